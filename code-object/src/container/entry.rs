@@ -1,0 +1,131 @@
+use std::borrow::Cow;
+use std::fmt;
+
+use crate::source::Source;
+use crate::{CodeObject, Error, ForeignFormat, Header, Result, TargetId};
+
+/// One payload of a [`Bundle`](crate::Bundle), not yet read.
+#[derive(Clone)]
+pub struct Entry<'a> {
+    pub(super) id: String,
+    pub(super) source: Source<'a>,
+    /// Where the compressed bundle that it came out of begins.
+    pub(super) inflated_from: Option<u64>,
+}
+
+/// What an [`Entry`] holds, going by its first bytes.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Payload {
+    /// A code object.
+    #[non_exhaustive]
+    Object {
+        /// What it was built for.
+        target: TargetId,
+        /// Its code object version.
+        version: u32,
+        /// Its ELF header.
+        header: Header,
+    },
+    /// Device code that no AMD loader takes.
+    Foreign(ForeignFormat),
+    /// Nothing, host code, or another vendor's.
+    Other,
+}
+
+impl<'a> Entry<'a> {
+    pub(super) fn new(id: impl Into<String>, source: Source<'a>) -> Self {
+        Self {
+            id: id.into(),
+            source,
+            inflated_from: None,
+        }
+    }
+
+    /// The ID that the bundle gives it; empty for a bare object.
+    pub fn id(&self) -> &str {
+        &self.id
+    }
+
+    /// The target that the ID names. The payload's own header has the last word.
+    pub fn target_hint(&self) -> Option<TargetId> {
+        self.id.parse().ok()
+    }
+
+    /// Where it begins in the file; `None` inside a compressed bundle.
+    pub fn offset(&self) -> Option<u64> {
+        self.inflated_from.is_none().then(|| self.source.start())
+    }
+
+    /// Its size in bytes, inflated.
+    pub fn size(&self) -> u64 {
+        self.source.len()
+    }
+
+    /// What it holds. This reads 64 bytes, unless the header leaves the target or version open.
+    pub fn payload(&self) -> Result<Payload> {
+        let start = self.source.peek(0, Header::SIZE as u64)?;
+        if let Some(format) = ForeignFormat::detect(&start) {
+            return Ok(Payload::Foreign(format));
+        }
+        if !Header::matches(&start) && (start.is_empty() || self.target_hint().is_none()) {
+            return Ok(Payload::Other);
+        }
+        let header = Header::parse(&start).map_err(|error| self.locate(error))?;
+        let (target, version) = match header.target() {
+            Some(target) if header.version() > 2 => (target, header.version()),
+            _ => self
+                .load()
+                .map(|object| (object.target().clone(), object.version()))?,
+        };
+        Ok(Payload::Object {
+            target,
+            version,
+            header,
+        })
+    }
+
+    /// Its bytes.
+    pub fn read(&self) -> Result<Cow<'_, [u8]>> {
+        self.source.peek(0, self.size())
+    }
+
+    /// Reads and parses it.
+    pub fn load(&self) -> Result<CodeObject> {
+        CodeObject::parse_shared(self.source.to_shared()?, self.target_hint().as_ref())
+            .map_err(|error| self.locate(error))
+    }
+
+    /// A copy that does not keep the rest of an inflated bundle in memory.
+    pub(super) fn detached(&self) -> Result<Self> {
+        let mut entry = self.clone();
+        if self.inflated_from.is_some() {
+            entry.source = Source::shared(self.read()?.into_owned());
+        }
+        Ok(entry)
+    }
+
+    /// Places an error whose offset counts from the payload.
+    fn locate(&self, mut error: Error) -> Error {
+        let Some(bundle) = self.inflated_from else {
+            return error.shifted(self.source.start());
+        };
+        if let Error::Malformed { problem, .. } = &mut error {
+            problem.push_str(&format!(
+                " (counting from entry {:?} of the compressed bundle at {bundle:#x})",
+                self.id
+            ));
+        }
+        error
+    }
+}
+
+impl fmt::Debug for Entry<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Entry")
+            .field("id", &self.id)
+            .field("offset", &self.offset())
+            .field("size", &self.size())
+            .finish()
+    }
+}

@@ -1,0 +1,145 @@
+//! Files that hold device code, from a bare object to a host library with hundreds of bundles.
+
+mod entry;
+mod plain;
+mod select;
+
+use std::fmt;
+use std::path::Path;
+
+use crate::source::Source;
+use crate::{Error, ForeignFormat, Header, Result};
+pub use entry::{Entry, Payload};
+pub use select::{Miss, NoFit, Offer};
+
+/// Any file with device code in it: a bare code object, a plain or compressed offload bundle, a
+/// host ELF or PE file, or anything else in which a scan finds one of the first three.
+///
+/// Opening it reads headers and tables only. A file with no device code is refused there with
+/// [`Error::NoDeviceCode`].
+#[derive(Clone)]
+pub struct Container<'a> {
+    parts: Vec<Part<'a>>,
+}
+
+/// A bundle as it was located.
+#[derive(Clone)]
+enum Part<'a> {
+    Listed(Bundle<'a>),
+}
+
+/// Alternative builds of one translation unit. A bare object counts as a bundle of one.
+#[derive(Clone, Debug)]
+pub struct Bundle<'a> {
+    offset: u64,
+    format: BundleFormat,
+    entries: Vec<Entry<'a>>,
+}
+
+/// How a [`Bundle`] is stored.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum BundleFormat {
+    /// A code object by itself.
+    Bare,
+    /// A clang offload bundle.
+    Plain,
+    /// A compressed clang offload bundle.
+    #[non_exhaustive]
+    Compressed {
+        /// The version of its header, 1 to 3.
+        version: u16,
+        /// The algorithm.
+        method: Compression,
+    },
+    /// Sections of a host object that was compiled with `-fgpu-rdc` or for OpenMP offloading.
+    Sections,
+}
+
+/// The algorithm of a compressed bundle.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Compression {
+    /// A zlib stream.
+    Zlib,
+    /// A zstd frame.
+    Zstd,
+}
+
+impl<'a> Bundle<'a> {
+    fn bare(source: Source<'a>) -> Self {
+        Self {
+            offset: source.start(),
+            format: BundleFormat::Bare,
+            entries: vec![Entry::new("", source)],
+        }
+    }
+
+    /// Where it begins in the file.
+    pub fn offset(&self) -> u64 {
+        self.offset
+    }
+
+    /// How it is stored.
+    pub fn format(&self) -> BundleFormat {
+        self.format
+    }
+
+    /// Its entries in the order of its table, the host's included.
+    pub fn entries(&self) -> &[Entry<'a>] {
+        &self.entries
+    }
+}
+
+impl Container<'static> {
+    /// Opens a file, which is then read by ranges as they are needed.
+    pub fn open(path: impl AsRef<Path>) -> Result<Self> {
+        Self::locate(Source::open(path.as_ref())?)
+    }
+
+    /// Reads from bytes that the objects then share, so that loading one copies nothing.
+    pub fn from_owner(bytes: impl AsRef<[u8]> + Send + Sync + 'static) -> Result<Self> {
+        Self::locate(Source::shared(bytes))
+    }
+}
+
+impl<'a> Container<'a> {
+    /// Reads from borrowed bytes. An object is copied out when it is loaded.
+    pub fn from_bytes(bytes: &'a [u8]) -> Result<Self> {
+        Self::locate(Source::borrowed(bytes))
+    }
+
+    /// The bundles in file order. A compressed one is inflated and checked when its turn comes.
+    pub fn bundles(&self) -> impl ExactSizeIterator<Item = Result<Bundle<'a>>> {
+        self.parts.iter().map(|part| match part {
+            Part::Listed(bundle) => Ok(bundle.clone()),
+        })
+    }
+
+    fn locate(source: Source<'a>) -> Result<Self> {
+        let start = source.peek(0, Header::SIZE as u64)?;
+        if let Some(format) = ForeignFormat::detect(&start) {
+            return Err(Error::Unsupported(format));
+        }
+        let bundle = if Header::matches(&start) {
+            Bundle::bare(source.clone())
+        } else {
+            Bundle {
+                offset: 0,
+                format: BundleFormat::Plain,
+                entries: plain::parse(&source)?.0,
+            }
+        };
+        Ok(Self {
+            parts: vec![Part::Listed(bundle)],
+        })
+    }
+}
+
+impl fmt::Debug for Container<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Container")
+            .field("bundles", &self.parts.len())
+            .finish()
+    }
+}

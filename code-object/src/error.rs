@@ -1,0 +1,141 @@
+use std::{fmt, io, path::PathBuf};
+
+use crate::NoFit;
+
+/// The result of reading or writing a binary.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Why a binary or a target ID could not be used.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// The file could not be opened or read.
+    #[error("cannot read {}: {cause}", path.display())]
+    #[non_exhaustive]
+    Io {
+        /// The file.
+        path: PathBuf,
+        /// What the system said.
+        cause: io::Error,
+    },
+    /// The bytes are cut short or contradict themselves.
+    #[error("bad {field} at offset {offset:#x}: {problem}")]
+    #[non_exhaustive]
+    Malformed {
+        /// Where, from the start of the file; in compressed data, from the start of the inflated bytes.
+        offset: u64,
+        /// The field at fault.
+        field: &'static str,
+        /// What is wrong with it.
+        problem: String,
+    },
+    /// The file goes past one of the [`limits`](crate::limits).
+    #[error("{field} at offset {offset:#x} is {value}, over the limit of {limit}")]
+    #[non_exhaustive]
+    Limit {
+        /// Where, as for [`Error::Malformed`].
+        offset: u64,
+        /// The field at fault.
+        field: &'static str,
+        /// What the file asks for.
+        value: u64,
+        /// The most that is allowed.
+        limit: u64,
+    },
+    /// The bytes are in a format that is recognised, and is not AMD machine code.
+    #[error("this is {0}, not an AMD GPU code object: {advice}", advice = .0.advice())]
+    Unsupported(ForeignFormat),
+    /// The file holds nothing for an AMD GPU.
+    #[error("no device code in this file")]
+    NoDeviceCode,
+    /// The file holds device code, and none of it suits the device.
+    #[error("{0}")]
+    NoFit(Box<NoFit>),
+    /// The text is no target ID, or is not one that can be used here.
+    #[error("bad target ID {text:?}: {problem}")]
+    #[non_exhaustive]
+    InvalidTarget {
+        /// The ID as it was given.
+        text: String,
+        /// What is wrong with it.
+        problem: String,
+    },
+}
+
+impl Error {
+    pub(crate) fn malformed(offset: u64, field: &'static str, problem: impl fmt::Display) -> Self {
+        Self::Malformed {
+            offset,
+            field,
+            problem: problem.to_string(),
+        }
+    }
+
+    pub(crate) fn invalid_target(text: impl fmt::Display, problem: impl fmt::Display) -> Self {
+        Self::InvalidTarget {
+            text: text.to_string(),
+            problem: problem.to_string(),
+        }
+    }
+
+    /// Counts the offset from `base` bytes further back.
+    pub(crate) fn shifted(mut self, base: u64) -> Self {
+        if let Self::Malformed { offset, .. } | Self::Limit { offset, .. } = &mut self {
+            *offset = offset.saturating_add(base);
+        }
+        self
+    }
+}
+
+pub(crate) fn check_limit(offset: u64, field: &'static str, value: u64, limit: u64) -> Result<()> {
+    if value > limit {
+        return Err(Error::Limit {
+            offset,
+            field,
+            value,
+            limit,
+        });
+    }
+    Ok(())
+}
+
+/// Device code in a form that no AMD loader takes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum ForeignFormat {
+    /// LLVM bitcode, as `-fgpu-rdc` and `-emit-llvm` write.
+    Bitcode,
+    /// SPIR-V, as `--offload-arch=amdgcnspirv` writes.
+    SpirV,
+    /// A kpack archive, or a host file whose device code was moved into one.
+    Kpack,
+}
+
+impl ForeignFormat {
+    pub(crate) fn detect(start: &[u8]) -> Option<Self> {
+        match start.first_chunk()? {
+            b"BC\xc0\xde" | b"\xde\xc0\x17\x0b" => Some(Self::Bitcode),
+            b"\x03\x02\x23\x07" | b"\x07\x23\x02\x03" => Some(Self::SpirV),
+            b"KPAK" => Some(Self::Kpack),
+            _ => None,
+        }
+    }
+
+    fn advice(self) -> &'static str {
+        match self {
+            Self::Bitcode => "link it, or compile without -fgpu-rdc and -emit-llvm",
+            Self::SpirV => "compile with --offload-arch set to a gfx processor",
+            Self::Kpack => "take the code object out of the .kpack archive with ROCm's tools",
+        }
+    }
+}
+
+impl fmt::Display for ForeignFormat {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Bitcode => "LLVM bitcode",
+            Self::SpirV => "SPIR-V",
+            Self::Kpack => "kpack-packaged code",
+        })
+    }
+}

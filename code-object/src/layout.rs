@@ -1,0 +1,211 @@
+use std::ops::Range;
+
+use crate::{HiddenKind, KernelInfo};
+
+/// What a launch tells a kernel through its hidden arguments.
+///
+/// Start from [`new`](Self::new) and set the addresses of the services that are provided.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct HiddenValues {
+    /// Groups in each dimension; 1 in those that are unused.
+    pub group_count: [u32; 3],
+    /// Work-items in a group; 1 in the dimensions that are unused.
+    pub group_size: [u16; 3],
+    /// Dimensions in use, 1 to 3.
+    pub rank: u16,
+    /// Group memory that the launch adds to the kernel's fixed amount.
+    pub dynamic_lds_bytes: u32,
+    /// Address of the printf buffer.
+    pub printf_buffer: u64,
+    /// Address of the hostcall buffer.
+    pub hostcall_buffer: u64,
+    /// Address of the heap for device `malloc`.
+    pub heap: u64,
+    /// Address of the HSA queue.
+    pub queue: u64,
+    /// High half of the private aperture's base.
+    pub private_base: u32,
+    /// High half of the group aperture's base.
+    pub shared_base: u32,
+}
+
+impl HiddenValues {
+    /// A launch of whole groups, with no dynamic group memory and every address null.
+    #[inline]
+    pub fn new(group_count: [u32; 3], group_size: [u16; 3], rank: u16) -> Self {
+        Self {
+            group_count,
+            group_size,
+            rank,
+            dynamic_lds_bytes: 0,
+            printf_buffer: 0,
+            hostcall_buffer: 0,
+            heap: 0,
+            queue: 0,
+            private_base: 0,
+            shared_base: 0,
+        }
+    }
+}
+
+const KINDS: usize = HiddenKind::Unknown as usize + 1;
+/// Lies past every block, so one bounds check also skips an argument that is not declared.
+const ABSENT: u32 = u32::MAX;
+
+/// Where a kernel's hidden arguments go, worked out once so that a launch only stores.
+#[derive(Clone, Debug)]
+pub struct ArgLayout {
+    size: u32,
+    align: u32,
+    visible_size: u32,
+    offsets: [u32; KINDS],
+    /// Hidden arguments in among the visible ones, which only hand-written kernels have.
+    interleaved: Vec<Range<usize>>,
+}
+
+impl ArgLayout {
+    /// The layout of `kernel`'s argument block.
+    pub fn new(kernel: &KernelInfo) -> Self {
+        let visible_size = kernel
+            .args()
+            .iter()
+            .map(|arg| arg.offset() + arg.size())
+            .max()
+            .unwrap_or(0);
+        let mut offsets = [ABSENT; KINDS];
+        let mut interleaved = Vec::new();
+        for arg in kernel.hidden_args() {
+            offsets[arg.kind() as usize] = arg.offset();
+            if arg.offset() < visible_size {
+                interleaved.push(arg.offset() as usize..(arg.offset() + arg.size()) as usize);
+            }
+        }
+        Self {
+            size: kernel.kernarg_size(),
+            align: kernel.kernarg_align().max(16),
+            visible_size,
+            offsets,
+            interleaved,
+        }
+    }
+
+    /// Bytes in the whole block.
+    #[inline]
+    pub fn size(&self) -> usize {
+        self.size as usize
+    }
+
+    /// The alignment that the block needs: at least 16.
+    #[inline]
+    pub fn align(&self) -> usize {
+        self.align as usize
+    }
+
+    /// Where the last visible argument ends.
+    #[inline]
+    pub fn visible_size(&self) -> usize {
+        self.visible_size as usize
+    }
+
+    /// Whether the kernel declares this hidden argument, such as [`HiddenKind::PrintfBuffer`].
+    /// Kernels often declare the hostcall buffer and the heap and never use them.
+    #[inline]
+    pub fn declares(&self, kind: HiddenKind) -> bool {
+        self.offsets[kind as usize] != ABSENT
+    }
+
+    /// Completes `block`, whose visible arguments are left as they are: the declared hidden
+    /// arguments get their values, and the rest up to [`size`](Self::size) is zeroed.
+    ///
+    /// # Panics
+    /// If `block` is shorter than [`size`](Self::size).
+    #[inline]
+    pub fn write_hidden(&self, block: &mut [u8], values: &HiddenValues) {
+        let block = &mut block[..self.size()];
+        if self.visible_size == self.size && self.interleaved.is_empty() {
+            return;
+        }
+        block[self.visible_size()..].fill(0);
+        for range in &self.interleaved {
+            block[range.clone()].fill(0);
+        }
+        self.put(
+            block,
+            HiddenKind::BlockCountX,
+            values.group_count[0].to_le_bytes(),
+        );
+        self.put(
+            block,
+            HiddenKind::BlockCountY,
+            values.group_count[1].to_le_bytes(),
+        );
+        self.put(
+            block,
+            HiddenKind::BlockCountZ,
+            values.group_count[2].to_le_bytes(),
+        );
+        self.put(
+            block,
+            HiddenKind::GroupSizeX,
+            values.group_size[0].to_le_bytes(),
+        );
+        self.put(
+            block,
+            HiddenKind::GroupSizeY,
+            values.group_size[1].to_le_bytes(),
+        );
+        self.put(
+            block,
+            HiddenKind::GroupSizeZ,
+            values.group_size[2].to_le_bytes(),
+        );
+        self.put(block, HiddenKind::GridDims, values.rank.to_le_bytes());
+        self.put(
+            block,
+            HiddenKind::PrintfBuffer,
+            values.printf_buffer.to_le_bytes(),
+        );
+        self.put(
+            block,
+            HiddenKind::HostcallBuffer,
+            values.hostcall_buffer.to_le_bytes(),
+        );
+        self.put(block, HiddenKind::Heap, values.heap.to_le_bytes());
+        self.put(
+            block,
+            HiddenKind::DynamicLdsSize,
+            values.dynamic_lds_bytes.to_le_bytes(),
+        );
+        self.put(
+            block,
+            HiddenKind::PrivateBase,
+            values.private_base.to_le_bytes(),
+        );
+        self.put(
+            block,
+            HiddenKind::SharedBase,
+            values.shared_base.to_le_bytes(),
+        );
+        self.put(block, HiddenKind::QueuePtr, values.queue.to_le_bytes());
+    }
+
+    #[inline(always)]
+    fn put<const N: usize>(&self, block: &mut [u8], kind: HiddenKind, value: [u8; N]) {
+        let offset = self.offsets[kind as usize] as usize;
+        if let Some(slot) = block.get_mut(offset..offset.wrapping_add(N)) {
+            slot.copy_from_slice(&value);
+        }
+    }
+}
+
+/// Bytes that [`ArgLayout::write_hidden`] stores for `kind`; an object must leave that much room.
+pub(crate) fn stored_bytes(kind: HiddenKind) -> u32 {
+    use HiddenKind::*;
+    match kind {
+        GroupSizeX | GroupSizeY | GroupSizeZ | GridDims => 2,
+        BlockCountX | BlockCountY | BlockCountZ | DynamicLdsSize | PrivateBase | SharedBase => 4,
+        PrintfBuffer | HostcallBuffer | Heap | QueuePtr => 8,
+        _ => 0,
+    }
+}
