@@ -1,0 +1,114 @@
+//! Every kernel, in three or four lines.
+
+use std::io::{self, Write};
+
+use anyroc_code_object::{Arg, ArgKind, KernelInfo, KernelKind};
+
+use crate::binary::BinaryArgs;
+use crate::output::{Output, count, escape};
+
+pub fn print(binary: &BinaryArgs, out: &mut Output) -> anyhow::Result<()> {
+    let mut separator = "";
+    binary.for_each_object(|found| {
+        if out.is_closed() {
+            return Ok(());
+        }
+        let object = found.entry.load()?;
+        let kernels = count(object.kernels().len(), "kernel");
+        writeln!(
+            out,
+            "{separator}{}, code object v{}, bundle {}: {kernels}",
+            found.target,
+            object.version(),
+            found.bundle
+        )?;
+        separator = "\n";
+        for kernel in object.kernels() {
+            print_kernel(kernel, out)?;
+        }
+        for global in object.globals() {
+            writeln!(
+                out,
+                "  variable {}: {}",
+                escape(global.name()),
+                count(global.size() as usize, "byte")
+            )?;
+        }
+        for format in object.printf_formats() {
+            writeln!(out, "  printf {}", escape(format))?;
+        }
+        Ok(())
+    })?;
+    Ok(())
+}
+
+fn print_kernel(kernel: &KernelInfo, out: &mut Output) -> io::Result<()> {
+    writeln!(out, "  {}", escape(kernel.demangled()))?;
+    if kernel.demangled() != kernel.name() {
+        writeln!(out, "    name: {}", escape(kernel.name()))?;
+    }
+
+    write!(
+        out,
+        "    wave{}, {} SGPRs, {} VGPRs",
+        kernel.wave_size(),
+        kernel.sgprs(),
+        kernel.vgprs()
+    )?;
+    for (number, what) in [
+        (kernel.agprs(), "AGPRs"),
+        (kernel.spilled_sgprs(), "SGPRs spilled"),
+        (kernel.spilled_vgprs(), "VGPRs spilled"),
+    ] {
+        if number > 0 {
+            write!(out, ", {number} {what}")?;
+        }
+    }
+    write!(
+        out,
+        ", {} B group, {} B private",
+        kernel.group_bytes(),
+        kernel.private_bytes()
+    )?;
+    if kernel.uses_dynamic_stack() {
+        write!(out, " and a dynamic stack")?;
+    }
+    match kernel.required_group_size() {
+        Some([x, y, z]) => write!(out, ", groups of {x}x{y}x{z}")?,
+        None => write!(out, ", groups up to {}", kernel.max_group_size())?,
+    }
+    match kernel.kind() {
+        KernelKind::Init => writeln!(out, ", runs at load")?,
+        KernelKind::Fini => writeln!(out, ", runs at unload")?,
+        _ => writeln!(out)?,
+    }
+
+    write!(out, "    args ({} B):", kernel.kernarg_size())?;
+    for (index, arg) in kernel.args().iter().enumerate() {
+        out.write_all(if index == 0 { b" " } else { b", " })?;
+        print_arg(arg, out)?;
+    }
+    writeln!(
+        out,
+        "{}",
+        if kernel.args().is_empty() {
+            " none"
+        } else {
+            ""
+        }
+    )
+}
+
+/// `x: buffer@0`, `n: value[4]@8`. Declared types are left out: hand-written files get them wrong.
+fn print_arg(arg: &Arg, out: &mut Output) -> io::Result<()> {
+    if let Some(name) = arg.name() {
+        out.write_all(escape(name).as_bytes())?;
+        out.write_all(b": ")?;
+    }
+    match arg.kind() {
+        ArgKind::ByValue => write!(out, "value[{}]@{}", arg.size(), arg.offset()),
+        ArgKind::GlobalBuffer => write!(out, "buffer@{}", arg.offset()),
+        ArgKind::DynamicSharedPointer => write!(out, "local@{}", arg.offset()),
+        kind => write!(out, "{kind}@{}", arg.offset()),
+    }
+}
