@@ -78,6 +78,14 @@ impl Error {
         }
     }
 
+    /// Says what the offset counts from, where that is not the start of the file.
+    pub(crate) fn counted_from(mut self, place: &str) -> Self {
+        if let Self::Malformed { problem, .. } = &mut self {
+            problem.push_str(&format!(" (the offset counts from {place})"));
+        }
+        self
+    }
+
     /// Counts the offset from `base` bytes further back.
     pub(crate) fn shifted(mut self, base: u64) -> Self {
         if let Self::Malformed { offset, .. } | Self::Limit { offset, .. } = &mut self {

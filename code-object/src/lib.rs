@@ -36,7 +36,7 @@ mod target;
 
 pub use code_object::CodeObject;
 pub use container::{
-    Bundle, BundleFormat, Compression, Container, Entry, Miss, NoFit, Offer, Payload,
+    Bundle, BundleFormat, BundleWriter, Compression, Container, Entry, Miss, NoFit, Offer, Payload,
 };
 pub use descriptor::KernelDescriptor;
 pub use elf::{Header, Relocation, Segment, Symbol, SymbolKind};

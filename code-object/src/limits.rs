@@ -3,14 +3,14 @@
 
 /// Bytes that one compressed bundle may inflate to.
 pub const INFLATED_BYTES: u64 = if cfg!(fuzzing) { 1 << 22 } else { 1 << 32 };
+/// Bytes that all the compressed bundles of a file may inflate to, together.
+pub const INFLATED_FILE_BYTES: u64 = 16 * INFLATED_BYTES;
 /// Entries in one bundle.
 pub const BUNDLE_ENTRIES: u64 = 4096;
 /// Bytes in the ID of a bundle entry.
 pub const ENTRY_ID_BYTES: u64 = 1024;
 /// Bundles and bare objects in one file.
 pub const BUNDLES: u64 = 65_536;
-/// Places at which a scan may meet a plausible header that then proves to be none.
-pub const FALSE_STARTS: u64 = 256;
 /// Depth of the lists and maps in an object's metadata.
 pub const METADATA_DEPTH: u64 = 32;
 /// Bytes in a kernel's argument block.

@@ -106,17 +106,14 @@ impl<'a> Entry<'a> {
     }
 
     /// Places an error whose offset counts from the payload.
-    fn locate(&self, mut error: Error) -> Error {
-        let Some(bundle) = self.inflated_from else {
-            return error.shifted(self.source.start());
-        };
-        if let Error::Malformed { problem, .. } = &mut error {
-            problem.push_str(&format!(
-                " (counting from entry {:?} of the compressed bundle at {bundle:#x})",
+    fn locate(&self, error: Error) -> Error {
+        match self.inflated_from {
+            None => error.shifted(self.source.start()),
+            Some(bundle) => error.counted_from(&format!(
+                "entry {:?} of the compressed bundle at {bundle:#x}",
                 self.id
-            ));
+            )),
         }
-        error
     }
 }
 

@@ -1,22 +1,28 @@
 //! Files that hold device code, from a bare object to a host library with hundreds of bundles.
 
+mod compressed;
 mod entry;
+mod host;
+mod locate;
 mod plain;
 mod select;
+mod writer;
 
 use std::fmt;
 use std::path::Path;
 
+use crate::Result;
 use crate::source::Source;
-use crate::{Error, ForeignFormat, Header, Result};
+use compressed::Compressed;
 pub use entry::{Entry, Payload};
 pub use select::{Miss, NoFit, Offer};
+pub use writer::BundleWriter;
 
 /// Any file with device code in it: a bare code object, a plain or compressed offload bundle, a
 /// host ELF or PE file, or anything else in which a scan finds one of the first three.
 ///
 /// Opening it reads headers and tables only. A file with no device code is refused there with
-/// [`Error::NoDeviceCode`].
+/// [`Error::NoDeviceCode`](crate::Error::NoDeviceCode).
 #[derive(Clone)]
 pub struct Container<'a> {
     parts: Vec<Part<'a>>,
@@ -26,6 +32,7 @@ pub struct Container<'a> {
 #[derive(Clone)]
 enum Part<'a> {
     Listed(Bundle<'a>),
+    Compressed(Compressed<'a>),
 }
 
 /// Alternative builds of one translation unit. A bare object counts as a bundle of one.
@@ -67,14 +74,6 @@ pub enum Compression {
 }
 
 impl<'a> Bundle<'a> {
-    fn bare(source: Source<'a>) -> Self {
-        Self {
-            offset: source.start(),
-            format: BundleFormat::Bare,
-            entries: vec![Entry::new("", source)],
-        }
-    }
-
     /// Where it begins in the file.
     pub fn offset(&self) -> u64 {
         self.offset
@@ -113,26 +112,12 @@ impl<'a> Container<'a> {
     pub fn bundles(&self) -> impl ExactSizeIterator<Item = Result<Bundle<'a>>> {
         self.parts.iter().map(|part| match part {
             Part::Listed(bundle) => Ok(bundle.clone()),
+            Part::Compressed(bundle) => bundle.open(),
         })
     }
 
-    fn locate(source: Source<'a>) -> Result<Self> {
-        let start = source.peek(0, Header::SIZE as u64)?;
-        if let Some(format) = ForeignFormat::detect(&start) {
-            return Err(Error::Unsupported(format));
-        }
-        let bundle = if Header::matches(&start) {
-            Bundle::bare(source.clone())
-        } else {
-            Bundle {
-                offset: 0,
-                format: BundleFormat::Plain,
-                entries: plain::parse(&source)?.0,
-            }
-        };
-        Ok(Self {
-            parts: vec![Part::Listed(bundle)],
-        })
+    fn locate(file: Source<'a>) -> Result<Self> {
+        locate::locate(&file).map(|parts| Self { parts })
     }
 }
 

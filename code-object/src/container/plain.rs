@@ -6,12 +6,20 @@ use crate::source::{Source, check_disjoint, little_endian};
 use crate::{Result, limits};
 
 pub(super) const MAGIC: &[u8; 24] = b"__CLANG_OFFLOAD_BUNDLE__";
-pub(super) const HEADER_BYTES: u64 = 32;
+const HEADER_BYTES: u64 = 32;
 pub(super) const RECORD_BYTES: u64 = 24;
+
+/// Whether `bytes`, which begin with the magic, go on with a count and the start of a first ID.
+pub(super) fn is_plausible(bytes: &[u8]) -> bool {
+    bytes.len() > 56
+        && (1..=limits::BUNDLE_ENTRIES).contains(&little_endian(&bytes[24..32]))
+        && (1..=limits::ENTRY_ID_BYTES).contains(&little_endian(&bytes[48..56]))
+        && bytes[56].is_ascii_lowercase()
+}
 
 /// The entries of the bundle at the start of `source`, and the bundle's length.
 pub(super) fn parse<'a>(source: &Source<'a>) -> Result<(Vec<Entry<'a>>, u64)> {
-    if *source.peek(0, MAGIC.len() as u64)? != *MAGIC {
+    if *source.read(0, MAGIC.len() as u64, "bundle magic")? != *MAGIC {
         return Err(source.malformed(0, "bundle magic", "expected __CLANG_OFFLOAD_BUNDLE__"));
     }
     let count = source.uint(24, 8, "bundle entry count")?;

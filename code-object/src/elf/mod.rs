@@ -1,6 +1,7 @@
 //! The ELF side of a code object. `object` gives the record types; the tables are found here, so
 //! that every error has an offset and files without section headers work.
 
+mod embedded;
 mod header;
 mod image;
 mod symbols;
@@ -9,8 +10,9 @@ use object::elf::{self, FileHeader64, ProgramHeader64, SectionHeader64};
 use object::read::elf::NoteIterator;
 use object::{LittleEndian as LE, Pod};
 
-use crate::source::{check_disjoint, slice};
+use crate::source::{Source, check_disjoint, slice};
 use crate::{Error, Result};
+pub(crate) use embedded::{file_len, is_plausible};
 pub use header::Header;
 pub use image::{Relocation, Segment};
 pub use symbols::{Symbol, SymbolKind};
@@ -33,6 +35,16 @@ pub(crate) fn records<'a, T: Pod>(
     )?;
     object::slice_from_all_bytes(bytes)
         .map_err(|()| Error::malformed(offset, field, "it is misaligned"))
+}
+
+/// A copy of the record at `offset`.
+pub(crate) fn record<T: Pod>(source: &Source, offset: u64, field: &'static str) -> Result<T> {
+    Ok(records(
+        &source.read(offset, size_of::<T>() as u64, field)?,
+        0,
+        1,
+        field,
+    )?[0])
 }
 
 pub(crate) struct Note<'a> {
