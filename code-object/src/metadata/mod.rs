@@ -6,7 +6,7 @@ mod msgpack;
 mod yaml;
 
 use crate::error::check_limit;
-use crate::source::until_nul;
+use crate::source::{check_disjoint, until_nul};
 use crate::{
     Arg, ArgKind, Error, HiddenArg, HiddenKind, KernelInfo, KernelKind, Result, layout, limits,
 };
@@ -75,6 +75,7 @@ fn read_kernel<'a>(doc: &mut impl Document<'a>) -> Result<KernelInfo> {
         limits::KERNARG_BYTES,
     )?;
     kernel.kernarg_size = kernel.kernarg_size.max(end_of_args(&kernel));
+    check_hidden_apart(&kernel, offset)?;
     Ok(kernel)
 }
 
@@ -221,6 +222,22 @@ fn end_of_args(kernel: &KernelInfo) -> u32 {
         .map(|(offset, size)| offset + size)
         .max();
     end.unwrap_or(0)
+}
+
+/// Filling in a hidden argument must not overwrite a visible one, or another hidden one.
+fn check_hidden_apart(kernel: &KernelInfo, at: u64) -> Result<()> {
+    let Some(first) = kernel.hidden_args.first() else {
+        return Ok(());
+    };
+    let visible = kernel.args.iter().map(|arg| (arg.offset, arg.size));
+    let hidden = kernel.hidden_args.iter().map(|arg| (arg.offset, arg.size));
+    let in_order = visible.clone().all(|(offset, size)| offset + size <= first.offset)
+        && kernel.hidden_args.is_sorted_by(|a, b| a.offset + a.size <= b.offset);
+    if in_order {
+        return Ok(());
+    }
+    check_disjoint(visible.chain(hidden).map(|(offset, size)| (offset.into(), size.into())), ".offset")
+        .map_err(|_| Error::malformed(at, ".offset", format!("arguments of {:?} overlap", kernel.name)))
 }
 
 /// 0 stands for "not stated".
