@@ -1,0 +1,254 @@
+//! The packet processor of a compute queue.
+//!
+//! A packet and its arguments are copied as soon as its doorbell is noticed, so that a later change
+//! to either is caught. Its slot is handed back when its kernel starts, as hardware may do, so the
+//! read index says nothing about what has finished.
+
+use std::sync::atomic::{AtomicU16, Ordering::SeqCst};
+
+use crate::dispatch::{self, Prepared};
+use crate::driver::gpu_clock;
+use crate::fields::{Fields, bits};
+use crate::log::hex;
+use crate::packet::{Body, PACKET_SIZE, Packet, TYPE_INVALID};
+use crate::queue::{Inbox, Queue, Stopped};
+use crate::report::violation;
+use crate::signal::Signal;
+
+// Offsets in `amd_queue_t`.
+const READ_INDEX: u64 = 128;
+const SCRATCH_RING_SIZE: u64 = 140;
+const PROPERTIES: u64 = 180;
+const INACTIVE_SIGNAL: u64 = 192;
+
+const PROPERTY_PROFILING: u32 = 1 << 3;
+const PROPERTY_USE_SCRATCH_ONCE: u32 = 1 << 4;
+
+// What the device tells the runtime through the inactive signal, errors aside.
+const NEEDS_SCRATCH: u64 = 1;
+const DONE_WITH_SCRATCH: u64 = 512;
+
+const PM4_NOP: u32 = 0x10;
+const PM4_ACQUIRE_MEM: u32 = 0x58;
+
+pub struct Fetched {
+    pub index: u64,
+    pub packet: Packet,
+    /// For a dispatch.
+    pub prepared: Option<Prepared>,
+}
+
+impl Queue {
+    pub fn slot(&self, index: u64) -> u64 {
+        self.ring.base + (index * PACKET_SIZE as u64) % self.ring.bytes
+    }
+
+    /// The address of its `amd_queue_t`.
+    pub fn descriptor(&self) -> u64 {
+        self.ring.read_index - READ_INDEX
+    }
+
+    /// Names a packet in a report.
+    pub fn place(&self, index: u64) -> String {
+        format!(
+            "packet {index} of queue {} on GPU {}",
+            self.id, self.view.gpu
+        )
+    }
+
+    /// How the device calls on the runtime.
+    pub fn inactive_signal(&self) -> Signal<'_> {
+        let handle = self
+            .view
+            .load_u64(self.descriptor() + INACTIVE_SIGNAL, "a queue");
+        Signal::new(self, handle, "a queue's inactive signal")
+            .unwrap_or_else(|| violation!("queue {} has no inactive signal", self.id))
+    }
+
+    fn has_property(&self, property: u32) -> bool {
+        self.view
+            .load_u32(self.descriptor() + PROPERTIES, "a queue")
+            & property
+            != 0
+    }
+
+    /// Bytes of scratch memory that the runtime has provided for each work-item.
+    fn scratch_size(&self) -> u32 {
+        bits(
+            self.view
+                .load_u32(self.descriptor() + SCRATCH_RING_SIZE, "a queue"),
+            12,
+            13,
+        ) * 16
+    }
+}
+
+/// Moves newly published packets to the inbox. Returns whether there were any.
+pub fn fetch(queue: &Queue, inbox: &mut Inbox, doorbell: Option<u64>) -> bool {
+    if let Some(rung) = doorbell {
+        // Of two rings between polls only the later is seen, and with several producers that may be
+        // the lower. So any ring covers all that has been reserved.
+        inbox.submitted = queue
+            .view
+            .load_u64(queue.ring.write_index, "a queue's write index");
+        if rung >= inbox.submitted {
+            violation!(
+                "the doorbell was rung for {}, but the write index is only {}",
+                queue.place(rung),
+                inbox.submitted
+            );
+        }
+    }
+    let first = inbox.taken;
+    if first >= inbox.submitted {
+        return false;
+    }
+    let read_index = queue
+        .view
+        .load_u64(queue.ring.read_index, "a queue's read index");
+    while inbox.taken
+        < inbox
+            .submitted
+            .min(read_index + queue.ring.bytes / PACKET_SIZE as u64)
+    {
+        let index = inbox.taken;
+        if queue.view.load_u32(queue.slot(index), "a packet") as u8 == TYPE_INVALID {
+            break;
+        }
+        let bytes = queue.view.read(queue.slot(index), "a packet");
+        let packet = Packet::decode(bytes).unwrap_or_else(|reason| {
+            violation!(
+                "malformed {}: {reason} ({})",
+                queue.place(index),
+                hex(&bytes)
+            )
+        });
+        let prepared = match &packet.body {
+            Body::Dispatch(launch) => Some(dispatch::prepare(queue, index, launch)),
+            _ => None,
+        };
+        inbox.packets.push_back(Fetched {
+            index,
+            packet,
+            prepared,
+        });
+        inbox.taken += 1;
+    }
+    inbox.taken > first
+}
+
+/// Waits for a packet and carries it out.
+pub fn step(queue: &Queue) -> Result<(), Stopped> {
+    let fetched = queue.next(|inbox| inbox.packets.pop_front())?;
+    let Fetched {
+        index, ref packet, ..
+    } = fetched;
+    if queue.view.read(queue.slot(index), "a packet") != packet.bytes {
+        violation!(
+            "{} was overwritten before the device had read it",
+            queue.place(index)
+        );
+    }
+    let completion = Signal::new(queue, packet.completion, "a completion signal");
+    queue.driver.log.packet(queue, &fetched);
+
+    let mut start = gpu_clock();
+    match (&packet.body, &fetched.prepared) {
+        (Body::Dispatch(launch), Some(prepared)) => {
+            acquire_scratch(queue, launch.private_segment)?;
+            release_slot(queue, index);
+            start = gpu_clock();
+            dispatch::run(queue, &fetched, launch, prepared)?;
+            return_scratch(queue)?;
+        }
+        (body, _) => {
+            synchronize(queue, index, body)?;
+            release_slot(queue, index);
+        }
+    }
+    if let Some(signal) = completion {
+        if queue.has_property(PROPERTY_PROFILING) {
+            signal.set_timestamps(start, gpu_clock());
+        }
+        signal.decrement();
+    }
+    Ok(())
+}
+
+fn release_slot(queue: &Queue, index: u64) {
+    let invalidate = |header: &AtomicU16| header.store(TYPE_INVALID.into(), SeqCst);
+    queue
+        .view
+        .atomic(queue.slot(index), true, "a packet", invalidate);
+    queue.set_read_index(index + 1);
+}
+
+fn synchronize(queue: &Queue, index: u64, body: &Body) -> Result<(), Stopped> {
+    let dependency = |handle| Signal::new(queue, handle, "a barrier's signal");
+    match *body {
+        Body::Barrier { signals, all } => {
+            // Each signal need only be seen at zero once.
+            let mut waiting: Vec<_> = signals.into_iter().filter_map(dependency).collect();
+            let count = waiting.len();
+            queue.stall_until(|| {
+                waiting.retain(|signal| signal.value() != 0);
+                if all {
+                    waiting.is_empty()
+                } else {
+                    waiting.len() < count
+                }
+            })
+        }
+        Body::BarrierValue {
+            signal,
+            mask,
+            value,
+            condition,
+        } => {
+            let signal = dependency(signal);
+            queue.stall_until(|| {
+                signal.is_none_or(|signal| condition(&(signal.value() & mask), &value))
+            })
+        }
+        Body::Pm4 { address, dwords } => {
+            let mut commands = vec![0; dwords as usize * 4];
+            queue
+                .view
+                .read_into(address, &mut commands, "a buffer of PM4 commands");
+            let mut at = 0;
+            while at < commands.len() {
+                let header = commands.u32_at(at);
+                match bits(header, 8, 8) {
+                    PM4_NOP => {}
+                    PM4_ACQUIRE_MEM => queue.driver.forget_code(),
+                    opcode => violation!(
+                        "{} has the PM4 command {opcode:#x}, which is not simulated",
+                        queue.place(index)
+                    ),
+                }
+                at += (bits(header, 16, 14) as usize + 2) * 4;
+            }
+            Ok(())
+        }
+        Body::Dispatch(_) => Ok(()),
+    }
+}
+
+/// The emulator brings its own scratch memory. The runtime is still made to provide it, as on
+/// hardware, because that allocates and can fail.
+fn acquire_scratch(queue: &Queue, bytes: u32) -> Result<(), Stopped> {
+    while bytes > 0 && bytes > queue.scratch_size() {
+        let signal = queue.inactive_signal();
+        signal.store(NEEDS_SCRATCH);
+        queue.stall_until(|| signal.value() == 0)?;
+    }
+    Ok(())
+}
+
+fn return_scratch(queue: &Queue) -> Result<(), Stopped> {
+    if queue.has_property(PROPERTY_USE_SCRATCH_ONCE) {
+        queue.inactive_signal().store(DONE_WITH_SCRATCH);
+        queue.stall_until(|| !queue.has_property(PROPERTY_USE_SCRATCH_ONCE))?;
+    }
+    Ok(())
+}

@@ -1,0 +1,32 @@
+//! A stand-in for the amdgpu kernel driver, so that unmodified ROCm libraries run on the emulator.
+//!
+//! `scripts/sim` preloads this library. It answers for `/dev/kfd`, the render nodes and the
+//! topology in sysfs (`hooks`), serves their ioctls (`kfd`, `drm`), and plays the command
+//! processor with one thread for each queue (`queue`, `aql`, `sdma`).
+//!
+//! It judges the code that drives it, so it is stricter than hardware: a mistake in a packet ends
+//! the process (`report`). A fault inside a user's kernel is delivered as hardware delivers it.
+
+#![cfg(all(target_os = "linux", target_env = "gnu", target_arch = "x86_64"))]
+
+mod aql;
+mod control;
+mod dispatch;
+mod driver;
+mod drm;
+mod events;
+mod fields;
+mod hooks;
+mod kernel;
+mod kfd;
+mod log;
+mod memory;
+mod packet;
+mod queue;
+mod report;
+mod scheduler;
+mod sdma;
+mod settings;
+mod signal;
+mod topology;
+mod view;

@@ -1,0 +1,153 @@
+//! The copy engine, with the commands that ROCr gives it on gfx9.
+
+use std::sync::atomic::{AtomicU32, AtomicU64, Ordering::SeqCst};
+
+use crate::driver::gpu_clock;
+use crate::fields::{Fields, bits};
+use crate::queue::{Queue, Stopped};
+use crate::report::violation;
+use crate::view::View;
+
+const ATOMIC_ADD_64: u32 = 47;
+const POLL_EQUAL: u32 = 3;
+const LONGEST_COMMAND: usize = 13;
+const CHUNK: u64 = 64 * 1024;
+
+#[derive(Clone, Copy)]
+enum Command {
+    Nop,
+    Copy,
+    CopyRectangle,
+    Fence,
+    Interrupt,
+    Poll,
+    Atomic,
+    Fill,
+    Timestamp,
+}
+
+/// The command that `header` starts, and its length in dwords.
+fn decode(header: u32) -> Option<(Command, u64)> {
+    Some(match (bits(header, 0, 8), bits(header, 8, 8)) {
+        (0, 0) => (Command::Nop, 1 + u64::from(bits(header, 16, 14))),
+        (1, 0) => (Command::Copy, 7),
+        (1, 4) => (Command::CopyRectangle, 13),
+        (5, 0) => (Command::Fence, 4),
+        (6, 0) => (Command::Interrupt, 2),
+        (8, 0) if header >> 31 == 0 || bits(header, 28, 3) == POLL_EQUAL => (Command::Poll, 6),
+        (10, 0) if header >> 25 == ATOMIC_ADD_64 => (Command::Atomic, 8),
+        (11, 0) if header >> 30 == 2 => (Command::Fill, 5),
+        (13, 2) => (Command::Timestamp, 3),
+        _ => return None,
+    })
+}
+
+/// Waits for a command and carries it out.
+pub fn step(queue: &Queue) -> Result<(), Stopped> {
+    let (start, submitted) = queue
+        .next(|inbox| (inbox.taken < inbox.submitted).then_some((inbox.taken, inbox.submitted)))?;
+    let dword = |index: u64| {
+        queue.view.load_u32(
+            queue.ring.base + (start + 4 * index) % queue.ring.bytes,
+            "an SDMA ring",
+        )
+    };
+    let header = dword(0);
+    let Some((command, dwords)) =
+        decode(header).filter(|(_, dwords)| start + 4 * dwords <= submitted)
+    else {
+        violation!(
+            "malformed SDMA command {header:#010x} at byte {start} of queue {}",
+            queue.id
+        );
+    };
+    let mut fields = [0; 4 * LONGEST_COMMAND];
+    for index in 0..LONGEST_COMMAND.min(dwords as usize) {
+        fields.set_u32(4 * index, dword(index as u64));
+    }
+    execute(queue, command, &fields)?;
+    queue.inbox.lock().unwrap().taken = start + 4 * dwords;
+    queue.set_read_index(start + 4 * dwords);
+    Ok(())
+}
+
+fn execute(queue: &Queue, command: Command, fields: &[u8]) -> Result<(), Stopped> {
+    let view = queue.view;
+    let address = fields.u64_at(4);
+    match command {
+        Command::Nop => {}
+        Command::Copy => {
+            let (source, destination) = (fields.u64_at(12), fields.u64_at(20));
+            let bytes = u64::from(bits(fields.u32_at(4), 0, 30)) + 1;
+            queue.driver.log.copy(queue, source, destination, bytes);
+            copy(view, source, destination, bytes);
+        }
+        Command::CopyRectangle => copy_rectangle(view, fields),
+        Command::Fill => {
+            let dwords = bits(fields.u32_at(16), 2, 28) as usize + 1;
+            view.write(
+                address,
+                &fields[12..16].repeat(dwords),
+                "the destination of a fill",
+            );
+        }
+        Command::Fence => {
+            view.atomic(address, true, "an SDMA fence", |value: &AtomicU32| {
+                value.store(fields.u32_at(12), SeqCst)
+            });
+            queue.driver.scheduler.wake_stalled();
+        }
+        Command::Atomic => {
+            view.atomic(address, true, "a copy's signal", |value: &AtomicU64| {
+                value.fetch_add(fields.u64_at(12), SeqCst)
+            });
+            queue.driver.scheduler.wake_stalled();
+        }
+        Command::Interrupt => _ = queue.driver.events.set(bits(fields.u32_at(4), 0, 28)),
+        Command::Timestamp => view.store_u64(address, gpu_clock(), "an SDMA timestamp"),
+        // On a register this flushes a cache, and there are none.
+        Command::Poll if fields.u32_at(0) >> 31 == 0 => {}
+        Command::Poll => {
+            let (expected, mask) = (fields.u32_at(12), fields.u32_at(16));
+            queue.stall_until(|| {
+                view.load_u32(address, "a signal that a copy waits for") & mask == expected
+            })?;
+        }
+    }
+    Ok(())
+}
+
+fn copy(view: View, source: u64, destination: u64, bytes: u64) {
+    let mut buffer = vec![0; bytes.min(CHUNK) as usize];
+    for done in (0..bytes).step_by(CHUNK as usize) {
+        let chunk = &mut buffer[..CHUNK.min(bytes - done) as usize];
+        view.read_into(source + done, chunk, "the source of a copy");
+        view.write(destination + done, chunk, "the destination of a copy");
+    }
+}
+
+fn copy_rectangle(view: View, fields: &[u8]) {
+    let field = |at, low, width| u64::from(bits(fields.u32_at(at), low, width));
+    let element = 1 << field(0, 29, 3);
+    // Each side has an address, an origin and two pitches, which count elements.
+    let row = |side: usize, y: u64, z: u64| {
+        let origin = [
+            field(side + 8, 0, 14),
+            field(side + 8, 16, 14),
+            field(side + 12, 0, 11),
+        ];
+        let (pitch, slice_pitch) = (field(side + 12, 13, 19) + 1, field(side + 16, 0, 28) + 1);
+        fields.u64_at(side)
+            + element * (origin[0] + (origin[1] + y) * pitch + (origin[2] + z) * slice_pitch)
+    };
+    for z in 0..=field(48, 0, 11) {
+        for y in 0..=field(44, 16, 14) {
+            copy(
+                view,
+                row(4, y, z),
+                row(24, y, z),
+                element * (field(44, 0, 14) + 1),
+            );
+        }
+    }
+}
