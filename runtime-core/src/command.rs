@@ -1,0 +1,126 @@
+//! The work that the facade hands to a queue, already validated.
+
+use crate::{Kernel, Memory};
+
+/// A place in a block of memory.
+#[derive(Clone, Copy)]
+pub struct Region<'a> {
+    /// The block.
+    pub memory: &'a dyn Memory,
+    /// Bytes from its start.
+    pub offset: usize,
+}
+
+impl Region<'_> {
+    /// The place `bytes` further on.
+    #[must_use]
+    pub fn skip(self, bytes: usize) -> Self {
+        Self {
+            offset: self.offset + bytes,
+            ..self
+        }
+    }
+}
+
+/// Rows in a block of memory.
+#[derive(Clone, Copy)]
+pub struct Pitched<'a> {
+    /// The start of the first row.
+    pub start: Region<'a>,
+    /// Bytes from the start of one row to the start of the next.
+    pub pitch: usize,
+}
+
+/// What one argument's bytes in [`Launch::block`] are.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum SlotKind {
+    /// Plain bytes. For a [`Buffer`](crate::ParamKind::Buffer) parameter, a device address.
+    Value,
+    /// A [`Memory::handle`], plus the offset of a sub-range where that is an address; 0 for null.
+    Memory,
+    /// The `u32` offset in group memory of an area of this many bytes.
+    GroupMemory(u32),
+}
+
+/// Where one argument lies in [`Launch::block`], for drivers that take arguments one by one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Slot {
+    /// Bytes from the start of the block.
+    pub offset: u32,
+    /// Its length.
+    pub size: u32,
+    /// What the bytes are.
+    pub kind: SlotKind,
+}
+
+/// One launch of a kernel. It suits the kernel and the device, and its grid is not empty.
+#[derive(Clone, Copy)]
+#[non_exhaustive]
+pub struct Launch<'a> {
+    /// The kernel.
+    pub kernel: &'a dyn Kernel,
+    /// Groups in each dimension; 1 beyond the rank.
+    pub groups: [u32; 3],
+    /// Work-items of a group in each dimension. Each product with `groups` fits in a `u32`.
+    pub group_size: [u32; 3],
+    /// Dimensions of the grid, 1 to 3.
+    pub rank: u8,
+    /// Bytes of group memory beyond the kernel's own, those of [`SlotKind::GroupMemory`] included.
+    pub dynamic_group_memory: u32,
+    /// The visible arguments at their [`Param::offset`](crate::Param::offset), with zeros between,
+    /// up to the end of the last. Where there are no offsets they follow each other, unaligned.
+    pub block: &'a [u8],
+    /// One for each parameter.
+    pub slots: &'a [Slot],
+}
+
+impl<'a> Launch<'a> {
+    /// A launch of one work-item with no arguments, to be filled in.
+    #[doc(hidden)]
+    #[inline]
+    pub fn new(kernel: &'a dyn Kernel) -> Self {
+        Self {
+            kernel,
+            groups: [1; 3],
+            group_size: [1; 3],
+            rank: 1,
+            dynamic_group_memory: 0,
+            block: &[],
+            slots: &[],
+        }
+    }
+
+    /// Work-items in each dimension.
+    #[inline]
+    pub fn work_items(&self) -> [u32; 3] {
+        std::array::from_fn(|axis| self.groups[axis] * self.group_size[axis])
+    }
+}
+
+/// One step of a [`Recording`](crate::Recording), with the meaning of the [`Queue`](crate::Queue)
+/// method of the same name. A backend declines to record a kind that it does not know.
+#[derive(Clone, Copy)]
+#[non_exhaustive]
+pub enum Command<'a> {
+    /// Runs a kernel.
+    Launch(Launch<'a>),
+    /// Copies between two blocks that are not [`Pinned`](crate::MemoryKind::Pinned).
+    Copy {
+        /// The destination.
+        to: Region<'a>,
+        /// The source.
+        from: Region<'a>,
+        /// Bytes to copy.
+        size: usize,
+    },
+    /// Repeats a pattern.
+    Fill {
+        /// The destination.
+        to: Region<'a>,
+        /// Bytes to fill.
+        size: usize,
+        /// What to repeat.
+        pattern: &'a [u8],
+    },
+}

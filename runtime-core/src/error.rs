@@ -1,0 +1,145 @@
+//! The one error type of the runtime.
+
+use std::fmt::Display;
+use std::path::Path;
+
+/// A result whose error is [`Error`].
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// What went wrong, for a program to act on. The message has the detail.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// A vendor library or a compiler is not on this machine, or cannot be loaded.
+    NotInstalled,
+    /// A vendor library loads, but lacks a function that is needed.
+    MissingSymbol,
+    /// The libraries work, but no device is there, or none that fits the request.
+    NoDevice,
+    /// A device is there, but this user may not open it.
+    NoPermission,
+    /// A library cannot share this process with one that is already loaded.
+    LibraryConflict,
+    /// The configuration, or an environment variable, is wrong.
+    Config,
+    /// A source does not compile; [`Error::log`] has the compiler's output.
+    Compile,
+    /// A binary is damaged, or of a kind that cannot be loaded.
+    InvalidBinary,
+    /// A sound source or binary offers nothing that this device runs.
+    NoCodeForDevice,
+    /// No kernel, global or key has that name.
+    NotFound,
+    /// A call's arguments are wrong, such as a range past the end of a buffer.
+    InvalidArgument,
+    /// The arguments or the grid do not suit the kernel. Nothing was launched.
+    InvalidLaunch,
+    /// The device or the host has too little memory. The device stays usable.
+    OutOfMemory,
+    /// This device or backend does not offer what was asked for.
+    Unsupported,
+    /// A time limit ran out.
+    Timeout,
+    /// A kernel faulted or the device stopped working. Later calls on it fail too.
+    DeviceLost,
+    /// A file could not be read or written.
+    Io,
+    /// Any other failure in a vendor's library; see [`Error::vendor_code`].
+    Vendor,
+}
+
+/// An error that says what was expected, what was found and what to do.
+#[derive(Clone, thiserror::Error)]
+#[error("{}{}", .0.message, .0.log.as_deref().map(|log| format!("\n{}", log.trim_end())).unwrap_or_default())]
+pub struct Error(Box<Details>);
+
+#[derive(Clone)]
+struct Details {
+    kind: ErrorKind,
+    message: String,
+    vendor_code: Option<i64>,
+    log: Option<String>,
+}
+
+impl Error {
+    /// An error of this kind with this message.
+    #[cold]
+    pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
+        let message = message.into();
+        Self(Box::new(Details {
+            kind,
+            message,
+            vendor_code: None,
+            log: None,
+        }))
+    }
+
+    /// A failure to `action` (such as "read") the file at `path`.
+    pub fn io(action: &str, path: &Path, cause: impl Display) -> Self {
+        Self::new(ErrorKind::Io, format!("cannot {action} {path:?}: {cause}"))
+    }
+
+    /// Says that this backend does not offer `what`.
+    pub fn unsupported(what: impl Display) -> Self {
+        Self::new(
+            ErrorKind::Unsupported,
+            format!("this device does not offer {what}"),
+        )
+    }
+
+    /// Keeps the status code that the vendor's library returned.
+    #[must_use]
+    pub fn with_vendor_code(mut self, code: impl Into<i64>) -> Self {
+        self.0.vendor_code = Some(code.into());
+        self
+    }
+
+    /// Keeps a compiler's output, which is shown after the message.
+    #[must_use]
+    pub fn with_log(mut self, log: impl Into<String>) -> Self {
+        self.0.log = Some(log.into());
+        self
+    }
+
+    /// Puts what was being done in front of the message.
+    #[must_use]
+    pub fn context(mut self, doing: impl Display) -> Self {
+        self.0.message = format!("{doing}: {}", self.0.message);
+        self
+    }
+
+    /// What went wrong.
+    pub fn kind(&self) -> ErrorKind {
+        self.0.kind
+    }
+
+    /// The status code of the vendor's library, if the error came from one.
+    pub fn vendor_code(&self) -> Option<i64> {
+        self.0.vendor_code
+    }
+
+    /// The compiler's output, if the error came from one.
+    pub fn log(&self) -> Option<&str> {
+        self.0.log.as_deref()
+    }
+}
+
+// `fn main() -> Result<()>` prints this form, so it has to be readable.
+impl std::fmt::Debug for Error {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{:?}: {self}", self.kind())
+    }
+}
+
+impl From<anyroc_code_object::Error> for Error {
+    fn from(error: anyroc_code_object::Error) -> Self {
+        use anyroc_code_object::Error as Cause;
+        let kind = match error {
+            Cause::Io { .. } => ErrorKind::Io,
+            Cause::NoFit(_) => ErrorKind::NoCodeForDevice,
+            Cause::InvalidTarget { .. } => ErrorKind::InvalidArgument,
+            _ => ErrorKind::InvalidBinary,
+        };
+        Self::new(kind, error.to_string())
+    }
+}

@@ -1,0 +1,37 @@
+//! The traits that an anyroc backend implements. Applications use the `anyroc` crate instead.
+//!
+//! - **Backends are thin.** The facade validates every request, orders queues, pools memory and
+//!   decides when things are released. A backend reports only what a caller cannot foresee, such as
+//!   running out of memory or losing the device.
+//! - **Objects are released in a known order.** The facade drops a [`Memory`], [`Program`],
+//!   [`Recording`] or [`Queue`] only once the device has finished with it, a [`Kernel`] before its
+//!   program, and the [`Device`] last. Only an [`Event`] may be dropped while still pending.
+//! - **A queue has one user at a time**, so its methods take `&mut self` and need no lock.
+//! - **A backend only meets its own objects**, from the same device, and gets them back to their
+//!   concrete type with [`downcast`].
+//! - **Traits grow by methods with defaults**, and plain types are `#[non_exhaustive]`.
+
+#[doc(hidden)]
+pub mod amdgpu;
+mod backend;
+mod command;
+mod device_info;
+mod error;
+mod kernel_info;
+#[doc(hidden)]
+pub mod library;
+mod queue;
+mod raw;
+mod settings;
+#[doc(hidden)]
+pub mod suggest;
+
+pub use anyroc_code_object as code_object;
+pub use backend::{Backend, Device, Image, Kernel, Memory, MemoryKind, Program, downcast};
+pub use command::{Command, Launch, Pitched, Region, Slot, SlotKind};
+pub use device_info::{CodeFormat, DeviceInfo, DeviceKind, Feature, Language};
+pub use error::{Error, ErrorKind, Result};
+pub use kernel_info::{KernelProperties, Param, ParamKind};
+pub use queue::{Event, Queue, Recording};
+pub use raw::{Ownership, RawHandle};
+pub use settings::Settings;

@@ -1,0 +1,203 @@
+//! The traits of a queue and of what it hands out.
+
+use std::any::Any;
+use std::mem::MaybeUninit;
+use std::time::{Duration, Instant};
+
+use crate::{Command, Error, Launch, Pitched, RawHandle, Region, Result};
+
+/// Hands the declaration of [`Queue`] to another macro: `enum_dispatch` has to see its text in the
+/// crate that declares the enum. It may use only plain names, which that crate imports.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! with_queue_trait {
+    ($callback:ident) => {
+        $callback! {
+            /// An in-order queue: each piece of work starts when the one before has finished, and
+            /// sees its writes. Work may be held back until [`flush`](Self::flush).
+            ///
+            /// The `unsafe` methods take on trust that all objects are this device's and stay alive
+            /// until the work is done, and that ranges are in bounds and not empty.
+            ///
+            /// # Safety
+            /// The facade's safe functions rely on every method behaving as its doc says.
+            pub unsafe trait Queue: Any + Send {
+                /// Starts a kernel, without allocating. The arguments are copied before it returns.
+                ///
+                /// # Safety
+                /// The trait's terms, and the kernel is sound to run with these arguments.
+                unsafe fn launch(&mut self, launch: &Launch<'_>) -> Result<()>;
+
+                /// Copies from the host, and is done with `from` when it returns. It may block.
+                ///
+                /// # Safety
+                /// The trait's terms.
+                unsafe fn write(&mut self, to: Region<'_>, from: &[u8]) -> Result<()>;
+
+                /// Copies to the host, and returns when that and all earlier work is done.
+                ///
+                /// # Safety
+                /// The trait's terms.
+                unsafe fn read(&mut self, to: &mut [MaybeUninit<u8>], from: Region<'_>) -> Result<()>;
+
+                /// Starts a copy, at any alignment. One side may be pinned host memory.
+                ///
+                /// # Safety
+                /// The trait's terms, and the ranges do not overlap.
+                unsafe fn copy(&mut self, to: Region<'_>, from: Region<'_>, size: usize) -> Result<()>;
+
+                /// Starts a copy of `rows` rows of `width` bytes, as [`copy`](Self::copy) does.
+                ///
+                /// # Safety
+                /// The trait's terms, both pitches are at least `width`, and the spans from first
+                /// to last byte do not overlap.
+                unsafe fn copy_2d(&mut self, to: Pitched<'_>, from: Pitched<'_>, width: usize, rows: usize) -> Result<()> {
+                    (0..rows).try_for_each(|row| {
+                        // SAFETY: each row lies inside what the caller vouches for.
+                        unsafe { self.copy(to.start.skip(row * to.pitch), from.start.skip(row * from.pitch), width) }
+                    })
+                }
+
+                /// Starts to repeat `pattern` over `size` bytes.
+                ///
+                /// # Safety
+                /// The trait's terms, and the pattern's length is a power of two, at most the
+                /// device's `max_fill_pattern`, that divides both the offset and `size`.
+                unsafe fn fill(&mut self, to: Region<'_>, size: usize, pattern: &[u8]) -> Result<()>;
+
+                /// Starts the commands of a recording. Earlier replays of it may still be running.
+                ///
+                /// # Safety
+                /// The trait's terms, and its kernels are sound to run.
+                unsafe fn replay(&mut self, recording: &mut dyn Recording) -> Result<()> {
+                    let _ = recording;
+                    Err(Error::unsupported("recordings"))
+                }
+
+                /// An event that is done when all work so far is, and the host and other queues see
+                /// its writes. It flushes. A `timed` event notes the device's clock.
+                fn event(&mut self, timed: bool) -> Result<Box<dyn Event>>;
+
+                /// Holds later work back until `event`, of this device, is done. It does not block
+                /// the host, and the event may be dropped at once.
+                fn wait_for(&mut self, event: &dyn Event) -> Result<()>;
+
+                /// Makes sure that all work so far will start.
+                fn flush(&mut self) -> Result<()> {
+                    Ok(())
+                }
+
+                /// The vendor's handle to it, if other code can submit work through one.
+                fn raw(&self) -> Option<RawHandle> {
+                    None
+                }
+            }
+        }
+    };
+}
+
+macro_rules! declare {
+    ($item:item) => {
+        $item
+    };
+}
+with_queue_trait!(declare);
+
+// SAFETY: every method is forwarded.
+#[deny(clippy::missing_trait_methods)]
+unsafe impl Queue for Box<dyn Queue> {
+    unsafe fn launch(&mut self, launch: &Launch<'_>) -> Result<()> {
+        // SAFETY: the caller's terms are the same.
+        unsafe { (**self).launch(launch) }
+    }
+    unsafe fn write(&mut self, to: Region<'_>, from: &[u8]) -> Result<()> {
+        // SAFETY: as above.
+        unsafe { (**self).write(to, from) }
+    }
+    unsafe fn read(&mut self, to: &mut [MaybeUninit<u8>], from: Region<'_>) -> Result<()> {
+        // SAFETY: as above.
+        unsafe { (**self).read(to, from) }
+    }
+    unsafe fn copy(&mut self, to: Region<'_>, from: Region<'_>, size: usize) -> Result<()> {
+        // SAFETY: as above.
+        unsafe { (**self).copy(to, from, size) }
+    }
+    unsafe fn copy_2d(
+        &mut self,
+        to: Pitched<'_>,
+        from: Pitched<'_>,
+        width: usize,
+        rows: usize,
+    ) -> Result<()> {
+        // SAFETY: as above.
+        unsafe { (**self).copy_2d(to, from, width, rows) }
+    }
+    unsafe fn fill(&mut self, to: Region<'_>, size: usize, pattern: &[u8]) -> Result<()> {
+        // SAFETY: as above.
+        unsafe { (**self).fill(to, size, pattern) }
+    }
+    unsafe fn replay(&mut self, recording: &mut dyn Recording) -> Result<()> {
+        // SAFETY: as above.
+        unsafe { (**self).replay(recording) }
+    }
+    fn event(&mut self, timed: bool) -> Result<Box<dyn Event>> {
+        (**self).event(timed)
+    }
+    fn wait_for(&mut self, event: &dyn Event) -> Result<()> {
+        (**self).wait_for(event)
+    }
+    fn flush(&mut self) -> Result<()> {
+        (**self).flush()
+    }
+    fn raw(&self) -> Option<RawHandle> {
+        (**self).raw()
+    }
+}
+
+/// A point in a queue. It may outlive the queue, and may be dropped before it is done.
+///
+/// # Safety
+/// See [`Backend`](crate::Backend).
+pub unsafe trait Event: Any + Send + Sync {
+    /// Whether it has been reached, without blocking. An error is
+    /// [`DeviceLost`](crate::ErrorKind::DeviceLost) only if the device runs nothing any more.
+    fn is_done(&self) -> Result<bool>;
+
+    /// Blocks until it has been reached.
+    fn wait(&self) -> Result<()>;
+
+    /// Blocks until it has been reached, or for `timeout`; says which.
+    fn wait_timeout(&self, timeout: Duration) -> Result<bool> {
+        const LONGEST_NAP: Duration = Duration::from_millis(1);
+        let start = Instant::now();
+        while !self.is_done()? {
+            let waited = start.elapsed();
+            if waited >= timeout {
+                return Ok(false);
+            }
+            std::thread::sleep((waited / 8).min(LONGEST_NAP).min(timeout - waited));
+        }
+        Ok(true)
+    }
+
+    /// The device's time from `earlier` to this event, or zero if that is negative. Both are timed
+    /// and done.
+    fn elapsed_since(&self, earlier: &dyn Event) -> Result<Duration>;
+}
+
+/// Commands that a backend has prepared for cheap replay, on any queue of the device.
+///
+/// # Safety
+/// See [`Backend`](crate::Backend).
+pub unsafe trait Recording: Any + Send {
+    /// Gives the launch at `index` a new grid and new arguments. Replays that have been started keep
+    /// the old ones, even if they have not run yet. `false` if it cannot: the facade then records anew.
+    ///
+    /// # Safety
+    /// The command at `index` is a launch of the same kernel, and `command` meets the terms of
+    /// [`Device::record`](crate::Device::record).
+    unsafe fn update(&mut self, index: usize, command: &Command<'_>) -> Result<bool> {
+        let _ = (index, command);
+        Ok(false)
+    }
+}

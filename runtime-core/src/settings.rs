@@ -1,0 +1,34 @@
+//! The part of the configuration that backends read.
+
+use std::path::PathBuf;
+
+/// What the application's configuration asks of a backend.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Settings {
+    /// The ROCm installation to use, and no other.
+    pub rocm_path: Option<PathBuf>,
+    /// This backend's vendor library: the file, or the folder that holds it.
+    pub library: Option<PathBuf>,
+    /// Bytes of stack for each work-item of a kernel whose need is not known, as with recursion.
+    pub stack_size: u32,
+    /// Packets in each queue's ring, where the backend owns the ring. A power of two.
+    pub queue_size: Option<u32>,
+    /// The processor that an emulating backend plays, such as `gfx942`.
+    pub emulated_target: Option<String>,
+    /// Instructions after which an emulating backend stops a launch.
+    pub instruction_limit: Option<u64>,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            rocm_path: None,
+            library: None,
+            stack_size: 1024,
+            queue_size: None,
+            emulated_target: None,
+            instruction_limit: None,
+        }
+    }
+}
