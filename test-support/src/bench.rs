@@ -1,0 +1,78 @@
+//! Figures beside their baselines, as a table and as `target/bench/SUITE.json`.
+
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+
+/// How long `work` takes.
+pub fn time(work: impl FnOnce()) -> Duration {
+    let start = Instant::now();
+    work();
+    start.elapsed()
+}
+
+/// The median nanoseconds of each contender over `rounds`, after one round of warming up. Each
+/// round runs them all, starting with a different one, so that drift falls on all alike.
+pub fn interleaved<const N: usize>(
+    rounds: usize,
+    contenders: [&mut dyn FnMut() -> Duration; N],
+) -> [f64; N] {
+    let mut samples = [(); N].map(|()| Vec::new());
+    for round in 0..=rounds {
+        for turn in 0..N {
+            let index = (round + turn) % N;
+            let took = contenders[index]();
+            if round > 0 {
+                samples[index].push(took);
+            }
+        }
+    }
+    samples.map(|mut times| {
+        times.sort();
+        times[times.len() / 2].as_nanos() as f64
+    })
+}
+
+/// The rows of one suite.
+pub struct Report {
+    suite: String,
+    rows: Vec<serde_json::Value>,
+}
+
+impl Report {
+    /// Prints the table's heading; `device` says what the figures come from.
+    pub fn new(suite: &str, device: &str) -> Self {
+        println!("{suite}, on {device}");
+        println!(
+            "{:<40} {:>12}  {:<34} {:>12} {:>9}",
+            "case", "ours", "baseline", "", "speed-up"
+        );
+        Self {
+            suite: suite.into(),
+            rows: Vec::new(),
+        }
+    }
+
+    /// Prints one row and keeps it.
+    pub fn row(&mut self, case: &str, ours_ns: f64, baseline: &str, baseline_ns: f64) {
+        let show = |ns: f64| format!("{:.2?}", Duration::from_secs_f64(ns / 1e9));
+        let ratio = baseline_ns / ours_ns;
+        println!(
+            "{case:<40} {:>12}  {baseline:<34} {:>12} {ratio:>8.2}x",
+            show(ours_ns),
+            show(baseline_ns)
+        );
+        self.rows.push(
+            serde_json::json!({"case": case, "ours_ns": ours_ns, "baseline": baseline, "baseline_ns": baseline_ns}),
+        );
+    }
+
+    /// Writes the JSON file, into the folder that `ANYROC_BENCH_DIR` names if it is set.
+    pub fn save(self) {
+        let folder = std::env::var_os("ANYROC_BENCH_DIR")
+            .map_or_else(|| crate::workspace().join("target/bench"), PathBuf::from);
+        let text = serde_json::to_string_pretty(&self.rows).expect("plain values");
+        std::fs::create_dir_all(&folder)
+            .and_then(|()| std::fs::write(folder.join(format!("{}.json", self.suite)), text))
+            .unwrap_or_else(|error| panic!("cannot write into {folder:?}: {error}"));
+    }
+}
