@@ -4,6 +4,7 @@
 pub mod bench;
 mod paths;
 mod process;
+pub mod sim;
 mod trials;
 
 pub use libtest_mimic::Trial;

@@ -16,12 +16,23 @@ pub fn cases() -> Vec<Trial> {
         ("null_device", &["--null"], null_device),
         ("two_gpus", &["--gpus", "2"], two_gpus),
         ("allocations", &[], allocations),
-        ("failing_from_the_start", &["--fail-allocation", "1-"], failing_from_the_start),
+        (
+            "failing_from_the_start",
+            &["--fail-allocation", "1-"],
+            failing_from_the_start,
+        ),
         ("packet_log", &["--log", log], packet_log),
         ("idle_threads_sleep", &[], idle_threads_sleep),
         ("device_nodes", &[], device_nodes),
     ];
-    let case = |(name, options, body)| Sim::new(Stack::V6_3).options(options).case(format!("control::{name}"), &clang(), SECONDS, body);
+    let case = |(name, options, body)| {
+        Sim::new(Stack::V6_3).options(options).case(
+            format!("control::{name}"),
+            &clang(),
+            SECONDS,
+            body,
+        )
+    };
     bodies.map(case).into()
 }
 
@@ -62,7 +73,10 @@ fn allocations() {
     const SIZE: u64 = 8 << 20;
     let (gpu, driver) = (Gpu::open(0), Driver::find().unwrap());
     let mut address = 0;
-    let mut allocate = |size| match try_hsa("amd_memory_pool_allocate", &[gpu.device_pool, size, 0, out(&mut address)]) {
+    let mut allocate = |size| match try_hsa(
+        "amd_memory_pool_allocate",
+        &[gpu.device_pool, size, 0, out(&mut address)],
+    ) {
         0 => Ok(address),
         status => Err(status),
     };
@@ -74,7 +88,11 @@ fn allocations() {
     assert_eq!(live(), before);
 
     allocate(3 << 30).unwrap();
-    assert_eq!(allocate(3 << 30), Err(OUT_OF_RESOURCES), "the card has 4 GiB");
+    assert_eq!(
+        allocate(3 << 30),
+        Err(OUT_OF_RESOURCES),
+        "the card has 4 GiB"
+    );
     assert_eq!(driver.failed_allocations(), 0);
 
     driver.fail_allocations(2, u64::MAX);
@@ -95,7 +113,13 @@ fn failing_from_the_start() {
 fn packet_log() {
     let gpu = Gpu::open(0);
     let out = gpu.page();
-    let packet = Packet { dimensions: 2, grid: [4, 3, 1], group: [2, 1, 1], group_segment: 32, ..gpu.packet("store", out.0, 0x0102_0304) };
+    let packet = Packet {
+        dimensions: 2,
+        grid: [4, 3, 1],
+        group: [2, 1, 1],
+        group_segment: 32,
+        ..gpu.packet("store", out.0, 0x0102_0304)
+    };
     let done = gpu.submit(packet);
     done.wait();
 
@@ -108,9 +132,21 @@ fn packet_log() {
     for (key, value) in expected.as_object().unwrap() {
         assert_eq!(ours[key], *value, "{key}");
     }
-    assert_eq!(log_bytes(&ours["packet"]), bytemuck::bytes_of(&Packet { completion: done.0, ..packet }));
-    assert_eq!(log_bytes(&ours["kernarg"])[..12], [&out.0.to_le_bytes()[..], &[4, 3, 2, 1]].concat());
-    assert!(loading.iter().any(|entry| entry["internal"] == true), "ROCr copies code with a kernel");
+    assert_eq!(
+        log_bytes(&ours["packet"]),
+        bytemuck::bytes_of(&Packet {
+            completion: done.0,
+            ..packet
+        })
+    );
+    assert_eq!(
+        log_bytes(&ours["kernarg"])[..12],
+        [&out.0.to_le_bytes()[..], &[4, 3, 2, 1]].concat()
+    );
+    assert!(
+        loading.iter().any(|entry| entry["internal"] == true),
+        "ROCr copies code with a kernel"
+    );
 }
 
 /// Counts CPU time rather than elapsed time, so a busy machine cannot fail it.
@@ -118,20 +154,45 @@ fn idle_threads_sleep() {
     let gpu = Gpu::open(0);
     gpu.submit(gpu.packet("store", gpu.page().0, 1)).wait();
     let nanoseconds_run = || {
-        let threads = fs::read_dir("/proc/self/task").unwrap().map(|thread| thread.unwrap().path());
-        let ours = threads.filter(|thread| fs::read_to_string(thread.join("comm")).is_ok_and(|name| name.starts_with("sim-")));
-        let times = ours.filter_map(|thread| fs::read_to_string(thread.join("schedstat")).ok()?.split(' ').next()?.parse::<u64>().ok());
-        times.reduce(|sum, time| sum + time).expect("the device has threads")
+        let threads = fs::read_dir("/proc/self/task")
+            .unwrap()
+            .map(|thread| thread.unwrap().path());
+        let ours = threads.filter(|thread| {
+            fs::read_to_string(thread.join("comm")).is_ok_and(|name| name.starts_with("sim-"))
+        });
+        let times = ours.filter_map(|thread| {
+            fs::read_to_string(thread.join("schedstat"))
+                .ok()?
+                .split(' ')
+                .next()?
+                .parse::<u64>()
+                .ok()
+        });
+        times
+            .reduce(|sum, time| sum + time)
+            .expect("the device has threads")
     };
     let before = nanoseconds_run();
     thread::sleep(Duration::from_secs(1));
     let busy = Duration::from_nanos(nanoseconds_run().saturating_sub(before));
-    assert!(busy < Duration::from_millis(100), "{busy:?} of CPU time in an idle second");
+    assert!(
+        busy < Duration::from_millis(100),
+        "{busy:?} of CPU time in an idle second"
+    );
 }
 
 fn device_nodes() {
     let exists = |path| fs::exists(path).unwrap();
     assert!(exists("/dev/kfd") && exists("/dev/dri/renderD128") && !exists("/dev/dri/renderD129"));
-    fs::File::options().read(true).write(true).open("/dev/kfd").unwrap();
-    assert_eq!(fs::read_dir("/sys/class/kfd/kfd/topology/nodes").unwrap().count(), 2);
+    fs::File::options()
+        .read(true)
+        .write(true)
+        .open("/dev/kfd")
+        .unwrap();
+    assert_eq!(
+        fs::read_dir("/sys/class/kfd/kfd/topology/nodes")
+            .unwrap()
+            .count(),
+        2
+    );
 }

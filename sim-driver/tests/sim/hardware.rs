@@ -16,14 +16,25 @@ pub fn cases() -> Vec<Trial> {
         ("page_fault", page_fault),
         ("queue_errors", queue_errors),
     ];
-    let cases = |sim: Sim| bodies.map(|(name, body)| sim.case(format!("hardware::{name}::{sim}"), &clang(), SECONDS, body));
+    let cases = |sim: Sim| {
+        bodies.map(|(name, body)| {
+            sim.case(format!("hardware::{name}::{sim}"), &clang(), SECONDS, body)
+        })
+    };
     Sim::all().flat_map(cases).collect()
 }
 
 /// One process for all of these, since starting it is the greater part of their cost.
 fn queues() {
     let gpu = Gpu::open(0);
-    let parts = [ring_wraps, packets_wait_for_their_doorbell, barriers_wait, copies_wait, kernels_interrupt, timestamps_span_the_kernel];
+    let parts = [
+        ring_wraps,
+        packets_wait_for_their_doorbell,
+        barriers_wait,
+        copies_wait,
+        kernels_interrupt,
+        timestamps_span_the_kernel,
+    ];
     for part in parts {
         part(&gpu);
     }
@@ -48,7 +59,8 @@ fn packets_wait_for_their_doorbell(gpu: &Gpu) {
 
 fn barriers_wait(gpu: &Gpu) {
     let (first, second) = (Signal::new(), Signal::new());
-    let [either, both] = [BARRIER_OR, BARRIER_AND].map(|kind| gpu.submit(Packet::barrier(kind, [first.0, second.0])));
+    let [either, both] = [BARRIER_OR, BARRIER_AND]
+        .map(|kind| gpu.submit(Packet::barrier(kind, [first.0, second.0])));
     linger();
     assert!(!either.is_done());
     second.set_done();
@@ -61,7 +73,10 @@ fn barriers_wait(gpu: &Gpu) {
 
 fn copies_wait(gpu: &Gpu) {
     let (source, result, go) = (gpu.page(), gpu.page(), Signal::new());
-    let buffer = (get("amd_memory_pool_allocate", &[gpu.device_pool, 4096, 0]), gpu.agent);
+    let buffer = (
+        get("amd_memory_pool_allocate", &[gpu.device_pool, 4096, 0]),
+        gpu.agent,
+    );
     let uploaded = gpu.copy(buffer, (source.0, gpu.host), 4096, &[go]);
     let downloaded = gpu.copy((result.0, gpu.host), buffer, 4096, &[uploaded]);
     linger();
@@ -96,7 +111,10 @@ fn timestamps_span_the_kernel(gpu: &Gpu) {
     done.wait();
     linger();
     let mut span = [0_u64; 2];
-    hsa("amd_profiling_get_dispatch_time", &[gpu.agent, done.0, out(&mut span)]);
+    hsa(
+        "amd_profiling_get_dispatch_time",
+        &[gpu.agent, done.0, out(&mut span)],
+    );
     let times = [before, span[0], during, span[1], now()];
     assert!(times.is_sorted(), "{times:?}");
 }
@@ -104,7 +122,11 @@ fn timestamps_span_the_kernel(gpu: &Gpu) {
 fn destroying_a_queue_stops_its_kernel(gpu: &Gpu) {
     let finished = gpu.read_index();
     let (_, flags, done) = gpu.start_holding("hold");
-    assert_eq!(gpu.read_index(), finished + 1, "the slot is free while its kernel runs");
+    assert_eq!(
+        gpu.read_index(),
+        finished + 1,
+        "the slot is free while its kernel runs"
+    );
     hsa("queue_destroy", &[gpu.queue]);
     hsa("amd_memory_pool_free", &[flags.0]);
     assert!(!done.is_done());
@@ -121,10 +143,16 @@ fn scratch() {
     };
     let without = driver.live_bytes();
     run(packet);
-    assert!(driver.live_bytes() >= without + 64 * 1024, "the runtime allocates a wavefront's worth at least");
+    assert!(
+        driver.live_bytes() >= without + 64 * 1024,
+        "the runtime allocates a wavefront's worth at least"
+    );
     // The runtime lends this much for one dispatch only.
     for _ in 0..2 {
-        run(Packet { private_segment: 120_000, ..packet });
+        run(Packet {
+            private_segment: 120_000,
+            ..packet
+        });
         assert!(driver.live_bytes() < without + 64 * 120_000);
     }
     run(packet);
@@ -142,7 +170,11 @@ fn queue_errors() {
     const EXCEPTION: u64 = 0x1016;
     const APERTURE_VIOLATION: u64 = 41;
     const ILLEGAL_INSTRUCTION: u64 = 42;
-    for (kernel, pointer, status) in [("trap", 0, EXCEPTION), ("illegal", 0, ILLEGAL_INSTRUCTION), ("store", 7 << 56, APERTURE_VIOLATION)] {
+    for (kernel, pointer, status) in [
+        ("trap", 0, EXCEPTION),
+        ("illegal", 0, ILLEGAL_INSTRUCTION),
+        ("store", 7 << 56, APERTURE_VIOLATION),
+    ] {
         let gpu = Gpu::open(0);
         let done = gpu.submit(gpu.packet(kernel, pointer, 0));
         wait_until(|| QUEUE_ERROR.load(SeqCst) != 0);

@@ -2,8 +2,8 @@
 
 use std::cell::Cell;
 use std::process::Command;
-use std::sync::atomic::{AtomicI32, AtomicU16, AtomicU64, Ordering::SeqCst};
 use std::sync::LazyLock;
+use std::sync::atomic::{AtomicI32, AtomicU16, AtomicU64, Ordering::SeqCst};
 use std::time::Duration;
 use std::{env, ptr, thread};
 
@@ -27,7 +27,8 @@ pub fn call(library: &Library, name: &str, arguments: &[u64]) -> u64 {
     // SAFETY: on x86-64 each such argument takes one 8-byte slot, and spare ones are ignored. The
     // callers pass what the library's header asks for.
     unsafe {
-        let function = library.get::<unsafe extern "C" fn(u64, u64, u64, u64, u64, u64, u64, u64) -> u64>(name);
+        let function = library
+            .get::<unsafe extern "C" fn(u64, u64, u64, u64, u64, u64, u64, u64) -> u64>(name);
         function.unwrap()(a[0], a[1], a[2], a[3], a[4], a[5], a[6], a[7])
     }
 }
@@ -40,7 +41,8 @@ pub fn out<T>(place: &mut T) -> u64 {
 /// Calls `hsa_NAME`, and returns its status.
 pub fn try_hsa(name: &str, arguments: &[u64]) -> u32 {
     // SAFETY: loading ROCr runs nothing but its own constructors.
-    static ROCR: LazyLock<Library> = LazyLock::new(|| unsafe { Library::new("libhsa-runtime64.so.1") }.unwrap());
+    static ROCR: LazyLock<Library> =
+        LazyLock::new(|| unsafe { Library::new("libhsa-runtime64.so.1") }.unwrap());
     call(&ROCR, &format!("hsa_{name}"), arguments) as u32
 }
 
@@ -63,7 +65,10 @@ fn list(name: &str, arguments: &[u64]) -> Vec<u64> {
         0
     }
     let mut handles = Vec::new();
-    hsa(name, &[arguments, &[push as *const () as u64, out(&mut handles)]].concat());
+    hsa(
+        name,
+        &[arguments, &[push as *const () as u64, out(&mut handles)]].concat(),
+    );
     handles
 }
 
@@ -110,7 +115,10 @@ impl Gpu {
             0
         }
         hsa("init", &[]);
-        hsa("amd_register_system_event_handler", &[on_page_fault as *const () as u64, 0]);
+        hsa(
+            "amd_register_system_event_handler",
+            &[on_page_fault as *const () as u64, 0],
+        );
         let agents = list("iterate_agents", &[]);
         let (host, agent) = (agents[0], agents[1 + index]);
         let first_pool = |agent| list("amd_agent_iterate_memory_pools", &[agent])[0];
@@ -118,7 +126,10 @@ impl Gpu {
         Self {
             agent,
             host,
-            queue: get("queue_create", &[agent, RING_PACKETS, 0, callback, 0, any_size, any_size]),
+            queue: get(
+                "queue_create",
+                &[agent, RING_PACKETS, 0, callback, 0, any_size, any_size],
+            ),
             device_pool: first_pool(agent),
             host_pool: first_pool(host),
             executable: load_kernels(agent),
@@ -129,17 +140,30 @@ impl Gpu {
     /// A zeroed page of host memory that this GPU can reach.
     pub fn page(&self) -> Page {
         let address = get("amd_memory_pool_allocate", &[self.host_pool, 4096, 0]);
-        hsa("amd_agents_allow_access", &[1, out(&mut { self.agent }), 0, address]);
+        hsa(
+            "amd_agents_allow_access",
+            &[1, out(&mut { self.agent }), 0, address],
+        );
         Page(address)
     }
 
     /// A right packet for one work-item of a kernel that takes a pointer and perhaps an `int`.
     pub fn packet(&self, kernel: &str, pointer: u64, number: i32) -> Packet {
         let name = format!("{kernel}.kd\0");
-        let symbol = get("executable_get_symbol_by_name", &[self.executable, name.as_ptr() as u64, out(&mut { self.agent })]);
+        let symbol = get(
+            "executable_get_symbol_by_name",
+            &[
+                self.executable,
+                name.as_ptr() as u64,
+                out(&mut { self.agent }),
+            ],
+        );
         let info = |attribute| get("executable_symbol_get_info", &[symbol, attribute]);
         let kernarg = self.page();
-        for (index, value) in [pointer as i32, (pointer >> 32) as i32, number].into_iter().enumerate() {
+        for (index, value) in [pointer as i32, (pointer >> 32) as i32, number]
+            .into_iter()
+            .enumerate()
+        {
             kernarg.set(index, value);
         }
         Packet {
@@ -207,22 +231,59 @@ impl Gpu {
     /// Starts a copy on the SDMA engine.
     pub fn copy(&self, to: (u64, u64), from: (u64, u64), bytes: u64, after: &[Signal]) -> Signal {
         let done = Signal::new();
-        let dependencies = if after.is_empty() { 0 } else { after.as_ptr() as u64 };
-        hsa("amd_memory_async_copy", &[to.0, to.1, from.0, from.1, bytes, after.len() as u64, dependencies, done.0]);
+        let dependencies = if after.is_empty() {
+            0
+        } else {
+            after.as_ptr() as u64
+        };
+        hsa(
+            "amd_memory_async_copy",
+            &[
+                to.0,
+                to.1,
+                from.0,
+                from.1,
+                bytes,
+                after.len() as u64,
+                dependencies,
+                done.0,
+            ],
+        );
         done
     }
 }
 
 fn load_kernels(agent: u64) -> u64 {
     let mut clang = Command::new("clang-19");
-    clang.args(["-target", "amdgcn-amd-amdhsa", "-nogpulib", "-O2", "-mcode-object-version=4", "-o", "-"]);
+    clang.args([
+        "-target",
+        "amdgcn-amd-amdhsa",
+        "-nogpulib",
+        "-O2",
+        "-mcode-object-version=4",
+        "-o",
+        "-",
+    ]);
     clang.arg(format!("-mcpu={}", env::var("ANYROC_SIM_GPU").unwrap()));
-    let output = output_within(crate::SECONDS, clang.arg(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/sim/kernels.cl")));
-    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    let output = output_within(
+        crate::SECONDS,
+        clang.arg(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/sim/kernels.cl")),
+    );
+    assert!(
+        output.status.success(),
+        "{}",
+        String::from_utf8_lossy(&output.stderr)
+    );
     let object = output.stdout.leak();
-    let reader = get("code_object_reader_create_from_memory", &[object.as_ptr() as u64, object.len() as u64]);
+    let reader = get(
+        "code_object_reader_create_from_memory",
+        &[object.as_ptr() as u64, object.len() as u64],
+    );
     let executable = get("executable_create_alt", &[0, 0, 0]);
-    hsa("executable_load_agent_code_object", &[executable, agent, reader, 0, 0]);
+    hsa(
+        "executable_load_agent_code_object",
+        &[executable, agent, reader, 0, 0],
+    );
     hsa("executable_freeze", &[executable, 0]);
     executable
 }

@@ -20,6 +20,12 @@ fn clang() -> [Need; 2] {
 }
 
 fn main() -> ExitCode {
-    let modules = [script::cases, programs::cases, hardware::cases, control::cases, violations::cases];
+    let modules = [
+        script::cases,
+        programs::cases,
+        hardware::cases,
+        control::cases,
+        violations::cases,
+    ];
     anyroc_test_support::run(modules.iter().flat_map(|cases| cases()).collect())
 }

@@ -14,13 +14,27 @@ pub fn cases() -> Vec<Trial> {
     let system = [Stack::V5_2.need(), Need::tool("rocminfo")];
     let mut cases = vec![
         case("script::wrong_usage", &system, wrong_usage),
-        case("script::passes_arguments_and_status", &system, passes_arguments_and_status),
-        case("script::a_failed_child_fails_the_run", &system, a_failed_child_fails_the_run),
-        case("script::ready_means_no_fetching", &system, ready_means_no_fetching),
+        case(
+            "script::passes_arguments_and_status",
+            &system,
+            passes_arguments_and_status,
+        ),
+        case(
+            "script::a_failed_child_fails_the_run",
+            &system,
+            a_failed_child_fails_the_run,
+        ),
+        case(
+            "script::ready_means_no_fetching",
+            &system,
+            ready_means_no_fetching,
+        ),
     ];
     for stack in Stack::ALL {
         let name = format!("script::only_its_stack_is_loaded::{}", stack.name());
-        cases.push(Sim::new(stack).case(name, &[], SECONDS, move || only_its_stack_is_loaded(stack)));
+        cases.push(
+            Sim::new(stack).case(name, &[], SECONDS, move || only_its_stack_is_loaded(stack)),
+        );
     }
     cases
 }
@@ -28,36 +42,63 @@ pub fn cases() -> Vec<Trial> {
 fn wrong_usage() {
     for (arguments, complaint) in [
         (&["--stack", "4.5", "--", "true"][..], "unknown stack 4.5"),
-        (&["--gpu", "gfx942", "--", "true"], "ROCm 5.2 does not know gfx942"),
+        (
+            &["--gpu", "gfx942", "--", "true"],
+            "ROCm 5.2 does not know gfx942",
+        ),
         (&["--gpus", "3", "--", "true"], "1 or 2 GPUs"),
         (&["--fail-allocation", "0", "--", "true"], "N, N-M or N-"),
         (&["--log"], "--log needs a value"),
         (&["--null"], "no command"),
     ] {
-        let output = output_within(SECONDS, Command::new(workspace().join("scripts/sim")).args(arguments));
+        let output = output_within(
+            SECONDS,
+            Command::new(workspace().join("scripts/sim")).args(arguments),
+        );
         let stderr = String::from_utf8_lossy(&output.stderr);
-        assert!(output.status.code() == Some(2) && stderr.contains(complaint), "{arguments:?}: {stderr}");
+        assert!(
+            output.status.code() == Some(2) && stderr.contains(complaint),
+            "{arguments:?}: {stderr}"
+        );
     }
 }
 
 fn passes_arguments_and_status() {
     let script = r#"printf '%s\n' "$ANYROC_SIM_FOLDER" "$1"; exit 3"#;
-    let output = output_within(SECONDS, Sim::new(Stack::V5_2).command("sh").args(["-c", script, "sh", "a  $b *"]));
+    let output = output_within(
+        SECONDS,
+        Sim::new(Stack::V5_2)
+            .command("sh")
+            .args(["-c", script, "sh", "a  $b *"]),
+    );
     let stdout = String::from_utf8(output.stdout).unwrap();
     let (folder, argument) = stdout.split_once('\n').unwrap();
     assert_eq!((output.status.code(), argument), (Some(3), "a  $b *\n"));
-    assert!(folder.contains("anyroc-sim") && !Path::new(folder).exists(), "{folder} is left behind");
+    assert!(
+        folder.contains("anyroc-sim") && !Path::new(folder).exists(),
+        "{folder} is left behind"
+    );
 }
 
 fn a_failed_child_fails_the_run() {
-    let output = output_within(SECONDS, Sim::new(Stack::V5_2).command("sh").args(["-c", "ANYROC_SIM_GPUS=9 rocminfo; true"]));
+    let output = output_within(
+        SECONDS,
+        Sim::new(Stack::V5_2)
+            .command("sh")
+            .args(["-c", "ANYROC_SIM_GPUS=9 rocminfo; true"]),
+    );
     assert_eq!(output.status.code(), Some(VIOLATION));
-    assert!(String::from_utf8_lossy(&output.stderr).contains("ANYROC_SIM_GPUS is \"9\"; expected 1 or 2"));
+    assert!(
+        String::from_utf8_lossy(&output.stderr)
+            .contains("ANYROC_SIM_GPUS is \"9\"; expected 1 or 2")
+    );
 }
 
 fn ready_means_no_fetching() {
     let empty = tempfile::tempdir().unwrap();
-    let mut command = Sim::new(Stack::V5_2).options(["--stack", "5.7"]).command("true");
+    let mut command = Sim::new(Stack::V5_2)
+        .options(["--stack", "5.7"])
+        .command("true");
     let output = output_within(SECONDS, command.env("ANYROC_DOWNLOADS", empty.path()));
     assert_eq!(output.status.code(), Some(1));
     assert!(String::from_utf8_lossy(&output.stderr).contains("run scripts/fetch 5.7"));
@@ -68,11 +109,23 @@ fn only_its_stack_is_loaded(stack: Stack) {
     assert_eq!(Stack::current(), Some(stack));
     hsa("init", &[]);
     let maps = fs::read_to_string("/proc/self/maps").unwrap();
-    let rocr = maps.lines().find(|line| line.contains("libhsa-runtime64")).unwrap();
+    let rocr = maps
+        .lines()
+        .find(|line| line.contains("libhsa-runtime64"))
+        .unwrap();
     let folder = stack.libraries().canonicalize().unwrap();
-    assert!(rocr.contains(&format!(" {}/libhsa-runtime64", folder.display())), "{rocr}");
+    assert!(
+        rocr.contains(&format!(" {}/libhsa-runtime64", folder.display())),
+        "{rocr}"
+    );
     assert!(folder.starts_with(env::var_os("ROCM_PATH").unwrap()));
 
-    let listing = succeed_within(SECONDS, Command::new(env::current_exe().unwrap()).arg("--list"));
-    assert!(listing.contains("script::wrong_usage"), "a program can start itself again");
+    let listing = succeed_within(
+        SECONDS,
+        Command::new(env::current_exe().unwrap()).arg("--list"),
+    );
+    assert!(
+        listing.contains("script::wrong_usage"),
+        "a program can start itself again"
+    );
 }
