@@ -1,6 +1,9 @@
 //! One module for each subcommand, with its `Args` and a `run` that writes results to `out`.
 
+mod cache;
+mod compile;
 mod completions;
+mod disasm;
 mod extract;
 mod inspect;
 
@@ -10,6 +13,9 @@ use crate::output::Output;
 pub enum Command {
     Inspect(inspect::Args),
     Extract(extract::Args),
+    Compile(compile::Args),
+    Disasm(disasm::Args),
+    Cache(cache::Args),
     Completions(completions::Args),
 }
 
@@ -18,6 +24,9 @@ impl Command {
         match self {
             Self::Inspect(args) => inspect::run(args, out),
             Self::Extract(args) => extract::run(args, out),
+            Self::Compile(args) => compile::run(args, out),
+            Self::Disasm(args) => disasm::run(args, out),
+            Self::Cache(args) => cache::run(args, out),
             Self::Completions(args) => completions::run(args, out),
         }
     }

@@ -1,0 +1,207 @@
+//! The cache: memory in front of a folder, with one compile at a time for each entry.
+
+mod disk;
+mod memory;
+
+use crate::hosted::Reply;
+use crate::{Error, Result, Settings, lock};
+use disk::Disk;
+use memory::Memory;
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Condvar, Mutex, PoisonError};
+use std::time::Duration;
+
+pub(crate) type Key = blake3::Hash;
+
+/// How long to wait for another process's compile when there is no time limit.
+const DEFAULT_PATIENCE: Duration = Duration::from_secs(600);
+
+/// Hashes a list of fields, so that no two lists give the same bytes.
+pub(crate) struct KeyBuilder(blake3::Hasher);
+
+impl KeyBuilder {
+    pub(crate) fn new(purpose: &str) -> Self {
+        let mut builder = Self(blake3::Hasher::new());
+        builder.add(env!("CARGO_PKG_VERSION")).add(purpose);
+        builder
+    }
+
+    pub(crate) fn add(&mut self, field: impl AsRef<[u8]>) -> &mut Self {
+        let field = field.as_ref();
+        self.0
+            .update(&(field.len() as u64).to_le_bytes())
+            .update(field);
+        self
+    }
+
+    pub(crate) fn add_path(&mut self, path: &Path) -> &mut Self {
+        self.add(path.as_os_str().as_encoded_bytes())
+    }
+
+    pub(crate) fn add_list(&mut self, fields: &[impl AsRef<[u8]>]) -> &mut Self {
+        fields
+            .iter()
+            .fold(self.add((fields.len() as u64).to_le_bytes()), Self::add)
+    }
+
+    pub(crate) fn finish(&self) -> Key {
+        self.0.finalize()
+    }
+}
+
+pub(crate) struct Entry {
+    pub(crate) key: Option<Key>,
+    pub(crate) reply: Arc<Reply>,
+    pub(crate) was_cached: bool,
+}
+
+/// What the cache folder holds.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct CacheUsage {
+    /// The folder.
+    pub folder: PathBuf,
+    /// The number of entries.
+    pub entries: u64,
+    /// The bytes that they take, in whole blocks of 4 KiB.
+    pub bytes: u64,
+    /// The size past which the least recently used entries are removed.
+    pub limit: u64,
+}
+
+pub(crate) struct Cache {
+    disk: Option<Disk>,
+    patience: Duration,
+    /// A hit would leave no temporary files to look at.
+    is_bypassed: bool,
+    memory: Mutex<Memory>,
+    being_made: Mutex<HashSet<Key>>,
+    one_was_made: Condvar,
+}
+
+/// Holds other threads off one key.
+struct Turn<'a>(&'a Cache, Key);
+
+impl Drop for Turn<'_> {
+    fn drop(&mut self) {
+        lock(&self.0.being_made).remove(&self.1);
+        self.0.one_was_made.notify_all();
+    }
+}
+
+impl Cache {
+    pub(crate) fn new(settings: &Settings) -> Self {
+        let folder = settings
+            .cache_dir
+            .as_ref()
+            .and_then(|folder| std::path::absolute(folder).ok());
+        Self {
+            disk: folder.map(|folder| Disk {
+                folder,
+                limit: settings.cache_limit,
+            }),
+            patience: settings.time_limit.unwrap_or(DEFAULT_PATIENCE),
+            is_bypassed: settings.keep_temporaries,
+            memory: Mutex::default(),
+            being_made: Mutex::default(),
+            one_was_made: Condvar::new(),
+        }
+    }
+
+    /// Finds an entry, or makes it. The result is kept only if the key is `still_valid` afterwards.
+    pub(crate) fn get_or_make(
+        &self,
+        key: Option<Key>,
+        make: impl FnOnce() -> Result<Reply>,
+        still_valid: impl FnOnce() -> bool,
+    ) -> Result<Entry> {
+        let Some(key) = key.filter(|_| !self.is_bypassed) else {
+            return Ok(Entry {
+                key: None,
+                reply: Arc::new(make()?),
+                was_cached: false,
+            });
+        };
+        if let Some(entry) = self.get(&key) {
+            return Ok(entry);
+        }
+        let _turn = self.wait_for_turn(key);
+        let _claim = self
+            .disk
+            .as_ref()
+            .and_then(|disk| disk.claim(&key, self.patience));
+        if let Some(entry) = self.get(&key) {
+            return Ok(entry);
+        }
+        let reply = Arc::new(make()?);
+        if still_valid() {
+            lock(&self.memory).insert(key, reply.clone());
+            if let Some(Err(error)) = self
+                .disk
+                .as_ref()
+                .map(|disk| disk.write(&key, &reply.encode()))
+            {
+                tracing::debug!(%error, "cannot write to the cache folder");
+            }
+        }
+        Ok(Entry {
+            key: Some(key),
+            reply,
+            was_cached: false,
+        })
+    }
+
+    fn get(&self, key: &Key) -> Option<Entry> {
+        let in_memory = lock(&self.memory).get(key);
+        let reply = in_memory.or_else(|| {
+            let reply = Arc::new(Reply::decode(&self.disk.as_ref()?.read(key)?)?);
+            lock(&self.memory).insert(*key, reply.clone());
+            Some(reply)
+        })?;
+        Some(Entry {
+            key: Some(*key),
+            reply,
+            was_cached: true,
+        })
+    }
+
+    fn wait_for_turn(&self, key: Key) -> Turn<'_> {
+        let waited = self
+            .one_was_made
+            .wait_while(lock(&self.being_made), |keys| keys.contains(&key));
+        waited.unwrap_or_else(PoisonError::into_inner).insert(key);
+        Turn(self, key)
+    }
+
+    pub(crate) fn remove(&self, key: &Key) {
+        lock(&self.memory).remove(key);
+        if let Some(disk) = &self.disk {
+            disk.remove(key);
+        }
+    }
+
+    pub(crate) fn usage(&self) -> Result<Option<CacheUsage>> {
+        let Some(disk) = &self.disk else {
+            return Ok(None);
+        };
+        let (entries, bytes) = disk
+            .usage()
+            .map_err(|error| Error::io("read", &disk.folder, error))?;
+        Ok(Some(CacheUsage {
+            folder: disk.folder.clone(),
+            entries,
+            bytes,
+            limit: disk.limit,
+        }))
+    }
+
+    pub(crate) fn clear(&self) -> Result<()> {
+        *lock(&self.memory) = Memory::default();
+        let clear = |disk: &Disk| {
+            disk.clear()
+                .map_err(|error| Error::io("clear", &disk.folder, error))
+        };
+        self.disk.as_ref().map_or(Ok(()), clear)
+    }
+}

@@ -1,0 +1,162 @@
+//! Cached builds by an OpenCL driver's own compiler.
+
+use crate::cache::KeyBuilder;
+use crate::hosted::{Input, Reply};
+use crate::includes::{self, Includes};
+use crate::unit::{Unit, temporary_folder};
+use crate::{Compiled, Compiler, Error, ErrorKind, Language, Result, Source};
+use std::env;
+use std::path::{Path, PathBuf};
+use tempfile::TempDir;
+
+impl Compiler {
+    /// Gives the binary that an OpenCL driver makes of a portable or OpenCL C source.
+    ///
+    /// `driver` names the device and the driver's version, and is part of the cache key. On a miss,
+    /// `build` gets the text and the options to join with spaces. If the driver later refuses a
+    /// cached binary, [`forget`](Self::forget) it and call this again.
+    pub fn compile_with_driver(
+        &self,
+        source: &Source,
+        driver: &str,
+        build: impl FnOnce(&str, &[String]) -> Result<Vec<u8>>,
+    ) -> Result<Compiled> {
+        if !matches!(source.language, Language::Portable | Language::OpenCl) {
+            let message = format!(
+                "{} is {}, which OpenCL does not compile",
+                source.name, source.language
+            );
+            return Err(Error::new(ErrorKind::NoCodeForDevice, message));
+        }
+        let source = without_preprocessor_options(source)?;
+        source.validate()?;
+        let unit = Unit::new(&source, Input::OpenCl);
+        let includes = includes::scan(&unit);
+        let mut key = KeyBuilder::new("driver");
+        key.add(driver);
+        let make = || {
+            let folders = Folders::new(&unit, &includes, self.settings.keep_temporaries)?;
+            let options = [folders.options(), unit.options.clone()].concat();
+            let mut text = String::from_utf8_lossy(&unit.text).into_owned();
+            if let Some(digest) = includes.digest.filter(|_| !includes.files.is_empty()) {
+                // NVIDIA's own cache looks at this text, and not at the headers.
+                text += &format!("#define ANYROC_HEADERS_{digest}\n");
+            }
+            let bytes = build(&text, &options).map_err(|error| folders.restore_names(error))?;
+            Ok(Reply {
+                bytes,
+                ..Reply::default()
+            })
+        };
+        let entry = self.cache.get_or_make(unit.key(key, &includes), make, || {
+            unit.is_unchanged(&includes)
+        })?;
+        Ok(Compiled::new(entry, Vec::new(), includes.files))
+    }
+}
+
+/// Drivers split their option string each in their own way, so `-D` and `-I` leave it.
+fn without_preprocessor_options(source: &Source) -> Result<Source> {
+    let mut plain = source.clone();
+    let mut options = std::mem::take(&mut plain.options).into_iter();
+    let invalid =
+        |mistake: String| Error::new(ErrorKind::InvalidArgument, mistake).context(&source.name);
+    while let Some(option) = options.next() {
+        let Some((flag @ ("-D" | "-I" | "-U"), joined)) = option.split_at_checked(2) else {
+            if option.contains(char::is_whitespace) {
+                return Err(invalid(format!(
+                    "an OpenCL driver would split the option {option:?}"
+                )));
+            }
+            plain.options.push(option);
+            continue;
+        };
+        let value = if joined.is_empty() {
+            options.next()
+        } else {
+            Some(joined.to_owned())
+        };
+        let value = value.ok_or_else(|| invalid(format!("the option {flag} lacks its value")))?;
+        match flag {
+            "-I" => plain.include_dirs.push(value.into()),
+            "-D" => {
+                let (name, value) = value.split_once('=').unwrap_or((&value, "1"));
+                plain.defines.push((name.into(), value.into()));
+            }
+            _ if plain.defines.iter().any(|(name, _)| *name == value) => {
+                plain.defines.retain(|(name, _)| *name != value);
+            }
+            _ => plain.options.push(format!("-U{value}")),
+        }
+    }
+    Ok(plain)
+}
+
+/// Include folders under names that any driver takes whole.
+#[derive(Default)]
+struct Folders {
+    /// The name for the driver, and the user's name for it.
+    names: Vec<(PathBuf, PathBuf)>,
+    _temporary: Option<TempDir>,
+}
+
+fn is_plain(path: &Path) -> bool {
+    let plain = |c: char| c.is_ascii_alphanumeric() || "/\\:._-+~".contains(c);
+    path.to_str().is_some_and(|path| path.chars().all(plain))
+}
+
+impl Folders {
+    fn new(unit: &Unit, includes: &Includes, keep: bool) -> Result<Self> {
+        if !includes.needs_headers && includes.files.is_empty() {
+            return Ok(Self::default());
+        }
+        let usual = env::temp_dir();
+        let parent = if is_plain(&usual) || cfg!(windows) {
+            &usual
+        } else {
+            Path::new("/tmp")
+        };
+        let temporary = temporary_folder(parent, keep)?;
+        let headers = temporary.path().join("headers");
+        unit.write_headers(&headers)?;
+        let mut names = vec![(headers.clone(), headers)];
+        for (index, folder) in unit.include_dirs.iter().enumerate() {
+            let link = temporary.path().join(format!("{index}.link"));
+            names.push((plain_name(folder, link)?, folder.clone()));
+        }
+        Ok(Self {
+            names,
+            _temporary: Some(temporary),
+        })
+    }
+
+    fn options(&self) -> Vec<String> {
+        let option = |name: &Path| match is_plain(name) {
+            true => format!("-I{}", name.display()),
+            false => format!("-I\"{}\"", name.display()),
+        };
+        self.names.iter().map(|(name, _)| option(name)).collect()
+    }
+
+    fn restore_names(&self, error: Error) -> Error {
+        let restore = |log: String, (given, real): &(PathBuf, PathBuf)| {
+            log.replace(&*given.to_string_lossy(), &real.to_string_lossy())
+        };
+        match error
+            .log()
+            .map(|log| self.names.iter().fold(log.to_owned(), restore))
+        {
+            Some(log) => error.with_log(log),
+            None => error,
+        }
+    }
+}
+
+fn plain_name(folder: &Path, link: PathBuf) -> Result<PathBuf> {
+    if is_plain(folder) || cfg!(not(unix)) {
+        return Ok(folder.to_owned());
+    }
+    #[cfg(unix)]
+    std::os::unix::fs::symlink(folder, &link).map_err(|error| Error::io("make", &link, error))?;
+    Ok(link)
+}

@@ -1,0 +1,57 @@
+//! Turns kernel source into a binary for a GPU, with or without one in the machine.
+//!
+//! - **Any installed compiler will do.** hiprtc, comgr, clang and NVRTC are found by probing, and
+//!   the first that suits the language, the target and the code object version is used.
+//! - **A compile cannot end the application.** Vendor libraries run in a worker process, which is
+//!   embedded in this crate and started from memory.
+//! - **A cache hit loads no compiler.** The key names the compiler by its build ID, and covers
+//!   every header that the source can reach.
+//!
+//! ```no_run
+//! use anyroc_compiler::{Compiler, Settings, Source};
+//!
+//! let compiler = Compiler::new(Settings::default());
+//! let source = Source::from_file("saxpy.cl")?.define("TILE", 16);
+//! let compiled = compiler.compile(&source, &"gfx90a:xnack-".parse()?)?;
+//! println!("{} bytes", compiled.bytes().len());
+//! # Ok::<(), anyroc_compiler::Error>(())
+//! ```
+
+mod cache;
+mod compiled;
+mod compiler;
+mod directives;
+mod disassembly;
+mod driver;
+mod hosted;
+mod includes;
+mod names;
+mod options;
+mod prebuild;
+mod select;
+mod settings;
+mod source;
+mod target;
+mod toolchain;
+mod unit;
+
+pub use anyroc_core::{Error, ErrorKind, Language, Result};
+pub use cache::CacheUsage;
+pub use compiled::Compiled;
+pub use compiler::Compiler;
+pub use hosted::Stage;
+pub use prebuild::Prebuild;
+pub use settings::{Provider, Settings};
+pub use source::Source;
+pub use target::Target;
+pub use toolchain::ToolchainInfo;
+
+/// The text of `anyroc.h`, for editors and for builds that run a compiler themselves.
+pub const PORTABLE_HEADER: &str = include_str!("../include/anyroc.h");
+
+/// Our locks guard nothing that a panic can leave half changed.
+fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
+    mutex
+        .lock()
+        .unwrap_or_else(std::sync::PoisonError::into_inner)
+}

@@ -1,0 +1,272 @@
+//! Chooses the compiler for a request, or says why each one cannot serve it.
+
+use crate::hosted::Input;
+use crate::target::{GENERIC_VERSION, Vendor};
+use crate::toolchain::{Support, Toolchain, absence};
+use crate::{Compiler, Error, ErrorKind, Language, Provider, Result, Stage, Target, ToolchainInfo};
+use anyroc_code_object::TargetId;
+use anyroc_core::suggest::nearest;
+
+/// Version 6 adds only generic targets, and fewer tools read it.
+const PREFERRED_VERSION: u8 = 5;
+
+pub(crate) struct Request<'a> {
+    pub(crate) target: &'a Target,
+    /// The language of each unit. With none, the request is to disassemble.
+    pub(crate) languages: Vec<Language>,
+    /// The earliest stage that is asked of a unit.
+    pub(crate) stage: Stage,
+    /// The LLVM tools that a clang needs beside it.
+    pub(crate) tools: &'a [&'a str],
+}
+
+/// How well a compiler suits a request, best first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Fit {
+    Good,
+    /// It works, but another compiler is quicker or better tested.
+    Fair,
+    /// It lacks headers or libraries, and compiles only what uses none.
+    Bare,
+}
+
+pub(crate) struct Choice<'a> {
+    pub(crate) toolchain: &'a Toolchain,
+    pub(crate) info: &'a ToolchainInfo,
+    /// The target as this compiler is to be told it.
+    pub(crate) target: String,
+    /// The code object version to write, and the highest that will load.
+    pub(crate) versions: Option<(u8, u8)>,
+    pub(crate) support: Option<Support>,
+    /// What it lacks, to explain a failure.
+    pub(crate) lacks: Option<String>,
+    fit: Fit,
+}
+
+impl Choice<'_> {
+    pub(crate) fn input(&self, language: Language) -> Input {
+        match language {
+            Language::Assembly => Input::Assembly,
+            Language::LlvmIr => Input::LlvmIr,
+            Language::Hip => Input::Hip,
+            _ if matches!(self.info.provider, Provider::Hiprtc | Provider::Nvrtc) => Input::Hip,
+            _ => Input::OpenCl,
+        }
+    }
+}
+
+impl Request<'_> {
+    fn has(&self, language: Language) -> bool {
+        self.languages.contains(&language)
+    }
+
+    /// The best that a provider can be, known without looking for it.
+    fn best_fit(&self, provider: Provider) -> Option<Fit> {
+        let is_cpp = |language: &Language| matches!(language, Language::Hip | Language::Portable);
+        let is_cpp_or_ir = |language| is_cpp(language) || *language == Language::LlvmIr;
+        match (provider, &self.target.0) {
+            (Provider::Nvrtc, Vendor::Nvidia { .. }) => {
+                self.languages.iter().all(is_cpp).then_some(Fit::Good)
+            }
+            (Provider::Nvrtc, _) | (_, Vendor::Nvidia { .. }) => None,
+            (Provider::Hiprtc, _) if !self.languages.iter().all(is_cpp_or_ir) => None,
+            (Provider::Hiprtc, _) if self.has(Language::Hip) => Some(Fit::Good),
+            // As OpenCL C, a portable source compiles in a third of the time.
+            (Provider::Hiprtc, _) => self.has(Language::Portable).then_some(Fit::Fair),
+            (Provider::Comgr, _) if self.has(Language::Hip) => Some(Fit::Bare),
+            _ => Some(Fit::Good),
+        }
+    }
+}
+
+impl Compiler {
+    /// Runs `work` with the best compiler, or the next if that one turns out not to start.
+    pub(crate) fn with_choice<T>(
+        &self,
+        request: &Request,
+        work: impl Fn(&Choice) -> Result<T>,
+    ) -> Result<T> {
+        loop {
+            match work(&self.choose(request)?) {
+                Err(error) if error.kind() == ErrorKind::NotInstalled => {}
+                result => return result,
+            }
+        }
+    }
+
+    pub(crate) fn choose(&self, request: &Request) -> Result<Choice<'_>> {
+        let fit_of = |&provider| Some((request.best_fit(provider)?, provider));
+        let mut providers: Vec<_> = self.settings.providers.iter().filter_map(fit_of).collect();
+        providers.sort_by_key(|(fit, _)| *fit);
+        let (mut best, mut refusals, mut known) = (None::<Choice>, Vec::new(), Vec::new());
+        for &(best_fit, provider) in &providers {
+            let is_settled =
+                |best: &Option<Choice>| best.as_ref().is_some_and(|best| best.fit <= best_fit);
+            if is_settled(&best) {
+                break;
+            }
+            if self.toolchains_of(provider).is_empty() {
+                refusals.push(format!("{provider}: {}", absence(provider, &self.settings)));
+            }
+            for toolchain in self.toolchains_of(provider) {
+                let info = match toolchain.info(&self.cache, &self.settings) {
+                    Err(error) if error.kind() == ErrorKind::NotInstalled => {
+                        refusals.push(format!(
+                            "{provider} ({}): {error}",
+                            toolchain.path.display()
+                        ));
+                        continue;
+                    }
+                    info => info?,
+                };
+                known.push(info);
+                match self.consider(request, toolchain, info, best_fit) {
+                    Ok(choice) if best.as_ref().is_none_or(|best| choice.fit < best.fit) => {
+                        best = Some(choice)
+                    }
+                    Ok(_) => {}
+                    Err(reason) => refusals.push(format!("{info}: {reason}")),
+                }
+                if is_settled(&best) {
+                    break;
+                }
+            }
+        }
+        best.ok_or_else(|| refusal(request, &refusals, &known))
+    }
+
+    fn consider<'a>(
+        &self,
+        request: &Request,
+        toolchain: &'a Toolchain,
+        info: &'a ToolchainInfo,
+        fit: Fit,
+    ) -> Result<Choice<'a>, String> {
+        let target = request.target.to_string();
+        let mut choice = Choice {
+            toolchain,
+            info,
+            target,
+            versions: None,
+            support: None,
+            lacks: None,
+            fit,
+        };
+        let processor = request.target.processor();
+        let is_known = info.targets.contains(&processor);
+        let max_version = match request.target.0 {
+            Vendor::Nvidia { .. } if is_known => return Ok(choice),
+            Vendor::Nvidia { sm } => {
+                // The driver finishes the job, from PTX for an older GPU.
+                let numbers = info
+                    .targets
+                    .iter()
+                    .filter_map(|name| name.strip_prefix("sm_")?.parse::<u32>().ok());
+                let newest = numbers.max().filter(|newest| *newest < sm);
+                choice.target = format!(
+                    "compute_{}",
+                    newest.ok_or(format!("does not know {processor}"))?
+                );
+                return Ok(choice);
+            }
+            Vendor::Amd { .. } if !is_known => return Err(format!("does not know {processor}")),
+            Vendor::Amd { max_version, .. } => max_version,
+        };
+        if let Some(tool) = toolchain.missing_tool(request.tools) {
+            return Err(format!("lacks {tool}"));
+        }
+        if request.languages.is_empty() {
+            return Ok(choice);
+        }
+        if request.stage != Stage::Binary && !info.stops_early() {
+            return Err("cannot stop before the binary".into());
+        }
+        let versions = info.code_object_versions();
+        let (version, lowest) = match request.target.amd_id().is_some_and(TargetId::is_generic) {
+            true => (GENERIC_VERSION, GENERIC_VERSION),
+            false => (
+                max_version.min(PREFERRED_VERSION).min(*versions.end()),
+                *versions.start(),
+            ),
+        };
+        if max_version < lowest {
+            return Err(format!(
+                "writes code object version {lowest} or later, but {max_version} is the highest wanted"
+            ));
+        }
+        choice.versions = Some((version, max_version));
+        if [Language::Portable, Language::OpenCl, Language::Hip]
+            .into_iter()
+            .any(|language| request.has(language))
+        {
+            choice.support = toolchain.support(&processor, version, &self.settings);
+        }
+        let lacks_headers = || {
+            (
+                Fit::Bare,
+                Some("HIP's headers, and no hiprtc for this target was found".into()),
+            )
+        };
+        (choice.fit, choice.lacks) = match &choice.support {
+            Some(Support {
+                libraries: None, ..
+            }) => {
+                let lacks = format!(
+                    "ROCm's device libraries for {processor}; set ROCM_PATH to a ROCm that has them"
+                );
+                (Fit::Bare, Some(lacks))
+            }
+            Some(Support { hip_root: None, .. }) if request.has(Language::Hip) => lacks_headers(),
+            Some(Support {
+                libraries_are_older: true,
+                ..
+            }) => (Fit::Fair, None),
+            None if fit == Fit::Bare => lacks_headers(),
+            _ => (fit, None),
+        };
+        Ok(choice)
+    }
+}
+
+fn refusal(request: &Request, refusals: &[String], known: &[&ToolchainInfo]) -> Error {
+    let target = request.target.to_string();
+    let work = request
+        .languages
+        .first()
+        .map_or("machine code".into(), ToString::to_string);
+    if refusals.is_empty() {
+        let message = match request
+            .best_fit(Provider::Nvrtc)
+            .or(request.best_fit(Provider::Clang))
+        {
+            Some(_) => format!("none of the configured compilers takes {work} for {target}"),
+            None => format!(
+                "{work} cannot be compiled for {target}; NVRTC takes portable and HIP C++ sources"
+            ),
+        };
+        return Error::new(ErrorKind::NoCodeForDevice, message);
+    }
+    let processors = || {
+        known
+            .iter()
+            .flat_map(|info| &info.targets)
+            .map(String::as_str)
+    };
+    let processor = &request.target.processor();
+    let (kind, mut message) = if known.is_empty() || processors().any(|name| name == processor) {
+        (
+            ErrorKind::NotInstalled,
+            format!("no installed compiler takes {work} for {target}:"),
+        )
+    } else {
+        let near = nearest(processor, processors()).join(", ");
+        (
+            ErrorKind::NoCodeForDevice,
+            format!("no installed compiler knows {processor}; the nearest targets are {near}:"),
+        )
+    };
+    refusals
+        .iter()
+        .for_each(|refusal| message += &format!("\n  {refusal}"));
+    Error::new(kind, message)
+}

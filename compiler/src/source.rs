@@ -1,0 +1,290 @@
+//! A kernel source and all that goes with it.
+
+use crate::hosted::is_bitcode;
+use crate::{Error, ErrorKind, Language, Result, directives, options};
+use std::collections::BTreeMap;
+use std::fmt::{self, Display};
+use std::fs::File;
+use std::io::Read;
+use std::path::{Component, Path, PathBuf};
+use std::sync::Arc;
+
+pub(crate) const PORTABLE_HEADER_NAME: &str = "anyroc.h";
+/// The largest source or header.
+pub(crate) const MAX_FILE_BYTES: u64 = 256 << 20;
+
+/// The text of a program, with its defines, headers and options. Cheap to clone.
+///
+/// The builders cannot fail: a mistake in one is reported when the source is compiled.
+#[derive(Clone)]
+#[must_use]
+pub struct Source {
+    pub(crate) language: Language,
+    pub(crate) text: Arc<[u8]>,
+    pub(crate) name: String,
+    pub(crate) path: Option<PathBuf>,
+    pub(crate) defines: Vec<(String, String)>,
+    pub(crate) include_dirs: Vec<PathBuf>,
+    pub(crate) headers: BTreeMap<String, Arc<[u8]>>,
+    pub(crate) options: Vec<String>,
+    pub(crate) name_expressions: Vec<String>,
+    mistake: Option<String>,
+}
+
+impl Source {
+    fn new(language: Language, name: &str, text: &[u8]) -> Self {
+        Self {
+            language,
+            text: without_bom(text).into(),
+            name: name.into(),
+            path: None,
+            defines: Vec::new(),
+            include_dirs: Vec::new(),
+            headers: BTreeMap::new(),
+            options: Vec::new(),
+            name_expressions: Vec::new(),
+            mistake: None,
+        }
+    }
+
+    /// A source that is both OpenCL C and HIP C++. `anyroc.h` is included for it.
+    pub fn portable(text: impl AsRef<str>) -> Self {
+        Self::new(Language::Portable, "source.cl", text.as_ref().as_bytes())
+    }
+
+    /// OpenCL C: version 1.2, unless the option `-cl-std=` says otherwise.
+    pub fn opencl(text: impl AsRef<str>) -> Self {
+        Self::new(Language::OpenCl, "source.cl", text.as_ref().as_bytes())
+    }
+
+    /// HIP C++, which on NVIDIA is compiled as CUDA C++. It needs no `#include` for the runtime.
+    pub fn hip(text: impl AsRef<str>) -> Self {
+        Self::new(Language::Hip, "source.hip", text.as_ref().as_bytes())
+    }
+
+    /// AMDGPU assembly. Its defines become `.set` symbols.
+    pub fn assembly(text: impl AsRef<str>) -> Self {
+        Self::new(Language::Assembly, "source.s", text.as_ref().as_bytes())
+    }
+
+    /// LLVM IR for AMDGPU, as text or bitcode.
+    pub fn llvm_ir(content: impl AsRef<[u8]>) -> Self {
+        Self::new(Language::LlvmIr, "source.ll", content.as_ref())
+    }
+
+    /// Reads a file, whose folder is then searched for includes.
+    ///
+    /// The extension gives the language: `.cl` (portable if it includes `anyroc.h`); `.hip`,
+    /// `.cpp`, `.cc`, `.cxx`, `.cu`; `.s`, `.asm`; `.ll`, `.bc`.
+    pub fn from_file(path: impl AsRef<Path>) -> Result<Self> {
+        let path = path.as_ref();
+        let language = language_of(path)?;
+        let text = read_file(path).map_err(|error| Error::io("read", path, error))?;
+        let full_path =
+            std::path::absolute(path).map_err(|error| Error::io("find", path, error))?;
+        let mut source = Self::new(language, &path.to_string_lossy(), &text);
+        source
+            .include_dirs
+            .extend(full_path.parent().map(Path::to_owned));
+        source.path = Some(full_path);
+        let is_ours =
+            |found: &directives::Reference| found.name.as_deref() == Some(PORTABLE_HEADER_NAME);
+        if language == Language::OpenCl && directives::in_c(&source.text).iter().any(is_ours) {
+            source.language = Language::Portable;
+        }
+        source.validate().map(|()| source)
+    }
+
+    /// Whether [`from_file`](Self::from_file) takes this path for a source, by its extension.
+    pub fn is_source_path(path: impl AsRef<Path>) -> bool {
+        language_of(path.as_ref()).is_ok()
+    }
+
+    /// Sets the file name that messages show.
+    pub fn name(mut self, name: impl Into<String>) -> Self {
+        self.name = name.into();
+        self
+    }
+
+    /// Defines a macro. The value is one line of source text, and no shell or option parser sees it.
+    pub fn define(mut self, name: impl Into<String>, value: impl Display) -> Self {
+        self.defines.push((name.into(), value.to_string()));
+        self
+    }
+
+    /// Adds a folder to search for includes.
+    pub fn include_dir(mut self, folder: impl Into<PathBuf>) -> Self {
+        self.include_dirs.push(folder.into());
+        self
+    }
+
+    /// Adds a header held in memory, found ahead of the folders. `name` is a relative path.
+    pub fn header(mut self, name: impl Into<String>, text: impl AsRef<str>) -> Self {
+        self.headers
+            .insert(name.into(), without_bom(text.as_ref().as_bytes()).into());
+        self
+    }
+
+    /// Adds one argument for the compiler, as it is.
+    pub fn option(mut self, option: impl Into<String>) -> Self {
+        self.options.push(option.into());
+        self
+    }
+
+    /// Adds arguments for the compiler, split at spaces. Quotes group; nothing is expanded.
+    pub fn options(mut self, options: impl AsRef<str>) -> Self {
+        let text = options.as_ref();
+        match options::split(text) {
+            Some(words) => self.options.extend(words),
+            None => self.mistake = Some(format!("a quote is left open in the options {text:?}")),
+        }
+        self
+    }
+
+    /// Instantiates a C++ kernel or variable, such as `scale<float>` or `&table`, and asks for
+    /// its name in the binary: see [`Compiled::lowered_name`](crate::Compiled::lowered_name).
+    pub fn name_expression(mut self, expression: impl Into<String>) -> Self {
+        self.name_expressions.push(expression.into());
+        self
+    }
+
+    /// Its language.
+    pub fn language(&self) -> Language {
+        self.language
+    }
+
+    /// The file name that messages show.
+    pub fn file_name(&self) -> &str {
+        &self.name
+    }
+
+    pub(crate) fn validate(&self) -> Result<()> {
+        match self.find_mistake() {
+            Some(mistake) => {
+                Err(Error::new(ErrorKind::InvalidArgument, mistake).context(&self.name))
+            }
+            None => Ok(()),
+        }
+    }
+
+    fn find_mistake(&self) -> Option<String> {
+        let text = &self.text[..];
+        if text.starts_with(b"HSA BRIG") || text.trim_ascii_start().starts_with(b"module &") {
+            return Some(HSAIL_IS_RETIRED.into());
+        }
+        if text.starts_with(b"\xff\xfe") || text.starts_with(b"\xfe\xff") {
+            return Some("the file is UTF-16; save it as UTF-8".into());
+        }
+        if text.contains(&0) && !(self.language == Language::LlvmIr && is_bitcode(text)) {
+            return Some(format!(
+                "expected {}, but it holds NUL bytes, so is not UTF-8 text",
+                self.language
+            ));
+        }
+        if let Some((name, value)) = self
+            .defines
+            .iter()
+            .find(|(name, value)| !is_define(name, value))
+        {
+            return Some(format!(
+                "cannot define {name:?} as {value:?}: expected an identifier and one line of text"
+            ));
+        }
+        let stays_inside = |name: &str| {
+            let is_plain = |part| matches!(part, Component::Normal(_) | Component::CurDir);
+            !name.is_empty() && !name.contains('\0') && Path::new(name).components().all(is_plain)
+        };
+        if let Some(name) = self.headers.keys().find(|name| !stays_inside(name)) {
+            return Some(format!(
+                "the header name {name:?} is not a relative path without \"..\""
+            ));
+        }
+        if let Some(option) = self.options.iter().find(|option| option.contains('\0')) {
+            return Some(format!("the option {option:?} holds a NUL byte"));
+        }
+        if !self.name_expressions.is_empty() && self.language != Language::Hip {
+            return Some(format!(
+                "name expressions are for HIP C++, not {}",
+                self.language
+            ));
+        }
+        if !self.defines.is_empty() && self.language == Language::LlvmIr {
+            return Some("LLVM IR has no preprocessor, so it takes no defines".into());
+        }
+        self.mistake.clone()
+    }
+}
+
+impl fmt::Debug for Source {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut fields = f.debug_struct("Source");
+        fields
+            .field("name", &self.name)
+            .field("language", &self.language);
+        fields
+            .field("defines", &self.defines)
+            .field("options", &self.options)
+            .finish_non_exhaustive()
+    }
+}
+
+const HSAIL_IS_RETIRED: &str = "this is HSAIL, which is retired: no current ROCm compiles it. \
+    Use the OpenCL C or HIP C++ source that it was made from";
+
+fn language_of(path: &Path) -> Result<Language> {
+    let extension = path
+        .extension()
+        .unwrap_or_default()
+        .to_string_lossy()
+        .to_ascii_lowercase();
+    let mistake = match extension.as_str() {
+        "cl" => return Ok(Language::OpenCl),
+        "hip" | "cpp" | "cc" | "cxx" | "cu" => return Ok(Language::Hip),
+        "s" | "asm" => return Ok(Language::Assembly),
+        "ll" | "bc" => return Ok(Language::LlvmIr),
+        "hsail" | "brig" => HSAIL_IS_RETIRED,
+        _ => {
+            "expected a source file ending in .cl, .hip, .cpp, .cc, .cxx, .cu, .s, .asm, .ll or .bc"
+        }
+    };
+    Err(Error::new(
+        ErrorKind::InvalidArgument,
+        format!("{path:?}: {mistake}"),
+    ))
+}
+
+fn is_define(name: &str, value: &str) -> bool {
+    let (identifier, parameters) = name.split_at(name.find('(').unwrap_or(name.len()));
+    let is_one_line =
+        |text: &str| !text.contains(['\n', '\r', '\0']) && !text.trim_end().ends_with('\\');
+    identifier.starts_with(|c: char| !c.is_ascii_digit())
+        && identifier.chars().all(|c| c.is_alphanumeric() || c == '_')
+        && (parameters.is_empty() || parameters.ends_with(')') && is_one_line(parameters))
+        && is_one_line(value)
+}
+
+pub(crate) fn without_bom(text: &[u8]) -> &[u8] {
+    text.strip_prefix(b"\xef\xbb\xbf").unwrap_or(text)
+}
+
+pub(crate) fn read_file(path: &Path) -> std::io::Result<Vec<u8>> {
+    let too_large = || {
+        std::io::Error::other(format!(
+            "it is over the limit of {} MiB",
+            MAX_FILE_BYTES >> 20
+        ))
+    };
+    let file = File::open(path)?;
+    let size = file.metadata()?.len();
+    if size > MAX_FILE_BYTES {
+        return Err(too_large());
+    }
+    let mut text = Vec::with_capacity(size as usize + 1);
+    // A device or a pipe reports no size.
+    let read = file.take(MAX_FILE_BYTES + 1).read_to_end(&mut text)?;
+    if read as u64 > MAX_FILE_BYTES {
+        Err(too_large())
+    } else {
+        Ok(text)
+    }
+}

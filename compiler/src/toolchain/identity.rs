@@ -1,0 +1,100 @@
+//! Tells one build of a compiler from another without loading it.
+
+use super::find;
+use crate::cache::KeyBuilder;
+use object::read::elf::{Dyn, FileHeader, ProgramHeader};
+use object::{LittleEndian as Le, ReadCache, elf};
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+use std::time::UNIX_EPOCH;
+
+/// Libraries that do part of a compiler's work, when it is linked to them dynamically.
+const COMPILER_PARTS: [&str; 4] = ["libLLVM", "libclang", "liblld", "libhiprtc-builtins"];
+
+/// Adds a program or library, and the parts of the compiler that it links to.
+pub(super) fn add_binary(key: &mut KeyBuilder, path: &Path) {
+    for part in add_one(key, path) {
+        add_one(key, &part);
+    }
+}
+
+/// Adds a file by its size and time, which package managers keep the same on every machine.
+pub(crate) fn add_stamp(key: &mut KeyBuilder, path: &Path) {
+    let stamp = fs::metadata(path).ok().map(|metadata| {
+        (
+            metadata.len(),
+            metadata
+                .modified()
+                .ok()
+                .and_then(|time| time.duration_since(UNIX_EPOCH).ok()),
+        )
+    });
+    key.add(format!("{stamp:?}"));
+}
+
+fn add_one(key: &mut KeyBuilder, path: &Path) -> Vec<PathBuf> {
+    let facts = read(path).unwrap_or_default();
+    match facts.build_id {
+        Some(id) => drop(key.add(id)),
+        None => add_stamp(key, path),
+    }
+    locate_parts(path, &facts.parts)
+}
+
+fn locate_parts(user: &Path, names: &[String]) -> Vec<PathBuf> {
+    let locate = |name: &String| {
+        let user = user.canonicalize().ok()?;
+        let mut nearby = [
+            user.with_file_name(name),
+            user.with_file_name("../lib").join(name),
+        ]
+        .into_iter();
+        nearby
+            .find(|path| path.is_file())
+            .or_else(|| find::on_loader_path(name))
+    };
+    names.iter().filter_map(locate).collect()
+}
+
+/// The names of the shared LLVM libraries that `path` links to.
+pub(super) fn linked_llvm(path: &Path) -> Vec<String> {
+    let parts = read(path).unwrap_or_default().parts;
+    parts
+        .into_iter()
+        .filter(|name| name.starts_with("libLLVM"))
+        .collect()
+}
+
+#[derive(Default)]
+struct Facts {
+    build_id: Option<Vec<u8>>,
+    parts: Vec<String>,
+}
+
+/// Reads a few hundred bytes of a file that may have a hundred million.
+fn read(path: &Path) -> Option<Facts> {
+    let data = &ReadCache::new(File::open(path).ok()?);
+    let header = elf::FileHeader64::<Le>::parse(data).ok()?;
+    let mut facts = Facts::default();
+    for segment in header.program_headers(Le, data).ok()? {
+        let Ok(Some(mut notes)) = segment.notes(Le, data) else {
+            continue;
+        };
+        while let Ok(Some(note)) = notes.next() {
+            if note.name() == elf::ELF_NOTE_GNU && note.n_type(Le) == elf::NT_GNU_BUILD_ID {
+                facts.build_id = Some(note.desc().to_vec());
+            }
+        }
+    }
+    let sections = header.sections(Le, data).ok()?;
+    if let Ok(Some((entries, link))) = sections.dynamic(Le, data) {
+        let strings = sections.strings(Le, data, link).ok()?;
+        let needed = entries
+            .iter()
+            .filter(|entry| entry.d_tag(Le) == elf::DT_NEEDED);
+        let names = needed.filter_map(|entry| str::from_utf8(entry.string(Le, strings).ok()?).ok());
+        let is_part = |name: &&str| COMPILER_PARTS.iter().any(|part| name.starts_with(part));
+        facts.parts = names.filter(is_part).map(String::from).collect();
+    }
+    Some(facts)
+}

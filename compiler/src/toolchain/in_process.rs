@@ -1,0 +1,79 @@
+//! Compiler libraries loaded into the application itself.
+
+use super::{Libraries, find, identity};
+use crate::hosted::{Host, Job, Reply, Role};
+use crate::lock;
+use anyroc_core::library::Library;
+use std::path::Path;
+use std::sync::Mutex;
+
+/// Loaded toolchains. The lock is held through each job, since old comgr is not thread-safe.
+static HOSTS: Mutex<Vec<(Libraries, Host)>> = Mutex::new(Vec::new());
+
+pub(super) fn run(libraries: &Libraries, job: &Job) -> Reply {
+    let mut hosts = lock(&HOSTS);
+    if let Some((_, host)) = hosts.iter().find(|(loaded, _)| loaded == libraries) {
+        return host.run(job);
+    }
+    let comgr = |libraries: &Libraries| {
+        libraries
+            .iter()
+            .find(|(role, _)| *role == Role::Comgr)
+            .cloned()
+    };
+    if let Some(wanted) = comgr(libraries)
+        && let Some((_, other)) = hosts
+            .iter()
+            .filter_map(|(loaded, _)| comgr(loaded))
+            .find(|had| *had != wanted)
+    {
+        return Reply::unavailable(format!(
+            "this process already uses {other:?}, and ROCm versions do not mix"
+        ));
+    }
+    match load(libraries) {
+        Ok(host) => {
+            let reply = host.run(job);
+            hosts.push((libraries.clone(), host));
+            reply
+        }
+        Err(reason) => Reply::unavailable(reason),
+    }
+}
+
+fn load(libraries: &Libraries) -> Result<Host, String> {
+    let mut host = Host::default();
+    for (role, path) in libraries {
+        refuse_shared_llvm(path)?;
+        let mut settings = anyroc_core::Settings::default();
+        settings.library = Some(path.clone());
+        let library =
+            Library::load(find::spec(*role), &settings).map_err(|error| error.to_string())?;
+        let lookup = |name: &std::ffi::CStr| {
+            library
+                .symbol(&[&name.to_string_lossy()])
+                .map_or(std::ptr::null_mut(), |symbol| symbol.as_ptr())
+        };
+        // SAFETY: the file was found under the name of this role's library, and is never unloaded.
+        unsafe { host.bind(*role, &lookup)? };
+    }
+    Ok(host)
+}
+
+/// Two users of one shared LLVM register its options twice, which aborts the process.
+fn refuse_shared_llvm(library: &Path) -> Result<(), String> {
+    let mapped = std::fs::read_to_string("/proc/self/maps").unwrap_or_default();
+    let is_loaded = |path: &Path| {
+        path.canonicalize()
+            .is_ok_and(|real| mapped.contains(&*real.to_string_lossy()))
+    };
+    match identity::linked_llvm(library)
+        .into_iter()
+        .find(|name| mapped.contains(name))
+    {
+        Some(llvm) if !is_loaded(library) => Err(format!(
+            "another library in this process uses {llvm}, and loading a second would abort it"
+        )),
+        _ => Ok(()),
+    }
+}

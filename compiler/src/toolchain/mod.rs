@@ -1,0 +1,273 @@
+//! One installed compiler: who it is, what it knows, and how a job reaches it.
+
+mod clang;
+mod clang_support;
+mod find;
+mod identity;
+mod in_process;
+mod loader;
+mod subprocess;
+#[cfg(target_os = "linux")]
+mod worker;
+
+pub(crate) use clang_support::Support;
+pub(crate) use find::absence;
+
+use crate::cache::{Cache, Key, KeyBuilder};
+use crate::hosted::{Input, Job, Outcome, Reply, Role, Stage, WRITES_BITCODE};
+use crate::{Error, ErrorKind, Provider, Result, Settings, lock};
+use clang::Clang;
+use std::fmt;
+use std::ops::RangeInclusive;
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, OnceLock};
+
+/// The libraries of a toolchain, in the order of loading.
+type Libraries = Vec<(Role, PathBuf)>;
+
+/// An installed compiler that starts.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct ToolchainInfo {
+    /// Its kind.
+    pub provider: Provider,
+    /// Its program or library.
+    pub path: PathBuf,
+    /// Its version. hiprtc has none of its own, and gives that of its comgr.
+    pub version: String,
+    /// The processors that it knows, such as `gfx90a` or `sm_90`.
+    pub targets: Vec<String>,
+    writes_bitcode: bool,
+}
+
+impl ToolchainInfo {
+    fn llvm(&self) -> u32 {
+        let mut numbers = self
+            .version
+            .split(|c: char| !c.is_ascii_digit())
+            .map_while(|part| part.parse().ok());
+        match (
+            self.provider,
+            numbers.next().unwrap_or(0),
+            numbers.next().unwrap_or(0),
+        ) {
+            (Provider::Clang, major, _) => major,
+            // comgr 2.4 has LLVM 15, and each release up to 2.8 the next one.
+            (_, 2, minor) => 11 + minor,
+            _ => 19,
+        }
+    }
+
+    /// The code object versions that it writes in their final form.
+    pub(crate) fn code_object_versions(&self) -> RangeInclusive<u8> {
+        match self.llvm() {
+            ..=16 => 2..=4,
+            17 => 2..=5,
+            18 => 4..=5,
+            _ => 4..=6,
+        }
+    }
+
+    pub(crate) fn stops_early(&self) -> bool {
+        self.provider != Provider::Hiprtc || self.writes_bitcode
+    }
+}
+
+impl fmt::Display for ToolchainInfo {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let with = if self.provider == Provider::Hiprtc {
+            " with comgr"
+        } else {
+            ""
+        };
+        write!(
+            f,
+            "{}{with} {} ({})",
+            self.provider,
+            self.version,
+            self.path.display()
+        )
+    }
+}
+
+enum Kind {
+    Hosted(Libraries),
+    Clang(Clang),
+}
+
+pub(crate) struct Toolchain {
+    pub(crate) provider: Provider,
+    pub(crate) path: PathBuf,
+    kind: Kind,
+    identity: OnceLock<Key>,
+    info: OnceLock<ToolchainInfo>,
+    /// Why it did not start, once that is known.
+    breakage: Mutex<Option<String>>,
+    #[cfg(target_os = "linux")]
+    workers: worker::Pool,
+}
+
+impl Toolchain {
+    pub(crate) fn find_all(provider: Provider, settings: &Settings) -> Vec<Self> {
+        let alone = |role| move |path: PathBuf| (path.clone(), Kind::Hosted(vec![(role, path)]));
+        let found: Vec<_> = match provider {
+            Provider::Comgr => find::comgr(settings)
+                .into_iter()
+                .map(alone(Role::Comgr))
+                .collect(),
+            Provider::Nvrtc => find::nvrtc(settings)
+                .into_iter()
+                .map(alone(Role::Nvrtc))
+                .collect(),
+            Provider::Hiprtc => (find::hiprtc(settings).into_iter())
+                .map(|(path, comgr)| {
+                    (
+                        path.clone(),
+                        Kind::Hosted(vec![(Role::Comgr, comgr), (Role::Hiprtc, path)]),
+                    )
+                })
+                .collect(),
+            Provider::Clang => find::clang(settings)
+                .into_iter()
+                .map(|path| (path.clone(), Kind::Clang(Clang(path))))
+                .collect(),
+        };
+        let toolchain = |(path, kind)| Self {
+            provider,
+            path,
+            kind,
+            identity: OnceLock::new(),
+            info: OnceLock::new(),
+            breakage: Mutex::default(),
+            #[cfg(target_os = "linux")]
+            workers: worker::Pool::default(),
+        };
+        found.into_iter().map(toolchain).collect()
+    }
+
+    /// Starts a cache key with this compiler's identity.
+    pub(crate) fn key(&self, purpose: &str) -> KeyBuilder {
+        let identity = self.identity.get_or_init(|| {
+            let mut key = KeyBuilder::new(&self.provider.to_string());
+            match &self.kind {
+                Kind::Hosted(libraries) => libraries
+                    .iter()
+                    .for_each(|(_, path)| identity::add_binary(&mut key, path)),
+                Kind::Clang(_) => identity::add_binary(&mut key, &self.path),
+            }
+            key.finish()
+        });
+        let mut key = KeyBuilder::new(purpose);
+        key.add(identity.as_bytes());
+        key
+    }
+
+    /// What it knows. That is cached too, so that choosing a compiler starts none.
+    pub(crate) fn info(&self, cache: &Cache, settings: &Settings) -> Result<&ToolchainInfo> {
+        if let Some(reason) = lock(&self.breakage).clone() {
+            return Err(Error::new(ErrorKind::NotInstalled, reason));
+        }
+        if let Some(info) = self.info.get() {
+            return Ok(info);
+        }
+        let describe = || {
+            let reply = self.run(
+                &Job::new(Input::Nothing, Stage::Binary, String::new()),
+                settings,
+            )?;
+            if reply.outcome == Outcome::Done {
+                Ok(reply)
+            } else {
+                Err(self.mark_broken(&reply.log))
+            }
+        };
+        let reply = cache
+            .get_or_make(Some(self.key("description").finish()), describe, || true)?
+            .reply;
+        Ok(self.info.get_or_init(|| ToolchainInfo {
+            provider: self.provider,
+            path: self.path.clone(),
+            // Whatever the library printed as it loaded comes first.
+            version: reply.log.lines().last().unwrap_or_default().into(),
+            targets: reply.names.clone(),
+            writes_bitcode: reply.bytes == WRITES_BITCODE,
+        }))
+    }
+
+    fn mark_broken(&self, log: &str) -> Error {
+        let reason = format!("it does not start: {}", log.trim());
+        *lock(&self.breakage) = Some(reason.clone());
+        Error::new(ErrorKind::NotInstalled, reason)
+    }
+
+    /// A compiler that does not start gives `NotInstalled`, and is passed over from then on.
+    pub(crate) fn run(&self, job: &Job, settings: &Settings) -> Result<Reply> {
+        let reply = match &self.kind {
+            Kind::Clang(clang) => clang.run(job, settings)?,
+            #[cfg(target_os = "linux")]
+            Kind::Hosted(libraries) if !settings.in_process => {
+                self.workers.run(libraries, job, settings)?
+            }
+            Kind::Hosted(libraries) => in_process::run(libraries, job),
+        };
+        if reply.outcome == Outcome::Unavailable {
+            Err(self.mark_broken(&reply.log))
+        } else {
+            Ok(reply)
+        }
+    }
+
+    /// The first of these LLVM tools that a clang lacks.
+    pub(crate) fn missing_tool<'a>(&self, tools: &[&'a str]) -> Option<&'a str> {
+        let Kind::Clang(clang) = &self.kind else {
+            return None;
+        };
+        tools
+            .iter()
+            .copied()
+            .find(|tool| clang.tool(tool).is_none())
+    }
+
+    /// The device libraries and headers for a clang. The other compilers carry their own.
+    pub(crate) fn support(
+        &self,
+        processor: &str,
+        version: u8,
+        settings: &Settings,
+    ) -> Option<Support> {
+        let (Kind::Clang(clang), Some(info)) = (&self.kind, self.info.get()) else {
+            return None;
+        };
+        let prefix = clang.prefix();
+        let mut roots = find::rocm_roots(settings);
+        if settings.rocm_path.is_none() {
+            // A ROCm keeps its clang in `llvm` or `lib/llvm`, and a distribution under `/usr`.
+            roots.extend(
+                prefix
+                    .ancestors()
+                    .take(3)
+                    .map(Path::to_owned)
+                    .chain(["/usr".into()]),
+            );
+        }
+        Some(Support::find(
+            &prefix,
+            info.llvm(),
+            &roots,
+            processor,
+            version,
+        ))
+    }
+}
+
+fn timed_out(settings: &Settings) -> Error {
+    let limit = settings.time_limit.unwrap_or_default();
+    Error::new(
+        ErrorKind::Timeout,
+        format!("the compiler was stopped at the time limit of {limit:?}"),
+    )
+}
+
+fn kept_note(folder: &Path) -> String {
+    format!("\ntemporary files are kept in {}\n", folder.display())
+}

@@ -1,0 +1,72 @@
+//! Runs a tool to its end, or to the time limit.
+
+use super::timed_out;
+use crate::hosted::Reply;
+use crate::{Result, Settings};
+use std::io::{self, Read};
+use std::process::{Child, Command, Stdio};
+use std::sync::mpsc;
+use std::thread;
+use std::time::Duration;
+
+/// The reply's log has all that the tool printed.
+pub(super) fn run(mut command: Command, settings: &Settings) -> Result<Reply> {
+    let program = command.get_program().to_owned();
+    #[cfg(target_os = "linux")]
+    if settings.time_limit.is_some() {
+        // So that the linker goes with clang. Without a limit, Ctrl-C should reach both.
+        std::os::unix::process::CommandExt::process_group(&mut command, 0);
+    }
+    let (mut child, printed) = match start(command) {
+        Ok(started) => started,
+        Err(error) => {
+            return Ok(Reply::unavailable(format!(
+                "cannot run {program:?}: {error}"
+            )));
+        }
+    };
+    let Ok(printed) = printed.recv_timeout(settings.time_limit.unwrap_or(Duration::MAX)) else {
+        kill(&mut child);
+        return Err(timed_out(settings));
+    };
+    let mut reply = Reply {
+        log: String::from_utf8_lossy(&printed).into_owned(),
+        ..Reply::default()
+    };
+    // An application that ignores SIGCHLD gets no status. A missing output then shows a failure.
+    if let Some(status) = child.wait().ok().filter(|status| !status.success()) {
+        let speaks_for_itself = status.code().is_some() && !reply.log.trim().is_empty();
+        reply.fail(&if speaks_for_itself {
+            String::new()
+        } else {
+            format!("{program:?} ended ({status})")
+        });
+    }
+    Ok(reply)
+}
+
+fn start(mut command: Command) -> io::Result<(Child, mpsc::Receiver<Vec<u8>>)> {
+    let (mut reader, writer) = io::pipe()?;
+    let (sender, receiver) = mpsc::channel();
+    thread::Builder::new().spawn(move || {
+        let mut printed = Vec::new();
+        let _ = reader.read_to_end(&mut printed);
+        let _ = sender.send(printed);
+    })?;
+    let child = command
+        .stdin(Stdio::null())
+        .stdout(writer.try_clone()?)
+        .stderr(writer)
+        .spawn()?;
+    Ok((child, receiver))
+}
+
+fn kill(child: &mut Child) {
+    #[cfg(target_os = "linux")]
+    // SAFETY: sends a signal to the group that this child, not yet waited for, leads.
+    unsafe {
+        libc::kill(-(child.id() as libc::pid_t), libc::SIGKILL);
+    }
+    let _ = child.kill();
+    let _ = child.wait();
+}

@@ -1,0 +1,183 @@
+//! A source made ready for one compiler: one text, its headers, folders and options.
+//!
+//! Defines go into the text, where no option parser can split or unquote them, and `#line` keeps
+//! the user's file name and line numbers in the log.
+
+use crate::cache::{Key, KeyBuilder};
+use crate::hosted::{INPUT_STEM, Input};
+use crate::includes::{self, Includes};
+use crate::source::PORTABLE_HEADER_NAME;
+use crate::{Error, Language, PORTABLE_HEADER, Result, Source, directives};
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::{env, fs};
+use tempfile::TempDir;
+
+/// Variables through which compilers and drivers take more options.
+const OPTION_VARIABLES: [&str; 9] = [
+    "HIPRTC_COMPILE_OPTIONS_APPEND",
+    "HIPRTC_LINK_OPTIONS_APPEND",
+    "AMD_COMGR_DRIVER_OPTIONS_APPEND",
+    "CCC_OVERRIDE_OPTIONS",
+    "AMD_OCL_BUILD_OPTIONS",
+    "AMD_OCL_BUILD_OPTIONS_APPEND",
+    "AMD_OCL_LINK_OPTIONS",
+    "AMD_OCL_LINK_OPTIONS_APPEND",
+    "POCL_EXTRA_BUILD_FLAGS",
+];
+
+pub(crate) struct Unit {
+    pub(crate) input: Input,
+    pub(crate) name: String,
+    pub(crate) text: Vec<u8>,
+    pub(crate) headers: BTreeMap<PathBuf, Arc<[u8]>>,
+    pub(crate) include_dirs: Vec<PathBuf>,
+    pub(crate) options: Vec<String>,
+}
+
+impl Unit {
+    pub(crate) fn new(source: &Source, input: Input) -> Self {
+        let mut headers = BTreeMap::new();
+        if matches!(input, Input::OpenCl | Input::Hip) {
+            headers.insert(
+                PORTABLE_HEADER_NAME.into(),
+                PORTABLE_HEADER.as_bytes().into(),
+            );
+        }
+        for (name, text) in &source.headers {
+            headers.insert(includes::normalized(Path::new(name)), text.clone());
+        }
+        let text = match input {
+            Input::OpenCl | Input::Hip => c_text(source),
+            Input::Assembly => assembly_text(source),
+            _ => source.text.to_vec(),
+        };
+        let absolute =
+            |folder: &PathBuf| std::path::absolute(folder).unwrap_or_else(|_| ".".into());
+        Self {
+            input,
+            name: source.name.clone(),
+            text,
+            headers,
+            include_dirs: source.include_dirs.iter().map(absolute).collect(),
+            options: source.options.clone(),
+        }
+    }
+
+    /// Completes a key with everything that this unit gives the compiler.
+    pub(crate) fn key(&self, mut key: KeyBuilder, includes: &Includes) -> Option<Key> {
+        key.add([self.input as u8])
+            .add(&self.text)
+            .add_list(&self.options);
+        key.add(includes.digest?.as_bytes());
+        for variable in OPTION_VARIABLES {
+            key.add(env::var_os(variable).unwrap_or_default().as_encoded_bytes());
+        }
+        for (name, text) in &self.headers {
+            key.add_path(name).add(text);
+        }
+        // The folders' order decides between two headers of one name.
+        for folder in self
+            .include_dirs
+            .iter()
+            .filter(|_| !includes.files.is_empty())
+        {
+            key.add_path(folder);
+        }
+        Some(key.finish())
+    }
+
+    /// Whether no header changed on disk since `includes` was scanned.
+    pub(crate) fn is_unchanged(&self, includes: &Includes) -> bool {
+        includes::scan(self).digest == includes.digest
+    }
+
+    pub(crate) fn write_headers(&self, folder: &Path) -> Result<()> {
+        for (name, text) in &self.headers {
+            let path = folder.join(name);
+            let marker = line_marker(self.input, &name.to_string_lossy());
+            fs::create_dir_all(path.parent().unwrap_or(folder))
+                .and_then(|()| fs::write(&path, [marker.as_bytes(), text].concat()))
+                .map_err(|error| Error::io("write", &path, error))?;
+        }
+        Ok(())
+    }
+
+    /// Puts the user's file name wherever the log names the temporary copy.
+    pub(crate) fn with_user_name(&self, mut log: &str) -> String {
+        let mut renamed = String::new();
+        while let Some((before, after)) = log.split_once(INPUT_STEM) {
+            renamed += before.trim_end_matches(|c: char| !c.is_whitespace() && !"'\"".contains(c));
+            renamed += &self.name;
+            log = after.trim_start_matches(|c: char| c.is_ascii_alphanumeric() || c == '.');
+        }
+        renamed + log
+    }
+}
+
+pub(crate) fn temporary_folder(parent: &Path, keep: bool) -> Result<TempDir> {
+    let folder = tempfile::Builder::new()
+        .prefix("anyroc-")
+        .disable_cleanup(keep)
+        .tempdir_in(parent);
+    let advice = |error| format!("{error}; set TMPDIR to a folder that can be written");
+    folder.map_err(|error| Error::io("make a temporary folder in", parent, advice(error)))
+}
+
+fn line_marker(input: Input, name: &str) -> String {
+    let name = name.replace(char::is_control, "?");
+    match input {
+        // The assembler takes the name as it stands.
+        Input::Assembly => format!("# 1 \"{}\"\n", name.replace(['\\', '"'], "?")),
+        _ => format!(
+            "#line 1 \"{}\"\n",
+            name.replace('\\', "\\\\").replace('"', "\\\"")
+        ),
+    }
+}
+
+fn c_text(source: &Source) -> Vec<u8> {
+    let marker = |name| line_marker(Input::Hip, name);
+    let (mut preamble, mut body) = (String::new(), source.text.to_vec());
+    if source.language == Language::Portable {
+        // Ahead of the defines, which could otherwise capture the header's own names.
+        preamble = marker(PORTABLE_HEADER_NAME) + PORTABLE_HEADER;
+        // With its `#include` blanked, most portable sources need no file on disk.
+        for reference in directives::in_c(&source.text) {
+            if let (Some(PORTABLE_HEADER_NAME), Some(range)) =
+                (reference.name.as_deref(), reference.include)
+            {
+                body[range]
+                    .iter_mut()
+                    .filter(|byte| !b"\r\n".contains(byte))
+                    .for_each(|byte| *byte = b' ');
+            }
+        }
+    }
+    if !source.defines.is_empty() {
+        preamble += &marker("<defines>");
+    }
+    for (name, value) in &source.defines {
+        preamble += &format!(
+            "#undef {}\n#define {name} {value}\n",
+            name.split('(').next().unwrap_or(name)
+        );
+    }
+    [
+        preamble.as_bytes(),
+        marker(&source.name).as_bytes(),
+        &body,
+        b"\n",
+    ]
+    .concat()
+}
+
+fn assembly_text(source: &Source) -> Vec<u8> {
+    let symbols = source
+        .defines
+        .iter()
+        .map(|(name, value)| format!(".set {name}, {value}\n"));
+    let preamble = symbols.collect::<String>() + &line_marker(Input::Assembly, &source.name);
+    [preamble.as_bytes(), &source.text, b"\n"].concat()
+}
