@@ -152,3 +152,32 @@ impl fmt::Display for Location {
         write!(f, "work-item {global_id:?}, group {group:?}, pc {pc:#x}")
     }
 }
+
+/// A fault as an instruction sees it, before the scheduler adds the location.
+#[derive(Clone)]
+pub(crate) struct Stop {
+    pub kind: FaultKind,
+    pub lane: Option<usize>,
+}
+
+/// Boxed, so that the result of an instruction fits in a register.
+pub(crate) type Step<T = ()> = Result<T, Box<Stop>>;
+
+impl Stop {
+    #[cold]
+    pub fn new(kind: FaultKind) -> Box<Self> {
+        Box::new(Self { kind, lane: None })
+    }
+
+    #[cold]
+    pub fn in_lane(kind: FaultKind, lane: usize) -> Box<Self> {
+        Box::new(Self {
+            kind,
+            lane: Some(lane),
+        })
+    }
+
+    pub fn unsupported(name: String) -> Box<Self> {
+        Self::new(FaultKind::UnsupportedInstruction { name })
+    }
+}

@@ -1,0 +1,299 @@
+//! The command processor's part: reads the kernel descriptor and sets up each wavefront.
+
+use crate::lanes::{LANES, Row, join};
+use crate::memory::buffer::{SCRATCH_BASE, SCRATCH_DESCRIPTOR};
+use crate::memory::spaces::Global;
+use crate::mode::Mode;
+use crate::wave::{EXEC, State, Wave};
+use crate::{
+    Access, Dispatch, FaultKind, MAX_GROUP_SEGMENT, MAX_GROUP_SIZE, MAX_PRIVATE_SEGMENT, Processor,
+    Segment,
+};
+
+const LDS_GRANULE: u32 = 512;
+const SCRATCH_GRANULE: u32 = 16;
+const MAX_USER_SGPRS: usize = 32;
+/// Firmware that preloads arguments skips the prologue that would load them.
+const PRELOAD_PROLOGUE: u64 = 256;
+
+/// A dispatch that has been checked, with what all its groups share.
+pub struct Launch {
+    pub processor: Processor,
+    pub group_count: u64,
+    pub lds_size: u32,
+    pub scratch_size: u32,
+    grid: [u32; 3],
+    group_size: [u32; 3],
+    groups: [u32; 3],
+    entry: u64,
+    mode: Mode,
+    user_sgprs: [u32; MAX_USER_SGPRS],
+    resources: Resources,
+}
+
+/// The descriptor's `compute_pgm_rsrc2`.
+#[derive(Clone, Copy)]
+struct Resources(u32);
+
+impl Resources {
+    fn uses_scratch(self) -> bool {
+        self.0 & 1 != 0
+    }
+
+    fn user_sgpr_count(self) -> usize {
+        (self.0 >> 1 & 31) as usize
+    }
+
+    fn wants_group_id(self, axis: usize) -> bool {
+        self.0 >> (7 + axis) & 1 != 0
+    }
+
+    fn wants_group_info(self) -> bool {
+        self.0 >> 10 & 1 != 0
+    }
+
+    fn work_item_axes(self) -> usize {
+        (self.0 >> 11 & 3).min(2) as usize + 1
+    }
+}
+
+/// One group of a launch.
+#[derive(Clone, Copy)]
+pub struct Group {
+    pub id: [u32; 3],
+    /// Smaller than the launch's group size at the far edges of the grid.
+    pub size: [u32; 3],
+    /// The ID in the grid of its first work-item.
+    pub origin: [u32; 3],
+}
+
+impl Group {
+    pub fn work_items(&self) -> usize {
+        self.size.iter().product::<u32>() as usize
+    }
+
+    pub fn waves(&self) -> usize {
+        self.work_items().div_ceil(LANES)
+    }
+
+    pub fn local_id(&self, wave: usize, lane: usize) -> [u32; 3] {
+        let (index, [width, height, _]) = ((wave * LANES + lane) as u32, self.size);
+        [
+            index % width,
+            index / width % height,
+            index / (width * height),
+        ]
+    }
+}
+
+fn invalid<T>(reason: String) -> Result<T, FaultKind> {
+    Err(FaultKind::InvalidDispatch { reason })
+}
+
+fn read_exactly(global: &mut Global<'_>, address: u64, words: &mut [u32]) -> Result<(), FaultKind> {
+    let size = size_of_val(words);
+    if global.read(address, words) == size {
+        return Ok(());
+    }
+    Err(FaultKind::BadAddress {
+        address,
+        size: size as u32,
+        access: Access::Read,
+        segment: Segment::Global,
+    })
+}
+
+fn check_limits(dispatch: &Dispatch) -> Result<(), FaultKind> {
+    let Dispatch {
+        group,
+        group_segment,
+        private_segment,
+        ..
+    } = *dispatch;
+    if !(1..=MAX_GROUP_SIZE.into()).contains(&group.map(u64::from).iter().product::<u64>()) {
+        return invalid(format!(
+            "a group must have 1 to {MAX_GROUP_SIZE} work-items, not {group:?}"
+        ));
+    }
+    if group_segment > MAX_GROUP_SEGMENT {
+        return invalid(format!(
+            "a group can have {MAX_GROUP_SEGMENT} bytes of LDS, not {group_segment}"
+        ));
+    }
+    if private_segment > MAX_PRIVATE_SEGMENT {
+        return invalid(format!(
+            "a work-item can have {MAX_PRIVATE_SEGMENT} bytes of scratch memory, not {private_segment}"
+        ));
+    }
+    Ok(())
+}
+
+impl Launch {
+    pub fn new(
+        processor: Processor,
+        dispatch: &Dispatch,
+        global: &mut Global<'_>,
+    ) -> Result<Self, FaultKind> {
+        check_limits(dispatch)?;
+        let group_size = dispatch.group.map(u32::from);
+        let groups = [0, 1, 2].map(|axis| dispatch.grid[axis].div_ceil(group_size[axis]));
+        let Ok(group_count) = i64::try_from(groups.map(u128::from).iter().product::<u128>()) else {
+            return invalid(format!("a grid of {groups:?} groups is too large"));
+        };
+
+        // `amd_kernel_code_t` has the fields that the hardware reads at the same offsets.
+        let mut descriptor = [0; 16];
+        read_exactly(global, dispatch.descriptor, &mut descriptor)?;
+        let [
+            ..,
+            entry_low,
+            entry_high,
+            _,
+            _,
+            _,
+            _,
+            _,
+            _,
+            settings,
+            resources,
+            properties,
+            _,
+        ] = descriptor;
+        if settings >> 26 & 1 != 0 {
+            return invalid("the kernel asks for FP16_OVFL mode, which is not emulated".into());
+        }
+        let flag = |bit: u32, mode: u32| if settings >> bit & 1 != 0 { mode } else { 0 };
+        let mut launch = Self {
+            processor,
+            group_count: group_count as u64,
+            lds_size: dispatch.group_segment.next_multiple_of(LDS_GRANULE),
+            scratch_size: dispatch.private_segment.next_multiple_of(SCRATCH_GRANULE),
+            grid: dispatch.grid,
+            group_size,
+            groups,
+            entry: dispatch
+                .descriptor
+                .wrapping_add(join(entry_low, entry_high)),
+            mode: Mode(settings >> 12 & 0xff | flag(21, Mode::DX10_CLAMP) | flag(23, Mode::IEEE)),
+            user_sgprs: [0; MAX_USER_SGPRS],
+            resources: Resources(resources),
+        };
+        let used = launch.fill_user_sgprs(dispatch, properties);
+        if processor == Processor::Gfx942 {
+            launch.preload_arguments(dispatch, properties >> 16, used, global)?;
+        }
+        Ok(launch)
+    }
+
+    /// Returns how many registers it filled.
+    fn fill_user_sgprs(&mut self, dispatch: &Dispatch, properties: u32) -> usize {
+        let pair = |value: u64| [value as u32, (value >> 32) as u32];
+        let offered: [&[u32]; 10] = [
+            &SCRATCH_DESCRIPTOR,
+            &pair(dispatch.packet),
+            &pair(dispatch.queue),
+            &pair(dispatch.kernarg),
+            &pair(dispatch.id),
+            &pair(SCRATCH_BASE),
+            &[self.scratch_size],
+            &self.groups[0..1],
+            &self.groups[1..2],
+            &self.groups[2..3],
+        ];
+        let mut used = 0;
+        for (_, values) in offered
+            .iter()
+            .enumerate()
+            .filter(|(bit, _)| properties >> bit & 1 != 0)
+        {
+            self.user_sgprs[used..][..values.len()].copy_from_slice(values);
+            used += values.len();
+        }
+        used
+    }
+
+    fn preload_arguments(
+        &mut self,
+        dispatch: &Dispatch,
+        preload: u32,
+        used: usize,
+        global: &mut Global<'_>,
+    ) -> Result<(), FaultKind> {
+        let (count, offset) = ((preload & 0x7f) as usize, u64::from(preload >> 7));
+        if count == 0 {
+            return Ok(());
+        }
+        let Some(registers) = self.user_sgprs.get_mut(used..used + count) else {
+            return invalid(format!(
+                "the kernel preloads {count} dwords of arguments, more than its registers hold"
+            ));
+        };
+        // The last dword may be only partly an argument.
+        let address = dispatch.kernarg.wrapping_add(4 * offset);
+        if global.read(address, registers) == 0 {
+            return read_exactly(global, address, registers);
+        }
+        self.entry = self.entry.wrapping_add(PRELOAD_PROLOGUE);
+        Ok(())
+    }
+
+    /// The group at `index`, counting along x first.
+    pub fn group(&self, index: u64) -> Group {
+        let [width, height, _] = self.groups.map(u64::from);
+        let id = [
+            index % width,
+            index / width % height,
+            index / (width * height),
+        ]
+        .map(|id| id as u32);
+        let origin = [0, 1, 2].map(|axis| id[axis] * self.group_size[axis]);
+        let size = [0, 1, 2].map(|axis| self.group_size[axis].min(self.grid[axis] - origin[axis]));
+        Group { id, size, origin }
+    }
+
+    /// `ids` holds the x, y and z of each of the wavefront's work-items.
+    pub fn start(&self, wave: &mut Wave, group: &Group, ids: &[Row; 3]) {
+        let resources = self.resources;
+        let mut next = resources.user_sgpr_count();
+        wave.sgprs[..next].copy_from_slice(&self.user_sgprs[..next]);
+        let mut push = |wanted: bool, value: u32| {
+            if wanted {
+                wave.sgprs[next] = value;
+                next += 1;
+            }
+        };
+        (0..3).for_each(|axis| push(resources.wants_group_id(axis), group.id[axis]));
+        push(
+            resources.wants_group_info(),
+            u32::from(wave.index == 0) << 31 | (wave.index as u32) << 6 | group.waves() as u32,
+        );
+        // The offset of the wavefront's scratch memory: each sees its own at the same address.
+        push(
+            resources.uses_scratch() && self.processor == Processor::Gfx900,
+            0,
+        );
+
+        let axes = resources.work_item_axes();
+        match self.processor {
+            Processor::Gfx900 => wave.vgprs[..axes].copy_from_slice(&ids[..axes]),
+            Processor::Gfx942 => {
+                wave.vgprs[0] = ids[0];
+                for (axis, ids) in ids.iter().enumerate().take(axes).skip(1) {
+                    wave.vgprs[0]
+                        .iter_mut()
+                        .zip(ids.iter())
+                        .for_each(|(packed, id)| *packed |= id << (10 * axis));
+                }
+            }
+        }
+
+        let lanes = (group.work_items() - wave.index * LANES).min(LANES);
+        wave.set_pair(EXEC, u64::MAX >> (LANES - lanes));
+        let scratch_words = self.scratch_size as usize * LANES / 8;
+        if wave.scratch.len() < scratch_words {
+            wave.scratch = vec![0; scratch_words];
+        }
+        (wave.pc, wave.mode, wave.state) = (self.entry, self.mode, State::Running);
+        (wave.executed, wave.trap_status, wave.scc) = (0, 0, false);
+    }
+}

@@ -1,0 +1,157 @@
+//! Loads, stores and atomics.
+//!
+//! Every vector access goes through the same three steps: `addressing` computes an address for each
+//! lane, `spaces` checks those and turns them into host pointers, and `transfer` moves the data.
+
+pub mod addressing;
+pub mod atomic;
+pub mod buffer;
+pub mod scalar;
+pub mod spaces;
+pub mod transfer;
+
+use std::sync::atomic::{Ordering, fence};
+
+use self::addressing::{Address, Addresses};
+use self::spaces::Spaces;
+use self::transfer::{Action, Transfer};
+use crate::Segment;
+use crate::fault::Step;
+use crate::lanes::{LANES, active, lanes_where};
+use crate::wave::{M0, SPARE_VGPR, Wave};
+use crate::{PRIVATE_APERTURE, SHARED_APERTURE};
+
+/// A decoded vector memory or LDS instruction.
+pub struct Memory {
+    pub address: Address,
+    pub transfer: Transfer,
+    /// It bypasses the caches, so it may be synchronising with another thread.
+    pub coherent: bool,
+    /// What it loads goes to LDS, this far past `m0`, and not to a register.
+    pub to_lds: Option<u32>,
+}
+
+impl Memory {
+    #[inline(always)]
+    pub fn execute(&self, wave: &mut Wave, spaces: &mut Spaces<'_>) -> Step {
+        let exec = wave.exec();
+        if exec == 0 {
+            return Ok(());
+        }
+        if self.coherent {
+            fence(Ordering::SeqCst);
+        }
+        let mut addresses = [0; LANES];
+        self.address.compute(wave, &mut addresses);
+        let transfer = &self.transfer;
+        match self.address {
+            Address::Global { .. } => access(
+                wave,
+                spaces,
+                transfer,
+                Segment::Global,
+                &mut addresses,
+                exec,
+            )?,
+            Address::Scratch { .. } => access(
+                wave,
+                spaces,
+                transfer,
+                Segment::Private,
+                &mut addresses,
+                exec,
+            )?,
+            Address::Lds { .. } | Address::LdsByLane { .. } => {
+                access(wave, spaces, transfer, Segment::Group, &mut addresses, exec)?;
+            }
+            Address::LdsPair { offsets, .. } => {
+                let distance = offsets[1].wrapping_sub(offsets[0]);
+                let mut second =
+                    addresses.map(|address| (address as u32).wrapping_add(distance).into());
+                access(wave, spaces, transfer, Segment::Group, &mut addresses, exec)?;
+                access(
+                    wave,
+                    spaces,
+                    &transfer.second_of_pair(),
+                    Segment::Group,
+                    &mut second,
+                    exec,
+                )?;
+            }
+            Address::Flat { .. } => access_flat(wave, spaces, transfer, &mut addresses, exec)?,
+            Address::Buffer(ref buffer) => {
+                buffer.access(wave, spaces, transfer, &mut addresses, exec)?
+            }
+        }
+        self.to_lds
+            .map_or(Ok(()), |offset| forward_to_lds(wave, spaces, offset, exec))
+    }
+}
+
+/// Carries out `transfer` for the lanes of `mask`, using up `addresses`.
+fn access(
+    wave: &mut Wave,
+    spaces: &mut Spaces<'_>,
+    transfer: &Transfer,
+    segment: Segment,
+    addresses: &mut Addresses,
+    mask: u64,
+) -> Step {
+    let reached = match segment {
+        Segment::Global => spaces.global.translate_lanes(addresses, transfer, mask)?,
+        Segment::Group => spaces.translate_lds(addresses, transfer, mask)?,
+        Segment::Private => {
+            spaces.translate_scratch(&mut wave.scratch, addresses, transfer, mask)?
+        }
+    };
+    // SAFETY: translation checked each lane of `reached` for this transfer.
+    unsafe { transfer.run(wave, addresses, reached) };
+    transfer.give_zeros(wave, mask & !reached);
+    Ok(())
+}
+
+fn access_flat(
+    wave: &mut Wave,
+    spaces: &mut Spaces<'_>,
+    transfer: &Transfer,
+    addresses: &mut Addresses,
+    exec: u64,
+) -> Step {
+    let mut global = exec;
+    if addresses.iter().fold(0, |bits, address| bits | address) >= SHARED_APERTURE {
+        for (aperture, segment) in [
+            (SHARED_APERTURE, Segment::Group),
+            (PRIVATE_APERTURE, Segment::Private),
+        ] {
+            let mask = lanes_where(global, |lane| addresses[lane] >> 32 == aperture >> 32);
+            if mask != 0 {
+                access(
+                    wave,
+                    spaces,
+                    transfer,
+                    segment,
+                    &mut addresses.map(|address| address & 0xffff_ffff),
+                    mask,
+                )?;
+                global &= !mask;
+            }
+        }
+    }
+    access(wave, spaces, transfer, Segment::Global, addresses, global)
+}
+
+/// Writes what a load left in the spare register to LDS, a dword for each lane.
+fn forward_to_lds(wave: &mut Wave, spaces: &mut Spaces<'_>, offset: u32, exec: u64) -> Step {
+    let start = (wave.sgpr(M0) & 0xffff).wrapping_add(offset);
+    let mut addresses = [0; LANES];
+    for lane in active(exec) {
+        addresses[lane] = start.wrapping_add(4 * lane as u32).into();
+    }
+    let store = Transfer {
+        action: Action::Store { high: false },
+        size: 4,
+        data: [SPARE_VGPR; 2],
+        result: 0,
+    };
+    access(wave, spaces, &store, Segment::Group, &mut addresses, exec)
+}

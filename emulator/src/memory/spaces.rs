@@ -1,0 +1,232 @@
+//! Checks device addresses and turns them into host pointers.
+
+use super::addressing::Addresses;
+use super::transfer::{Action, Transfer};
+use crate::fault::{Step, Stop};
+use crate::lanes::{LANES, active, first_lane, lanes_where};
+use crate::{Access, AddressSpace, FaultKind, MAX_GROUP_SEGMENT, Region, Segment};
+
+/// A kernel that chases pointers through more regions than this asks for the oldest again.
+const REMEMBERED_REGIONS: usize = 16;
+
+/// The memories that a group can reach, but for scratch, which its wavefronts own.
+pub struct Spaces<'a> {
+    pub global: Global<'a>,
+    pub lds: &'a mut [u64],
+    /// Bytes of scratch memory for each lane, a multiple of 8.
+    pub scratch_size: u32,
+}
+
+/// The caller's address space, with the regions that were used lately.
+pub struct Global<'a> {
+    space: &'a dyn AddressSpace,
+    recent: [Option<Region>; REMEMBERED_REGIONS],
+    oldest: usize,
+}
+
+impl Region {
+    /// How many bytes it holds from `address` on.
+    #[inline(always)]
+    fn remaining(&self, address: u64) -> u64 {
+        self.len.saturating_sub(address.wrapping_sub(self.base))
+    }
+
+    /// What to add to a device address to get the host's.
+    #[inline(always)]
+    fn displacement(&self) -> u64 {
+        (self.host.expose_provenance() as u64).wrapping_sub(self.base)
+    }
+}
+
+impl<'a> Global<'a> {
+    pub fn new(space: &'a dyn AddressSpace) -> Self {
+        Self {
+            space,
+            recent: [None; REMEMBERED_REGIONS],
+            oldest: 0,
+        }
+    }
+
+    fn region(&mut self, address: u64) -> Option<Region> {
+        if let Some(region) = self
+            .recent
+            .iter()
+            .map_while(|region| *region)
+            .find(|region| region.remaining(address) > 0)
+        {
+            return Some(region);
+        }
+        let region = self
+            .space
+            .region(address)
+            .filter(|region| region.remaining(address) > 0)?;
+        self.recent[self.oldest] = Some(region);
+        self.oldest = (self.oldest + 1) % REMEMBERED_REGIONS;
+        Some(region)
+    }
+
+    /// Reads dwords from `address`, and returns how many bytes the region had. The rest are zeros.
+    pub fn read(&mut self, address: u64, words: &mut [u32]) -> usize {
+        let Some(region) = self.region(address) else {
+            words.fill(0);
+            return 0;
+        };
+        let available = region.remaining(address).min(size_of_val(words) as u64) as usize;
+        let host = address.wrapping_add(region.displacement());
+        for (index, word) in words.iter_mut().enumerate() {
+            let size = available.saturating_sub(4 * index).min(4);
+            // SAFETY: these bytes are in the region.
+            *word = unsafe { super::transfer::load(host + 4 * index as u64, size) };
+        }
+        available
+    }
+
+    /// The host's address for one transfer.
+    pub fn translate(&mut self, address: u64, transfer: &Transfer) -> Result<u64, FaultKind> {
+        let region = self
+            .region(address)
+            .filter(|region| {
+                region.remaining(address) >= transfer.size.into()
+                    && (region.writable || !transfer.writes())
+            })
+            .ok_or_else(|| bad_address(address, transfer, Segment::Global))?;
+        aligned(
+            address.wrapping_add(region.displacement()),
+            address,
+            transfer,
+        )
+    }
+
+    pub fn translate_lanes(
+        &mut self,
+        addresses: &mut Addresses,
+        transfer: &Transfer,
+        mask: u64,
+    ) -> Step<u64> {
+        if mask == u64::MAX
+            && let Some(region) = self.region(addresses[0])
+            && translate_all(addresses, &region, transfer)
+        {
+            return Ok(mask);
+        }
+        for lane in active(mask) {
+            addresses[lane] = self
+                .translate(addresses[lane], transfer)
+                .map_err(|kind| Stop::in_lane(kind, lane))?;
+        }
+        Ok(mask)
+    }
+}
+
+impl Spaces<'_> {
+    /// Returns the lanes that reach memory. As on hardware, reads past the group's LDS give zeros,
+    /// and tuned kernels discard writes by aiming them past all LDS. A write between the two is
+    /// taken for a mistake.
+    pub fn translate_lds(
+        &mut self,
+        addresses: &mut Addresses,
+        transfer: &Transfer,
+        mask: u64,
+    ) -> Step<u64> {
+        let region = Region::new(
+            0,
+            size_of_val(self.lds) as u64,
+            self.lds.as_mut_ptr().cast(),
+            true,
+        );
+        if translate_all(addresses, &region, transfer) {
+            return Ok(mask);
+        }
+        let reached = lanes_where(mask, |lane| {
+            region.remaining(addresses[lane]) >= transfer.size.into()
+        });
+        let stray = lanes_where(mask & !reached, |lane| {
+            addresses[lane] < MAX_GROUP_SEGMENT.into()
+        });
+        if stray != 0 && transfer.writes() {
+            let lane = first_lane(stray);
+            return Err(Stop::in_lane(
+                bad_address(addresses[lane], transfer, Segment::Group),
+                lane,
+            ));
+        }
+        for lane in active(reached) {
+            let address = addresses[lane];
+            addresses[lane] = aligned(address + region.displacement(), address, transfer)
+                .map_err(|kind| Stop::in_lane(kind, lane))?;
+        }
+        Ok(reached)
+    }
+
+    pub fn translate_scratch(
+        &self,
+        scratch: &mut [u64],
+        addresses: &mut Addresses,
+        transfer: &Transfer,
+        mask: u64,
+    ) -> Step<u64> {
+        let size = u64::from(self.scratch_size);
+        assert!(size_of_val(scratch) as u64 >= size * LANES as u64);
+        let start = scratch.as_mut_ptr().expose_provenance() as u64;
+        for lane in active(mask) {
+            let address = addresses[lane];
+            let host = if size.saturating_sub(address) >= transfer.size.into() {
+                aligned(start + lane as u64 * size + address, address, transfer)
+            } else {
+                Err(bad_address(address, transfer, Segment::Private))
+            };
+            addresses[lane] = host.map_err(|kind| Stop::in_lane(kind, lane))?;
+        }
+        Ok(mask)
+    }
+}
+
+/// The common case, without branches: translates all 64 addresses if `region` allows every one.
+#[inline(always)]
+fn translate_all(addresses: &mut Addresses, region: &Region, transfer: &Transfer) -> bool {
+    let Some(last) = region.len.checked_sub(transfer.size.into()) else {
+        return false;
+    };
+    if matches!(transfer.action, Action::Atomic { .. }) || (transfer.writes() && !region.writable) {
+        return false;
+    }
+    // An address outside the region makes one of the two differences negative.
+    let signs = addresses.iter().fold(0, |signs, address| {
+        let offset = address.wrapping_sub(region.base);
+        signs | offset | last.wrapping_sub(offset)
+    });
+    if signs >> 63 != 0 {
+        return false;
+    }
+    let displacement = region.displacement();
+    for address in addresses {
+        *address = address.wrapping_add(displacement);
+    }
+    true
+}
+
+#[inline(always)]
+fn aligned(host: u64, address: u64, transfer: &Transfer) -> Result<u64, FaultKind> {
+    let size = u32::from(transfer.size);
+    match transfer.action {
+        Action::Atomic { .. } if host & u64::from(size - 1) != 0 => {
+            Err(FaultKind::MisalignedAtomic { address, size })
+        }
+        _ => Ok(host),
+    }
+}
+
+#[cold]
+pub fn bad_address(address: u64, transfer: &Transfer, segment: Segment) -> FaultKind {
+    let access = if transfer.writes() {
+        Access::Write
+    } else {
+        Access::Read
+    };
+    FaultKind::BadAddress {
+        address,
+        size: transfer.size.into(),
+        access,
+        segment,
+    }
+}

@@ -1,0 +1,229 @@
+//! Moves data between registers and checked host addresses.
+//!
+//! Groups on other threads, and the host, may use the same bytes at the same time, so every access
+//! is a relaxed atomic one. That costs nothing over a plain move.
+
+use std::ptr::with_exposed_provenance_mut;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicU8, AtomicU16, AtomicU32};
+
+use super::addressing::Addresses;
+use super::atomic::{self, Update};
+use crate::lanes::{LANES, active};
+use crate::operand::Operand;
+use crate::wave::Wave;
+
+#[derive(Clone, Copy)]
+pub struct Transfer {
+    pub action: Action,
+    /// Bytes for each lane.
+    pub size: u8,
+    /// The first registers of the one or two values that go to memory.
+    pub data: [u16; 2],
+    /// The first register that receives a value.
+    pub result: u16,
+}
+
+#[derive(Clone, Copy)]
+pub enum Action {
+    Load {
+        signed: bool,
+        half: Option<Half>,
+    },
+    /// `high` takes a byte or a short from the upper half of the register.
+    Store {
+        high: bool,
+    },
+    Atomic {
+        update: Update,
+        returns: bool,
+    },
+}
+
+/// The half of a register that a `d16` load fills.
+#[derive(Clone, Copy)]
+pub struct Half {
+    pub high: bool,
+    /// Processors whose registers have ECC clear the other half.
+    pub keeps_other: bool,
+}
+
+impl Transfer {
+    #[inline(always)]
+    pub fn writes(&self) -> bool {
+        !matches!(self.action, Action::Load { .. })
+    }
+
+    pub fn returns(&self) -> bool {
+        matches!(
+            self.action,
+            Action::Load { .. } | Action::Atomic { returns: true, .. }
+        )
+    }
+
+    #[inline(always)]
+    pub fn dwords(&self) -> u16 {
+        u16::from(self.size).div_ceil(4)
+    }
+
+    pub fn second_of_pair(&self) -> Self {
+        Self {
+            data: [self.data[1]; 2],
+            result: self.result + self.dwords(),
+            ..*self
+        }
+    }
+
+    /// One dword of a longer load or store.
+    pub fn dword(&self, index: u16) -> Self {
+        Self {
+            size: 4,
+            data: [self.data[0] + index; 2],
+            result: self.result + index,
+            ..*self
+        }
+    }
+
+    /// Finishes the transfer for lanes that are out of range.
+    #[inline(always)]
+    pub fn give_zeros(&self, wave: &mut Wave, mask: u64) {
+        if mask == 0 || !self.returns() {
+            return;
+        }
+        for register in self.result..self.result + self.dwords() {
+            let row = wave.vgpr_mut(register);
+            active(mask).for_each(|lane| row[lane] = self.merge(0, row[lane]));
+        }
+    }
+
+    /// The new value of a register that receives `loaded`.
+    #[inline(always)]
+    fn merge(&self, loaded: u32, old: u32) -> u32 {
+        let Action::Load { signed, half } = self.action else {
+            return loaded;
+        };
+        let above = 32 - 8 * u32::from(self.size.min(4));
+        let value = if signed {
+            ((loaded << above) as i32 >> above) as u32
+        } else {
+            loaded
+        };
+        let Some(Half { high, keeps_other }) = half else {
+            return value;
+        };
+        let other = if keeps_other { old } else { 0 };
+        if high {
+            value << 16 | other & 0xffff
+        } else {
+            value & 0xffff | other & 0xffff_0000
+        }
+    }
+
+    /// # Safety
+    ///
+    /// For each lane of `mask`, `hosts` must hold an exposed address that is valid for `size` bytes,
+    /// writable unless this is a load, and aligned to `size` if it is an atomic.
+    #[inline(always)]
+    pub unsafe fn run(&self, wave: &mut Wave, hosts: &Addresses, mask: u64) {
+        let size = usize::from(self.size.min(4));
+        let uniform = mask == u64::MAX
+            && size == 4
+            && hosts.iter().fold(0, |bits, host| bits | host) % 4 == 0;
+        match self.action {
+            Action::Load { .. } => {
+                for dword in 0..self.dwords() {
+                    let (row, step) = (wave.vgpr_mut(self.result + dword), 4 * u64::from(dword));
+                    if uniform {
+                        // SAFETY: the caller's promise; alignment was checked above.
+                        (0..LANES).for_each(|lane| {
+                            row[lane] =
+                                unsafe { cell::<AtomicU32>(hosts[lane] + step) }.load(Relaxed)
+                        });
+                    } else {
+                        // SAFETY: the caller's promise.
+                        active(mask).for_each(|lane| {
+                            row[lane] =
+                                self.merge(unsafe { load(hosts[lane] + step, size) }, row[lane])
+                        });
+                    }
+                }
+            }
+            Action::Store { high } => {
+                for dword in 0..self.dwords() {
+                    let (row, step) = (wave.vgpr(self.data[0] + dword), 4 * u64::from(dword));
+                    if uniform {
+                        // SAFETY: the caller's promise; alignment was checked above.
+                        (0..LANES).for_each(|lane| {
+                            unsafe { cell::<AtomicU32>(hosts[lane] + step) }
+                                .store(row[lane], Relaxed)
+                        });
+                    } else {
+                        // SAFETY: the caller's promise.
+                        active(mask).for_each(|lane| unsafe {
+                            store(
+                                hosts[lane] + step,
+                                size,
+                                row[lane] >> (16 * u32::from(high)),
+                            )
+                        });
+                    }
+                }
+            }
+            Action::Atomic { update, returns } => {
+                for lane in active(mask) {
+                    let operands = self
+                        .data
+                        .map(|register| wave.read(Operand::Vector(register), lane));
+                    // SAFETY: the caller's promise.
+                    let old = unsafe { atomic::apply(hosts[lane], self.size, update, operands) };
+                    for dword in (0..self.dwords()).filter(|_| returns) {
+                        wave.vgpr_mut(self.result + dword)[lane] = (old >> (32 * dword)) as u32;
+                    }
+                }
+            }
+        }
+    }
+}
+
+/// # Safety
+///
+/// `host` must be an exposed address, aligned and valid for the atomic type `T` while it is used.
+#[inline(always)]
+pub unsafe fn cell<'a, T>(host: u64) -> &'a T {
+    // SAFETY: the caller's promise.
+    unsafe { &*with_exposed_provenance_mut(host as usize) }
+}
+
+/// # Safety
+///
+/// `host` must be an exposed address from which `size` bytes, 4 at most, can be read.
+#[inline(always)]
+pub unsafe fn load(host: u64, size: usize) -> u32 {
+    // SAFETY: the caller's promise; each arm has the alignment that it needs.
+    unsafe {
+        match (size, host % 4) {
+            (4, 0) => cell::<AtomicU32>(host).load(Relaxed),
+            (2, 0 | 2) => cell::<AtomicU16>(host).load(Relaxed).into(),
+            _ => (0..size).fold(0, |value, i| {
+                value | u32::from(cell::<AtomicU8>(host + i as u64).load(Relaxed)) << (8 * i)
+            }),
+        }
+    }
+}
+
+/// # Safety
+///
+/// `host` must be an exposed address to which `size` bytes, 4 at most, can be written.
+#[inline(always)]
+pub unsafe fn store(host: u64, size: usize, value: u32) {
+    // SAFETY: the caller's promise; each arm has the alignment that it needs.
+    unsafe {
+        match (size, host % 4) {
+            (4, 0) => cell::<AtomicU32>(host).store(value, Relaxed),
+            (2, 0 | 2) => cell::<AtomicU16>(host).store(value as u16, Relaxed),
+            _ => (0..size).for_each(|i| {
+                cell::<AtomicU8>(host + i as u64).store((value >> (8 * i)) as u8, Relaxed)
+            }),
+        }
+    }
+}

@@ -1,0 +1,94 @@
+//! Operands and their types.
+
+/// Where a value comes from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Operand {
+    Scalar(u8),
+    Vector(u16),
+    Constant(u64),
+    VccIsZero,
+    ExecIsZero,
+    Scc,
+}
+
+/// As much of an operand's type as decides its width, its constants and its modifiers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Type {
+    /// No operand.
+    None,
+    B16,
+    F16,
+    B32,
+    F32,
+    U64,
+    I64,
+    F64,
+    /// One bit for each lane, in a pair of scalar registers.
+    Mask,
+}
+
+impl Type {
+    #[inline(always)]
+    pub fn is_float(self) -> bool {
+        matches!(self, Self::F16 | Self::F32 | Self::F64)
+    }
+
+    #[inline(always)]
+    pub fn is_short(self) -> bool {
+        matches!(self, Self::B16 | Self::F16)
+    }
+
+    #[inline(always)]
+    pub fn is_wide(self) -> bool {
+        matches!(self, Self::U64 | Self::I64 | Self::F64 | Self::Mask)
+    }
+
+    /// The sign bit, within the highest register.
+    #[inline(always)]
+    pub fn sign_bit(self) -> u32 {
+        if self.is_short() { 1 << 15 } else { 1 << 31 }
+    }
+}
+
+/// A Rust type that stands for an operand in the tables of instructions.
+pub trait Value: Copy {
+    const TYPE: Type;
+
+    fn from_raw(bits: u64) -> Self;
+
+    /// The value's bits, extended with zeros.
+    fn to_raw(self) -> u64;
+}
+
+macro_rules! values {
+    ($($rust:ty: $ty:ident, $from:expr, $to:expr;)*) => {$(
+        impl Value for $rust {
+            const TYPE: Type = Type::$ty;
+
+            #[inline(always)]
+            fn from_raw(bits: u64) -> Self {
+                let from: fn(u64) -> Self = $from;
+                from(bits)
+            }
+
+            #[inline(always)]
+            fn to_raw(self) -> u64 {
+                let to: fn(Self) -> u64 = $to;
+                to(self)
+            }
+        }
+    )*};
+}
+
+values! {
+    (): None, |_| (), |()| 0;
+    u16: B16, |bits| bits as u16, u64::from;
+    i16: B16, |bits| bits as i16, |value| u64::from(value as u16);
+    u32: B32, |bits| bits as u32, u64::from;
+    i32: B32, |bits| bits as i32, |value| u64::from(value as u32);
+    u64: U64, |bits| bits, |value| value;
+    i64: I64, |bits| bits as i64, |value| value as u64;
+    half::f16: F16, |bits| Self::from_bits(bits as u16), |value| value.to_bits().into();
+    f32: F32, |bits| Self::from_bits(bits as u32), |value| value.to_bits().into();
+    f64: F64, Self::from_bits, Self::to_bits;
+}

@@ -1,0 +1,298 @@
+//! How vector operations are declared.
+//!
+//! An entry gives an opcode, a mnemonic and the function of one lane. The function's Rust types tell
+//! the decoder what the operands are, and `vector_ops!` wraps it in loops over the lanes. Modifiers,
+//! masks and denormal modes are applied around those loops, once for all operations.
+
+use crate::Processor;
+use crate::lanes::{Row, all_ones_if, join};
+use crate::mode::Mode;
+use crate::operand::{Type, Value};
+use crate::rounding::Rounding;
+
+// Opcodes are those of the VOP3 encoding, which holds the shorter ones at these offsets.
+pub const VOPC: u16 = 0;
+pub const VOP2: u16 = 0x100;
+pub const VOP1: u16 = 0x140;
+pub const VOP3: u16 = 0;
+pub const VOP3P: u16 = 0x380;
+
+pub const GFX900: u8 = 1;
+pub const GFX942: u8 = 1 << 1;
+/// The third source is the destination.
+pub const ACCUMULATES: u8 = 1 << 2;
+/// The second source is the literal, and the encoding's second is the third.
+pub const LITERAL_FACTOR: u8 = 1 << 3;
+/// The third source is the literal.
+pub const LITERAL_ADDEND: u8 = 1 << 4;
+/// Its 16-bit result leaves the other half of the register alone, where others clear it.
+pub const KEEPS_HALF: u8 = 1 << 5;
+/// The denormal mode is not applied around it.
+pub const OWN_DENORMALS: u8 = 1 << 6;
+
+pub struct Op {
+    pub code: u16,
+    pub name: &'static str,
+    pub flags: u8,
+    pub arguments: &'static [Type],
+    pub result: Type,
+    /// Whether it also gives one bit for each lane.
+    pub gives_mask: bool,
+    /// Computes the lanes of a mask, one by one.
+    pub each_lane: fn(&mut Outputs, &Inputs<'_>, u64),
+    /// Computes all lanes at once, rounding to nearest. On x86-64 it needs AVX2 and FMA.
+    pub all_lanes: Option<unsafe fn(&mut Outputs, &Inputs<'_>)>,
+}
+
+impl Op {
+    #[inline(always)]
+    pub fn has(&self, flags: u8) -> bool {
+        self.flags & flags != 0
+    }
+
+    pub fn exists_on(&self, processor: Processor) -> bool {
+        !self.has(match processor {
+            Processor::Gfx900 => GFX942,
+            Processor::Gfx942 => GFX900,
+        })
+    }
+
+    /// The type of a source, or `Type::None` past the last.
+    pub fn source(&self, index: usize) -> Type {
+        self.arguments
+            .get(index)
+            .copied()
+            .filter(|ty| *ty != Type::Mask)
+            .unwrap_or(Type::None)
+    }
+}
+
+pub fn all() -> impl Iterator<Item = &'static Op> {
+    use super::{bits, compare, convert, divide, float, integer, media};
+    [
+        integer::OPS,
+        bits::OPS,
+        float::OPS,
+        compare::OPS,
+        convert::OPS,
+        divide::OPS,
+        media::OPS,
+    ]
+    .into_iter()
+    .flatten()
+}
+
+pub fn find(code: u16, processor: Processor) -> Option<&'static Op> {
+    all().find(|op| op.code == code && op.exists_on(processor))
+}
+
+pub struct Inputs<'a> {
+    /// The low and high registers of each source.
+    pub sources: [[&'a Row; 2]; 3],
+    pub carry: &'a Row,
+    pub mode: Mode,
+    pub clamp: bool,
+    pub condition: u8,
+}
+
+#[derive(Default)]
+pub struct Outputs {
+    pub value: [Row; 2],
+    pub mask: Row,
+}
+
+/// Which argument of which lane is being read, and for what.
+#[derive(Clone, Copy)]
+pub struct Place {
+    pub index: usize,
+    pub lane: usize,
+    pub result: Type,
+    pub rounds_to_nearest: bool,
+}
+
+/// An argument of a lane's function: a source operand, or context that is listed after those.
+pub trait Argument {
+    const KIND: Type = Type::None;
+
+    fn read(inputs: &Inputs<'_>, place: Place) -> Self;
+}
+
+impl<T: Value> Argument for T {
+    const KIND: Type = T::TYPE;
+
+    #[inline(always)]
+    fn read(inputs: &Inputs<'_>, Place { index, lane, .. }: Place) -> Self {
+        let [low, high] = inputs.sources[index];
+        T::from_raw(if T::TYPE.is_wide() {
+            join(low[lane], high[lane])
+        } else {
+            low[lane].into()
+        })
+    }
+}
+
+/// The lane's bit of `vcc`, or of the register pair that takes its place.
+impl Argument for bool {
+    const KIND: Type = Type::Mask;
+
+    #[inline(always)]
+    fn read(inputs: &Inputs<'_>, place: Place) -> Self {
+        inputs.carry[place.lane] != 0
+    }
+}
+
+impl Argument for Mode {
+    #[inline(always)]
+    fn read(inputs: &Inputs<'_>, _: Place) -> Self {
+        inputs.mode
+    }
+}
+
+impl Argument for Rounding {
+    #[inline(always)]
+    fn read(inputs: &Inputs<'_>, place: Place) -> Self {
+        if place.rounds_to_nearest {
+            Self::NearestEven
+        } else {
+            inputs.mode.rounding(place.result)
+        }
+    }
+}
+
+/// The lane's number.
+pub struct Lane(pub u32);
+
+impl Argument for Lane {
+    #[inline(always)]
+    fn read(_: &Inputs<'_>, place: Place) -> Self {
+        Self(place.lane as u32)
+    }
+}
+
+/// The relations for which a comparison holds: 1 less, 2 equal, 4 greater, 8 unordered.
+pub struct Condition(pub u32);
+
+impl Argument for Condition {
+    #[inline(always)]
+    fn read(inputs: &Inputs<'_>, _: Place) -> Self {
+        Self(inputs.condition.into())
+    }
+}
+
+/// The clamp bit, which makes integer results saturate.
+#[derive(Clone, Copy)]
+pub struct Clamp(pub bool);
+
+impl Argument for Clamp {
+    #[inline(always)]
+    fn read(inputs: &Inputs<'_>, _: Place) -> Self {
+        Self(inputs.clamp)
+    }
+}
+
+macro_rules! narrowing {
+    ($($name:ident: $wide:ty => $narrow:ty),*) => {
+        impl Clamp {$(
+            #[inline(always)]
+            pub fn $name(self, exact: $wide) -> $narrow {
+                let fitted = exact.clamp(<$narrow>::MIN.into(), <$narrow>::MAX.into());
+                (if self.0 { fitted } else { exact }) as $narrow
+            }
+        )*}
+    };
+}
+
+narrowing!(u16: i64 => u16, i16: i64 => i16, u32: i64 => u32, i32: i64 => i32, i64: i128 => i64);
+
+/// What a lane's function returns: a value, a bit of a mask, or both.
+pub trait Outcome {
+    const KIND: Type;
+    const GIVES_MASK: bool;
+
+    fn write(self, outputs: &mut Outputs, lane: usize);
+}
+
+impl<T: Value> Outcome for T {
+    const KIND: Type = T::TYPE;
+    const GIVES_MASK: bool = false;
+
+    #[inline(always)]
+    fn write(self, outputs: &mut Outputs, lane: usize) {
+        outputs.value[0][lane] = self.to_raw() as u32;
+        if T::TYPE.is_wide() {
+            outputs.value[1][lane] = (self.to_raw() >> 32) as u32;
+        }
+    }
+}
+
+impl Outcome for bool {
+    const KIND: Type = Type::None;
+    const GIVES_MASK: bool = true;
+
+    #[inline(always)]
+    fn write(self, outputs: &mut Outputs, lane: usize) {
+        outputs.mask[lane] = all_ones_if(self);
+    }
+}
+
+impl<T: Value> Outcome for (T, bool) {
+    const KIND: Type = T::TYPE;
+    const GIVES_MASK: bool = true;
+
+    #[inline(always)]
+    fn write(self, outputs: &mut Outputs, lane: usize) {
+        self.0.write(outputs, lane);
+        self.1.write(outputs, lane);
+    }
+}
+
+/// Declares operations. `simd` ones also get a loop that the compiler vectorises; `lane` ones are
+/// too rare or too branchy to repay the time that takes to compile.
+macro_rules! vector_ops {
+    (@all_lanes lane $one:ident) => { None };
+    (@all_lanes simd $one:ident) => {{
+        #[cfg_attr(target_arch = "x86_64", target_feature(enable = "avx2,fma"))]
+        unsafe fn all_lanes(outputs: &mut Outputs, inputs: &Inputs<'_>) {
+            for lane in 0..$crate::lanes::LANES {
+                $one(outputs, inputs, lane, true);
+            }
+        }
+        Some(all_lanes)
+    }};
+    ($(
+        $speed:ident $base:ident $code:literal $name:ident $([$($flag:ident),*])?
+        ($($argument:ident: $ty:ty),*) -> $result:ty = $body:expr;
+    )*) => {
+        &[$({
+            use $crate::vector::table::{self, Argument, Inputs, Outcome, Outputs, Place};
+
+            #[inline(always)]
+            fn one(outputs: &mut Outputs, inputs: &Inputs<'_>, lane: usize, rounds_to_nearest: bool) {
+                let mut _place = Place { index: 0, lane, result: <$result as Outcome>::KIND, rounds_to_nearest };
+                $(
+                    let $argument = <$ty as Argument>::read(inputs, _place);
+                    _place.index += 1;
+                )*
+                <$result as Outcome>::write($body, outputs, lane);
+            }
+
+            table::Op {
+                code: table::$base + $code,
+                name: stringify!($name),
+                flags: 0 $($(| table::$flag)*)?,
+                arguments: &[$(<$ty as Argument>::KIND),*],
+                result: <$result as Outcome>::KIND,
+                gives_mask: <$result as Outcome>::GIVES_MASK,
+                each_lane: |outputs, inputs, mut mask| {
+                    while mask != 0 {
+                        one(outputs, inputs, $crate::lanes::first_lane(mask), false);
+                        mask &= mask - 1;
+                    }
+                },
+                all_lanes: vector_ops!(@all_lanes $speed one),
+            }
+        }),*]
+    };
+}
+
+pub(super) use vector_ops;

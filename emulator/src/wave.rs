@@ -1,0 +1,120 @@
+//! The registers of one wavefront.
+
+use crate::lanes::{LANES, Row, join};
+use crate::mode::Mode;
+use crate::operand::Operand;
+
+pub const VCC: u8 = 106;
+pub const M0: u8 = 124;
+pub const EXEC: u8 = 126;
+
+/// Accumulation registers follow the 256 ordinary ones.
+pub const FIRST_AGPR: u16 = 256;
+/// Rows past every real register, for results that are dropped or only pass through.
+pub const SPARE_VGPR: u16 = 516;
+const VGPR_ROWS: usize = 520;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum State {
+    Running,
+    /// It executed `s_sleep`, so it probably waits for someone else.
+    Sleeping,
+    AtBarrier,
+    Finished,
+}
+
+pub struct Wave {
+    /// Indexed by operand code, so `vcc`, `m0` and `exec` are among them. No `u8` index, nor a
+    /// run of 16 registers from one, leaves the array.
+    pub sgprs: [u32; 256 + 16],
+    pub vgprs: Box<[Row; VGPR_ROWS]>,
+    pub scc: bool,
+    pub mode: Mode,
+    pub trap_status: u32,
+    /// While a block runs, the address of the instruction after it.
+    pub pc: u64,
+    pub state: State,
+    pub executed: u64,
+    /// The wavefront's place in its group.
+    pub index: usize,
+    /// Each lane's scratch memory, one after the other.
+    pub scratch: Vec<u64>,
+}
+
+impl Wave {
+    pub fn new(index: usize) -> Self {
+        let Ok(vgprs) = vec![Row::ZERO; VGPR_ROWS].try_into() else {
+            unreachable!("the vector has the array's length")
+        };
+        Self {
+            sgprs: [0; 256 + 16],
+            vgprs,
+            scc: false,
+            mode: Mode(0),
+            trap_status: 0,
+            pc: 0,
+            state: State::Finished,
+            executed: 0,
+            index,
+            scratch: Vec::new(),
+        }
+    }
+
+    #[inline(always)]
+    pub fn sgpr(&self, register: u8) -> u32 {
+        self.sgprs[usize::from(register)]
+    }
+
+    #[inline(always)]
+    pub fn set_sgpr(&mut self, register: u8, value: u32) {
+        self.sgprs[usize::from(register)] = value;
+    }
+
+    #[inline(always)]
+    pub fn pair(&self, register: u8) -> u64 {
+        join(self.sgpr(register), self.sgprs[usize::from(register) + 1])
+    }
+
+    #[inline(always)]
+    pub fn set_pair(&mut self, register: u8, value: u64) {
+        self.set_sgpr(register, value as u32);
+        self.sgprs[usize::from(register) + 1] = (value >> 32) as u32;
+    }
+
+    #[inline(always)]
+    pub fn exec(&self) -> u64 {
+        self.pair(EXEC)
+    }
+
+    #[inline(always)]
+    pub fn vgpr(&self, register: u16) -> &Row {
+        &self.vgprs[usize::from(register)]
+    }
+
+    #[inline(always)]
+    pub fn vgpr_mut(&mut self, register: u16) -> &mut Row {
+        &mut self.vgprs[usize::from(register)]
+    }
+
+    /// An operand's value in one lane, 64 bits wide: narrower users drop the rest.
+    #[inline(always)]
+    pub fn read(&self, operand: Operand, lane: usize) -> u64 {
+        match operand {
+            Operand::Scalar(register) => self.pair(register),
+            Operand::Constant(value) => value,
+            Operand::Vector(register) => join(
+                self.vgpr(register)[lane % LANES],
+                self.vgpr(register + 1)[lane % LANES],
+            ),
+            Operand::VccIsZero => u64::from(self.pair(VCC) == 0),
+            Operand::ExecIsZero => u64::from(self.exec() == 0),
+            Operand::Scc => u64::from(self.scc),
+        }
+    }
+
+    /// The value of an operand that is the same in every lane.
+    #[inline(always)]
+    pub fn uniform(&self, operand: Operand) -> u64 {
+        self.read(operand, 0)
+    }
+}
