@@ -291,8 +291,8 @@ fn job_for(choice: &Choice, input: Input, stage: Stage) -> Job {
         Input::LlvmIr => &["-O3"],
         _ => &[],
     };
-    if choice.info.provider == Provider::Comgr {
-        // Its code generation step gets the preprocessor's options too.
+    if choice.info.provider != Provider::Nvrtc {
+        // The code generation step gets the preprocessor's options too.
         job.options.push("-Qunused-arguments".into());
     }
     job.options.extend(options.iter().map(ToString::to_string));

@@ -1,6 +1,6 @@
 //! Chooses the compiler for a request, or says why each one cannot serve it.
 
-use crate::hosted::Input;
+use crate::hosted::{Defect, Input};
 use crate::target::{GENERIC_VERSION, Vendor};
 use crate::toolchain::{Support, Toolchain, absence};
 use crate::{Compiler, Error, ErrorKind, Language, Provider, Result, Stage, Target, ToolchainInfo};
@@ -178,8 +178,14 @@ impl Compiler {
         if request.languages.is_empty() {
             return Ok(choice);
         }
-        if request.stage != Stage::Binary && !info.stops_early() {
+        if request.stage != Stage::Binary && info.has(Defect::NoBitcode) {
             return Err("cannot stop before the binary".into());
+        }
+        let has_opencl = request.has(Language::OpenCl) || request.has(Language::Portable);
+        if has_opencl && info.has(Defect::NoOpenCl) {
+            return Err(
+                "its built-in OpenCL header is damaged, as it is in conda's packages".into(),
+            );
         }
         let versions = info.code_object_versions();
         let (version, lowest) = match request.target.amd_id().is_some_and(TargetId::is_generic) {

@@ -35,10 +35,12 @@ pub fn run(args: Args, out: &mut Output) -> anyhow::Result<()> {
             }
             // In a library, each kernel is in a few of the objects.
             Err(error) if error.kind() == ErrorKind::NotFound => {
-                drop(not_found.get_or_insert(error))
+                not_found.get_or_insert(error);
             }
             // The objects for other targets are still worth printing.
-            Err(error) => drop(undecoded.get_or_insert(error)),
+            Err(error) => {
+                undecoded.get_or_insert(error);
+            }
         }
         Ok(())
     })?;

@@ -93,9 +93,10 @@ impl Host {
     fn answer(&self, job: &Job, reply: &mut Reply) -> Result<(), String> {
         match (job.input, &self.comgr, &self.rtc) {
             (Input::Nothing, Some((comgr, _)), rtc) => {
-                if rtc.as_ref().is_some_and(rtc::Rtc::writes_bitcode) {
-                    reply.bytes = WRITES_BITCODE.into();
-                }
+                reply.bytes.extend(match rtc {
+                    Some(hiprtc) => (!hiprtc.writes_bitcode()).then_some(Defect::NoBitcode as u8),
+                    None => comgr.has_damaged_header().then_some(Defect::NoOpenCl as u8),
+                });
                 comgr.describe(reply)
             }
             (Input::Nothing, None, Some(nvrtc)) => nvrtc.describe(reply),
@@ -125,8 +126,14 @@ impl Host {
     }
 }
 
-/// The bytes of a description whose hiprtc can stop at bitcode (ROCm 5.3 and later).
-pub const WRITES_BITCODE: &[u8] = b"bitcode";
+/// What a library cannot do that others of its kind can. A description lists these as its bytes.
+#[derive(Clone, Copy)]
+pub enum Defect {
+    /// The hiprtc of ROCm 5.2 cannot stop before the binary.
+    NoBitcode,
+    /// conda rewrites paths inside comgr as it installs it, which damages its OpenCL header.
+    NoOpenCl,
+}
 
 fn symbol(name: &str, lookup: Lookup) -> Result<*mut c_void, String> {
     let address = lookup(&c_string(name)?);

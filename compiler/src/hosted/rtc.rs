@@ -62,7 +62,7 @@ impl Rtc {
     }
 
     pub fn writes_bitcode(&self) -> bool {
-        self.role == Role::Hiprtc && self.intermediate.is_some()
+        self.intermediate.is_some()
     }
 
     pub fn describe(&self, reply: &mut Reply) -> Result<(), String> {

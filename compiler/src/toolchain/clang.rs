@@ -108,7 +108,7 @@ impl Clang {
         let mut command = Command::new(&self.0);
         command
             .args(mode(job))
-            .args(["-fno-crash-diagnostics", "-Qunused-arguments"])
+            .arg("-fno-crash-diagnostics")
             .args(&job.options);
         command
             .args(inputs)

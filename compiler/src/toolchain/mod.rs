@@ -14,7 +14,7 @@ pub(crate) use clang_support::Support;
 pub(crate) use find::absence;
 
 use crate::cache::{Cache, Key, KeyBuilder};
-use crate::hosted::{Input, Job, Outcome, Reply, Role, Stage, WRITES_BITCODE};
+use crate::hosted::{Defect, Input, Job, Outcome, Reply, Role, Stage};
 use crate::{Error, ErrorKind, Provider, Result, Settings, lock};
 use clang::Clang;
 use std::fmt;
@@ -37,7 +37,7 @@ pub struct ToolchainInfo {
     pub version: String,
     /// The processors that it knows, such as `gfx90a` or `sm_90`.
     pub targets: Vec<String>,
-    writes_bitcode: bool,
+    defects: Vec<u8>,
 }
 
 impl ToolchainInfo {
@@ -68,8 +68,8 @@ impl ToolchainInfo {
         }
     }
 
-    pub(crate) fn stops_early(&self) -> bool {
-        self.provider != Provider::Hiprtc || self.writes_bitcode
+    pub(crate) fn has(&self, defect: Defect) -> bool {
+        self.defects.contains(&(defect as u8))
     }
 }
 
@@ -190,7 +190,7 @@ impl Toolchain {
             // Whatever the library printed as it loaded comes first.
             version: reply.log.lines().last().unwrap_or_default().into(),
             targets: reply.names.clone(),
-            writes_bitcode: reply.bytes == WRITES_BITCODE,
+            defects: reply.bytes.clone(),
         }))
     }
 
