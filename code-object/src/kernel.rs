@@ -165,7 +165,9 @@ impl KernelInfo {
     }
 }
 
-fn demangle(name: &str) -> Option<String> {
+/// The C++ spelling of a mangled name; `None` if it is not one.
+#[doc(hidden)]
+pub fn demangle(name: &str) -> Option<String> {
     /// Back-references let a short name expand exponentially.
     struct Bounded(String);
 

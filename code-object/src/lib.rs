@@ -41,6 +41,8 @@ pub use container::{
 pub use descriptor::KernelDescriptor;
 pub use elf::{Header, Relocation, Segment, Symbol, SymbolKind};
 pub use error::{Error, ForeignFormat, Result};
+#[doc(hidden)]
+pub use kernel::demangle;
 pub use kernel::{Arg, ArgKind, HiddenArg, HiddenKind, KernelInfo, KernelKind};
 pub use layout::{ArgLayout, HiddenValues};
 pub use target::{Mismatch, TargetId};

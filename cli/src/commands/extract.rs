@@ -1,4 +1,4 @@
-use std::collections::HashSet;
+use std::collections::HashMap;
 use std::fs;
 use std::io::{ErrorKind, Write};
 use std::path::{Path, PathBuf};
@@ -23,15 +23,19 @@ pub struct Args {
 }
 
 pub fn run(args: Args, out: &mut Output) -> anyhow::Result<()> {
-    let mut taken = HashSet::new();
+    let mut uses = HashMap::new();
     args.binary.for_each_object(|found| {
         let object = found.entry.load()?;
         let stem = file_stem(found.bundle, &found.target);
-        let mut name = format!("{stem}.co");
-        if !taken.insert(stem.clone()) {
-            taken.insert(format!("{stem}.{}", taken.len()));
-            name = format!("{stem}.{}.co", taken.len());
-        }
+        // A bundle can hold one target twice, in different versions.
+        let name = match uses
+            .entry(stem.clone())
+            .and_modify(|uses| *uses += 1)
+            .or_insert(1)
+        {
+            1 => format!("{stem}.co"),
+            repeat => format!("{stem}.{repeat}.co"),
+        };
         let path = args.output.join(name);
         fs::create_dir_all(&args.output)
             .with_context(|| format!("cannot create {}", args.output.display()))?;

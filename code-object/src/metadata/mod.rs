@@ -231,13 +231,28 @@ fn check_hidden_apart(kernel: &KernelInfo, at: u64) -> Result<()> {
     };
     let visible = kernel.args.iter().map(|arg| (arg.offset, arg.size));
     let hidden = kernel.hidden_args.iter().map(|arg| (arg.offset, arg.size));
-    let in_order = visible.clone().all(|(offset, size)| offset + size <= first.offset)
-        && kernel.hidden_args.is_sorted_by(|a, b| a.offset + a.size <= b.offset);
+    let in_order = visible
+        .clone()
+        .all(|(offset, size)| offset + size <= first.offset)
+        && kernel
+            .hidden_args
+            .is_sorted_by(|a, b| a.offset + a.size <= b.offset);
     if in_order {
         return Ok(());
     }
-    check_disjoint(visible.chain(hidden).map(|(offset, size)| (offset.into(), size.into())), ".offset")
-        .map_err(|_| Error::malformed(at, ".offset", format!("arguments of {:?} overlap", kernel.name)))
+    check_disjoint(
+        visible
+            .chain(hidden)
+            .map(|(offset, size)| (offset.into(), size.into())),
+        ".offset",
+    )
+    .map_err(|_| {
+        Error::malformed(
+            at,
+            ".offset",
+            format!("arguments of {:?} overlap", kernel.name),
+        )
+    })
 }
 
 /// 0 stands for "not stated".

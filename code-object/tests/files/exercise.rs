@@ -12,7 +12,10 @@ pub fn container(bytes: &[u8]) {
         for entry in bundle.entries() {
             assert_eq!(entry.read().unwrap().len() as u64, entry.size());
             if let Ok(loaded) = entry.load() {
-                let Ok(Payload::Object { target, version, .. }) = entry.payload() else {
+                let Ok(Payload::Object {
+                    target, version, ..
+                }) = entry.payload()
+                else {
                     panic!("{entry:?} loads, but is not listed as an object");
                 };
                 assert_eq!((&target, version), (loaded.target(), loaded.version()));
@@ -22,24 +25,41 @@ pub fn container(bytes: &[u8]) {
     }
     let device = "gfx906:sramecc+:xnack-".parse().unwrap();
     match container.select(&device, 5) {
-        Ok(objects) => assert!(!objects.is_empty() && objects.iter().all(|object| object.target().runs_on(&device) && object.version() <= 5)),
+        Ok(objects) => assert!(
+            !objects.is_empty()
+                && objects
+                    .iter()
+                    .all(|object| object.target().runs_on(&device) && object.version() <= 5)
+        ),
         Err(error) => assert!(!error.to_string().is_empty()),
     }
 }
 
 pub fn object(object: &CodeObject) {
-    assert_eq!(&object.target().to_string().parse::<TargetId>().unwrap(), object.target());
+    assert_eq!(
+        &object.target().to_string().parse::<TargetId>().unwrap(),
+        object.target()
+    );
     for kernel in object.kernels() {
         assert_eq!(object.kernel(kernel.name()).unwrap().name(), kernel.name());
         kernel.demangled();
         let layout = ArgLayout::new(kernel);
         assert!(layout.align().is_power_of_two());
-        assert!(kernel.args().iter().all(|arg| (arg.offset() + arg.size()) as usize <= layout.size()));
+        assert!(
+            kernel
+                .args()
+                .iter()
+                .all(|arg| (arg.offset() + arg.size()) as usize <= layout.size())
+        );
         if layout.size() <= 1 << 16 {
             let mut block = vec![0xaa; layout.size()];
             layout.write_hidden(&mut block, &HiddenValues::new([1, 2, 3], [4, 5, 6], 3));
             for arg in kernel.args() {
-                assert!(block[arg.offset() as usize..][..arg.size() as usize].iter().all(|&byte| byte == 0xaa));
+                assert!(
+                    block[arg.offset() as usize..][..arg.size() as usize]
+                        .iter()
+                        .all(|&byte| byte == 0xaa)
+                );
             }
         }
     }
@@ -57,7 +77,12 @@ pub fn target_id(text: &str) {
     for spelling in [target.to_string(), target.isa_name(), target.entry_id(4)] {
         assert_eq!(spelling.parse::<TargetId>().unwrap(), target);
     }
-    assert!(target.to_string().chars().all(|c| c.is_ascii_alphanumeric() || "+-:".contains(c)));
+    assert!(
+        target
+            .to_string()
+            .chars()
+            .all(|c| c.is_ascii_alphanumeric() || "+-:".contains(c))
+    );
     assert!(target.check_known().is_err() || target.runs_on(&target));
     target.legacy_isa_name();
 }
