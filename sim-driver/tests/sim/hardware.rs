@@ -32,6 +32,7 @@ fn queues() {
         packets_wait_for_their_doorbell,
         barriers_wait,
         copies_wait,
+        rectangles_are_copied,
         kernels_interrupt,
         timestamps_span_the_kernel,
     ];
@@ -84,6 +85,26 @@ fn copies_wait(gpu: &Gpu) {
     go.set_done();
     downloaded.wait();
     assert_eq!(result.get(1023), 5);
+}
+
+fn rectangles_are_copied(gpu: &Gpu) {
+    const HOST_TO_DEVICE: u64 = 1;
+    let (source, result, done) = (gpu.page(), gpu.page(), Signal::new());
+    (0..1024).for_each(|index| source.set(index, index as i32));
+    // Address, row pitch and slice pitch; origins and extent. The first axis counts bytes.
+    let (mut from, mut to) = ([source.0, 40, 400], [result.0, 8, 16]);
+    let (mut from_origin, mut to_origin, mut extent) = ([12_u32, 2, 1], [0_u32; 3], [8_u32, 2, 2]);
+    let sides = [
+        out(&mut to),
+        out(&mut to_origin),
+        out(&mut from),
+        out(&mut from_origin),
+    ];
+    let rest = [out(&mut extent), gpu.agent, HOST_TO_DEVICE, 0, 0, done.0];
+    hsa("amd_memory_async_copy_rect", &[&sides[..], &rest].concat());
+    done.wait();
+    let copied: [i32; 9] = std::array::from_fn(|index| result.get(index));
+    assert_eq!(copied, [123, 124, 133, 134, 223, 224, 233, 234, 0]);
 }
 
 fn kernels_interrupt(gpu: &Gpu) {
@@ -147,13 +168,14 @@ fn scratch() {
         driver.live_bytes() >= without + 64 * 1024,
         "the runtime allocates a wavefront's worth at least"
     );
+    assert_ne!(gpu.scratch_ring_size(), 0);
     // The runtime lends this much for one dispatch only.
     for _ in 0..2 {
         run(Packet {
             private_segment: 120_000,
             ..packet
         });
-        assert!(driver.live_bytes() < without + 64 * 120_000);
+        assert_eq!(gpu.scratch_ring_size(), 0);
     }
     run(packet);
 }
@@ -174,9 +196,10 @@ fn queue_errors() {
         ("trap", 0, EXCEPTION),
         ("illegal", 0, ILLEGAL_INSTRUCTION),
         ("store", 7 << 56, APERTURE_VIOLATION),
+        ("use_lds", 0, APERTURE_VIOLATION),
     ] {
         let gpu = Gpu::open(0);
-        let done = gpu.submit(gpu.packet(kernel, pointer, 0));
+        let done = gpu.submit(gpu.packet(kernel, pointer, 1000));
         wait_until(|| QUEUE_ERROR.load(SeqCst) != 0);
         assert_eq!(QUEUE_ERROR.swap(0, SeqCst), status, "{kernel}");
         assert!(!done.is_done());

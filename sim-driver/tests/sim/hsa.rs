@@ -23,13 +23,13 @@ pub static FAULT_ADDRESS: AtomicU64 = AtomicU64::new(0);
 
 /// Calls a function whose arguments are all integers or pointers.
 pub fn call(library: &Library, name: &str, arguments: &[u64]) -> u64 {
-    let a: [u64; 8] = std::array::from_fn(|index| arguments.get(index).copied().unwrap_or(0));
+    type Function = unsafe extern "C" fn(u64, u64, u64, u64, u64, u64, u64, u64, u64, u64) -> u64;
+    let a: [u64; 10] = std::array::from_fn(|index| arguments.get(index).copied().unwrap_or(0));
     // SAFETY: on x86-64 each such argument takes one 8-byte slot, and spare ones are ignored. The
     // callers pass what the library's header asks for.
     unsafe {
-        let function = library
-            .get::<unsafe extern "C" fn(u64, u64, u64, u64, u64, u64, u64, u64) -> u64>(name);
-        function.unwrap()(a[0], a[1], a[2], a[3], a[4], a[5], a[6], a[7])
+        let function = library.get::<Function>(name).unwrap();
+        function(a[0], a[1], a[2], a[3], a[4], a[5], a[6], a[7], a[8], a[9])
     }
 }
 
@@ -183,6 +183,11 @@ impl Gpu {
     fn queue_word(&self, index: usize) -> u64 {
         // SAFETY: the structure is five words long and does not change.
         unsafe { *(self.queue as *const u64).add(index) }
+    }
+
+    /// From the `amd_queue_t`: not zero while the queue has scratch memory.
+    pub fn scratch_ring_size(&self) -> i32 {
+        Page(self.queue).get(140 / 4)
     }
 
     pub fn write_slot(&self, index: u64, packet: Packet) {

@@ -1,9 +1,13 @@
 //! Each strict check, provoked.
 
+use std::thread;
+use std::time::Duration;
+
 use anyroc_test_support::Trial;
 use anyroc_test_support::sim::{Driver, Sim, Stack, VIOLATION};
+use libloading::Library;
 
-use crate::hsa::{BARRIER_AND, DISPATCH, Gpu, Packet, Page, Signal, get, hsa, linger};
+use crate::hsa::{BARRIER_AND, DISPATCH, Gpu, Packet, Page, call, get, hsa, out};
 use crate::{SECONDS, clang};
 
 const UNMAPPED: u64 = 0x10_0000;
@@ -82,7 +86,65 @@ const PACKETS: &[Mistake<fn(&mut Packet)>] = &[
     ),
 ];
 
-const SEQUENCES: &[Mistake<fn(&Gpu) -> Signal>] = &[
+const SEQUENCES: &[Mistake<fn(&Gpu)>] = &[
+    ("not_a_descriptor", "is no kernel descriptor", |gpu| {
+        let kernel = gpu.page();
+        kernel.set(2, -1);
+        gpu.submit(Packet {
+            kernel: kernel.0,
+            ..store(gpu)
+        });
+    }),
+    ("barrier_condition", "unknown barrier condition", |gpu| {
+        gpu.submit(bytemuck::cast([0x0002_0000_u64, 0, 0, 0, 4, 0, 0, 0]));
+    }),
+    (
+        "pm4_command",
+        "the PM4 command 0x15, which is not simulated",
+        |gpu| {
+            let commands = gpu.page();
+            commands.set(0, 0xc000_1500_u32 as i32);
+            gpu.submit(bytemuck::cast([0x0001_0000, commands.0, 2, 0, 0, 0, 0, 0]));
+        },
+    ),
+    ("sdma_command", "malformed SDMA command 0x000000ee", |gpu| {
+        submit_to_sdma(gpu, &[0xee])
+    }),
+    (
+        "truncated_sdma_command",
+        "malformed SDMA command 0x00000001",
+        |gpu| submit_to_sdma(gpu, &[1, 0]),
+    ),
+    (
+        "misaligned_fence",
+        "an SDMA fence at 0x2 is not aligned",
+        |gpu| submit_to_sdma(gpu, &[5, 2, 0, 0]),
+    ),
+    (
+        "stray_fill",
+        "the destination of a fill at 0x100000",
+        |gpu| {
+            submit_to_sdma(gpu, &[11 | 2 << 30, UNMAPPED as i32, 0, 0, 0]);
+        },
+    ),
+    ("read_only_memory", "is read-only", |gpu| {
+        const READ_ONLY_HOST_MEMORY: u64 = 1 | 1 << 3 | 1 << 6;
+        let mut address = 0_u64;
+        thunk(
+            "hsaKmtAllocMemory",
+            &[0, 4096, READ_ONLY_HOST_MEMORY, out(&mut address)],
+        );
+        thunk("hsaKmtMapMemoryToGPU", &[address, 4096, 0]);
+        submit_to_sdma(gpu, &[5, address as i32, (address >> 32) as i32, 0]);
+    }),
+    (
+        "stray_copy_kernel",
+        "stray address: ROCr's copy or fill kernel",
+        |gpu| {
+            let buffer = get("amd_memory_pool_allocate", &[gpu.device_pool, 4096, 0]);
+            gpu.copy((buffer, gpu.agent), (UNMAPPED, gpu.agent), 4096, &[]);
+        },
+    ),
     (
         "too_little_lds",
         "0 bytes of LDS, but kernel use_lds needs 256",
@@ -90,7 +152,7 @@ const SEQUENCES: &[Mistake<fn(&Gpu) -> Signal>] = &[
             gpu.submit(Packet {
                 group_segment: 0,
                 ..gpu.packet("use_lds", gpu.page().0, 0)
-            })
+            });
         },
     ),
     (
@@ -100,16 +162,15 @@ const SEQUENCES: &[Mistake<fn(&Gpu) -> Signal>] = &[
             gpu.submit(Packet {
                 private_segment: 0,
                 ..gpu.packet("use_scratch", gpu.page().0, 0)
-            })
+            });
         },
     ),
     (
         "doorbell_past_the_write_index",
         "the doorbell was rung for packet 1",
         |gpu| {
-            let (index, done) = gpu.publish(store(gpu));
+            let (index, _) = gpu.publish(store(gpu));
             gpu.ring_doorbell(index + 1);
-            done
         },
     ),
     (
@@ -145,9 +206,8 @@ const SEQUENCES: &[Mistake<fn(&Gpu) -> Signal>] = &[
         "memory_freed_while_running",
         "unmapped while a running kernel was using them",
         |gpu| {
-            let (_, flags, done) = gpu.start_holding("hold");
+            let (_, flags, _) = gpu.start_holding("hold");
             hsa("amd_memory_pool_free", &[flags.0]);
-            done
         },
     ),
     (
@@ -156,14 +216,13 @@ const SEQUENCES: &[Mistake<fn(&Gpu) -> Signal>] = &[
         |gpu| {
             let descriptor = gpu.page();
             Driver::find().unwrap().pause();
-            let done = gpu.submit(Packet {
+            gpu.submit(Packet {
                 kernel: descriptor.0,
                 ..store(gpu)
             });
             Driver::find().unwrap().pause();
             descriptor.set(4, 256);
             Driver::find().unwrap().resume();
-            done
         },
     ),
     (
@@ -171,7 +230,7 @@ const SEQUENCES: &[Mistake<fn(&Gpu) -> Signal>] = &[
         "the source of a copy at 0x100000 is not mapped",
         |gpu| {
             let buffer = get("amd_memory_pool_allocate", &[gpu.device_pool, 4096, 0]);
-            gpu.copy((buffer, gpu.agent), (UNMAPPED, gpu.host), 4096, &[])
+            gpu.copy((buffer, gpu.agent), (UNMAPPED, gpu.host), 4096, &[]);
         },
     ),
     (
@@ -184,7 +243,7 @@ const SEQUENCES: &[Mistake<fn(&Gpu) -> Signal>] = &[
                     &[Gpu::open(1).device_pool, 4096, 0],
                 ),
                 ..store(gpu)
-            })
+            });
         },
     ),
 ];
@@ -193,31 +252,49 @@ fn store(gpu: &Gpu) -> Packet {
     gpu.packet("store", gpu.page().0, 1)
 }
 
-fn while_queued(gpu: &Gpu, mistake: impl FnOnce(Packet)) -> Signal {
+/// Calls the library below ROCr.
+fn thunk(name: &str, arguments: &[u64]) {
+    // SAFETY: ROCr has loaded it already.
+    let library = unsafe { Library::new("libhsakmt.so.1") }.unwrap();
+    assert_eq!(call(&library, name, arguments) as u32, 0, "{name}");
+}
+
+fn submit_to_sdma(gpu: &Gpu, dwords: &[i32]) {
+    const SDMA: u64 = 2;
+    let ring = gpu.page();
+    dwords
+        .iter()
+        .enumerate()
+        .for_each(|(index, &dword)| ring.set(index, dword));
+    let mut resource = [0_u64; 8];
+    thunk(
+        "hsaKmtCreateQueue",
+        &[1, SDMA, 100, 0, ring.0, 4096, 0, out(&mut resource)],
+    );
+    // SAFETY: the second word of an `HsaQueueResource` points to its doorbell.
+    unsafe { (resource[1] as *mut u64).write_volatile(4 * dwords.len() as u64) };
+}
+
+fn while_queued(gpu: &Gpu, mistake: impl FnOnce(Packet)) {
     let (driver, packet) = (Driver::find().unwrap(), store(gpu));
     driver.pause();
-    let done = gpu.submit(packet);
+    gpu.submit(packet);
     driver.pause();
     mistake(packet);
     driver.resume();
-    done
 }
 
-fn while_running(gpu: &Gpu, kernel: &str, mistake: impl FnOnce(Packet)) -> Signal {
-    let (packet, flags, done) = gpu.start_holding(kernel);
+fn while_running(gpu: &Gpu, kernel: &str, mistake: impl FnOnce(Packet)) {
+    let (packet, flags, _) = gpu.start_holding(kernel);
     mistake(packet);
     flags.set(1, 1);
-    done
 }
 
-fn provoke(
-    name: &str,
-    report: &'static str,
-    mistake: impl FnOnce(&Gpu) -> Signal + Send + 'static,
-) -> Trial {
+fn provoke(name: &str, report: &'static str, mistake: impl FnOnce(&Gpu) + Send + 'static) -> Trial {
     let body = || {
-        mistake(&Gpu::open(0)).wait();
-        linger();
+        mistake(&Gpu::open(0));
+        // The driver ends the process long before this is over.
+        thread::sleep(Duration::from_secs(SECONDS / 2));
     };
     let sim = Sim::new(Stack::V5_2).options(["--gpus", "2"]);
     sim.checked_case(
@@ -241,7 +318,7 @@ pub fn cases() -> Vec<Trial> {
         provoke(name, report, move |gpu| {
             let mut packet = store(gpu);
             spoil(&mut packet);
-            gpu.submit(packet)
+            gpu.submit(packet);
         })
     });
     packets
