@@ -157,10 +157,10 @@ fn scratch() {
     let (gpu, driver) = (Gpu::open(0), Driver::find().unwrap());
     let out = gpu.page();
     let packet = gpu.packet("use_scratch", out.0, 200);
-    let run = |packet| {
+    let run = |packet: Packet| {
         out.set(0, 0);
         gpu.submit(packet).wait();
-        assert_eq!(out.get(0), 7);
+        assert_eq!(out.get(0), 7, "{} bytes", packet.private_segment);
     };
     let without = driver.live_bytes();
     run(packet);

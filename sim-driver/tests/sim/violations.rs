@@ -142,7 +142,7 @@ const SEQUENCES: &[Mistake<fn(&Gpu)>] = &[
         "stray address: ROCr's copy or fill kernel",
         |gpu| {
             let buffer = get("amd_memory_pool_allocate", &[gpu.device_pool, 4096, 0]);
-            gpu.copy((buffer, gpu.agent), (UNMAPPED, gpu.agent), 4096, &[]);
+            gpu.copy((buffer, gpu.agent), (UNMAPPED, gpu.host), 4096, &[]);
         },
     ),
     (
@@ -229,8 +229,7 @@ const SEQUENCES: &[Mistake<fn(&Gpu)>] = &[
         "stray_copy",
         "the source of a copy at 0x100000 is not mapped",
         |gpu| {
-            let buffer = get("amd_memory_pool_allocate", &[gpu.device_pool, 4096, 0]);
-            gpu.copy((buffer, gpu.agent), (UNMAPPED, gpu.host), 4096, &[]);
+            submit_to_sdma(gpu, &[1, 3, 0, UNMAPPED as i32, 0, 0, 0]);
         },
     ),
     (
@@ -292,6 +291,8 @@ fn while_running(gpu: &Gpu, kernel: &str, mistake: impl FnOnce(Packet)) {
 
 fn provoke(name: &str, report: &'static str, mistake: impl FnOnce(&Gpu) + Send + 'static) -> Trial {
     let body = || {
+        // SAFETY: the only other thread is waiting for this one.
+        unsafe { std::env::set_var("HSA_ENABLE_SDMA", "0") };
         mistake(&Gpu::open(0));
         // The driver ends the process long before this is over.
         thread::sleep(Duration::from_secs(SECONDS / 2));
