@@ -1,8 +1,8 @@
 //! The packet processor of a compute queue.
 //!
 //! A packet and its arguments are copied as soon as its doorbell is noticed, so that a later change
-//! to either is caught. Its slot is handed back when its kernel starts, as hardware may do, so the
-//! read index says nothing about what has finished.
+//! to either is caught. Most slots are handed back when their kernel starts, as hardware may do, so
+//! the read index says nothing about what has finished.
 
 use std::sync::atomic::{AtomicU16, Ordering::SeqCst};
 
@@ -156,9 +156,16 @@ pub fn step(queue: &Queue) -> Result<(), Stopped> {
     match (&packet.body, &fetched.prepared) {
         (Body::Dispatch(launch), Some(prepared)) => {
             acquire_scratch(queue, launch.private_segment)?;
-            release_slot(queue, index);
+            // A kernel that reads its packet must keep it: HIP 7 reuses a slot as soon as it may.
+            let keeps_slot = prepared.descriptor.reads_packet;
+            if !keeps_slot {
+                release_slot(queue, index);
+            }
             start = gpu_clock();
             dispatch::run(queue, &fetched, launch, prepared)?;
+            if keeps_slot {
+                release_slot(queue, index);
+            }
             return_scratch(queue)?;
         }
         (body, _) => {

@@ -9,6 +9,7 @@ use crate::aql::Fetched;
 use crate::events::PageFault;
 use crate::kernel::{Descriptor, Name};
 use crate::kfd::ADDRESS_LIMIT;
+use crate::memory::PAGE;
 use crate::packet::{Launch, PACKET_SIZE};
 use crate::queue::{Queue, Stopped};
 use crate::report::{note, violation};
@@ -24,7 +25,7 @@ const ERROR_TRAP: u64 = 0x8000_0000;
 pub struct Prepared {
     pub name: Arc<Name>,
     pub arguments: Vec<u8>,
-    descriptor: Descriptor,
+    pub descriptor: Descriptor,
 }
 
 pub fn prepare(queue: &Queue, index: u64, launch: &Launch) -> Prepared {
@@ -168,7 +169,7 @@ fn deliver(queue: &Queue, index: u64, name: &Name, fault: &Fault) -> Stopped {
                 (address..address + u64::from(size)).find(|&byte| table.find(gpu, byte).is_none());
             drop(table);
             driver.gpus[gpu].evicted.store(true, SeqCst);
-            let address = hole.unwrap_or(address) & !(crate::memory::PAGE - 1);
+            let address = hole.unwrap_or(address) & !(PAGE - 1);
             driver.events.page_fault(PageFault {
                 address,
                 gpu_id: gpu_id(gpu),

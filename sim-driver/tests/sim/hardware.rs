@@ -34,6 +34,7 @@ fn queues() {
         copies_wait,
         rectangles_are_copied,
         kernels_interrupt,
+        kernels_keep_the_packets_that_they_read,
         timestamps_span_the_kernel,
     ];
     for part in parts {
@@ -138,6 +139,15 @@ fn timestamps_span_the_kernel(gpu: &Gpu) {
     );
     let times = [before, span[0], during, span[1], now()];
     assert!(times.is_sorted(), "{times:?}");
+}
+
+fn kernels_keep_the_packets_that_they_read(gpu: &Gpu) {
+    let finished = gpu.read_index();
+    let (_, flags, done) = gpu.start_holding("hold_then_read_packet");
+    assert_eq!(gpu.read_index(), finished);
+    flags.set(1, 1);
+    done.wait();
+    assert_eq!((gpu.read_index(), flags.get(2)), (finished + 1, 1));
 }
 
 fn destroying_a_queue_stops_its_kernel(gpu: &Gpu) {
