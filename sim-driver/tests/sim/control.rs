@@ -11,7 +11,7 @@ use crate::{SECONDS, clang};
 
 pub fn cases() -> Vec<Trial> {
     let log = concat!(env!("CARGO_TARGET_TMPDIR"), "/packet log.jsonl");
-    let bodies: [(&str, &[&str], fn()); _] = [
+    let bodies: [(_, &[_], fn()); _] = [
         ("pause", &[], pause),
         ("null_device", &["--null"], null_device),
         ("two_gpus", &["--gpus", "2"], two_gpus),

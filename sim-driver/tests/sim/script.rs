@@ -31,6 +31,8 @@ pub fn cases() -> Vec<Trial> {
         ),
     ];
     for stack in Stack::ALL {
+        let name = format!("script::builds_programs::{}", stack.name());
+        cases.push(case(name, &[stack.need()], move || builds_programs(stack)));
         let name = format!("script::only_its_stack_is_loaded::{}", stack.name());
         cases.push(
             Sim::new(stack).case(name, &[], SECONDS, move || only_its_stack_is_loaded(stack)),
@@ -105,6 +107,23 @@ fn ready_means_no_fetching() {
     assert_eq!(fs::read_dir(empty.path()).unwrap().count(), 0);
 }
 
+/// What `scripts/sim -- cargo run` relies on, and what it leaves in `target/`.
+fn builds_programs(stack: Stack) {
+    let folder = tempfile::tempdir().unwrap();
+    fs::write(
+        folder.path().join("hello.rs"),
+        r#"fn main() { print!("hello") }"#,
+    )
+    .unwrap();
+    let mut inside = Sim::new(stack).command("sh");
+    inside
+        .args(["-c", "rustc hello.rs && ./hello"])
+        .current_dir(&folder);
+    assert_eq!(succeed_within(SECONDS, &mut inside), "hello");
+    let mut outside = Command::new(folder.path().join("hello"));
+    assert_eq!(succeed_within(SECONDS, &mut outside), "hello");
+}
+
 fn only_its_stack_is_loaded(stack: Stack) {
     assert_eq!(Stack::current(), Some(stack));
     hsa("init", &[]);
@@ -119,6 +138,17 @@ fn only_its_stack_is_loaded(stack: Stack) {
         "{rocr}"
     );
     assert!(folder.starts_with(env::var_os("ROCM_PATH").unwrap()));
+
+    let other = Stack::ALL
+        .into_iter()
+        .find(|&other| other != stack)
+        .unwrap();
+    let mut nested = Command::new(workspace().join("scripts/sim"));
+    let output = output_within(
+        SECONDS,
+        nested.args(["--stack", other.name(), "--", "true"]),
+    );
+    assert!(String::from_utf8_lossy(&output.stderr).contains("from inside a run"));
 
     let listing = succeed_within(
         SECONDS,
