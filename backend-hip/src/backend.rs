@@ -1,0 +1,160 @@
+//! Chooses the platform, starts its library and lists its devices.
+
+use std::env;
+use std::ffi::c_int;
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
+
+use anyroc_core::library::explain_no_amd_device;
+use anyroc_core::{
+    Backend, Device, DeviceInfo, DeviceKind, Error, ErrorKind, Feature, Result, Settings,
+};
+
+use crate::describe::describe;
+use crate::device::HipDevice;
+use crate::sys::{self, Api, amd, nvidia};
+
+/// HIP, on AMD or on NVIDIA.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Hip;
+
+// SAFETY: streams run in order, events complete after their stream's earlier work, and reads wait.
+unsafe impl Backend for Hip {
+    fn name(&self) -> &str {
+        "hip"
+    }
+
+    fn may_have(&self, feature: Feature) -> bool {
+        !matches!(
+            feature,
+            Feature::Kind(DeviceKind::Cpu) | Feature::OpenClInterop
+        )
+    }
+
+    fn devices(&self, settings: &Settings) -> Result<Vec<DeviceInfo>> {
+        let (api, count) = start(settings)?;
+        (0..count).map(|ordinal| describe(api, ordinal)).collect()
+    }
+
+    fn open(&self, index: usize, settings: &Settings) -> Result<Box<dyn Device>> {
+        let (api, count) = start(settings)?;
+        let Some(ordinal) = (0..count).nth(index) else {
+            let message = format!("HIP has no device {index}: it has {count}, counted from 0");
+            return Err(Error::new(ErrorKind::NoDevice, message));
+        };
+        Ok(Box::new(HipDevice::open(api, ordinal, count, settings)?))
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Vendor {
+    Amd,
+    Nvidia,
+}
+
+/// The platforms to try, from `HIP_PLATFORM` and the name of a configured library file.
+fn vendors(platform: &str, library_file: Option<&Path>) -> Result<&'static [Vendor]> {
+    let file_name = library_file.and_then(Path::file_name);
+    let is_cuda = file_name.map(|name| name.to_string_lossy().contains("cuda"));
+    match (is_cuda, platform.trim().to_ascii_lowercase().as_str()) {
+        (Some(false), _) | (None, "amd" | "hcc") => Ok(&[Vendor::Amd]),
+        (Some(true), _) | (None, "nvidia" | "nvcc") => Ok(&[Vendor::Nvidia]),
+        (None, "") => Ok(&[Vendor::Amd, Vendor::Nvidia]),
+        (None, _) => Err(Error::new(
+            ErrorKind::Config,
+            format!("HIP_PLATFORM is {platform:?}; the known platforms are amd and nvidia"),
+        )),
+    }
+}
+
+/// The first platform that has devices, and how many.
+fn start(settings: &Settings) -> Result<(&'static Api, c_int)> {
+    let platform = env::var_os("HIP_PLATFORM").unwrap_or_default();
+    let library_file = settings.library.as_deref().filter(|path| path.is_file());
+    let mut failures = Vec::new();
+    for &vendor in vendors(&platform.to_string_lossy(), library_file)? {
+        match start_vendor(vendor, settings) {
+            Ok(started) => return Ok(started),
+            Err(error) => failures.push(error),
+        }
+    }
+    // What is installed but does not work is the news; the other platform's absence is a footnote.
+    failures.sort_by_key(|error| error.kind() == ErrorKind::NotInstalled);
+    let messages: Vec<_> = failures.iter().map(Error::to_string).collect();
+    let error = Error::new(failures[0].kind(), messages.join(" Also: "));
+    Err(match failures[0].vendor_code() {
+        Some(code) => error.with_vendor_code(code),
+        None => error,
+    })
+}
+
+fn start_vendor(vendor: Vendor, settings: &Settings) -> Result<(&'static Api, c_int)> {
+    type Origin = (Vendor, Option<PathBuf>, Option<PathBuf>);
+    static LOADED: Mutex<Vec<(Origin, &'static Api)>> = Mutex::new(Vec::new());
+
+    // Held to the end, so that two threads never race through a library's first call.
+    let mut loaded = LOADED.lock().unwrap_or_else(PoisonError::into_inner);
+    let origin = (vendor, settings.library.clone(), settings.rocm_path.clone());
+    let api = match loaded.iter().find(|(known, _)| *known == origin) {
+        Some((_, api)) => *api,
+        None => {
+            let api = &*Box::leak(Box::new(match vendor {
+                Vendor::Amd => amd::load(settings)?,
+                Vendor::Nvidia => nvidia::load(settings)?,
+            }));
+            loaded.push((origin, api));
+            api
+        }
+    };
+    Ok((api, count_devices(vendor, api)?))
+}
+
+fn count_devices(vendor: Vendor, api: &Api) -> Result<c_int> {
+    let mut count = 0;
+    // SAFETY: the flags must be 0, and the count is one integer.
+    let status = unsafe {
+        match (api.table.hipInit)(0) {
+            sys::SUCCESS => (api.table.hipGetDeviceCount)(&mut count),
+            failure => failure,
+        }
+    };
+    let none = match (status, vendor) {
+        (sys::SUCCESS, _) if count > 0 => return Ok(count),
+        // 5.2 says "invalid device" where later versions say "no device".
+        (sys::SUCCESS | sys::NO_DEVICE | sys::INVALID_DEVICE, Vendor::Amd) => {
+            explain_no_amd_device("HIP")
+        }
+        (sys::SUCCESS | sys::NO_DEVICE, Vendor::Nvidia) => Error::new(
+            ErrorKind::NoDevice,
+            "the CUDA driver is installed, but it finds no device. Check that nvidia-smi lists one, and that CUDA_VISIBLE_DEVICES does not hide it.",
+        ),
+        (_, Vendor::Amd) => api.error(status, ErrorKind::NoDevice, "start HIP"),
+        (_, Vendor::Nvidia) => api.error(status, ErrorKind::NoDevice, "start the CUDA driver"),
+    };
+    Err(none.with_vendor_code(status))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_platform_comes_from_the_library_file_and_then_the_variable() {
+        assert_eq!(vendors("", None).unwrap(), [Vendor::Amd, Vendor::Nvidia]);
+        assert_eq!(vendors("AMD", None).unwrap(), [Vendor::Amd]);
+        assert_eq!(vendors("nvidia", None).unwrap(), [Vendor::Nvidia]);
+        let file = |path| Some(Path::new(path));
+        assert_eq!(
+            vendors("amd", file("/lib/libcuda.so.1")).unwrap(),
+            [Vendor::Nvidia]
+        );
+        assert_eq!(
+            vendors("", file("/cuda/libamdhip64.so")).unwrap(),
+            [Vendor::Amd]
+        );
+
+        let error = vendors("intel", None).unwrap_err();
+        assert_eq!(error.kind(), ErrorKind::Config);
+        assert!(error.to_string().contains("amd and nvidia"), "{error}");
+    }
+}

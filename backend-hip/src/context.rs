@@ -1,0 +1,112 @@
+//! The current device (AMD) or context (NVIDIA) is a thread's own state, which other code relies on.
+
+use std::ffi::c_int;
+
+use anyroc_core::Result;
+
+use crate::sys::{Api, Handle, Platform, Status, Table, amd, nvidia};
+
+const ACTION: &str = "make the device current";
+
+/// One device of a started library. It owns nothing.
+#[derive(Clone, Copy)]
+pub struct Context {
+    pub api: &'static Api,
+    pub ordinal: c_int,
+    /// The primary context on NVIDIA; null on AMD.
+    pub primary: Handle,
+    /// HIP's current device is then always the right one.
+    is_only_device: bool,
+}
+
+/// Gives the thread its own choice back when dropped.
+pub enum Current {
+    Unchanged,
+    Amd(&'static amd::Table, c_int),
+    Nvidia(&'static nvidia::Table),
+}
+
+impl Context {
+    pub fn new(api: &'static Api, ordinal: c_int, device_count: c_int) -> Result<Self> {
+        let mut primary = Handle::NULL;
+        if let Platform::Nvidia(cuda) = &api.platform {
+            // SAFETY: it writes one handle.
+            let status =
+                unsafe { (cuda.cuDevicePrimaryCtxRetain)(&mut primary, api.device(ordinal)?) };
+            api.check(status, "open the device")?;
+        }
+        Ok(Self {
+            api,
+            ordinal,
+            primary,
+            is_only_device: device_count == 1,
+        })
+    }
+
+    /// Makes this device current until the result is dropped.
+    #[inline]
+    pub fn enter(&self) -> Result<Current> {
+        let api = self.api;
+        match &api.platform {
+            Platform::Amd(..) if self.is_only_device => Ok(Current::Unchanged),
+            // SAFETY: the calls take integers, and this device exists.
+            Platform::Amd(hip, _) => unsafe {
+                let mut previous = 0;
+                api.check((hip.hipGetDevice)(&mut previous), ACTION)?;
+                if previous == self.ordinal {
+                    return Ok(Current::Unchanged);
+                }
+                api.check((hip.hipSetDevice)(self.ordinal), ACTION)?;
+                Ok(Current::Amd(hip, previous))
+            },
+            // SAFETY: the primary context is never released.
+            Platform::Nvidia(cuda) => unsafe {
+                let mut previous = Handle::NULL;
+                api.check((cuda.cuCtxGetCurrent)(&mut previous), ACTION)?;
+                if previous == self.primary {
+                    return Ok(Current::Unchanged);
+                }
+                // This is what the CUDA runtime gives a thread that has chosen nothing, so it can stay.
+                if previous == Handle::NULL && self.ordinal == 0 {
+                    api.check((cuda.cuCtxSetCurrent)(self.primary), ACTION)?;
+                    return Ok(Current::Unchanged);
+                }
+                api.check((cuda.cuCtxPushCurrent)(self.primary), ACTION)?;
+                Ok(Current::Nvidia(cuda))
+            },
+        }
+    }
+
+    /// Makes one call with this device current, and returns its status.
+    #[inline]
+    pub fn status(&self, call: impl FnOnce(&Table) -> Status) -> Result<Status> {
+        let _current = self.enter()?;
+        Ok(call(&self.api.table))
+    }
+
+    /// Makes one call with this device current. `action` completes "cannot ...".
+    #[inline]
+    pub fn call(&self, action: &str, call: impl FnOnce(&Table) -> Status) -> Result<()> {
+        self.api.check(self.status(call)?, action)
+    }
+
+    /// Makes a call that releases something. It fails only once the device or the library is gone,
+    /// and the object with it.
+    pub fn release(&self, call: impl FnOnce(&Table) -> Status) {
+        let _ = self.status(call);
+    }
+}
+
+impl Drop for Current {
+    #[inline]
+    fn drop(&mut self) {
+        // SAFETY: this undoes what `enter` did, on the same thread.
+        unsafe {
+            match *self {
+                Self::Unchanged => {}
+                Self::Amd(hip, previous) => _ = (hip.hipSetDevice)(previous),
+                Self::Nvidia(cuda) => _ = (cuda.cuCtxPopCurrent)(&mut { Handle::NULL }),
+            }
+        }
+    }
+}

@@ -1,0 +1,164 @@
+//! An open device.
+
+use std::ffi::c_int;
+
+use anyroc_core::{
+    Command, Device, DeviceInfo, Error, ErrorKind, Image, Memory, MemoryKind, Ownership, Program,
+    Queue, RawHandle, Recording, Result, Settings,
+};
+
+use crate::context::Context;
+use crate::describe::describe;
+use crate::memory::HipMemory;
+use crate::program::HipProgram;
+use crate::queue::HipQueue;
+use crate::recording::HipRecording;
+use crate::stream::Stream;
+use crate::sys::{self, Api, Handle, Platform, nvidia};
+
+pub struct HipDevice {
+    context: Context,
+    info: DeviceInfo,
+    stages_pageable_memory: bool,
+}
+
+impl HipDevice {
+    pub fn open(
+        api: &'static Api,
+        ordinal: c_int,
+        count: c_int,
+        settings: &Settings,
+    ) -> Result<Self> {
+        let info = describe(api, ordinal)?;
+        let stages_pageable_memory = matches!(api.platform, Platform::Nvidia(_))
+            && !info.shares_host_memory
+            && api.attribute(api.device(ordinal)?, nvidia::USES_HOST_PAGE_TABLES)? == 0;
+        let context = Context::new(api, ordinal, count)?;
+        raise_stack_size(context, settings.stack_size as usize)?;
+        Ok(Self {
+            context,
+            info,
+            stages_pageable_memory,
+        })
+    }
+
+    fn queue_on(&self, stream: Stream) -> Box<dyn Queue> {
+        Box::new(HipQueue::new(stream, self.stages_pageable_memory))
+    }
+}
+
+/// The limit is shared with all other users of the device in this process, so it is never lowered.
+fn raise_stack_size(context: Context, bytes: usize) -> Result<()> {
+    let Some(set_limit) = context.api.set_limit() else {
+        return Ok(());
+    };
+    let mut now = 0;
+    // SAFETY: it writes one integer.
+    let status = context
+        .status(|hip| unsafe { (hip.hipDeviceGetLimit)(&mut now, sys::LIMIT_STACK_SIZE) })?;
+    // Early versions do not know this limit, and load only code whose stack size is fixed.
+    if status != sys::SUCCESS || now >= bytes {
+        context.api.clear_last_error();
+        return Ok(());
+    }
+    // SAFETY: it takes integers.
+    match context.status(|_| unsafe { set_limit(sys::LIMIT_STACK_SIZE, bytes) })? {
+        sys::SUCCESS => Ok(()),
+        status => {
+            let action = format!("give each work-item the configured stack of {bytes} bytes");
+            Err(context.api.error(status, ErrorKind::Config, &action))
+        }
+    }
+}
+
+// SAFETY: see `Hip`.
+unsafe impl Device for HipDevice {
+    fn info(&self) -> &DeviceInfo {
+        &self.info
+    }
+
+    fn free_memory(&self) -> Result<Option<u64>> {
+        let (mut free, mut total) = (0, 0);
+        // SAFETY: it writes two integers.
+        self.context.call("ask for the free memory", |hip| unsafe {
+            (hip.hipMemGetInfo)(&mut free, &mut total)
+        })?;
+        Ok(Some(free as u64))
+    }
+
+    fn allocate(&self, size: usize, kind: MemoryKind) -> Result<Box<dyn Memory>> {
+        Ok(Box::new(match kind {
+            MemoryKind::Device => HipMemory::on_device(self.context, size)?,
+            MemoryKind::Host | MemoryKind::Pinned => HipMemory::on_host(self.context, size)?,
+            other => return Err(Error::unsupported(format_args!("{other:?} memory"))),
+        }))
+    }
+
+    fn queue(&self) -> Result<Box<dyn Queue>> {
+        Ok(self.queue_on(Stream::create(self.context)?))
+    }
+
+    unsafe fn load(&self, image: Image<'_>) -> Result<Box<dyn Program>> {
+        // SAFETY: the caller's terms are the same.
+        Ok(Box::new(unsafe {
+            HipProgram::load(self.context, &self.info, image)?
+        }))
+    }
+
+    unsafe fn record(&self, commands: &[Command<'_>]) -> Result<Option<Box<dyn Recording>>> {
+        // SAFETY: the caller's terms are the same.
+        let recording = unsafe { HipRecording::new(self.context, commands)? };
+        Ok(recording.map(|recording| Box::new(recording) as _))
+    }
+
+    fn raw(&self) -> Option<RawHandle> {
+        Some(match self.context.api.platform {
+            Platform::Amd(..) => RawHandle::HipDevice(self.context.ordinal),
+            Platform::Nvidia(_) => RawHandle::CudaContext(self.context.primary.0),
+        })
+    }
+
+    unsafe fn import_memory(
+        &self,
+        handle: RawHandle,
+        _: usize,
+        ownership: Ownership,
+    ) -> Result<Box<dyn Memory>> {
+        match handle {
+            RawHandle::DevicePointer(address @ 1..) => {
+                Ok(Box::new(HipMemory::wrap(self.context, address, ownership)))
+            }
+            _ => Err(wrong_handle("a DevicePointer that is not null", handle)),
+        }
+    }
+
+    unsafe fn import_queue(
+        &self,
+        handle: RawHandle,
+        ownership: Ownership,
+    ) -> Result<Box<dyn Queue>> {
+        let stream = match (&self.context.api.platform, handle) {
+            (Platform::Amd(..), RawHandle::HipStream(stream))
+            | (Platform::Nvidia(_), RawHandle::CudaStream(stream)) => stream,
+            (Platform::Amd(..), _) => return Err(wrong_handle("a HipStream", handle)),
+            (Platform::Nvidia(_), _) => return Err(wrong_handle("a CudaStream", handle)),
+        };
+        let ownership = match stream.addr() {
+            sys::STREAM_PER_THREAD => {
+                return Err(wrong_handle(
+                    "a stream that is the same on every thread",
+                    handle,
+                ));
+            }
+            // The default stream has no owner.
+            ..sys::STREAM_PER_THREAD => Ownership::Borrowed,
+            _ => ownership,
+        };
+        Ok(self.queue_on(Stream::wrap(self.context, Handle(stream), ownership)))
+    }
+}
+
+fn wrong_handle(expected: &str, found: RawHandle) -> Error {
+    let message = format!("this device takes {expected}, not {found:?}");
+    Error::new(ErrorKind::InvalidArgument, message)
+}

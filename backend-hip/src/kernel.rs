@@ -1,0 +1,156 @@
+//! A kernel, and the way its arguments reach the library.
+
+use std::ffi::{c_int, c_void};
+
+use anyroc_core::code_object::{CodeObject, KernelInfo};
+use anyroc_core::{DeviceInfo, Kernel, KernelProperties, Launch, Param, ParamKind, Result, amdgpu};
+
+use crate::context::Context;
+use crate::sys::{self, Handle, nvidia};
+
+const ACTION: &str = "describe the kernel";
+
+pub struct HipKernel {
+    context: Context,
+    pub function: Handle,
+    properties: KernelProperties,
+    /// HIP empties OpenCL's `printf` buffer after a launch, but not after a graph's node.
+    pub fits_in_graph: bool,
+}
+
+impl HipKernel {
+    /// # Safety
+    /// `function` is the loaded `kernel` of `object`, and outlives the result.
+    pub unsafe fn on_amd(
+        context: Context,
+        function: Handle,
+        object: &CodeObject,
+        kernel: &KernelInfo,
+    ) -> Result<Self> {
+        let mut kernel = Self {
+            context,
+            function,
+            properties: amdgpu::properties(kernel),
+            fits_in_graph: object.printf_formats().is_empty(),
+        };
+        let limit = kernel.attribute(sys::FUNCTION_MAX_THREADS)?;
+        kernel.properties.max_group_size = kernel.properties.max_group_size.min(limit);
+        Ok(kernel)
+    }
+
+    /// # Safety
+    /// `function` is a loaded kernel that outlives the result.
+    pub unsafe fn on_nvidia(
+        context: Context,
+        cuda: &nvidia::Table,
+        function: Handle,
+        device: &DeviceInfo,
+    ) -> Result<Self> {
+        let mut kernel = Self {
+            context,
+            function,
+            properties: KernelProperties::new(Vec::new(), 0),
+            fits_in_graph: true,
+        };
+        let mut properties = KernelProperties::new(
+            kernel.cuda_params(cuda)?,
+            kernel.attribute(sys::FUNCTION_MAX_THREADS)?,
+        );
+        properties.group_memory = kernel.attribute(sys::FUNCTION_SHARED_BYTES)?;
+        properties.registers = Some(kernel.attribute(sys::FUNCTION_REGISTERS)?);
+        properties.scratch = Some(kernel.attribute(sys::FUNCTION_LOCAL_BYTES)?);
+        properties.wave_size = device.wave_size;
+
+        // A launch gets more than 48 KiB only if its kernel has asked. Asking costs it nothing.
+        let dynamic = device
+            .max_group_memory
+            .saturating_sub(properties.group_memory);
+        // SAFETY: the caller vouches for the function.
+        context.call("raise the kernel's limit of group memory", |_| unsafe {
+            (cuda.cuFuncSetAttribute)(
+                function,
+                sys::FUNCTION_MAX_DYNAMIC_SHARED_BYTES,
+                dynamic.cast_signed(),
+            )
+        })?;
+        kernel.properties = properties;
+        Ok(kernel)
+    }
+
+    fn attribute(&self, attribute: c_int) -> Result<u32> {
+        let mut value = 0;
+        // SAFETY: the function is loaded, and the call writes one integer.
+        self.context.call(ACTION, |hip| unsafe {
+            (hip.hipFuncGetAttribute)(&mut value, attribute, self.function)
+        })?;
+        Ok(value.cast_unsigned())
+    }
+
+    fn cuda_params(&self, cuda: &nvidia::Table) -> Result<Vec<Param>> {
+        let mut params = Vec::new();
+        loop {
+            let (mut offset, mut size) = (0, 0);
+            // SAFETY: the function is loaded, and the call writes two integers.
+            let status = self.context.status(|_| unsafe {
+                (cuda.cuFuncGetParamInfo)(self.function, params.len(), &mut offset, &mut size)
+            })?;
+            // The only way to learn the count.
+            if status == sys::INVALID_VALUE {
+                return Ok(params);
+            }
+            self.context.api.check(status, ACTION)?;
+            let mut param = Param::new(ParamKind::Untyped);
+            (param.offset, param.size) = (Some(offset as u32), Some(size as u32));
+            params.push(param);
+        }
+    }
+}
+
+// SAFETY: the properties are those of the loaded function.
+unsafe impl Kernel for HipKernel {
+    fn properties(&self) -> &KernelProperties {
+        &self.properties
+    }
+
+    fn occupancy(&self, group_size: u32, dynamic_group_memory: u32) -> Result<Option<u32>> {
+        if group_size == 0 || group_size > self.properties.max_group_size {
+            return Ok(Some(0));
+        }
+        let (mut groups, size, memory) =
+            (0, group_size.cast_signed(), dynamic_group_memory as usize);
+        // SAFETY: the function is loaded, and the call writes one integer.
+        self.context.call("compute the occupancy", |hip| unsafe {
+            (hip.hipModuleOccupancyMaxActiveBlocksPerMultiprocessor)(
+                &mut groups,
+                self.function,
+                size,
+                memory,
+            )
+        })?;
+        Ok(Some(groups.cast_unsigned()))
+    }
+}
+
+/// The `kernelParams` array, kept between launches. It is never null: some versions of HIP refuse
+/// that even for a kernel without parameters.
+pub struct ArgumentPointers(Vec<Handle>);
+
+impl ArgumentPointers {
+    pub fn new() -> Self {
+        Self(Vec::with_capacity(128))
+    }
+
+    /// A pointer to each argument of `launch`, valid while its block is and until the next call.
+    #[inline]
+    pub fn point_at(&mut self, launch: &Launch<'_>) -> *mut *mut c_void {
+        let block = launch.block.as_ptr().cast_mut();
+        self.0.clear();
+        self.0.extend(
+            launch
+                .slots
+                .iter()
+                .map(|slot| Handle(block.wrapping_add(slot.offset as usize).cast())),
+        );
+        self.0.as_mut_ptr().cast()
+    }
+}

@@ -1,0 +1,118 @@
+//! Device and pinned host memory. Both platforms have one address space for the two.
+
+use std::ptr::{self, NonNull};
+
+use anyroc_core::{Error, ErrorKind, Memory, Ownership, Region, Result};
+
+use crate::context::Context;
+use crate::sys::{self, Address, Handle, Status};
+
+pub struct HipMemory {
+    context: Context,
+    address: Address,
+    origin: Origin,
+}
+
+enum Origin {
+    Device,
+    Host(Handle),
+    Borrowed,
+}
+
+impl HipMemory {
+    pub fn on_device(context: Context, size: usize) -> Result<Self> {
+        let mut address = 0;
+        // SAFETY: it writes one address.
+        let status = context.status(|hip| unsafe { (hip.hipMalloc)(&mut address, size) })?;
+        check_allocated(context, status, address, size, "device")?;
+        Ok(Self::wrap(context, address, Ownership::Owned))
+    }
+
+    pub fn on_host(context: Context, size: usize) -> Result<Self> {
+        let mut host = ptr::null_mut();
+        let flags = sys::HOST_PORTABLE | sys::HOST_MAPPED;
+        // SAFETY: it writes one pointer.
+        let status =
+            context.status(|hip| unsafe { (hip.hipHostMalloc)(&mut host, size, flags) })?;
+        check_allocated(context, status, host as Address, size, "pinned host")?;
+        let mut memory = Self {
+            context,
+            address: 0,
+            origin: Origin::Host(Handle(host)),
+        };
+        // SAFETY: `host` is mapped memory of this library.
+        context.call("map host memory", |hip| unsafe {
+            (hip.hipHostGetDevicePointer)(&mut memory.address, host, 0)
+        })?;
+        Ok(memory)
+    }
+
+    pub fn wrap(context: Context, address: Address, ownership: Ownership) -> Self {
+        let origin = match ownership {
+            Ownership::Owned => Origin::Device,
+            Ownership::Borrowed => Origin::Borrowed,
+        };
+        Self {
+            context,
+            address,
+            origin,
+        }
+    }
+}
+
+/// Any failure here is a lack of memory, though some versions call it an invalid value.
+fn check_allocated(
+    context: Context,
+    status: Status,
+    address: Address,
+    size: usize,
+    kind: &str,
+) -> Result<()> {
+    if status == sys::SUCCESS && address != 0 {
+        return Ok(());
+    }
+    let action = format!("allocate {size} bytes of {kind} memory");
+    Err(match status {
+        sys::SUCCESS => Error::new(ErrorKind::OutOfMemory, format!("cannot {action}")),
+        _ => context.api.error(status, ErrorKind::OutOfMemory, &action),
+    })
+}
+
+#[inline]
+pub fn address_of(region: Region<'_>) -> Address {
+    region.memory.handle() + region.offset as Address
+}
+
+/// A fill's pattern of 1, 2 or 4 bytes as the integer that the library repeats.
+pub fn fill_value(pattern: &[u8]) -> u32 {
+    let mut bytes = [0; 4];
+    bytes[..pattern.len()].copy_from_slice(pattern);
+    u32::from_le_bytes(bytes)
+}
+
+// SAFETY: the address is fixed until the drop.
+unsafe impl Memory for HipMemory {
+    fn handle(&self) -> u64 {
+        self.address
+    }
+
+    fn host_pointer(&self) -> Option<NonNull<u8>> {
+        match self.origin {
+            Origin::Host(host) => NonNull::new(host.0.cast()),
+            Origin::Device | Origin::Borrowed => None,
+        }
+    }
+}
+
+impl Drop for HipMemory {
+    fn drop(&mut self) {
+        // SAFETY: the memory is ours, and the device has finished with it.
+        unsafe {
+            match self.origin {
+                Origin::Device => self.context.release(|hip| (hip.hipFree)(self.address)),
+                Origin::Host(host) => self.context.release(|hip| (hip.hipHostFree)(host.0)),
+                Origin::Borrowed => {}
+            }
+        }
+    }
+}

@@ -1,0 +1,128 @@
+//! Rewords the metadata in HIP's copy of a code object, where HIP would get it wrong.
+//!
+//! - HIP takes an OpenCL `local` pointer to be 4 bytes of group memory whatever it is given, so two
+//!   of them overlap. Declared as a plain value, the offset that the facade chose gets through.
+//! - HIP 5.2 crashes when it launches a kernel that declares the hidden arguments of device-side
+//!   enqueue, as every unoptimised OpenCL kernel does. HIP has nothing to put in them anyway.
+//!
+//! Neither MessagePack nor YAML stores the byte length of a map, so a string can be swapped for
+//! another without decoding the rest. The note keeps its size and is padded at the end.
+
+use std::ffi::c_int;
+use std::ops::Range;
+
+use anyroc_core::code_object::{ArgKind, CodeObject, HiddenKind};
+use anyroc_core::{Error, ErrorKind, Result};
+use object::LittleEndian as LE;
+use object::elf::FileHeader64;
+use object::read::elf::{FileHeader, ProgramHeader};
+
+type Swap = (&'static [u8], &'static [u8]);
+
+/// For MessagePack, then for the YAML of version 2. Each set makes the note no longer.
+const LOCAL_POINTERS: [&[Swap]; 2] = [
+    &[
+        (
+            b"\xab.value_kind\xb6dynamic_shared_pointer",
+            b"\xab.value_kind\xa8by_value",
+        ),
+        (
+            b"\xae.address_space\xa5local",
+            b"\xae.address_space\xa7private",
+        ),
+    ],
+    &[
+        (b" DynamicSharedPointer\n", b" ByValue\n"),
+        (b"AddrSpaceQual:   Local\n", b"AddrSpaceQual: Private\n"),
+    ],
+];
+const DEVICE_ENQUEUE: [&[Swap]; 2] = [
+    &[
+        (
+            b"\xab.value_kind\xb4hidden_default_queue",
+            b"\xab.value_kind\xabhidden_none",
+        ),
+        (
+            b"\xab.value_kind\xb8hidden_completion_action",
+            b"\xab.value_kind\xabhidden_none",
+        ),
+    ],
+    &[
+        (b" HiddenDefaultQueue\n", b" HiddenNone\n"),
+        (b" HiddenCompletionAction\n", b" HiddenNone\n"),
+    ],
+];
+
+/// Edits `image`, a copy of `object`, for this version of HIP.
+pub fn adapt(object: &CodeObject, hip: (c_int, c_int), image: &mut [u8]) -> Result<()> {
+    let is_yaml = usize::from(object.version() == 2);
+    let needs_swaps = |object: &CodeObject| {
+        let mut swaps = Vec::new();
+        let mut args = object.kernels().iter().flat_map(|kernel| kernel.args());
+        if args.any(|arg| arg.kind() == ArgKind::DynamicSharedPointer) {
+            swaps.extend(LOCAL_POINTERS[is_yaml]);
+        }
+        let mut hidden = object
+            .kernels()
+            .iter()
+            .flat_map(|kernel| kernel.hidden_args());
+        let enqueues = |kind| {
+            matches!(
+                kind,
+                HiddenKind::DefaultQueue | HiddenKind::CompletionAction
+            )
+        };
+        if hip < (5, 7) && hidden.any(|arg| enqueues(arg.kind())) {
+            swaps.extend(DEVICE_ENQUEUE[is_yaml]);
+        }
+        swaps
+    };
+    let swaps = needs_swaps(object);
+    if swaps.is_empty() {
+        return Ok(());
+    }
+    for note in notes(image).unwrap_or_default() {
+        let mut edited = swaps
+            .iter()
+            .fold(image[note.clone()].to_vec(), |text, swap| {
+                replace(&text, *swap)
+            });
+        if edited.len() <= note.len() {
+            edited.resize(note.len(), [0, b'\n'][is_yaml]);
+            image[note].copy_from_slice(&edited);
+        }
+    }
+    match CodeObject::parse(&*image) {
+        Ok(edited) if needs_swaps(&edited).is_empty() => Ok(()),
+        _ => Err(Error::new(
+            ErrorKind::Unsupported,
+            "the code object has `local` pointer or device-side enqueue arguments, which HIP mishandles, and its metadata is not encoded as LLVM encodes it. Use the hsa backend",
+        )),
+    }
+}
+
+/// Where the contents of each note lie.
+fn notes(image: &[u8]) -> object::Result<Vec<Range<usize>>> {
+    let mut ranges = Vec::new();
+    for segment in FileHeader64::<LE>::parse(image)?.program_headers(LE, image)? {
+        for note in segment.notes(LE, image)?.into_iter().flatten() {
+            let contents = note?.desc();
+            if !contents.is_empty() {
+                let start = contents.as_ptr().addr() - image.as_ptr().addr();
+                ranges.push(start..start + contents.len());
+            }
+        }
+    }
+    Ok(ranges)
+}
+
+fn replace(mut text: &[u8], (old, new): Swap) -> Vec<u8> {
+    let mut edited = Vec::with_capacity(text.len());
+    while let Some(at) = text.windows(old.len()).position(|window| window == old) {
+        edited.extend_from_slice(&text[..at]);
+        edited.extend_from_slice(new);
+        text = &text[at + old.len()..];
+    }
+    edited.extend_from_slice(text);
+    edited
+}

@@ -1,0 +1,193 @@
+//! A loaded module.
+
+use std::ffi::{CString, c_int, c_uint, c_void};
+use std::ptr;
+
+use anyroc_core::code_object::CodeObject;
+use anyroc_core::{
+    DeviceInfo, Error, ErrorKind, Image, Kernel, Memory, Ownership, Program, Result, amdgpu,
+};
+
+use crate::context::Context;
+use crate::image::{self, AlignedImage};
+use crate::kernel::HipKernel;
+use crate::memory::HipMemory;
+use crate::metadata;
+use crate::status::{text_at, text_in};
+use crate::sys::{self, Handle, Platform, nvidia};
+
+pub struct HipProgram {
+    context: Context,
+    module: Handle,
+    code: Code,
+    /// Both libraries may read it again when a kernel is first used.
+    _image: AlignedImage,
+}
+
+enum Code {
+    Amd(CodeObject),
+    Nvidia(&'static nvidia::Table, Box<DeviceInfo>),
+}
+
+impl HipProgram {
+    /// # Safety
+    /// The image's init and fini kernels are sound to run.
+    pub unsafe fn load(context: Context, device: &DeviceInfo, image: Image<'_>) -> Result<Self> {
+        let (image, code) = match (&context.api.platform, image) {
+            (Platform::Amd(..), Image::CodeObject(object)) => {
+                let mut image = image::elf(object.bytes())?;
+                metadata::adapt(object, context.api.version(), image.bytes_mut())?;
+                (image, Code::Amd(object.clone()))
+            }
+            (Platform::Nvidia(cuda), Image::Native(bytes)) => (
+                image::cuda(bytes)?,
+                Code::Nvidia(cuda, Box::new(device.clone())),
+            ),
+            (Platform::Amd(..), _) => return Err(wrong_format("AMD code objects")),
+            (Platform::Nvidia(_), _) => return Err(wrong_format("cubin, fatbin and PTX")),
+        };
+
+        let mut module = Handle::NULL;
+        let mut log = vec![0u8; 8192];
+        let mut options: [c_int; 2] = [nvidia::JIT_ERROR_LOG, nvidia::JIT_ERROR_LOG_SIZE];
+        let mut values: [*mut c_void; 2] = [
+            log.as_mut_ptr().cast(),
+            ptr::without_provenance_mut(log.len() - 1),
+        ];
+        let count = match code {
+            Code::Amd(_) => 0,
+            Code::Nvidia(..) => options.len() as c_uint,
+        };
+        // SAFETY: the sizes in the image's headers are inside it, and the log has the size given.
+        let status = context.status(|hip| unsafe {
+            (hip.hipModuleLoadDataEx)(
+                &mut module,
+                image.as_ptr(),
+                count,
+                options.as_mut_ptr(),
+                values.as_mut_ptr(),
+            )
+        })?;
+        if status != sys::SUCCESS {
+            let error = context
+                .api
+                .error(status, ErrorKind::InvalidBinary, "load the code");
+            let log = text_in(&log);
+            return Err(if log.is_empty() {
+                error
+            } else {
+                error.with_log(log)
+            });
+        }
+        Ok(Self {
+            context,
+            module,
+            code,
+            _image: image,
+        })
+    }
+
+    fn cuda_kernel_names(&self, cuda: &nvidia::Table) -> Result<Vec<String>> {
+        let check = |status| self.context.api.check(status, "list the kernels");
+        let _current = self.context.enter()?;
+        let mut count = 0;
+        // SAFETY: the module is loaded, the array has `count` places, and a name lives as long as its module.
+        unsafe {
+            check((cuda.cuModuleGetFunctionCount)(&mut count, self.module))?;
+            let mut functions = vec![Handle::NULL; count as usize];
+            if count > 0 {
+                check((cuda.cuModuleEnumerateFunctions)(
+                    functions.as_mut_ptr(),
+                    count,
+                    self.module,
+                ))?;
+            }
+            let mut names = Vec::new();
+            for function in functions {
+                let mut name = ptr::null();
+                check((cuda.cuFuncGetName)(&mut name, function))?;
+                names.extend(text_at(name));
+            }
+            // The driver's own order is arbitrary.
+            names.sort();
+            Ok(names)
+        }
+    }
+
+    fn function(&self, name: &str) -> Result<Handle> {
+        let action = format!("load the kernel {name:?}");
+        let name = CString::new(name)
+            .map_err(|_| Error::new(ErrorKind::NotFound, format!("cannot {action}")))?;
+        let mut function = Handle::NULL;
+        // SAFETY: the module is loaded, and the name is a C string.
+        self.context.call(&action, |hip| unsafe {
+            (hip.hipModuleGetFunction)(&mut function, self.module, name.as_ptr())
+        })?;
+        Ok(function)
+    }
+}
+
+fn wrong_format(known: &str) -> Error {
+    Error::new(
+        ErrorKind::NoCodeForDevice,
+        format!("this device loads only {known}"),
+    )
+}
+
+// SAFETY: kernels and globals stay valid until the module is unloaded, on drop.
+unsafe impl Program for HipProgram {
+    fn kernel_names(&self) -> Result<Vec<String>> {
+        match &self.code {
+            Code::Amd(object) => Ok(amdgpu::kernel_names(object)),
+            Code::Nvidia(cuda, _) => self.cuda_kernel_names(cuda),
+        }
+    }
+
+    fn kernel(&self, name: &str) -> Result<Box<dyn Kernel>> {
+        // SAFETY: the function is this module's, and the facade drops a kernel before its program.
+        Ok(Box::new(unsafe {
+            match &self.code {
+                Code::Amd(object) => {
+                    let kernel = amdgpu::kernel(object, name)?;
+                    HipKernel::on_amd(self.context, self.function(name)?, object, kernel)?
+                }
+                Code::Nvidia(cuda, device) => {
+                    HipKernel::on_nvidia(self.context, cuda, self.function(name)?, device)?
+                }
+            }
+        }))
+    }
+
+    fn global(&self, name: &str) -> Result<Option<(Box<dyn Memory>, usize)>> {
+        let may_exist = match &self.code {
+            Code::Amd(object) => object.globals().iter().any(|global| global.name() == name),
+            Code::Nvidia(..) => !name.is_empty(),
+        };
+        let (true, Ok(symbol)) = (may_exist, CString::new(name)) else {
+            return Ok(None);
+        };
+        let (mut address, mut size) = (0, 0);
+        // SAFETY: the module is loaded, and the name is a C string.
+        let found = self
+            .context
+            .call(&format!("find the global {name:?}"), |hip| unsafe {
+                (hip.hipModuleGetGlobal)(&mut address, &mut size, self.module, symbol.as_ptr())
+            });
+        match found {
+            Ok(()) => Ok(Some((
+                Box::new(HipMemory::wrap(self.context, address, Ownership::Borrowed)),
+                size,
+            ))),
+            Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
+            Err(error) => Err(error),
+        }
+    }
+}
+
+impl Drop for HipProgram {
+    fn drop(&mut self) {
+        // SAFETY: the device has finished with the module.
+        self.context
+            .release(|hip| unsafe { (hip.hipModuleUnload)(self.module) });
+    }
+}

@@ -1,0 +1,256 @@
+//! A queue: one stream.
+
+use std::any::Any;
+use std::ffi::{c_uint, c_void};
+use std::mem::MaybeUninit;
+use std::ptr;
+use std::sync::Arc;
+
+use anyroc_core::{
+    ErrorKind, Event, Launch, Pitched, Queue, RawHandle, Recording, Region, Result, downcast,
+};
+
+use crate::context::Context;
+use crate::event::HipEvent;
+use crate::kernel::{ArgumentPointers, HipKernel};
+use crate::memory::{address_of, fill_value};
+use crate::recording::HipRecording;
+use crate::stream::Stream;
+use crate::sys::{self, Address, Handle, Platform, amd, nvidia};
+
+/// Up to this size, moving a write's bytes to the stack is cheaper than asking where they lie.
+const SMALL_WRITE: usize = 1024;
+
+/// A stream of HIP or CUDA.
+pub struct HipQueue {
+    // Copies of the stream's own, which save the launch path a pointer chase.
+    context: Context,
+    handle: Handle,
+    stream: Arc<Stream>,
+    arguments: ArgumentPointers,
+    /// Whether the device cannot reach ordinary host memory, so that the driver moves those bytes
+    /// through its own buffers before a copy call returns.
+    stages_pageable_memory: bool,
+}
+
+impl HipQueue {
+    pub(crate) fn new(stream: Stream, stages_pageable_memory: bool) -> Self {
+        Self {
+            context: stream.context,
+            handle: stream.handle,
+            stream: Arc::new(stream),
+            arguments: ArgumentPointers::new(),
+            stages_pageable_memory,
+        }
+    }
+
+    /// Returns when the copy that was just started has finished with the memory at `host`.
+    fn finish_with(&self, host: *const c_void) -> Result<()> {
+        if self.is_staged(host) {
+            return Ok(());
+        }
+        // SAFETY: the stream is alive.
+        self.context.call("wait for a copy", |hip| unsafe {
+            (hip.hipStreamSynchronize)(self.handle)
+        })
+    }
+
+    /// A slice may lie in pinned or managed memory, which the device reads and writes in its own time.
+    fn is_staged(&self, host: *const c_void) -> bool {
+        let (true, Platform::Nvidia(cuda)) =
+            (self.stages_pageable_memory, &self.context.api.platform)
+        else {
+            return false;
+        };
+        let mut memory_type: c_uint = 0;
+        let (mut attribute, mut value) =
+            (nvidia::POINTER_MEMORY_TYPE, (&raw mut memory_type).cast());
+        // SAFETY: it takes any address, and writes one integer: 0 for memory that it does not know.
+        let status = unsafe {
+            (cuda.cuPointerGetAttributes)(1, &mut attribute, &mut value, host as Address)
+        };
+        status == sys::SUCCESS && memory_type == 0
+    }
+}
+
+// SAFETY: a stream runs in order, and `write` and `read` return only when done with their slice.
+unsafe impl Queue for HipQueue {
+    #[inline]
+    unsafe fn launch(&mut self, launch: &Launch<'_>) -> Result<()> {
+        let function = downcast::<HipKernel>(launch.kernel)?.function;
+        let arguments = self.arguments.point_at(launch);
+        let ([x, y, z], [size_x, size_y, size_z]) = (launch.groups, launch.group_size);
+        let (memory, stream, extra) = (launch.dynamic_group_memory, self.handle, ptr::null_mut());
+        // SAFETY: the caller vouches for the launch, and there is a pointer for each parameter.
+        let status = self.context.status(|hip| unsafe {
+            (hip.hipModuleLaunchKernel)(
+                function, x, y, z, size_x, size_y, size_z, memory, stream, arguments, extra,
+            )
+        })?;
+        let kind = match status {
+            sys::SUCCESS => return Ok(()),
+            sys::INVALID_VALUE => ErrorKind::InvalidLaunch,
+            _ => ErrorKind::Vendor,
+        };
+        Err(self.context.api.error(status, kind, "launch the kernel"))
+    }
+
+    unsafe fn write(&mut self, to: Region<'_>, from: &[u8]) -> Result<()> {
+        let api = self.context.api;
+        let _current = self.context.enter()?;
+        let start = |host: *const c_void| {
+            // SAFETY: `host` has `from.len()` bytes, and the caller vouches for `to`.
+            let status = unsafe {
+                (api.table.hipMemcpyHtoDAsync)(address_of(to), host, from.len(), self.handle)
+            };
+            api.check(status, "copy to the device")
+        };
+        if self.stages_pageable_memory && from.len() <= SMALL_WRITE {
+            let mut pageable = MaybeUninit::<[u8; SMALL_WRITE]>::uninit();
+            // SAFETY: the bytes fit.
+            unsafe {
+                ptr::copy_nonoverlapping(from.as_ptr(), pageable.as_mut_ptr().cast(), from.len())
+            };
+            return start(pageable.as_ptr().cast());
+        }
+        start(from.as_ptr().cast())?;
+        self.finish_with(from.as_ptr().cast())
+    }
+
+    unsafe fn read(&mut self, to: &mut [MaybeUninit<u8>], from: Region<'_>) -> Result<()> {
+        let api = self.context.api;
+        let _current = self.context.enter()?;
+        let host = to.as_mut_ptr().cast();
+        // SAFETY: `host` has `to.len()` bytes, and the caller vouches for `from`.
+        let status = unsafe {
+            (api.table.hipMemcpyDtoHAsync)(host, address_of(from), to.len(), self.handle)
+        };
+        api.check(status, "copy from the device")?;
+        self.finish_with(host)
+    }
+
+    unsafe fn copy(&mut self, to: Region<'_>, from: Region<'_>, size: usize) -> Result<()> {
+        let (to, from) = (address_of(to), address_of(from));
+        // SAFETY: the caller vouches for both ranges.
+        self.context.call("start a copy", |_| unsafe {
+            match &self.context.api.platform {
+                Platform::Amd(hip, _) => {
+                    (hip.hipMemcpyAsync)(to, from, size, amd::COPY_BY_ADDRESS, self.handle)
+                }
+                Platform::Nvidia(cuda) => (cuda.cuMemcpyAsync)(to, from, size, self.handle),
+            }
+        })
+    }
+
+    unsafe fn copy_2d(
+        &mut self,
+        to: Pitched<'_>,
+        from: Pitched<'_>,
+        width: usize,
+        rows: usize,
+    ) -> Result<()> {
+        let api = self.context.api;
+        let (target, source) = (address_of(to.start), address_of(from.start));
+        // SAFETY: the caller vouches for every row.
+        let status = self.context.status(|_| unsafe {
+            match &api.platform {
+                Platform::Amd(hip, _) => {
+                    let kind = amd::COPY_BY_ADDRESS;
+                    (hip.hipMemcpy2DAsync)(
+                        target,
+                        to.pitch,
+                        source,
+                        from.pitch,
+                        width,
+                        rows,
+                        kind,
+                        self.handle,
+                    )
+                }
+                Platform::Nvidia(cuda) => {
+                    let copy = nvidia::Copy2d {
+                        from: nvidia::Side2d::new(source, from.pitch),
+                        to: nvidia::Side2d::new(target, to.pitch),
+                        width,
+                        rows,
+                    };
+                    (cuda.cuMemcpy2DAsync)(&copy, self.handle)
+                }
+            }
+        })?;
+        // Both libraries may refuse a pitch, or a last row with less than a pitch of memory left.
+        const INVALID_PITCH: sys::Status = 12;
+        if !matches!(status, sys::INVALID_VALUE | INVALID_PITCH) {
+            return api.check(status, "start a 2D copy");
+        }
+        api.clear_last_error();
+        for row in 0..rows {
+            // SAFETY: as above.
+            unsafe {
+                self.copy(
+                    to.start.skip(row * to.pitch),
+                    from.start.skip(row * from.pitch),
+                    width,
+                )?
+            };
+        }
+        Ok(())
+    }
+
+    unsafe fn fill(&mut self, to: Region<'_>, size: usize, pattern: &[u8]) -> Result<()> {
+        let (to, value, count) = (address_of(to), fill_value(pattern), size / pattern.len());
+        // SAFETY: the caller vouches for the range and its alignment.
+        self.context.call("start a fill", |hip| unsafe {
+            match pattern.len() {
+                1 => (hip.hipMemsetD8Async)(to, value as u8, count, self.handle),
+                2 => (hip.hipMemsetD16Async)(to, value as u16, count, self.handle),
+                _ => (hip.hipMemsetD32Async)(to, value, count, self.handle),
+            }
+        })
+    }
+
+    #[inline]
+    unsafe fn replay(&mut self, recording: &mut dyn Recording) -> Result<()> {
+        let executable = downcast::<HipRecording>(recording as &dyn Any)?.executable;
+        // SAFETY: the caller vouches for its commands.
+        self.context.call("replay the graph", |hip| unsafe {
+            (hip.hipGraphLaunch)(executable, self.handle)
+        })
+    }
+
+    fn event(&mut self, timed: bool) -> Result<Box<dyn Event>> {
+        let event = HipEvent::record(&self.stream, timed)?;
+        // Only Windows' drivers hold work back.
+        if cfg!(windows) {
+            self.flush()?;
+        }
+        Ok(Box::new(event))
+    }
+
+    fn wait_for(&mut self, event: &dyn Event) -> Result<()> {
+        let event = downcast::<HipEvent>(event)?.handle;
+        // SAFETY: both handles are alive.
+        self.context
+            .call("make one stream wait for another", |hip| unsafe {
+                (hip.hipStreamWaitEvent)(self.handle, event, 0)
+            })
+    }
+
+    fn flush(&mut self) -> Result<()> {
+        // SAFETY: the stream is alive.
+        let status = self
+            .context
+            .status(|hip| unsafe { (hip.hipStreamQuery)(self.handle) })?;
+        self.context
+            .api
+            .check_ready(status, "flush the stream")
+            .map(drop)
+    }
+
+    fn raw(&self) -> Option<RawHandle> {
+        Some(match self.context.api.platform {
+            Platform::Amd(..) => RawHandle::HipStream(self.handle.0),
+            Platform::Nvidia(_) => RawHandle::CudaStream(self.handle.0),
+        })
+    }
+}

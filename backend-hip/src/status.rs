@@ -1,0 +1,96 @@
+//! Turns the vendors' status codes into errors.
+
+use std::ffi::{CStr, c_char};
+use std::ptr;
+
+use anyroc_core::{Error, ErrorKind, Result};
+
+use crate::sys::{self, Api, Platform, Status};
+
+impl Api {
+    /// An error for anything but success. `action` completes "cannot ...".
+    #[inline]
+    pub fn check(&self, status: Status, action: &str) -> Result<()> {
+        match status {
+            sys::SUCCESS => Ok(()),
+            _ => Err(self.error(status, ErrorKind::Vendor, action)),
+        }
+    }
+
+    /// As [`check`](Self::check) for a query, whose "not ready" is `false`.
+    #[inline]
+    pub fn check_ready(&self, status: Status, action: &str) -> Result<bool> {
+        match status {
+            sys::NOT_READY => Ok(false),
+            _ => self.check(status, action).map(|()| true),
+        }
+    }
+
+    /// The error for `status`, of the kind `otherwise` unless the code itself says more.
+    #[cold]
+    pub fn error(&self, status: Status, otherwise: ErrorKind, action: &str) -> Error {
+        self.clear_last_error();
+        let kind = kind_of(status).unwrap_or(otherwise);
+        let advice = match kind {
+            ErrorKind::DeviceLost => {
+                ". A kernel has faulted or the device has failed; it runs nothing more in this process"
+            }
+            _ => "",
+        };
+        let message = format!(
+            "cannot {action}: {} ({status}){advice}",
+            self.name_of(status)
+        );
+        Error::new(kind, message).with_vendor_code(status)
+    }
+
+    /// HIP 7 remembers a failure per thread until someone asks, and libraries such as rocRAND ask
+    /// after their own launches. They must not get ours.
+    pub fn clear_last_error(&self) {
+        if let Platform::Amd(hip, _) = &self.platform {
+            // SAFETY: it takes nothing.
+            unsafe { (hip.hipGetLastError)() };
+        }
+    }
+
+    fn name_of(&self, status: Status) -> String {
+        let mut name = ptr::null();
+        // SAFETY: both take any code, and give a static string or null.
+        unsafe {
+            match &self.platform {
+                Platform::Amd(hip, _) => name = (hip.hipGetErrorName)(status),
+                Platform::Nvidia(cuda) => _ = (cuda.cuGetErrorName)(status, &mut name),
+            }
+            text_at(name).unwrap_or_else(|| "an unknown error".into())
+        }
+    }
+}
+
+fn kind_of(status: Status) -> Option<ErrorKind> {
+    Some(match status {
+        sys::OUT_OF_MEMORY => ErrorKind::OutOfMemory,
+        sys::NO_DEVICE => ErrorKind::NoDevice,
+        sys::NO_BINARY_FOR_GPU => ErrorKind::NoCodeForDevice,
+        sys::NOT_FOUND => ErrorKind::NotFound,
+        sys::LAUNCH_OUT_OF_RESOURCES => ErrorKind::InvalidLaunch,
+        sys::NOT_SUPPORTED => ErrorKind::Unsupported,
+        // The sticky ones: uncorrectable memory and link errors, a bad access, the watchdog, a reset
+        // context, a failed assert, and the other exceptions that a kernel can raise.
+        214 | 220 | 226 | 700 | 702 | 709 | 710 | 714..=719 | 721 => ErrorKind::DeviceLost,
+        _ => return None,
+    })
+}
+
+/// # Safety
+/// `text` is null or a C string.
+pub unsafe fn text_at(text: *const c_char) -> Option<String> {
+    // SAFETY: the caller vouches for it.
+    let text = (!text.is_null()).then(|| unsafe { CStr::from_ptr(text) })?;
+    Some(text.to_string_lossy().into_owned())
+}
+
+/// The C string that the library wrote into a zeroed buffer.
+pub fn text_in(buffer: &[u8]) -> String {
+    let text = CStr::from_bytes_until_nul(buffer).map_or(buffer, CStr::to_bytes);
+    String::from_utf8_lossy(text).into_owned()
+}

@@ -1,0 +1,89 @@
+//! A stream and its spare events. HIP's events point into their stream, so they keep it alive.
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use anyroc_core::{Ownership, Result};
+
+use crate::context::Context;
+use crate::sys::{self, Handle};
+
+/// Of each kind.
+const MAX_SPARE_EVENTS: usize = 256;
+
+pub struct Stream {
+    pub context: Context,
+    pub handle: Handle,
+    ownership: Ownership,
+    /// Untimed, then timed. One that is still pending can be recorded again: waits that were
+    /// enqueued for it keep the earlier recording.
+    spare_events: [Mutex<Vec<Handle>>; 2],
+}
+
+impl Stream {
+    pub fn create(context: Context) -> Result<Self> {
+        let mut handle = Handle::NULL;
+        // SAFETY: it writes one handle.
+        context.call("create a stream", |hip| unsafe {
+            (hip.hipStreamCreateWithFlags)(&mut handle, sys::STREAM_NON_BLOCKING)
+        })?;
+        Ok(Self::wrap(context, handle, Ownership::Owned))
+    }
+
+    pub fn wrap(context: Context, handle: Handle, ownership: Ownership) -> Self {
+        Self {
+            context,
+            handle,
+            ownership,
+            spare_events: Default::default(),
+        }
+    }
+
+    pub fn take_event(&self, timed: bool) -> Result<Handle> {
+        if let Some(event) = self.spares(timed).pop() {
+            return Ok(event);
+        }
+        let mut event = Handle::NULL;
+        let flags = if timed { 0 } else { sys::EVENT_DISABLE_TIMING };
+        // SAFETY: it writes one handle.
+        self.context.call("create an event", |hip| unsafe {
+            (hip.hipEventCreateWithFlags)(&mut event, flags)
+        })?;
+        Ok(event)
+    }
+
+    /// # Safety
+    /// `event` came from [`take_event`](Self::take_event) with the same `timed`, and is used no more.
+    pub unsafe fn return_event(&self, event: Handle, timed: bool) {
+        let mut spares = self.spares(timed);
+        if spares.len() < MAX_SPARE_EVENTS {
+            return spares.push(event);
+        }
+        drop(spares);
+        // SAFETY: the caller gives it up; both libraries let a pending event be destroyed.
+        self.context
+            .release(|hip| unsafe { (hip.hipEventDestroy)(event) });
+    }
+
+    fn spares(&self, timed: bool) -> MutexGuard<'_, Vec<Handle>> {
+        self.spare_events[usize::from(timed)]
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl Drop for Stream {
+    fn drop(&mut self) {
+        for timed in [false, true] {
+            for &event in self.spares(timed).iter() {
+                // SAFETY: a spare event has no other user.
+                self.context
+                    .release(|hip| unsafe { (hip.hipEventDestroy)(event) });
+            }
+        }
+        if self.ownership == Ownership::Owned {
+            // SAFETY: it is ours, and its queue and events are gone.
+            self.context
+                .release(|hip| unsafe { (hip.hipStreamDestroy)(self.handle) });
+        }
+    }
+}

@@ -1,0 +1,124 @@
+//! What is particular to HIP on AMD.
+
+use std::ffi::{c_char, c_int, c_uint, c_void};
+
+use anyroc_core::{Result, Settings};
+
+use super::{Address, Api, Attributes, Handle, Platform, SetLimit, Status};
+
+/// Unchanged from 5.0 on.
+pub const ATTRIBUTES: Attributes = Attributes {
+    max_group_size: 56,
+    max_group_dims: 26,
+    max_groups: 29,
+    max_group_memory: 74,
+    compute_units: 63,
+    wave_size: 87,
+    integrated: 16,
+};
+
+/// `hipMemcpyDefault`: the addresses tell the direction.
+pub const COPY_BY_ADDRESS: c_int = 4;
+
+/// Room for any version of `hipDeviceProp_t`.
+#[repr(C, align(16))]
+pub struct Properties(pub [u8; 4096]);
+
+pub type GetProperties = unsafe extern "C" fn(properties: *mut Properties, device: c_int) -> Status;
+
+/// Where `hipGetDeviceProperties` puts `gcnArchName`, in every version.
+pub const TARGET_OFFSET: usize = 396;
+/// Where `hipGetDevicePropertiesR0600` puts it.
+pub const TARGET_OFFSET_R0600: usize = 1160;
+
+/// `hipKernelNodeParams`.
+#[repr(C)]
+pub struct KernelNode {
+    pub group_size: [c_uint; 3],
+    pub extra: *mut *mut c_void,
+    pub function: Handle,
+    pub groups: [c_uint; 3],
+    pub arguments: *mut *mut c_void,
+    pub group_memory: c_uint,
+}
+
+/// `hipMemsetParams`.
+#[repr(C)]
+pub struct FillNode {
+    pub to: Address,
+    pub element_size: c_uint,
+    pub height: usize,
+    pub pitch: usize,
+    pub value: c_uint,
+    pub width: usize,
+}
+
+declare_table! {
+    Table {
+        fn hipGetErrorName(status: Status) -> *const c_char;
+        fn hipGetLastError();
+        fn hipGetDevice(ordinal: *mut c_int);
+        fn hipSetDevice(ordinal: c_int);
+        fn hipGetDeviceProperties(properties: *mut Properties, device: c_int);
+        fn hipMemcpyAsync(to: Address, from: Address, size: usize, kind: c_int, stream: Handle);
+        fn hipMemcpy2DAsync(to: Address, to_pitch: usize, from: Address, from_pitch: usize, width: usize, rows: usize, kind: c_int, stream: Handle);
+        fn hipGraphAddMemcpyNode1D(added: *mut Handle, graph: Handle, after: *const Handle, count: usize, to: Address, from: Address, size: usize, kind: c_int);
+        fn hipGraphAddMemsetNode(added: *mut Handle, graph: Handle, after: *const Handle, count: usize, node: *const FillNode);
+    }
+}
+
+/// Functions that came after 5.2.
+#[allow(non_snake_case)]
+#[derive(Default)]
+pub struct Optional {
+    pub hipGetDevicePropertiesR0600: Option<GetProperties>,
+    pub hipDeviceSetLimit: Option<SetLimit>,
+}
+
+#[cfg(feature = "linked")]
+pub fn load(_: &Settings) -> Result<Api> {
+    Ok(Api {
+        table: super::Table::linked(),
+        platform: Platform::Amd(Table::linked(), Optional::default()),
+    })
+}
+
+#[cfg(not(feature = "linked"))]
+pub fn load(settings: &Settings) -> Result<Api> {
+    use std::mem::transmute;
+    use std::ptr::NonNull;
+
+    use anyroc_core::library::{Library, LibrarySpec};
+
+    const LIBRARY: LibrarySpec = LibrarySpec {
+        title: "HIP",
+        linux_names: &[
+            "libamdhip64.so.7",
+            "libamdhip64.so.6",
+            "libamdhip64.so.5",
+            "libamdhip64.so",
+        ],
+        windows_names: &["amdhip64_7.dll", "amdhip64_6.dll", "amdhip64.dll"],
+        in_rocm: true,
+        cure: "With an AMD GPU, install ROCm's HIP runtime, or set ROCM_PATH to where it is.",
+    };
+    type Symbol = Option<NonNull<c_void>>;
+
+    let library = Library::load(&LIBRARY, settings)?;
+    let hip_name = |names: &[&'static str]| names[0];
+    // SAFETY: this is HIP, the signatures are its header's, and null is `None` in each type.
+    unsafe {
+        let optional = Optional {
+            hipGetDevicePropertiesR0600: transmute::<Symbol, Option<GetProperties>>(
+                library.symbol(&["hipGetDevicePropertiesR0600"]),
+            ),
+            hipDeviceSetLimit: transmute::<Symbol, Option<SetLimit>>(
+                library.symbol(&["hipDeviceSetLimit"]),
+            ),
+        };
+        Ok(Api {
+            table: super::Table::load(&library, hip_name)?,
+            platform: Platform::Amd(Table::load(&library, hip_name)?, optional),
+        })
+    }
+}
