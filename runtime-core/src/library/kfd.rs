@@ -6,11 +6,19 @@ use crate::{Error, ErrorKind};
 
 /// The error for a ROCm library, called `title`, that loads but offers no device.
 pub fn explain_no_amd_device(title: &str) -> Error {
-    let opened = std::fs::File::options()
+    explain(title, open().err().map(|error| error.kind()))
+}
+
+/// Whether ROCm can reach the kernel's driver, and so may find a GPU.
+pub(super) fn is_usable() -> bool {
+    open().is_ok()
+}
+
+fn open() -> std::io::Result<std::fs::File> {
+    std::fs::File::options()
         .read(true)
         .write(true)
-        .open("/dev/kfd");
-    explain(title, opened.err().map(|error| error.kind()))
+        .open("/dev/kfd")
 }
 
 fn explain(title: &str, kfd: Option<IoKind>) -> Error {

@@ -1,6 +1,8 @@
 //! Finding and loading vendor libraries. A loaded library is never closed: several crash when they are.
 
+mod dependencies;
 mod kfd;
+mod llvm;
 mod search;
 mod table;
 
@@ -9,7 +11,9 @@ use std::path::{Path, PathBuf};
 use std::ptr::NonNull;
 use std::sync::{Mutex, PoisonError};
 
+pub use dependencies::is_loaded;
 pub use kfd::explain_no_amd_device;
+pub use llvm::{admit, admit_compiler, admit_opencl_drivers};
 pub use search::{locate, locate_on_system, rocm_roots};
 
 use crate::{Error, ErrorKind, Result, Settings};
@@ -51,13 +55,16 @@ pub struct Library {
 static ROCM_FOLDER: Mutex<Option<PathBuf>> = Mutex::new(None);
 
 impl Library {
-    /// Loads the first candidate that the dynamic loader accepts.
+    /// Loads the first candidate that the dynamic loader accepts, unless it would abort the process.
     pub fn load(spec: &LibrarySpec, settings: &Settings) -> Result<Self> {
         let mut rocm_folder = ROCM_FOLDER.lock().unwrap_or_else(PoisonError::into_inner);
         let pinned = rocm_folder.as_deref().filter(|_| spec.in_rocm);
         let places = search::places(spec, settings, pinned);
         let mut refusals = Vec::new();
         for candidate in search::candidates(spec, &places) {
+            if let Some(file) = search::file_of(&candidate) {
+                admit(spec.title, &file)?;
+            }
             match Self::open(spec.title, &candidate) {
                 Ok(library) => {
                     if spec.in_rocm && rocm_folder.is_none() {

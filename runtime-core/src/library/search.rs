@@ -119,14 +119,17 @@ pub(super) fn candidates(spec: &LibrarySpec, places: &[Place]) -> Vec<PathBuf> {
 /// The file that a new process would load, found without loading anything.
 pub fn locate(spec: &LibrarySpec, settings: &Settings) -> Option<PathBuf> {
     candidates(spec, &places(spec, settings, None))
-        .into_iter()
-        .find_map(|path| {
-            if path.components().count() > 1 {
-                Some(path)
-            } else {
-                locate_on_system(path.to_str()?)
-            }
-        })
+        .iter()
+        .find_map(|candidate| file_of(candidate))
+}
+
+/// The file behind a path, or behind a bare name for the system's loader.
+pub(super) fn file_of(candidate: &Path) -> Option<PathBuf> {
+    if candidate.components().count() > 1 {
+        Some(candidate.to_owned())
+    } else {
+        locate_on_system(candidate.to_str()?)
+    }
 }
 
 /// The file that the system's loader would most likely find for `name`.
