@@ -1,0 +1,143 @@
+//! Finds the devices of every OpenCL platform, once.
+
+use std::env;
+use std::sync::{Mutex, PoisonError};
+
+use anyroc_core::library::{self, Library, LibrarySpec};
+use anyroc_core::{
+    Backend, Device, DeviceInfo, DeviceKind, Error, ErrorKind, Feature, Result, Settings,
+};
+use opencl3::device::CL_DEVICE_TYPE_ALL;
+use opencl3::error_codes::CL_PLATFORM_NOT_FOUND_KHR;
+use opencl3::platform::{Platform, get_platforms};
+
+use crate::context::Context;
+use crate::describe::{Description, describe};
+use crate::device::OclDevice;
+use crate::status::failure_of;
+
+const LOADER: LibrarySpec = LibrarySpec {
+    title: "OpenCL",
+    linux_names: &["libOpenCL.so.1"],
+    windows_names: &["OpenCL.dll"],
+    in_rocm: false,
+    cure: INSTALL_A_DRIVER,
+};
+const INSTALL_A_DRIVER: &str =
+    "Install your GPU's OpenCL driver (rocm-opencl-icd for AMD), or pocl-opencl-icd for the CPU.";
+
+/// The OpenCL backend. It lists GPUs first, whatever the order of the platforms.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct OpenCl;
+
+struct Found {
+    description: Description,
+    context: Option<&'static Context>,
+}
+
+/// Also the lock around discovery: drivers tell all but one of several first callers that they
+/// have no device.
+static FOUND: Mutex<Vec<Found>> = Mutex::new(Vec::new());
+
+fn with_devices<T>(settings: &Settings, act: impl FnOnce(&mut [Found]) -> Result<T>) -> Result<T> {
+    let mut found = FOUND.lock().unwrap_or_else(PoisonError::into_inner);
+    if found.is_empty() || settings.library.is_some() {
+        load_loader(settings)?;
+    }
+    if found.is_empty() {
+        *found = discover()?;
+    }
+    act(&mut found)
+}
+
+// SAFETY: see the implementations of the other traits.
+unsafe impl Backend for OpenCl {
+    fn name(&self) -> &str {
+        "opencl"
+    }
+
+    fn may_have(&self, feature: Feature) -> bool {
+        feature != Feature::HipInterop
+    }
+
+    fn devices(&self, settings: &Settings) -> Result<Vec<DeviceInfo>> {
+        with_devices(settings, |found| {
+            Ok(found
+                .iter()
+                .map(|one| one.description.info.clone())
+                .collect())
+        })
+    }
+
+    fn open(&self, index: usize, settings: &Settings) -> Result<Box<dyn Device>> {
+        let context = with_devices(settings, |found| {
+            let count = found.len();
+            let one = found.get_mut(index).ok_or_else(|| {
+                let message = format!("OpenCL has {count} devices, and so no device {index}");
+                Error::new(ErrorKind::NoDevice, message)
+            })?;
+            if let Some(context) = one.context {
+                return Ok(context);
+            }
+            let context = Box::new(Context::new(one.description.clone())?);
+            Ok(*one.context.insert(Box::leak(context)))
+        })?;
+        Ok(Box::new(OclDevice::new(context)))
+    }
+}
+
+/// `opencl3` takes no path, but the system gives it the loader that is already open.
+fn load_loader(settings: &Settings) -> Result<()> {
+    if settings.library.is_some() || env::var_os("OPENCL_DYLIB_PATH").is_none() {
+        Library::load(&LOADER, settings)?;
+    }
+    cl3::load_library().as_ref().map(drop).map_err(|cause| {
+        let message = format!("OpenCL is not installed: {cause}. {INSTALL_A_DRIVER}");
+        Error::new(ErrorKind::NotInstalled, message)
+    })
+}
+
+fn discover() -> Result<Vec<Found>> {
+    library::admit_opencl_drivers()?;
+    let platforms = match get_platforms() {
+        Err(error) if error.0 == CL_PLATFORM_NOT_FOUND_KHR => Vec::new(),
+        other => other.map_err(failure_of("clGetPlatformIDs"))?,
+    };
+    let mut descriptions = Vec::new();
+    let mut reasons = Vec::new();
+    // One broken driver must not hide the others.
+    for platform in &platforms {
+        let name = platform.name().unwrap_or_default();
+        let devices = devices_of(platform);
+        if devices.is_empty() {
+            reasons.push(format!("{name} has no device"));
+        }
+        for device in devices {
+            match device {
+                Ok(description) => descriptions.push(description),
+                Err(error) => reasons.push(format!("{name}: {error}")),
+            }
+        }
+    }
+    if descriptions.is_empty() {
+        if platforms.is_empty() {
+            reasons.push("its loader finds no driver".into());
+        }
+        let reasons = reasons.join("; ");
+        let message = format!("OpenCL is installed, but {reasons}. {INSTALL_A_DRIVER}");
+        return Err(Error::new(ErrorKind::NoDevice, message));
+    }
+    descriptions.sort_by_key(|description| description.info.kind != DeviceKind::Gpu);
+    let unopened = |description| Found {
+        description,
+        context: None,
+    };
+    Ok(descriptions.into_iter().map(unopened).collect())
+}
+
+fn devices_of(platform: &Platform) -> Vec<Result<Description>> {
+    match platform.get_devices(CL_DEVICE_TYPE_ALL) {
+        Ok(ids) => ids.into_iter().map(|id| describe(id.into())).collect(),
+        Err(error) => vec![Err(failure_of("clGetDeviceIDs")(error))],
+    }
+}

@@ -1,0 +1,123 @@
+//! What all objects of one device share.
+
+use std::ptr::{null, null_mut};
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use anyroc_core::{DeviceInfo, Error, ErrorKind, Result};
+use opencl3::device::Device;
+use opencl3::types::{cl_command_queue, cl_command_queue_properties, cl_context};
+
+use crate::address::AddressProbe;
+use crate::describe::{Description, Driver};
+use crate::sys::{ContextHandle, QueueHandle, create};
+
+/// The OpenCL context of one device. It is never released: making one takes NVIDIA's driver a
+/// good part of a second, and PoCL shuts its devices down with the last one.
+pub(crate) struct Context {
+    handle: ContextHandle,
+    pub(crate) device: Device,
+    pub(crate) driver: Driver,
+    pub(crate) info: DeviceInfo,
+    pub(crate) max_parameter_size: usize,
+    pub(crate) addresses: AddressProbe,
+    service_queue: OnceLock<QueueHandle>,
+    reserved_bytes: AtomicU64,
+    releases: AtomicU64,
+}
+
+/// A share of the device's memory, given back on drop.
+pub(crate) struct Reservation {
+    context: &'static Context,
+    bytes: u64,
+}
+
+impl Drop for Reservation {
+    fn drop(&mut self) {
+        self.context
+            .reserved_bytes
+            .fetch_sub(self.bytes, Ordering::Relaxed);
+    }
+}
+
+impl Context {
+    pub(crate) fn new(description: Description) -> Result<Self> {
+        let id = description.device.id();
+        // SAFETY: one valid device, from which the loader takes the platform, and no callback.
+        let handle = unsafe {
+            ContextHandle::adopt(create!(clCreateContext(
+                null(),
+                1,
+                &raw const id,
+                None,
+                null_mut()
+            ))?)
+        };
+        Ok(Self {
+            handle,
+            device: description.device,
+            driver: description.driver,
+            info: description.info,
+            max_parameter_size: description.max_parameter_size,
+            addresses: AddressProbe::default(),
+            service_queue: OnceLock::new(),
+            reserved_bytes: AtomicU64::new(0),
+            releases: AtomicU64::new(0),
+        })
+    }
+
+    pub(crate) fn handle(&self) -> cl_context {
+        self.handle.get()
+    }
+
+    pub(crate) fn new_queue(&self, properties: cl_command_queue_properties) -> Result<QueueHandle> {
+        // SAFETY: the device is the context's.
+        unsafe {
+            create!(clCreateCommandQueue(
+                self.handle(),
+                self.device.id(),
+                properties
+            ))
+            .map(|queue| QueueHandle::adopt(queue))
+        }
+    }
+
+    /// A queue for the backend's own small commands, which must not wait behind a user's work.
+    pub(crate) fn service_queue(&self) -> Result<cl_command_queue> {
+        if let Some(queue) = self.service_queue.get() {
+            return Ok(queue.get());
+        }
+        let queue = self.new_queue(0)?;
+        Ok(self.service_queue.get_or_init(|| queue).get())
+    }
+
+    /// Refuses to go past the device's memory. Drivers promise more than there is, and then fail
+    /// a later launch, swap buffers out, or leave it to the system to kill the process.
+    pub(crate) fn reserve(&'static self, bytes: u64) -> Result<Reservation> {
+        let total = self.info.total_memory;
+        let add = |used: u64| used.checked_add(bytes).filter(|&sum| sum <= total);
+        match self
+            .reserved_bytes
+            .fetch_update(Ordering::Relaxed, Ordering::Relaxed, add)
+        {
+            Ok(_) => Ok(Reservation {
+                context: self,
+                bytes,
+            }),
+            Err(used) => Err(Error::new(
+                ErrorKind::OutOfMemory,
+                format!("{used} of the device's {total} bytes are in use"),
+            )),
+        }
+    }
+
+    /// Changes before any buffer is released, after which its handle may come back as another's.
+    #[inline]
+    pub(crate) fn handle_epoch(&self) -> u64 {
+        self.releases.load(Ordering::Acquire)
+    }
+
+    pub(crate) fn end_handle_epoch(&self) {
+        self.releases.fetch_add(1, Ordering::AcqRel);
+    }
+}

@@ -1,0 +1,93 @@
+//! An open OpenCL device.
+
+use anyroc_core::{
+    Device, DeviceInfo, Error, Image, Memory, MemoryKind, Ownership, Program, Queue, RawHandle,
+    Result,
+};
+
+use crate::context::Context;
+use crate::describe::Driver;
+use crate::memory::OclMemory;
+use crate::program::{self, OclProgram};
+use crate::queue::OclQueue;
+
+pub(crate) struct OclDevice {
+    context: &'static Context,
+}
+
+impl OclDevice {
+    pub(crate) fn new(context: &'static Context) -> Self {
+        Self { context }
+    }
+}
+
+// SAFETY: each method hands its work to the type that upholds its terms.
+unsafe impl Device for OclDevice {
+    fn info(&self) -> &DeviceInfo {
+        &self.context.info
+    }
+
+    fn free_memory(&self) -> Result<Option<u64>> {
+        if self.context.driver != Driver::Amd {
+            return Ok(None);
+        }
+        let kibibytes = self.context.device.global_free_memory_amd().ok();
+        Ok(kibibytes.map(|free| (free as u64 * 1024).min(self.context.info.total_memory)))
+    }
+
+    fn allocate(&self, size: usize, kind: MemoryKind) -> Result<Box<dyn Memory>> {
+        match OclMemory::allocate(self.context, size, kind) {
+            Ok(memory) => Ok(Box::new(memory)),
+            Err(error) => Err(error.context(format_args!("cannot allocate {size} bytes"))),
+        }
+    }
+
+    fn queue(&self) -> Result<Box<dyn Queue>> {
+        Ok(Box::new(OclQueue::new(self.context)?))
+    }
+
+    fn build(&self, source: &str, options: &[String]) -> Result<Vec<u8>> {
+        program::binary_of(&program::compile(self.context, source, options)?)
+    }
+
+    unsafe fn load(&self, image: Image<'_>) -> Result<Box<dyn Program>> {
+        Ok(Box::new(OclProgram::load(self.context, image)?))
+    }
+
+    fn raw(&self) -> Option<RawHandle> {
+        Some(RawHandle::ClContext(self.context.handle()))
+    }
+
+    unsafe fn import_memory(
+        &self,
+        handle: RawHandle,
+        size: usize,
+        ownership: Ownership,
+    ) -> Result<Box<dyn Memory>> {
+        let RawHandle::ClMem(buffer) = handle else {
+            return Err(Error::unsupported(format_args!(
+                "a buffer from {handle:?}, only from a cl_mem"
+            )));
+        };
+        // SAFETY: the caller vouches for the handle.
+        Ok(Box::new(unsafe {
+            OclMemory::import(self.context, buffer, size, ownership)
+        }?))
+    }
+
+    unsafe fn import_queue(
+        &self,
+        handle: RawHandle,
+        ownership: Ownership,
+    ) -> Result<Box<dyn Queue>> {
+        let RawHandle::ClQueue(queue) = handle else {
+            return Err(Error::unsupported(format_args!(
+                "a queue from {handle:?}, only from a cl_command_queue"
+            )));
+        };
+        // SAFETY: the caller vouches for the handle.
+        Ok(Box::new(unsafe {
+            OclQueue::import(self.context, queue, ownership)
+        }?))
+    }
+}

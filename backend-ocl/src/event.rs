@@ -1,0 +1,53 @@
+//! A point in a command queue.
+
+use std::time::Duration;
+
+use anyroc_core::{ErrorKind, Event, Result, downcast};
+use opencl3::event::{
+    CL_COMPLETE, CL_EVENT_COMMAND_EXECUTION_STATUS, CL_PROFILING_COMMAND_END, get_event_info,
+    get_event_profiling_info,
+};
+
+use crate::status::{Status, failure_of};
+use crate::sys::{EventHandle, call};
+
+/// Its queue has been flushed, so it will be reached.
+pub(crate) struct OclEvent(pub(crate) EventHandle);
+
+impl OclEvent {
+    fn nanoseconds(&self) -> Result<u64> {
+        let time = get_event_profiling_info(self.0.get(), CL_PROFILING_COMMAND_END);
+        Ok(time
+            .map_err(failure_of("clGetEventProfilingInfo"))?
+            .to_ulong())
+    }
+}
+
+// SAFETY: the event is that of a command in an in-order queue.
+unsafe impl Event for OclEvent {
+    fn is_done(&self) -> Result<bool> {
+        match get_event_info(self.0.get(), CL_EVENT_COMMAND_EXECUTION_STATUS).map(i32::from) {
+            Ok(CL_COMPLETE) => Ok(true),
+            Ok(code @ ..0) => {
+                Err(Status::new("queued work", Some(code)).error_of(ErrorKind::DeviceLost))
+            }
+            Ok(_) => Ok(false),
+            Err(code) => Status::new("clGetEventInfo", Some(code))
+                .check_completion()
+                .map(|()| false),
+        }
+    }
+
+    fn wait(&self) -> Result<()> {
+        let event = self.0.get();
+        // SAFETY: a list of one live event.
+        unsafe { call!(clWaitForEvents(1, &raw const event)) }.check_completion()
+    }
+
+    fn elapsed_since(&self, earlier: &dyn Event) -> Result<Duration> {
+        let start = downcast::<Self>(earlier)?.nanoseconds()?;
+        Ok(Duration::from_nanos(
+            self.nanoseconds()?.saturating_sub(start),
+        ))
+    }
+}

@@ -1,0 +1,28 @@
+//! The OpenCL backend of anyroc, for OpenCL 1.2 and later. Applications use the `anyroc` crate.
+//!
+//! - **One context for each device**, kept for the life of the process, like the driver itself.
+//! - **`opencl3` describes devices; work goes through its raw table**, because its wrappers make an
+//!   event for every command and panic when a release fails.
+//! - **A kernel remembers its arguments**, under a lock, so that a launch sets only those that changed.
+//! - **On AMD every program is a code object**, described by its own metadata.
+
+mod address;
+mod arguments;
+mod backend;
+mod clock;
+mod context;
+mod describe;
+mod device;
+mod event;
+mod kernel;
+mod memory;
+mod ordering;
+mod params;
+mod program;
+mod queue;
+mod status;
+mod sys;
+
+pub use backend::OpenCl;
+#[doc(hidden)]
+pub use queue::OclQueue;

@@ -1,0 +1,340 @@
+//! An in-order command queue.
+
+use std::cell::Cell;
+use std::ffi::c_void;
+use std::mem::MaybeUninit;
+use std::ptr::{null, null_mut};
+
+use anyroc_core::{
+    Error, ErrorKind, Event, Launch, Memory, Ownership, Pitched, Queue, RawHandle, Region, Result,
+    downcast,
+};
+use opencl3::command_queue::{
+    CL_QUEUE_CONTEXT, CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE, CL_QUEUE_PROPERTIES,
+    get_command_queue_info,
+};
+use opencl3::error_codes::{CL_INVALID_VALUE, CL_MEM_COPY_OVERLAP};
+use opencl3::types::{CL_BLOCKING, CL_NON_BLOCKING, cl_command_queue, cl_mem};
+
+use crate::clock::Clock;
+use crate::context::Context;
+use crate::describe::Driver;
+use crate::event::OclEvent;
+use crate::kernel::OclKernel;
+use crate::memory::OclMemory;
+use crate::status::failure_of;
+use crate::sys::{QueueHandle, call};
+
+/// A queue of the OpenCL backend.
+pub struct OclQueue {
+    context: &'static Context,
+    handle: QueueHandle,
+    /// Whether other code has the handle, so that it cannot be exchanged.
+    shared: Cell<bool>,
+    clock: Option<Box<Clock>>,
+}
+
+/// One side of a copy.
+#[derive(Clone, Copy)]
+enum Side {
+    Buffer(cl_mem, usize),
+    Host(*mut c_void),
+}
+
+impl Side {
+    fn of(region: Region<'_>) -> Result<Self> {
+        let memory = downcast::<OclMemory>(region.memory)?;
+        Ok(match memory.host_pointer() {
+            Some(start) => Self::Host(start.as_ptr().wrapping_add(region.offset).cast()),
+            None => Self::Buffer(memory.buffer(), region.offset),
+        })
+    }
+}
+
+fn buffer(region: Region<'_>) -> Result<cl_mem> {
+    downcast::<OclMemory>(region.memory).map(OclMemory::buffer)
+}
+
+fn both_pinned() -> Error {
+    Error::unsupported("a copy between two pinned buffers")
+}
+
+impl OclQueue {
+    pub(crate) fn new(context: &'static Context) -> Result<Self> {
+        Ok(Self::wrap(context, context.new_queue(0)?, false))
+    }
+
+    fn wrap(context: &'static Context, handle: QueueHandle, shared: bool) -> Self {
+        Self {
+            context,
+            handle,
+            shared: Cell::new(shared),
+            clock: None,
+        }
+    }
+
+    /// # Safety
+    /// `queue` is live, and the caller has a reference to give if it is owned.
+    pub(crate) unsafe fn import(
+        context: &'static Context,
+        queue: cl_command_queue,
+        ownership: Ownership,
+    ) -> Result<Self> {
+        let ask =
+            |what| get_command_queue_info(queue, what).map_err(failure_of("clGetCommandQueueInfo"));
+        let refuse = |message| Err(Error::new(ErrorKind::InvalidArgument, message));
+        if ask(CL_QUEUE_CONTEXT)?.to_ptr() != context.handle() as isize {
+            return refuse(
+                "the cl_command_queue is of another context; create it in the device's own",
+            );
+        }
+        if ask(CL_QUEUE_PROPERTIES)?.to_ulong() & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE != 0 {
+            return refuse("the cl_command_queue is out of order, and an in-order one is needed");
+        }
+        // SAFETY: the reference is the caller's, or the one that is taken here.
+        let handle = unsafe {
+            if ownership == Ownership::Borrowed {
+                call!(clRetainCommandQueue(queue)).check()?;
+            }
+            QueueHandle::adopt(queue)
+        };
+        Ok(Self::wrap(context, handle, true))
+    }
+}
+
+// SAFETY: the queue is in order, and calls that borrow host memory block.
+unsafe impl Queue for OclQueue {
+    #[inline]
+    unsafe fn launch(&mut self, launch: &Launch<'_>) -> Result<()> {
+        let kernel = downcast::<OclKernel>(launch.kernel)?;
+        // AMD's driver lets kernels overlap unless their arguments name a common buffer. It does
+        // not see one that is reached by address, and only a flush stops it, not a barrier.
+        let isolate = self.context.driver == Driver::Amd && self.context.addresses.in_use();
+        if isolate {
+            self.handle.flush()?;
+        }
+        // SAFETY: the caller's terms are the same.
+        unsafe { kernel.enqueue(self.handle.get(), launch) }?;
+        if isolate {
+            self.handle.flush()?;
+        }
+        Ok(())
+    }
+
+    unsafe fn write(&mut self, to: Region<'_>, from: &[u8]) -> Result<()> {
+        let (queue, buffer, bytes) = (self.handle.get(), buffer(to)?, from.as_ptr().cast());
+        // SAFETY: the caller vouches for the range, and the call blocks while it reads the slice.
+        unsafe {
+            call!(clEnqueueWriteBuffer(
+                queue,
+                buffer,
+                CL_BLOCKING,
+                to.offset,
+                from.len(),
+                bytes,
+                0,
+                null(),
+                null_mut()
+            ))
+        }
+        .check_completion()
+    }
+
+    unsafe fn read(&mut self, to: &mut [MaybeUninit<u8>], from: Region<'_>) -> Result<()> {
+        let (queue, buffer, size) = (self.handle.get(), buffer(from)?, to.len());
+        let bytes = to.as_mut_ptr().cast();
+        // SAFETY: the caller vouches for the range, and the call blocks while it fills the slice.
+        unsafe {
+            call!(clEnqueueReadBuffer(
+                queue,
+                buffer,
+                CL_BLOCKING,
+                from.offset,
+                size,
+                bytes,
+                0,
+                null(),
+                null_mut()
+            ))
+        }
+        .check_completion()
+    }
+
+    unsafe fn copy(&mut self, to: Region<'_>, from: Region<'_>, size: usize) -> Result<()> {
+        let queue = self.handle.get();
+        // SAFETY: the caller vouches for both ranges, until the copy is done.
+        let status = unsafe {
+            match (Side::of(to)?, Side::of(from)?) {
+                (Side::Buffer(to, at), Side::Buffer(from, start)) => {
+                    call!(clEnqueueCopyBuffer(
+                        queue,
+                        from,
+                        to,
+                        start,
+                        at,
+                        size,
+                        0,
+                        null(),
+                        null_mut()
+                    ))
+                }
+                (Side::Buffer(to, at), Side::Host(from)) => {
+                    call!(clEnqueueWriteBuffer(
+                        queue,
+                        to,
+                        CL_NON_BLOCKING,
+                        at,
+                        size,
+                        from,
+                        0,
+                        null(),
+                        null_mut()
+                    ))
+                }
+                (Side::Host(to), Side::Buffer(from, start)) => {
+                    call!(clEnqueueReadBuffer(
+                        queue,
+                        from,
+                        CL_NON_BLOCKING,
+                        start,
+                        size,
+                        to,
+                        0,
+                        null(),
+                        null_mut()
+                    ))
+                }
+                (Side::Host(_), Side::Host(_)) => return Err(both_pinned()),
+            }
+        };
+        status.check()
+    }
+
+    unsafe fn copy_2d(
+        &mut self,
+        to: Pitched<'_>,
+        from: Pitched<'_>,
+        width: usize,
+        rows: usize,
+    ) -> Result<()> {
+        let queue = self.handle.get();
+        let (extent, start) = ([width, rows, 1], [0; 3]);
+        let [to_origin, from_origin] = [to, from].map(|side| [side.start.offset, 0, 0]);
+        let [extent, start, to_origin, from_origin] =
+            [&extent, &start, &to_origin, &from_origin].map(|triple| triple.as_ptr());
+        // SAFETY: the caller vouches for all rows until the copy is done, and the triples are alive.
+        let status = unsafe {
+            match (Side::of(to.start)?, Side::of(from.start)?) {
+                (Side::Buffer(target, _), Side::Buffer(source, _)) => {
+                    call!(clEnqueueCopyBufferRect(
+                        queue,
+                        source,
+                        target,
+                        from_origin,
+                        to_origin,
+                        extent,
+                        from.pitch,
+                        0,
+                        to.pitch,
+                        0,
+                        0,
+                        null(),
+                        null_mut()
+                    ))
+                }
+                (Side::Buffer(target, _), Side::Host(source)) => call!(clEnqueueWriteBufferRect(
+                    queue,
+                    target,
+                    CL_NON_BLOCKING,
+                    to_origin,
+                    start,
+                    extent,
+                    to.pitch,
+                    0,
+                    from.pitch,
+                    0,
+                    source,
+                    0,
+                    null(),
+                    null_mut()
+                )),
+                (Side::Host(target), Side::Buffer(source, _)) => call!(clEnqueueReadBufferRect(
+                    queue,
+                    source,
+                    CL_NON_BLOCKING,
+                    from_origin,
+                    start,
+                    extent,
+                    from.pitch,
+                    0,
+                    to.pitch,
+                    0,
+                    target,
+                    0,
+                    null(),
+                    null_mut()
+                )),
+                (Side::Host(_), Side::Host(_)) => return Err(both_pinned()),
+            }
+        };
+        if !matches!(status.code, CL_INVALID_VALUE | CL_MEM_COPY_OVERLAP) {
+            return status.check();
+        }
+        // OpenCL refuses two pitches in one buffer, and drivers may want a whole pitch for the last row.
+        (0..rows).try_for_each(|row| {
+            // SAFETY: each row lies inside what the caller vouches for.
+            unsafe {
+                self.copy(
+                    to.start.skip(row * to.pitch),
+                    from.start.skip(row * from.pitch),
+                    width,
+                )
+            }
+        })
+    }
+
+    unsafe fn fill(&mut self, to: Region<'_>, size: usize, pattern: &[u8]) -> Result<()> {
+        let (queue, buffer, bytes) = (self.handle.get(), buffer(to)?, pattern.as_ptr().cast());
+        // SAFETY: the caller vouches for the range, and the driver copies the pattern.
+        unsafe {
+            call!(clEnqueueFillBuffer(
+                queue,
+                buffer,
+                bytes,
+                pattern.len(),
+                to.offset,
+                size,
+                0,
+                null(),
+                null_mut()
+            ))
+        }
+        .check()
+    }
+
+    fn event(&mut self, timed: bool) -> Result<Box<dyn Event>> {
+        let handle = if timed {
+            let clock = match &mut self.clock {
+                Some(clock) => clock,
+                none => none.insert(Box::new(Clock::new(self.context)?)),
+            };
+            clock.stamp(&mut self.handle, self.shared.get())?
+        } else {
+            self.handle.marker()?
+        };
+        Ok(Box::new(OclEvent(handle)))
+    }
+
+    fn wait_for(&mut self, event: &dyn Event) -> Result<()> {
+        self.handle.wait_for(&downcast::<OclEvent>(event)?.0)
+    }
+
+    fn flush(&mut self) -> Result<()> {
+        self.handle.flush()
+    }
+
+    fn raw(&self) -> Option<RawHandle> {
+        self.shared.set(true);
+        Some(RawHandle::ClQueue(self.handle.get()))
+    }
+}
