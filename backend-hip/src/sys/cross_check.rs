@@ -9,7 +9,7 @@ use super::{amd, *};
 
 /// What the calling convention sees of one argument or result.
 #[derive(Debug, PartialEq)]
-pub(super) struct Shape {
+pub struct Shape {
     size: usize,
     is_float: bool,
 }
