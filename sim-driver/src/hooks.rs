@@ -3,14 +3,14 @@
 //! `open` and `ioctl` are variadic in C. On x86-64 their last argument travels in the register
 //! that a fixed one would, so they are declared with it fixed.
 
-use std::ffi::{CStr, CString, c_char, c_int, c_uint, c_ulong, c_void};
+use std::ffi::{CStr, CString, OsStr, c_char, c_int, c_uint, c_ulong, c_void};
 use std::os::unix::ffi::OsStrExt;
 use std::sync::atomic::{AtomicPtr, Ordering::Relaxed};
 use std::{process, ptr, slice};
 
 use crate::driver::{Driver, Errno};
 use crate::topology::FIRST_RENDER_MINOR;
-use crate::{drm, kfd};
+use crate::{drm, kfd, settings};
 
 const TOPOLOGY_FOLDERS: [&[u8]; 2] = [
     b"/sys/devices/virtual/kfd/kfd/topology",
@@ -67,6 +67,9 @@ fn replace(path: &CStr) -> Option<CString> {
     {
         return CString::new([Driver::get()?.topology.as_os_str().as_bytes(), rest].concat()).ok();
     }
+    if path.starts_with(b"/usr/lib/llvm-") {
+        return clang_header(path);
+    }
     let minor = path.strip_prefix(b"/dev/dri/renderD");
     if minor.is_none() && path != b"/dev/kfd" {
         return None;
@@ -85,6 +88,16 @@ fn replace(path: &CStr) -> Option<CString> {
         String::new()
     })
     .ok()
+}
+
+/// comgr looks for clang's headers where Debian installs them, but ours are in the unpacked stack.
+fn clang_header(path: &[u8]) -> Option<CString> {
+    let unpacked = settings::folder()?
+        .join("stack")
+        .join(OsStr::from_bytes(&path[1..]));
+    unpacked
+        .exists()
+        .then(|| CString::new(unpacked.as_os_str().as_bytes()).ok())?
 }
 
 #[unsafe(no_mangle)]

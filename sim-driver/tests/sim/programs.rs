@@ -37,7 +37,53 @@ pub fn cases() -> Vec<Trial> {
         Path::new(ROCRAND).exists(),
     )];
     cases.push(Sim::new(Stack::V5_2).case("programs::rocrand_philox", &rocrand, SECONDS, philox));
+    for sim in [Stack::V5_7, Stack::V7_2].map(Sim::new) {
+        cases.push(sim.case(format!("programs::opencl::{sim}"), &[], SECONDS, opencl));
+    }
     cases
+}
+
+/// The fence's macro makes comgr open clang's header on disk.
+fn opencl() {
+    const ALL_DEVICES: u64 = 0xffff_ffff;
+    const READ_WRITE: u64 = 1;
+    let source = c"kernel void k(global int *p) { barrier(CLK_LOCAL_MEM_FENCE); p[get_global_id(0)] = 3 * get_global_id(0); }";
+    // SAFETY: loading the ICD loader runs nothing but its own constructors.
+    let loader = unsafe { Library::new("libOpenCL.so.1") }.unwrap();
+    let create = |name: &str, arguments: &[u64]| call(&loader, name, arguments);
+    let check =
+        |name: &str, arguments: &[u64]| assert_eq!(create(name, arguments) as i32, 0, "{name}");
+    let (mut platform, mut platforms, mut device, mut numbers) = (0, 0_u32, 0, [0_i32; 4]);
+    check(
+        "clGetPlatformIDs",
+        &[1, out(&mut platform), out(&mut platforms)],
+    );
+    assert_eq!(platforms, 1);
+    check(
+        "clGetDeviceIDs",
+        &[platform, ALL_DEVICES, 1, out(&mut device)],
+    );
+    let context = create("clCreateContext", &[0, 1, out(&mut device)]);
+    let queue = create("clCreateCommandQueue", &[context, device]);
+    let program = create(
+        "clCreateProgramWithSource",
+        &[context, 1, out(&mut source.as_ptr())],
+    );
+    check("clBuildProgram", &[program]);
+    let kernel = create("clCreateKernel", &[program, c"k".as_ptr() as u64]);
+    let mut buffer = create("clCreateBuffer", &[context, READ_WRITE, 16]);
+    check("clSetKernelArg", &[kernel, 0, 8, out(&mut buffer)]);
+    check(
+        "clEnqueueNDRangeKernel",
+        &[queue, kernel, 1, 0, out(&mut 4_usize)],
+    );
+    check(
+        "clEnqueueReadBuffer",
+        &[queue, buffer, 1, 0, 16, out(&mut numbers)],
+    );
+    assert_eq!(numbers, [0, 3, 6, 9]);
+    // It has threads, so it must stay loaded.
+    std::mem::forget(loader);
 }
 
 fn rocminfo(sim: Sim) {

@@ -16,6 +16,9 @@ const UNMAPPED: u64 = 0x10_0000;
 type Mistake<F> = (&'static str, &'static str, F);
 
 const PACKETS: &[Mistake<fn(&mut Packet)>] = &[
+    ("too_many_groups", "groups is too large", |packet| {
+        (packet.dimensions, packet.grid) = (3, [u32::MAX; 3])
+    }),
     ("packet_type", "no packet of type 4", |packet| {
         packet.header = 0x1504
     }),
