@@ -1,7 +1,7 @@
 //! What an object's metadata says about a kernel and its arguments.
 
 use std::fmt::{self, Write};
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use crate::{KernelDescriptor, limits};
 
@@ -13,8 +13,7 @@ pub struct KernelInfo {
     pub(crate) demangled: OnceLock<Option<String>>,
     pub(crate) kind: KernelKind,
     pub(crate) language: Option<Box<str>>,
-    pub(crate) args: Vec<Arg>,
-    pub(crate) hidden_args: Vec<HiddenArg>,
+    pub(crate) args: Arc<ArgList>,
     pub(crate) kernarg_size: u32,
     pub(crate) kernarg_align: u32,
     pub(crate) group_bytes: u32,
@@ -30,6 +29,14 @@ pub struct KernelInfo {
     pub(crate) uses_dynamic_stack: bool,
     pub(crate) uniform_groups: bool,
     pub(crate) descriptor: Option<(u64, KernelDescriptor)>,
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct ArgList {
+    pub(crate) visible: Vec<Arg>,
+    pub(crate) hidden: Vec<HiddenArg>,
+    /// Where the last of them ends.
+    pub(crate) end: u32,
 }
 
 /// When a kernel runs.
@@ -76,12 +83,12 @@ impl KernelInfo {
 
     /// The arguments that a caller passes. Each lies inside [`kernarg_size`](Self::kernarg_size).
     pub fn args(&self) -> &[Arg] {
-        &self.args
+        &self.args.visible
     }
 
     /// The arguments that the runtime fills in.
     pub fn hidden_args(&self) -> &[HiddenArg] {
-        &self.hidden_args
+        &self.args.hidden
     }
 
     /// Bytes in the argument block, hidden arguments included.

@@ -22,13 +22,15 @@ pub const SHAPES: [Shape; 4] = [
     }),
 ];
 
+/// No two have the same arguments, which is the reader's slowest case.
 fn kernels(count: usize) -> Vec<u8> {
-    let args: Vec<_> = (0..12)
-        .map(|index| forge::arg("global_buffer", 8 * index, 8))
-        .collect();
-    let kernels: Vec<_> = (0..count)
-        .map(|index| json!({".name": format!("kernel_{index}"), ".args": args}))
-        .collect();
+    let kernel = |index: u64| {
+        let args: Vec<_> = (index..index + 12)
+            .map(|slot| forge::arg("global_buffer", 8 * slot, 8))
+            .collect();
+        json!({".name": format!("kernel_{index}"), ".args": args})
+    };
+    let kernels: Vec<_> = (0..count as u64).map(kernel).collect();
     forge::with_metadata(5, forge::GFX1030, &json!({"amdhsa.kernels": kernels}))
 }
 

@@ -4,7 +4,7 @@ use object::read::elf::{GnuHashTable, HashTable};
 
 use super::{Elf, records};
 use crate::error::check_limit;
-use crate::source::until_nul;
+use crate::source::{text, until_nul};
 use crate::{Error, Result};
 
 /// A function, variable or kernel descriptor that an object defines.
@@ -105,7 +105,7 @@ impl<'a> Elf<'a> {
                 name_limit,
             )?;
             symbols.push(Symbol {
-                name: String::from_utf8_lossy(name).into(),
+                name: text(name).into(),
                 kind,
                 address: symbol.st_value.get(LE),
                 size: symbol.st_size.get(LE),

@@ -1,6 +1,7 @@
 //! A pull reader over MessagePack or YAML. No tree is built, and nothing recurses on the input.
 
 use crate::error::check_limit;
+use crate::source::text;
 use crate::{Error, Result, limits};
 
 #[derive(Clone, Copy)]
@@ -20,6 +21,16 @@ pub(super) trait Document<'a>: Sized {
 
     /// Where the next token is, from the start of the note's contents.
     fn offset(&self) -> u64;
+
+    /// The bytes from `offset` to here, if equal bytes always mean an equal value.
+    fn encoding_since(&self, _offset: u64) -> Option<&'a [u8]> {
+        None
+    }
+
+    /// Consumes the next value if it has this encoding.
+    fn skip_if_next(&mut self, _encoding: &[u8]) -> bool {
+        false
+    }
 
     /// Calls `visit` with each key; it must consume the value.
     fn map(
@@ -54,17 +65,17 @@ pub(super) trait Document<'a>: Sized {
 
     /// Consumes any value. The assembler stores a name such as `N` as a boolean, so one that is
     /// not text counts as absent.
+    #[inline(always)]
     fn text(&mut self) -> Result<Option<&'a [u8]>> {
         match self.token()? {
             Token::Text(text) => Ok(Some(text)),
+            Token::Uint(_) => Ok(None),
             other => self.skip_children(other).map(|()| None),
         }
     }
 
     fn string(&mut self) -> Result<Option<Box<str>>> {
-        Ok(self
-            .text()?
-            .map(|text| String::from_utf8_lossy(text).into()))
+        Ok(self.text()?.map(|bytes| text(bytes).into()))
     }
 
     /// A number, or a boolean as 0 or 1.

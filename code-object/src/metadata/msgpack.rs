@@ -7,21 +7,25 @@ use crate::{Error, Result};
 
 pub(super) struct MessagePack<'a> {
     rest: &'a [u8],
-    len: usize,
+    bytes: &'a [u8],
 }
 
 impl<'a> MessagePack<'a> {
     pub(super) fn new(bytes: &'a [u8]) -> Self {
-        Self {
-            rest: bytes,
-            len: bytes.len(),
-        }
+        Self { rest: bytes, bytes }
     }
 }
 
 impl<'a> Document<'a> for MessagePack<'a> {
-    #[inline]
+    #[inline(always)]
     fn token(&mut self) -> Result<Token<'a>> {
+        // Most tokens are short strings.
+        if let [marker @ 0xa0..=0xbf, rest @ ..] = self.rest
+            && let Some((text, rest)) = rest.split_at_checked(usize::from(marker - 0xa0))
+        {
+            self.rest = rest;
+            return Ok(Token::Text(text));
+        }
         let offset = self.offset();
         read_token(&mut self.rest).ok_or_else(|| {
             Error::malformed(
@@ -33,17 +37,26 @@ impl<'a> Document<'a> for MessagePack<'a> {
     }
 
     fn offset(&self) -> u64 {
-        (self.len - self.rest.len()) as u64
+        (self.bytes.len() - self.rest.len()) as u64
+    }
+
+    fn encoding_since(&self, offset: u64) -> Option<&'a [u8]> {
+        self.bytes.get(offset as usize..self.offset() as usize)
+    }
+
+    fn skip_if_next(&mut self, encoding: &[u8]) -> bool {
+        self.rest
+            .strip_prefix(encoding)
+            .map(|rest| self.rest = rest)
+            .is_some()
     }
 }
 
-#[inline]
 fn read_token<'a>(rest: &mut &'a [u8]) -> Option<Token<'a>> {
     use Marker::*;
     let take = |rest: &mut &'a [u8], len: u32| rest.split_off(..len as usize);
     Some(match Marker::from_u8(*rest.first()?) {
-        FixStr(len) => Token::Text(&take(rest, 1 + u32::from(len))?[1..]),
-        Str8 | Str16 | Str32 => Token::Text(
+        FixStr(_) | Str8 | Str16 | Str32 => Token::Text(
             decode::read_str_len(rest)
                 .ok()
                 .and_then(|len| take(rest, len))?,

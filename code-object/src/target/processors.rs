@@ -49,7 +49,10 @@ const GFX9_4: Option<&str> = Some("gfx9-4-generic");
 const GFX10_1: Option<&str> = Some("gfx10-1-generic");
 const GFX10_3: Option<&str> = Some("gfx10-3-generic");
 const GFX11: Option<&str> = Some("gfx11-generic");
+const GFX11_7: Option<&str> = Some("gfx11-7-generic");
 const GFX12: Option<&str> = Some("gfx12-generic");
+const GFX12_5: Option<&str> = Some("gfx12-5-generic");
+const GFX13: Option<&str> = Some("gfx13-generic");
 
 pub(crate) static PROCESSORS: &[Processor] = &[
     row("gfx600", 0x20, 0, None),
@@ -97,16 +100,24 @@ pub(crate) static PROCESSORS: &[Processor] = &[
     row("gfx1151", 0x4a, 0, GFX11),
     row("gfx1152", 0x55, 0, GFX11),
     row("gfx1153", 0x58, 0, GFX11),
+    row("gfx1154", 0x57, 0, GFX11),
+    row("gfx1170", 0x5d, 0, GFX11_7),
+    row("gfx1171", 0x5e, 0, GFX11_7),
+    row("gfx1172", 0x5c, 0, GFX11_7),
     row("gfx1200", 0x48, 0, GFX12),
     row("gfx1201", 0x4e, 0, GFX12),
-    row("gfx1250", 0x49, XNACK | SRAMECC, None),
-    row("gfx1251", 0x5a, XNACK | SRAMECC, None),
+    row("gfx1250", 0x49, XNACK | SRAMECC, GFX12_5),
+    row("gfx1251", 0x5a, XNACK | SRAMECC, GFX12_5),
+    row("gfx1310", 0x50, 0, GFX13),
     row("gfx9-generic", 0x51, XNACK, None),
     row("gfx9-4-generic", 0x5f, XNACK | SRAMECC, None),
     row("gfx10-1-generic", 0x52, XNACK, None),
     row("gfx10-3-generic", 0x53, 0, None),
     row("gfx11-generic", 0x54, 0, None),
+    row("gfx11-7-generic", 0x62, 0, None),
     row("gfx12-generic", 0x59, 0, None),
+    row("gfx12-5-generic", 0x5b, XNACK | SRAMECC, None),
+    row("gfx13-generic", 0x63, 0, None),
 ];
 
 /// Product names that clang accepts, and that old OpenCL runtimes report.

@@ -231,6 +231,30 @@ fn hand_written_metadata_is_tolerated() {
 }
 
 #[test]
+fn kernels_with_like_arguments_keep_their_own() {
+    let sizes = [4, 4, 8, 4, 8, 2, 2];
+    let kernels = sizes.map(|size| json!({".name": "k", ".args": [arg("global_buffer", 0, 8), arg("by_value", 8, size)], ".vgpr_count": size}));
+    let object = CodeObject::parse(forge::with_metadata(
+        5,
+        GFX900,
+        &json!({"amdhsa.kernels": kernels}),
+    ))
+    .unwrap();
+    let read: Vec<_> = object
+        .kernels()
+        .iter()
+        .map(|kernel| {
+            [
+                kernel.args()[1].size(),
+                kernel.kernarg_size() - 8,
+                kernel.vgprs(),
+            ]
+        })
+        .collect();
+    assert_eq!(read, sizes.map(|size| [size as u32; 3]));
+}
+
+#[test]
 fn v1_is_listed_by_its_notes() {
     let isa = [
         &[4, 0, 7, 0][..],

@@ -29,7 +29,7 @@ fn every_spelling_is_read() {
         ("AMD:AMDGPU:9:0:7", "gfx906:xnack+"),
         ("AMD:AMDGPU:9:0:12", "gfx90c"),
         ("Fiji", "gfx803"),
-        ("gfx1310:xnack+", "gfx1310:xnack+"),
+        ("gfx1990:xnack+", "gfx1990:xnack+"),
     ] {
         assert_eq!(id(text).to_string(), canonical, "{text}");
     }
@@ -106,6 +106,7 @@ fn compatibility() {
             "gfx950:xnack-",
             Some(Mismatch::Xnack),
         ),
+        ("gfx11-generic", "gfx1170", Some(Mismatch::Processor)),
         ("gfx12-generic", "gfx1250", Some(Mismatch::Processor)),
         ("gfx1100", "gfx11-generic", Some(Mismatch::Processor)),
     ] {

@@ -23,8 +23,13 @@ pub fn print(binary: &BinaryArgs, out: &mut Output) -> anyhow::Result<()> {
             found.bundle
         )?;
         separator = "\n";
-        for kernel in object.kernels() {
-            print_kernel(kernel, out)?;
+        // Neighbouring kernels mostly have the same arguments, which are then formatted once.
+        for kernels in object.kernels().chunk_by(|a, b| a.args() == b.args()) {
+            let args = describe_args(kernels[0].args());
+            for kernel in kernels {
+                print_kernel(kernel, out)?;
+                writeln!(out, "    args ({} B): {args}", kernel.kernarg_size())?;
+            }
         }
         for global in object.globals() {
             writeln!(
@@ -82,33 +87,25 @@ fn print_kernel(kernel: &KernelInfo, out: &mut Output) -> io::Result<()> {
         KernelKind::Fini => writeln!(out, ", runs at unload")?,
         _ => writeln!(out)?,
     }
-
-    write!(out, "    args ({} B):", kernel.kernarg_size())?;
-    for (index, arg) in kernel.args().iter().enumerate() {
-        out.write_all(if index == 0 { b" " } else { b", " })?;
-        print_arg(arg, out)?;
-    }
-    writeln!(
-        out,
-        "{}",
-        if kernel.args().is_empty() {
-            " none"
-        } else {
-            ""
-        }
-    )
+    Ok(())
 }
 
-/// `x: buffer@0`, `n: value[4]@8`. Declared types are left out: hand-written files get them wrong.
-fn print_arg(arg: &Arg, out: &mut Output) -> io::Result<()> {
-    if let Some(name) = arg.name() {
-        out.write_all(escape(name).as_bytes())?;
-        out.write_all(b": ")?;
-    }
-    match arg.kind() {
-        ArgKind::ByValue => write!(out, "value[{}]@{}", arg.size(), arg.offset()),
-        ArgKind::GlobalBuffer => write!(out, "buffer@{}", arg.offset()),
-        ArgKind::DynamicSharedPointer => write!(out, "local@{}", arg.offset()),
-        kind => write!(out, "{kind}@{}", arg.offset()),
+/// `x: buffer@0, n: value[4]@8`. Declared types are left out: hand-written files get them wrong.
+fn describe_args(args: &[Arg]) -> String {
+    let describe = |arg: &Arg| {
+        let (name, colon) = arg
+            .name()
+            .map_or(("".into(), ""), |name| (escape(name), ": "));
+        let offset = arg.offset();
+        match arg.kind() {
+            ArgKind::ByValue => format!("{name}{colon}value[{}]@{offset}", arg.size()),
+            ArgKind::GlobalBuffer => format!("{name}{colon}buffer@{offset}"),
+            ArgKind::DynamicSharedPointer => format!("{name}{colon}local@{offset}"),
+            kind => format!("{name}{colon}{kind}@{offset}"),
+        }
+    };
+    match args {
+        [] => "none".into(),
+        _ => args.iter().map(describe).collect::<Vec<_>>().join(", "),
     }
 }
