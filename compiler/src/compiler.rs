@@ -4,17 +4,18 @@ use crate::cache::{Cache, KeyBuilder};
 use crate::hosted::{Input, Job, Outcome, Reply};
 use crate::includes::{self, Includes};
 use crate::select::{Choice, Request};
+use crate::staging::{Staging, Weakness};
 use crate::toolchain::Toolchain;
-use crate::unit::{Unit, temporary_folder};
+use crate::unit::Unit;
 use crate::{
     CacheUsage, Compiled, Error, ErrorKind, Language, Provider, Result, Settings, Source, Stage,
 };
 use crate::{Target, ToolchainInfo, lock, names};
 use anyroc_code_object::{CodeObject, TargetId};
 use std::sync::{Condvar, Mutex, OnceLock, PoisonError};
-use std::{env, fmt, thread};
+use std::{fmt, thread};
 
-const NVRTC_HIP_RUNTIME: &str = include_str!("../include/nvrtc_hip_runtime.h");
+const HIP_RUNTIME: &str = include_str!("../include/hip_runtime_stand_in.h");
 
 /// Compiles sources, from any number of threads. Making one costs nothing: compilers are looked
 /// for on first use, and started only on a cache miss.
@@ -155,7 +156,14 @@ impl Compiler {
         let _slot = Slot(self);
         let _span =
             tracing::debug_span!("compile", compiler = %choice.info, target = job.target).entered();
-        choice.toolchain.run(job, &self.settings)
+        let reply = choice.toolchain.run(job, &self.settings)?;
+        if job.input == Input::OpenCl
+            && choice.info.provider == Provider::Comgr
+            && reply.lacks_opencl_header()
+        {
+            return Err(choice.toolchain.mark_without_opencl(&self.cache));
+        }
+        Ok(reply)
     }
 
     fn compile_unit(&self, source: &Source, choice: &Choice, stage: Stage) -> Result<Compiled> {
@@ -171,8 +179,7 @@ impl Compiler {
         let mut key = key_for(choice, &job);
         key.add_list(&source.name_expressions);
         let make = || {
-            let mut reply = self.run_unit(choice, job, &unit, &includes)?;
-            reply.log = unit.with_user_name(&reply.log);
+            let reply = self.run_unit(choice, job, &unit, &includes)?;
             finish(
                 reply,
                 choice,
@@ -198,22 +205,19 @@ impl Compiler {
         unit: &Unit,
         includes: &Includes,
     ) -> Result<Reply> {
-        let keep = self.settings.keep_temporaries;
-        let headers = includes
-            .needs_headers
-            .then(|| temporary_folder(&env::temp_dir(), keep))
-            .transpose()?;
-        let headers = headers.as_ref().map(tempfile::TempDir::path);
-        headers.map_or(Ok(()), |folder| unit.write_headers(folder))?;
-        for folder in headers
-            .into_iter()
-            .chain(unit.include_dirs.iter().map(AsRef::as_ref))
-        {
-            job.options.push(format!("-I{}", folder.display()));
-        }
-        job.options.extend_from_slice(&unit.options);
+        let is_nvrtc = choice.info.provider == Provider::Nvrtc;
+        let weakness = if is_nvrtc {
+            Weakness::ByteOrderMarks
+        } else {
+            Weakness::None
+        };
+        let staging = Staging::new(unit, includes, weakness, self.settings.keep_temporaries)?;
+        job.options
+            .extend(staging.options().chain(unit.options.iter().cloned()));
         job.inputs.push(unit.text.clone());
-        self.run(choice, &job)
+        let mut reply = self.run(choice, &job)?;
+        reply.log = unit.with_user_name(&staging.with_user_names(&reply.log));
+        Ok(reply)
     }
 
     fn link_units(&self, sources: &[Source], choice: &Choice) -> Result<Compiled> {
@@ -262,11 +266,8 @@ fn unit_for(source: &Source, choice: &Choice) -> Unit {
     let mut unit = Unit::new(source, choice.input(source.language));
     // The run-time compilers have these built in, and would fail to find them, or find another version's.
     let stand_ins: &[_] = match choice.info.provider {
-        Provider::Hiprtc => &[("hip/hip_runtime.h", ""), ("hip/hip_fp16.h", "")],
-        Provider::Nvrtc => &[
-            ("hip/hip_runtime.h", NVRTC_HIP_RUNTIME),
-            ("cuda_runtime.h", ""),
-        ],
+        Provider::Hiprtc => &[("hip/hip_runtime.h", HIP_RUNTIME), ("hip/hip_fp16.h", "")],
+        Provider::Nvrtc => &[("hip/hip_runtime.h", HIP_RUNTIME), ("cuda_runtime.h", "")],
         _ => &[],
     };
     for (name, text) in stand_ins {

@@ -2,12 +2,10 @@
 
 use crate::cache::KeyBuilder;
 use crate::hosted::{Input, Reply};
-use crate::includes::{self, Includes};
-use crate::unit::{Unit, temporary_folder};
+use crate::includes;
+use crate::staging::{Staging, Weakness};
+use crate::unit::Unit;
 use crate::{Compiled, Compiler, Error, ErrorKind, Language, Result, Source};
-use std::env;
-use std::path::{Path, PathBuf};
-use tempfile::TempDir;
 
 impl Compiler {
     /// Gives the binary that an OpenCL driver makes of a portable or OpenCL C source.
@@ -35,14 +33,27 @@ impl Compiler {
         let mut key = KeyBuilder::new("driver");
         key.add(driver);
         let make = || {
-            let folders = Folders::new(&unit, &includes, self.settings.keep_temporaries)?;
-            let options = [folders.options(), unit.options.clone()].concat();
+            let staging = Staging::new(
+                &unit,
+                &includes,
+                Weakness::OddPathsAndByteOrderMarks,
+                self.settings.keep_temporaries,
+            )?;
+            let options: Vec<_> = staging
+                .options()
+                .chain(unit.options.iter().cloned())
+                .collect();
             let mut text = String::from_utf8_lossy(&unit.text).into_owned();
             if let Some(digest) = includes.digest.filter(|_| !includes.files.is_empty()) {
                 // NVIDIA's own cache looks at this text, and not at the headers.
                 text += &format!("#define ANYROC_HEADERS_{digest}\n");
             }
-            let bytes = build(&text, &options).map_err(|error| folders.restore_names(error))?;
+            let bytes = build(&text, &options).map_err(|error| {
+                match error.log().map(|log| staging.with_user_names(log)) {
+                    Some(log) => error.with_log(log),
+                    None => error,
+                }
+            })?;
             Ok(Reply {
                 bytes,
                 ..Reply::default()
@@ -90,73 +101,4 @@ fn without_preprocessor_options(source: &Source) -> Result<Source> {
         }
     }
     Ok(plain)
-}
-
-/// Include folders under names that any driver takes whole.
-#[derive(Default)]
-struct Folders {
-    /// The name for the driver, and the user's name for it.
-    names: Vec<(PathBuf, PathBuf)>,
-    _temporary: Option<TempDir>,
-}
-
-fn is_plain(path: &Path) -> bool {
-    let plain = |c: char| c.is_ascii_alphanumeric() || "/\\:._-+~".contains(c);
-    path.to_str().is_some_and(|path| path.chars().all(plain))
-}
-
-impl Folders {
-    fn new(unit: &Unit, includes: &Includes, keep: bool) -> Result<Self> {
-        if !includes.needs_headers && includes.files.is_empty() {
-            return Ok(Self::default());
-        }
-        let usual = env::temp_dir();
-        let parent = if is_plain(&usual) || cfg!(windows) {
-            &usual
-        } else {
-            Path::new("/tmp")
-        };
-        let temporary = temporary_folder(parent, keep)?;
-        let headers = temporary.path().join("headers");
-        unit.write_headers(&headers)?;
-        let mut names = vec![(headers.clone(), headers)];
-        for (index, folder) in unit.include_dirs.iter().enumerate() {
-            let link = temporary.path().join(format!("{index}.link"));
-            names.push((plain_name(folder, link)?, folder.clone()));
-        }
-        Ok(Self {
-            names,
-            _temporary: Some(temporary),
-        })
-    }
-
-    fn options(&self) -> Vec<String> {
-        let option = |name: &Path| match is_plain(name) {
-            true => format!("-I{}", name.display()),
-            false => format!("-I\"{}\"", name.display()),
-        };
-        self.names.iter().map(|(name, _)| option(name)).collect()
-    }
-
-    fn restore_names(&self, error: Error) -> Error {
-        let restore = |log: String, (given, real): &(PathBuf, PathBuf)| {
-            log.replace(&*given.to_string_lossy(), &real.to_string_lossy())
-        };
-        match error
-            .log()
-            .map(|log| self.names.iter().fold(log.to_owned(), restore))
-        {
-            Some(log) => error.with_log(log),
-            None => error,
-        }
-    }
-}
-
-fn plain_name(folder: &Path, link: PathBuf) -> Result<PathBuf> {
-    if is_plain(folder) || cfg!(not(unix)) {
-        return Ok(folder.to_owned());
-    }
-    #[cfg(unix)]
-    std::os::unix::fs::symlink(folder, &link).map_err(|error| Error::io("make", &link, error))?;
-    Ok(link)
 }

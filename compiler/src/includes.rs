@@ -45,6 +45,7 @@ pub(crate) struct Includes {
     pub(crate) files: Vec<PathBuf>,
     /// Whether the headers held in memory have to be put where the compiler finds them.
     pub(crate) needs_headers: bool,
+    pub(crate) has_byte_order_mark: bool,
 }
 
 /// The folder of the file that names another.
@@ -64,6 +65,7 @@ struct Scan<'a> {
     is_complete: bool,
     files: Vec<PathBuf>,
     needs_headers: bool,
+    has_byte_order_mark: bool,
 }
 
 pub(crate) fn scan(unit: &Unit) -> Includes {
@@ -91,6 +93,7 @@ pub(crate) fn scan(unit: &Unit) -> Includes {
         is_complete: !unit.options.iter().any(is_opaque),
         files: Vec::new(),
         needs_headers: false,
+        has_byte_order_mark: false,
     };
     scan.note_references(&unit.text, Origin::Memory(PathBuf::new()));
     for name in options::values(&unit.options, FILE_FLAGS) {
@@ -112,6 +115,7 @@ pub(crate) fn scan(unit: &Unit) -> Includes {
     Includes {
         digest: scan.is_complete.then(|| scan.digest.finish()),
         files: scan.files,
+        has_byte_order_mark: scan.has_byte_order_mark,
         needs_headers: scan.needs_headers || !scan.is_complete,
     }
 }
@@ -171,6 +175,7 @@ impl Scan<'_> {
         match read_file(&file) {
             Ok(text) => {
                 self.digest.add(&text);
+                self.has_byte_order_mark |= without_bom(&text).len() < text.len();
                 self.note_references(without_bom(&text), Origin::Disk(folder));
                 self.files.push(file);
             }

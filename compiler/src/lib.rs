@@ -31,6 +31,7 @@ mod prebuild;
 mod select;
 mod settings;
 mod source;
+mod staging;
 mod target;
 mod toolchain;
 mod unit;

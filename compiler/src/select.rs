@@ -182,9 +182,9 @@ impl Compiler {
             return Err("cannot stop before the binary".into());
         }
         let has_opencl = request.has(Language::OpenCl) || request.has(Language::Portable);
-        if has_opencl && info.has(Defect::NoOpenCl) {
+        if has_opencl && toolchain.lacks_opencl_header() {
             return Err(
-                "its built-in OpenCL header is damaged, as it is in conda's packages".into(),
+                "lacks the opencl-c-base.h of the clang that it was built with (Debian: libclang-common-N-dev)".into(),
             );
         }
         let versions = info.code_object_versions();

@@ -7,12 +7,11 @@ use crate::cache::{Key, KeyBuilder};
 use crate::hosted::{INPUT_STEM, Input};
 use crate::includes::{self, Includes};
 use crate::source::PORTABLE_HEADER_NAME;
-use crate::{Error, Language, PORTABLE_HEADER, Result, Source, directives};
+use crate::{Language, PORTABLE_HEADER, Source, directives};
 use std::collections::BTreeMap;
+use std::env;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::{env, fs};
-use tempfile::TempDir;
 
 /// Variables through which compilers and drivers take more options.
 const OPTION_VARIABLES: [&str; 9] = [
@@ -31,6 +30,8 @@ pub(crate) struct Unit {
     pub(crate) input: Input,
     pub(crate) name: String,
     pub(crate) text: Vec<u8>,
+    /// Our lines ahead of the source, where no `#line` hides them: comgr's assembler has none.
+    unmarked_lines: usize,
     pub(crate) headers: BTreeMap<PathBuf, Arc<[u8]>>,
     pub(crate) include_dirs: Vec<PathBuf>,
     pub(crate) options: Vec<String>,
@@ -59,6 +60,11 @@ impl Unit {
             input,
             name: source.name.clone(),
             text,
+            unmarked_lines: if input == Input::Assembly {
+                source.defines.len()
+            } else {
+                0
+            },
             headers,
             include_dirs: source.include_dirs.iter().map(absolute).collect(),
             options: source.options.clone(),
@@ -93,56 +99,37 @@ impl Unit {
         includes::scan(self).digest == includes.digest
     }
 
-    pub(crate) fn write_headers(&self, folder: &Path) -> Result<()> {
-        for (name, text) in &self.headers {
-            let path = folder.join(name);
-            let marker = line_marker(self.input, &name.to_string_lossy());
-            fs::create_dir_all(path.parent().unwrap_or(folder))
-                .and_then(|()| fs::write(&path, [marker.as_bytes(), text].concat()))
-                .map_err(|error| Error::io("write", &path, error))?;
-        }
-        Ok(())
-    }
-
-    /// Puts the user's file name wherever the log names the temporary copy.
+    /// Puts the user's file name and line wherever the log names the temporary copy.
     pub(crate) fn with_user_name(&self, mut log: &str) -> String {
         let mut renamed = String::new();
         while let Some((before, after)) = log.split_once(INPUT_STEM) {
             renamed += before.trim_end_matches(|c: char| !c.is_whitespace() && !"'\"".contains(c));
             renamed += &self.name;
             log = after.trim_start_matches(|c: char| c.is_ascii_alphanumeric() || c == '.');
+            if let Some((line, rest)) = log.strip_prefix(':').and_then(|rest| rest.split_once(':'))
+                && let Ok(line) = line.parse::<usize>()
+            {
+                renamed += &format!(":{}:", line.saturating_sub(self.unmarked_lines));
+                log = rest;
+            }
         }
         renamed + log
     }
 }
 
-pub(crate) fn temporary_folder(parent: &Path, keep: bool) -> Result<TempDir> {
-    let folder = tempfile::Builder::new()
-        .prefix("anyroc-")
-        .disable_cleanup(keep)
-        .tempdir_in(parent);
-    let advice = |error| format!("{error}; set TMPDIR to a folder that can be written");
-    folder.map_err(|error| Error::io("make a temporary folder in", parent, advice(error)))
-}
-
-fn line_marker(input: Input, name: &str) -> String {
-    let name = name.replace(char::is_control, "?");
-    match input {
-        // The assembler takes the name as it stands.
-        Input::Assembly => format!("# 1 \"{}\"\n", name.replace(['\\', '"'], "?")),
-        _ => format!(
-            "#line 1 \"{}\"\n",
-            name.replace('\\', "\\\\").replace('"', "\\\"")
-        ),
-    }
+pub(crate) fn line_marker(name: &str) -> String {
+    let name = name
+        .replace(char::is_control, "?")
+        .replace('\\', "\\\\")
+        .replace('"', "\\\"");
+    format!("#line 1 \"{name}\"\n")
 }
 
 fn c_text(source: &Source) -> Vec<u8> {
-    let marker = |name| line_marker(Input::Hip, name);
     let (mut preamble, mut body) = (String::new(), source.text.to_vec());
     if source.language == Language::Portable {
         // Ahead of the defines, which could otherwise capture the header's own names.
-        preamble = marker(PORTABLE_HEADER_NAME) + PORTABLE_HEADER;
+        preamble = line_marker(PORTABLE_HEADER_NAME) + PORTABLE_HEADER;
         // With its `#include` blanked, most portable sources need no file on disk.
         for reference in directives::in_c(&source.text) {
             if let (Some(PORTABLE_HEADER_NAME), Some(range)) =
@@ -156,7 +143,7 @@ fn c_text(source: &Source) -> Vec<u8> {
         }
     }
     if !source.defines.is_empty() {
-        preamble += &marker("<defines>");
+        preamble += &line_marker("<defines>");
     }
     for (name, value) in &source.defines {
         preamble += &format!(
@@ -166,7 +153,7 @@ fn c_text(source: &Source) -> Vec<u8> {
     }
     [
         preamble.as_bytes(),
-        marker(&source.name).as_bytes(),
+        line_marker(&source.name).as_bytes(),
         &body,
         b"\n",
     ]
@@ -178,6 +165,6 @@ fn assembly_text(source: &Source) -> Vec<u8> {
         .defines
         .iter()
         .map(|(name, value)| format!(".set {name}, {value}\n"));
-    let preamble = symbols.collect::<String>() + &line_marker(Input::Assembly, &source.name);
+    let preamble = symbols.collect::<String>();
     [preamble.as_bytes(), &source.text, b"\n"].concat()
 }

@@ -75,6 +75,12 @@ pub fn run(args: Args, _: &mut Output) -> anyhow::Result<()> {
     if args.emit.is_some() && args.targets.len() > 1 {
         bail!(UsageError("--emit takes one target".into()));
     }
+    let has_nvidia = args.targets.iter().any(|target| target.amd_id().is_none());
+    if has_nvidia && (args.targets.len() > 1 || args.compress) {
+        bail!(UsageError(
+            "an NVIDIA target needs an uncompressed file of its own".into()
+        ));
+    }
     let source = args.source()?;
     let real_path = |path: &Path| fs::canonicalize(path).ok();
     if real_path(&args.output).is_some_and(|output| Some(output) == real_path(&args.source)) {

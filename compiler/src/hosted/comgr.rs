@@ -131,14 +131,14 @@ impl Comgr {
         Ok(())
     }
 
-    pub fn has_damaged_header(&self) -> bool {
+    pub fn lacks_opencl_header(&self) -> bool {
         let mut job = Job::new(Input::OpenCl, Stage::Bitcode, "gfx900".into());
-        // The damage shows once a macro's text is needed.
+        // The file is opened only once a macro's text is needed.
         job.inputs
             .push(b"int f(void) { return CLK_LOCAL_MEM_FENCE; }".into());
         job.options.push("-O0".into());
         let mut reply = Reply::default();
-        self.compile(&job, &mut reply).is_err() && reply.log.contains("malformed or corrupted")
+        self.compile(&job, &mut reply).is_err() && reply.lacks_opencl_header()
     }
 
     pub fn compile(&self, job: &Job, reply: &mut Reply) -> Result<(), String> {

@@ -153,6 +153,15 @@ impl Reply {
         }
     }
 
+    /// comgr's precompiled header refers to `opencl-c-base.h` where it was on the build machine,
+    /// and neither Debian's nor conda's package brings that file.
+    pub fn lacks_opencl_header(&self) -> bool {
+        let is_the_complaint = |line: &str| {
+            line.starts_with("fatal error: malformed or corrupted") && line.contains("opencl-c")
+        };
+        self.log.lines().any(is_the_complaint)
+    }
+
     /// Marks the reply as failed, with `reason` as the last line of its log.
     pub fn fail(&mut self, reason: &str) {
         self.outcome = Outcome::Failed;

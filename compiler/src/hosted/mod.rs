@@ -95,7 +95,9 @@ impl Host {
             (Input::Nothing, Some((comgr, _)), rtc) => {
                 reply.bytes.extend(match rtc {
                     Some(hiprtc) => (!hiprtc.writes_bitcode()).then_some(Defect::NoBitcode as u8),
-                    None => comgr.has_damaged_header().then_some(Defect::NoOpenCl as u8),
+                    None => comgr
+                        .lacks_opencl_header()
+                        .then_some(Defect::NoOpenCl as u8),
                 });
                 comgr.describe(reply)
             }
@@ -131,7 +133,7 @@ impl Host {
 pub enum Defect {
     /// The hiprtc of ROCm 5.2 cannot stop before the binary.
     NoBitcode,
-    /// conda rewrites paths inside comgr as it installs it, which damages its OpenCL header.
+    /// See [`Reply::lacks_opencl_header`].
     NoOpenCl,
 }
 

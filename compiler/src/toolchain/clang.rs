@@ -2,7 +2,7 @@
 
 use super::{kept_note, subprocess};
 use crate::hosted::{Input, Job, Outcome, Reply, Stage};
-use crate::unit::temporary_folder;
+use crate::staging::temporary_folder;
 use crate::{Error, Result, Settings};
 use std::path::{Path, PathBuf};
 use std::process::Command;

@@ -20,6 +20,7 @@ use clang::Clang;
 use std::fmt;
 use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, OnceLock};
 
 /// The libraries of a toolchain, in the order of loading.
@@ -103,6 +104,7 @@ pub(crate) struct Toolchain {
     info: OnceLock<ToolchainInfo>,
     /// Why it did not start, once that is known.
     breakage: Mutex<Option<String>>,
+    failed_on_opencl: AtomicBool,
     #[cfg(target_os = "linux")]
     workers: worker::Pool,
 }
@@ -139,6 +141,7 @@ impl Toolchain {
             identity: OnceLock::new(),
             info: OnceLock::new(),
             breakage: Mutex::default(),
+            failed_on_opencl: AtomicBool::new(false),
             #[cfg(target_os = "linux")]
             workers: worker::Pool::default(),
         };
@@ -192,6 +195,21 @@ impl Toolchain {
             targets: reply.names.clone(),
             defects: reply.bytes.clone(),
         }))
+    }
+
+    pub(crate) fn lacks_opencl_header(&self) -> bool {
+        self.failed_on_opencl.load(Ordering::Relaxed)
+            || self
+                .info
+                .get()
+                .is_some_and(|info| info.has(Defect::NoOpenCl))
+    }
+
+    /// For when the cached description came from a machine, or a time, that had the header.
+    pub(crate) fn mark_without_opencl(&self, cache: &Cache) -> Error {
+        self.failed_on_opencl.store(true, Ordering::Relaxed);
+        cache.remove(&self.key("description").finish());
+        Error::new(ErrorKind::NotInstalled, "comgr lacks its OpenCL header")
     }
 
     fn mark_broken(&self, log: &str) -> Error {

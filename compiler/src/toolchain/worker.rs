@@ -2,7 +2,7 @@
 
 use super::{Libraries, loader, timed_out};
 use crate::hosted::{Job, Outcome, Reply, wire};
-use crate::unit::temporary_folder;
+use crate::staging::temporary_folder;
 use crate::{Error, Result, Settings, lock};
 use std::fs::{self, File};
 use std::io::{self, Read, Write};
@@ -168,9 +168,9 @@ impl Worker {
         let mut reply = Reply::failed(self.printed());
         // There is no status for an application that ignores SIGCHLD.
         let how = status
-            .map(|status| format!(" ({status})"))
+            .map(|status| format!(" with {status}"))
             .unwrap_or_default();
-        reply.fail(&format!("the compiler's process ended{how}"));
+        reply.fail(&format!("the compiler crashed{how}"));
         Some(reply)
     }
 }

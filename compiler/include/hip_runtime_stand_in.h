@@ -1,8 +1,11 @@
-/* Stands in for <hip/hip_runtime.h> on NVRTC, which has the rest built in. */
-#ifndef ANYROC_NVRTC_HIP_RUNTIME_H
-#define ANYROC_NVRTC_HIP_RUNTIME_H
+/* Stands in for <hip/hip_runtime.h> on hiprtc and NVRTC, which have the rest built in. */
+#if defined(__CUDACC_RTC__) && !defined(__HIP_PLATFORM_NVIDIA__)
 #define __HIP_PLATFORM_NVIDIA__ 1
+#endif
+#ifndef HIP_DYNAMIC_SHARED
 #define HIP_DYNAMIC_SHARED(type, name) extern __shared__ type name[];
+#endif
+#ifndef hipThreadIdx_x
 #define hipThreadIdx_x threadIdx.x
 #define hipThreadIdx_y threadIdx.y
 #define hipThreadIdx_z threadIdx.z

@@ -1,0 +1,394 @@
+use crate::{assert_mentions, cases, child};
+use anyroc_compiler::{Compiled, Compiler, ErrorKind, Provider, Result, Settings, Source, Stage};
+use anyroc_test_support::{Need, Trial, succeed_within};
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::time::{Duration, Instant, SystemTime};
+use std::{fs, thread};
+use tempfile::TempDir;
+
+pub fn all() -> Vec<Trial> {
+    cases!(&[Need::tool("sh")];
+        every_part_of_a_request_is_in_the_key,
+        headers_on_disk_are_in_the_key,
+        a_computed_include_is_not_cached,
+        a_header_edited_during_the_compile_is_not_cached,
+        damaged_and_foreign_entries_are_rebuilt,
+        of_eight_processes_one_compiles,
+        of_eight_threads_one_compiles,
+        another_process_takes_over_from_a_killed_one,
+        the_least_recently_used_entries_are_evicted,
+        a_folder_that_cannot_be_written_costs_speed_only,
+        clearing_leaves_other_files,
+        forgetting_drops_both_layers,
+        clang_is_stopped_at_the_time_limit,
+    )
+}
+
+/// A folder with the mock clang and a cache.
+struct Mock(TempDir);
+
+fn mock_settings(folder: &Path) -> Settings {
+    Settings::default()
+        .providers([Provider::Clang])
+        .clang(folder.join("clang"))
+        .cache_dir(folder.join("cache"))
+}
+
+fn compile(compiler: &Compiler, source: &Source) -> Result<Compiled> {
+    compiler.compile_to(source, &"gfx900".parse()?, Stage::Assembly)
+}
+
+pub fn compile_with_mock(folder: &str) {
+    let compiled = compile(
+        &Compiler::new(mock_settings(folder.as_ref())),
+        &Source::opencl("shared"),
+    )
+    .unwrap();
+    assert_mentions(String::from_utf8_lossy(compiled.bytes()), &["shared"]);
+}
+
+pub fn wait_until(what: &str, condition: impl Fn() -> bool) {
+    let start = Instant::now();
+    while !condition() {
+        assert!(
+            start.elapsed() < Duration::from_secs(60),
+            "waited a minute until {what}"
+        );
+        thread::sleep(Duration::from_millis(10));
+    }
+}
+
+impl Mock {
+    fn new() -> Self {
+        let mock = Self(tempfile::tempdir().unwrap());
+        // By another process, since a file that this one has had open for writing may refuse to run.
+        let script = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/compiler/mock-clang");
+        succeed_within(60, Command::new("cp").arg(script).arg(mock.path("clang")));
+        mock
+    }
+
+    fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    fn write(&self, name: &str, text: &str) {
+        fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
+        fs::write(self.path(name), text).unwrap();
+    }
+
+    fn settings(&self) -> Settings {
+        mock_settings(self.0.path())
+    }
+
+    /// Compiles with nothing in memory, as a new process would.
+    fn hits(&self, source: &Source) -> bool {
+        compile(&Compiler::new(self.settings()), source)
+            .unwrap()
+            .was_cached()
+    }
+
+    #[track_caller]
+    fn assert_misses_once(&self, source: &Source) {
+        assert_eq!(
+            [self.hits(source), self.hits(source)],
+            [false, true],
+            "{source:?}"
+        );
+    }
+
+    fn runs(&self) -> usize {
+        fs::read_to_string(self.path("runs"))
+            .unwrap_or_default()
+            .lines()
+            .count()
+    }
+
+    fn entries(&self) -> Vec<PathBuf> {
+        let shards = fs::read_dir(self.path("cache"))
+            .unwrap()
+            .map(|shard| shard.unwrap().path());
+        let files = shards
+            .filter_map(|shard| fs::read_dir(shard).ok())
+            .flatten()
+            .map(|file| file.unwrap().path());
+        files
+            .filter(|path| path.extension().is_some_and(|kind| kind == "entry"))
+            .collect()
+    }
+
+    fn child(&self) -> std::process::Child {
+        let mut command = child::command("compile-with-mock");
+        command
+            .arg(self.0.path())
+            .env("TMPDIR", self.0.path())
+            .stdout(Stdio::null())
+            .spawn()
+            .unwrap()
+    }
+}
+
+fn every_part_of_a_request_is_in_the_key() {
+    let (mock, base) = (
+        Mock::new(),
+        Source::opencl("#include \"a.h\"").header("a.h", "1"),
+    );
+    for source in [
+        base.clone(),
+        base.clone().option("-O1"),
+        base.clone().options("-D A"),
+        base.clone().option("-D A"),
+        base.clone().define("A", 1),
+        base.clone().define("A", 2),
+        base.clone().header("a.h", "2"),
+        Source::hip("#include \"a.h\"")
+            .header("a.h", "1")
+            .name("source.cl"),
+    ] {
+        mock.assert_misses_once(&source);
+    }
+    let hits = |target: &str, stage| {
+        Compiler::new(mock.settings())
+            .compile_to(&base, &target.parse().unwrap(), stage)
+            .unwrap()
+            .was_cached()
+    };
+    assert!(hits("gfx900", Stage::Assembly));
+    assert!(!hits("gfx900", Stage::Bitcode));
+    for target in ["gfx900:xnack+", "gfx900:xnack-", "gfx90a"] {
+        assert!(!hits(target, Stage::Assembly), "{target}");
+    }
+    succeed_within(
+        60,
+        Command::new("sed")
+            .args(["-i", "s/19.0.0/19.0.10/"])
+            .arg(mock.path("clang")),
+    );
+    mock.assert_misses_once(&base);
+}
+
+fn headers_on_disk_are_in_the_key() {
+    let mock = Mock::new();
+    mock.write(
+        "src/k.cl",
+        "#if 0\n#include <outer.h>\n#endif\n#if __has_include(\"later.h\")\n#endif",
+    );
+    mock.write("second/outer.h", "#include \"deep/inner.h\"");
+    mock.write(
+        "second/deep/inner.h",
+        "#include \"../outer.h\"\n#include \"sibling.h\"\n#include <raw.h>",
+    );
+    let source = Source::from_file(mock.path("src/k.cl")).unwrap();
+    let source = source
+        .include_dir(mock.path("first"))
+        .include_dir(mock.path("second"));
+    let source = source
+        .option("-isystem")
+        .option(mock.path("system").to_str().unwrap());
+    let source = source
+        .option("-include")
+        .option(mock.path("forced.h").to_str().unwrap());
+    mock.assert_misses_once(&source);
+    for changed in [
+        "second/deep/sibling.h",
+        "system/raw.h",
+        "forced.h",
+        "src/later.h",
+        "first/outer.h",
+    ] {
+        for text in ["int a;", "int b;"] {
+            mock.write(changed, text);
+            mock.assert_misses_once(&source);
+        }
+    }
+    mock.write("second/unrelated.h", "");
+    assert!(mock.hits(&source));
+}
+
+fn a_computed_include_is_not_cached() {
+    let mock = Mock::new();
+    let compiler = Compiler::new(mock.settings());
+    for source in [
+        Source::opencl("#include NAME"),
+        Source::opencl("#include \"a.h\"").header("a.h", "#include NAME"),
+        Source::opencl("").option("@more-options"),
+    ] {
+        assert!(
+            (0..2).all(|_| !compile(&compiler, &source).unwrap().was_cached()),
+            "{source:?}"
+        );
+    }
+}
+
+fn a_header_edited_during_the_compile_is_not_cached() {
+    let mock = Mock::new();
+    let source = Source::opencl("#include <a.h>").include_dir(mock.path(""));
+    mock.write("a.h", "before");
+    mock.write("hold", "");
+    thread::scope(|scope| {
+        scope.spawn(|| mock.hits(&source));
+        wait_until("the compile starts", || mock.runs() == 1);
+        mock.write("a.h", "after");
+        fs::remove_file(mock.path("hold")).unwrap();
+    });
+    mock.write("a.h", "before");
+    mock.assert_misses_once(&source);
+}
+
+fn damaged_and_foreign_entries_are_rebuilt() {
+    const FORMAT_VERSION_OFFSET: usize = 8;
+    let (mock, source) = (Mock::new(), Source::opencl("text"));
+    let expected = compile(&Compiler::new(mock.settings()), &source).unwrap();
+    let another_entry = fs::read(&mock.entries()[0]).unwrap();
+    let damages: [&dyn Fn(&mut Vec<u8>); 5] = [
+        &|bytes| bytes.truncate(bytes.len() / 2),
+        &|bytes| bytes.clear(),
+        &|bytes| bytes[64] ^= 1,
+        &|bytes| bytes[FORMAT_VERSION_OFFSET] += 1,
+        &|bytes| {
+            *bytes = if *bytes == another_entry {
+                Vec::new()
+            } else {
+                another_entry.clone()
+            }
+        },
+    ];
+    for damage in damages {
+        for entry in mock.entries() {
+            let mut bytes = fs::read(&entry).unwrap();
+            damage(&mut bytes);
+            fs::write(entry, bytes).unwrap();
+        }
+        let rebuilt = compile(&Compiler::new(mock.settings()), &source).unwrap();
+        assert_eq!(
+            (rebuilt.was_cached(), rebuilt.bytes()),
+            (false, expected.bytes())
+        );
+        assert!(mock.hits(&source));
+    }
+}
+
+fn of_eight_processes_one_compiles() {
+    let mock = Mock::new();
+    mock.write("hold", "");
+    let children: Vec<_> = (0..8).map(|_| mock.child()).collect();
+    wait_until("one compiles", || mock.runs() > 0);
+    thread::sleep(Duration::from_millis(300));
+    fs::remove_file(mock.path("hold")).unwrap();
+    assert!(
+        children
+            .into_iter()
+            .all(|mut child| child.wait().unwrap().success())
+    );
+    assert_eq!(mock.runs(), 1);
+}
+
+fn of_eight_threads_one_compiles() {
+    let mock = Mock::new();
+    let compiler = Compiler::new(mock.settings().without_disk_cache());
+    thread::scope(|scope| {
+        for _ in 0..8 {
+            scope.spawn(|| compile(&compiler, &Source::opencl("shared")).unwrap());
+        }
+    });
+    assert_eq!(mock.runs(), 1);
+}
+
+fn another_process_takes_over_from_a_killed_one() {
+    let mock = Mock::new();
+    mock.write("hold", "");
+    let mut first = mock.child();
+    wait_until("the first compiles", || mock.runs() == 1);
+    let mut second = mock.child();
+    thread::sleep(Duration::from_millis(200));
+    assert_eq!(mock.runs(), 1);
+    first.kill().and_then(|()| first.wait()).unwrap();
+    wait_until("the second compiles", || mock.runs() == 2);
+    fs::remove_file(mock.path("hold")).unwrap();
+    assert!(second.wait().unwrap().success());
+    assert!(mock.hits(&Source::opencl("shared")));
+}
+
+fn the_least_recently_used_entries_are_evicted() {
+    const LIMIT: u64 = 100_000;
+    let mock = Mock::new();
+    let compiler = || Compiler::new(mock.settings().cache_limit(LIMIT));
+    let source = |number: usize| Source::opencl(format!("{number:10000}"));
+    for number in 0..20 {
+        compile(&compiler(), &source(number)).unwrap();
+        assert!(compiler().cache_usage().unwrap().unwrap().bytes <= LIMIT);
+        // An hour passes, and the first source is used again.
+        for entry in mock
+            .entries()
+            .iter()
+            .map(|path| fs::File::open(path).unwrap())
+        {
+            let modified: SystemTime = entry.metadata().unwrap().modified().unwrap();
+            entry
+                .set_modified(modified - Duration::from_secs(3600))
+                .unwrap();
+        }
+        assert!(mock.hits(&source(0)));
+    }
+    assert_eq!(
+        [19, 18, 1].map(|number| mock.hits(&source(number))),
+        [true, true, false]
+    );
+
+    let too_large = Source::opencl(" ".repeat(LIMIT as usize));
+    assert!((0..2).all(|_| !compile(&compiler(), &too_large).unwrap().was_cached()));
+    assert!(mock.hits(&source(19)));
+}
+
+fn a_folder_that_cannot_be_written_costs_speed_only() {
+    let (mock, source) = (Mock::new(), Source::opencl("text"));
+    // Permissions do not stop root, so the folder is put below a file.
+    let compiler = Compiler::new(mock.settings().cache_dir(mock.path("clang/cache")));
+    assert_eq!(
+        [(); 2].map(|()| compile(&compiler, &source).unwrap().was_cached()),
+        [false, true]
+    );
+
+    // A full disk: the entry is in place when the ledger cannot grow.
+    fs::create_dir(mock.path("cache")).unwrap();
+    fs::create_dir(mock.path("cache/anyroc.ledger")).unwrap();
+    mock.assert_misses_once(&source);
+}
+
+fn clearing_leaves_other_files() {
+    let (mock, source) = (Mock::new(), Source::opencl("text"));
+    let compiler = Compiler::new(mock.settings());
+    compile(&compiler, &source).unwrap();
+    let others = ["cache/thesis.entry", "cache/ab/notes.entry"];
+    others.iter().for_each(|name| mock.write(name, "precious"));
+    let entries = || compiler.cache_usage().unwrap().unwrap().entries;
+    assert_eq!(entries(), 2, "the compiler's description and the result");
+    compiler.clear_cache().unwrap();
+    assert_eq!(entries(), 0);
+    assert!(others.iter().all(|name| mock.path(name).exists()));
+    assert!(!compile(&compiler, &source).unwrap().was_cached());
+}
+
+fn forgetting_drops_both_layers() {
+    let (mock, source) = (Mock::new(), Source::opencl("text"));
+    let compiler = Compiler::new(mock.settings());
+    compiler.forget(&compile(&compiler, &source).unwrap());
+    assert!(!compile(&compiler, &source).unwrap().was_cached());
+}
+
+fn clang_is_stopped_at_the_time_limit() {
+    let mock = Mock::new();
+    mock.hits(&Source::opencl("so that its description is cached"));
+    mock.write("hold", "");
+    let compiler = Compiler::new(mock.settings().time_limit(Duration::from_millis(500)));
+    assert_eq!(
+        compile(&compiler, &Source::opencl("")).unwrap_err().kind(),
+        ErrorKind::Timeout
+    );
+    let started = fs::read_to_string(mock.path("runs")).unwrap();
+    assert!(
+        started
+            .lines()
+            .all(|id| !Path::new("/proc").join(id).exists())
+    );
+}
