@@ -20,6 +20,8 @@ mod error;
 mod kernel_info;
 #[doc(hidden)]
 pub mod library;
+#[doc(hidden)]
+pub mod printf;
 mod queue;
 mod raw;
 mod settings;
