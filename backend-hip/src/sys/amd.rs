@@ -2,9 +2,23 @@
 
 use std::ffi::{c_char, c_int, c_uint, c_void};
 
+use anyroc_core::library::{self, LibrarySpec};
 use anyroc_core::{Result, Settings};
 
 use super::{Address, Api, Attributes, Handle, Platform, SetLimit, Status};
+
+const LIBRARY: LibrarySpec = LibrarySpec {
+    title: "HIP",
+    linux_names: &[
+        "libamdhip64.so.7",
+        "libamdhip64.so.6",
+        "libamdhip64.so.5",
+        "libamdhip64.so",
+    ],
+    windows_names: &["amdhip64_7.dll", "amdhip64_6.dll", "amdhip64.dll"],
+    in_rocm: true,
+    cure: "With an AMD GPU, install ROCm's HIP runtime, or set ROCM_PATH to where it is.",
+};
 
 /// Unchanged from 5.0 on.
 pub const ATTRIBUTES: Attributes = Attributes {
@@ -77,6 +91,14 @@ pub struct Optional {
 
 #[cfg(feature = "linked")]
 pub fn load(_: &Settings) -> Result<Api> {
+    // Linked or not, HIP brings in a compiler that may clash with an OpenCL driver's.
+    let loaded = LIBRARY
+        .linux_names
+        .iter()
+        .find(|name| library::is_loaded(name));
+    if let Some(path) = loaded.and_then(|name| library::locate_on_system(name)) {
+        library::admit(LIBRARY.title, &path)?;
+    }
     Ok(Api {
         table: super::Table::linked(),
         platform: Platform::Amd(Table::linked(), Optional::default()),
@@ -88,23 +110,9 @@ pub fn load(settings: &Settings) -> Result<Api> {
     use std::mem::transmute;
     use std::ptr::NonNull;
 
-    use anyroc_core::library::{Library, LibrarySpec};
-
-    const LIBRARY: LibrarySpec = LibrarySpec {
-        title: "HIP",
-        linux_names: &[
-            "libamdhip64.so.7",
-            "libamdhip64.so.6",
-            "libamdhip64.so.5",
-            "libamdhip64.so",
-        ],
-        windows_names: &["amdhip64_7.dll", "amdhip64_6.dll", "amdhip64.dll"],
-        in_rocm: true,
-        cure: "With an AMD GPU, install ROCm's HIP runtime, or set ROCM_PATH to where it is.",
-    };
     type Symbol = Option<NonNull<c_void>>;
 
-    let library = Library::load(&LIBRARY, settings)?;
+    let library = library::Library::load(&LIBRARY, settings)?;
     let hip_name = |names: &[&'static str]| names[0];
     // SAFETY: this is HIP, the signatures are its header's, and null is `None` in each type.
     unsafe {
