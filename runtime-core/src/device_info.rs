@@ -60,6 +60,21 @@ pub enum Feature {
     OpenClInterop,
 }
 
+impl fmt::Display for Feature {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Kind(DeviceKind::Gpu) => "a GPU",
+            Self::Kind(DeviceKind::Cpu) => "a CPU",
+            Self::Language(language) => return language.fmt(f),
+            Self::CodeObjects => "AMD code objects",
+            Self::F16 => "f16",
+            Self::F64 => "f64",
+            Self::HipInterop => "HIP interop",
+            Self::OpenClInterop => "OpenCL interop",
+        })
+    }
+}
+
 /// A form of code that a device takes.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]

@@ -1,0 +1,110 @@
+//! The state behind an open device, and when its parts are released.
+
+use std::mem::ManuallyDrop;
+use std::ops::Deref;
+use std::sync::Mutex;
+
+use anyroc_compiler::Compiler;
+
+use crate::memory::{Block, Pool};
+use crate::order::{Lanes, Retired};
+use crate::queue::Staging;
+use crate::{DeviceInfo, backend, lock};
+
+/// Something dropped by its last handle.
+pub(crate) enum Leftover {
+    /// Device memory, which may go back to the pool.
+    Block(Block),
+    Other(#[allow(dead_code, reason = "held to be dropped")] Box<dyn Send>),
+}
+
+/// The fields are in the order in which they must be dropped.
+pub(crate) struct Context {
+    pub retired: Retired<Leftover>,
+    pub staging: Staging,
+    pub pool: Pool,
+    pub lanes: Lanes,
+    pub backend: Box<dyn backend::Device>,
+    pub compiler: Compiler,
+    pub info: DeviceInfo,
+    pub backend_name: String,
+    pub index: usize,
+}
+
+impl Context {
+    /// Takes over something that the device may still be using.
+    pub fn retire(&self, leftover: Leftover) {
+        self.retired.push(&self.lanes, leftover);
+        self.tidy_if_idle();
+    }
+
+    /// Releases what can go, but only on an idle device: the vendors' calls that free memory or
+    /// unload code wait for every queue.
+    pub fn tidy_if_idle(&self) {
+        if self.is_idle() {
+            self.release(false);
+        }
+    }
+
+    /// Releases what the device is past. This can wait for other queues.
+    pub fn tidy(&self) {
+        if !self.retired.is_empty() {
+            self.lanes.poll();
+        }
+        self.release(false);
+    }
+
+    pub fn release(&self, wait_for_other_threads: bool) {
+        self.retired
+            .release(&self.lanes, wait_for_other_threads, |leftover| {
+                if let Leftover::Block(block) = leftover {
+                    drop(self.pool.keep(block));
+                }
+            });
+        self.lanes.close_abandoned();
+    }
+
+    fn is_idle(&self) -> bool {
+        self.lanes.poll();
+        self.lanes.unfinished().is_empty()
+    }
+}
+
+/// Devices whose last handle went while they were busy.
+static ORPHANS: Mutex<Vec<Context>> = Mutex::new(Vec::new());
+
+/// Closes the devices that were busy when they were dropped, and have finished since.
+pub(crate) fn close_idle_orphans() {
+    let idle: Vec<_> = lock(&ORPHANS)
+        .extract_if(.., |context| context.is_idle())
+        .collect();
+    drop(idle);
+}
+
+/// A [`Context`] that can be dropped at any time.
+pub(crate) struct Shared(ManuallyDrop<Context>);
+
+impl Shared {
+    pub fn new(context: Context) -> Self {
+        Self(ManuallyDrop::new(context))
+    }
+}
+
+impl Deref for Shared {
+    type Target = Context;
+
+    #[inline]
+    fn deref(&self) -> &Context {
+        &self.0
+    }
+}
+
+impl Drop for Shared {
+    fn drop(&mut self) {
+        // SAFETY: this is the only place that takes it, and nothing uses `self` afterwards.
+        let context = unsafe { ManuallyDrop::take(&mut self.0) };
+        if !context.is_idle() {
+            lock(&ORPHANS).push(context);
+        }
+    }
+}

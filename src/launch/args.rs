@@ -1,0 +1,205 @@
+//! What can be passed to a kernel.
+//!
+//! The traits are sealed by [`Given`], which cannot be named outside this crate.
+
+use std::sync::Arc;
+
+use crate::memory::View;
+use crate::order::{LastUse, Uses};
+use crate::{AnyBuffer, Buffer, Pod, bf16, f16};
+
+/// One thing that a launch was given.
+#[derive(Clone, Copy)]
+pub enum Given<'a> {
+    Value(&'a [u8]),
+    Buffer(&'a Arc<View>),
+    Address(&'a Arc<View>),
+    Null,
+    GroupMemory(usize),
+    /// All the arguments at once.
+    Packed(&'a [u8]),
+    /// Not an argument: a buffer that the kernel gets to by other means.
+    Reached(&'a Arc<View>),
+}
+
+impl<'a> Given<'a> {
+    #[inline]
+    pub(crate) fn view(self) -> Option<&'a Arc<View>> {
+        match self {
+            Self::Buffer(view) | Self::Address(view) | Self::Reached(view) => Some(view),
+            _ => None,
+        }
+    }
+}
+
+/// One argument of a kernel: a number (`f16` and `bf16` too), a `bool`, an array of numbers for a
+/// vector, a [`Buffer`], [`ByValue`], [`Null`], [`GroupMemory`] or [`AddressOf`], or a reference to one.
+#[diagnostic::on_unimplemented(
+    note = "wrap a struct in `anyroc::ByValue`, and upload a slice or `Vec` first"
+)]
+pub trait Argument {
+    #[doc(hidden)]
+    fn given(&self) -> Given<'_>;
+}
+
+/// A struct, or any other plain data, passed by value.
+#[derive(Clone, Copy, Debug)]
+pub struct ByValue<T>(pub T);
+
+/// A null pointer.
+#[derive(Clone, Copy, Debug)]
+pub struct Null;
+
+/// This many bytes of group memory, for an OpenCL `local` pointer or a portable `LOCAL_ARG`.
+#[derive(Clone, Copy, Debug)]
+pub struct GroupMemory(pub usize);
+
+/// A buffer's address, for a parameter that is declared as an 8-byte value and used as a pointer.
+#[derive(Clone, Copy)]
+pub struct AddressOf<'a>(pub &'a dyn AnyBuffer);
+
+macro_rules! numbers {
+    ($($number:ty)*) => {$(
+        impl Argument for $number {
+            #[inline]
+            fn given(&self) -> Given<'_> {
+                Given::Value(bytemuck::bytes_of(self))
+            }
+        }
+
+        impl<const N: usize> Argument for [$number; N] {
+            #[inline]
+            fn given(&self) -> Given<'_> {
+                Given::Value(bytemuck::cast_slice(self))
+            }
+        }
+    )*};
+}
+numbers!(i8 i16 i32 i64 isize u8 u16 u32 u64 usize f16 bf16 f32 f64);
+
+impl Argument for bool {
+    #[inline]
+    fn given(&self) -> Given<'_> {
+        Given::Value(bytemuck::bytes_of(self))
+    }
+}
+
+impl<T: Pod> Argument for ByValue<T> {
+    #[inline]
+    fn given(&self) -> Given<'_> {
+        Given::Value(bytemuck::bytes_of(&self.0))
+    }
+}
+
+impl<T> Argument for Buffer<T> {
+    #[inline]
+    fn given(&self) -> Given<'_> {
+        Given::Buffer(&self.view)
+    }
+}
+
+impl Argument for AddressOf<'_> {
+    #[inline]
+    fn given(&self) -> Given<'_> {
+        Given::Address(self.0.view())
+    }
+}
+
+impl Argument for Null {
+    #[inline]
+    fn given(&self) -> Given<'_> {
+        Given::Null
+    }
+}
+
+impl Argument for GroupMemory {
+    #[inline]
+    fn given(&self) -> Given<'_> {
+        Given::GroupMemory(self.0)
+    }
+}
+
+impl<A: Argument + ?Sized> Argument for &A {
+    #[inline]
+    fn given(&self) -> Given<'_> {
+        (**self).given()
+    }
+}
+
+/// All the arguments of a launch: a tuple of up to 24 [`Argument`]s, an [`ArgList`](crate::ArgList),
+/// [`PackedArgs`], any of those inside [`Reaching`], or a reference to one.
+#[diagnostic::on_unimplemented(note = "a single argument is written as a tuple too: `(&buffer,)`")]
+pub trait Arguments {
+    #[doc(hidden)]
+    fn each<'a>(&'a self, visit: impl FnMut(Given<'a>));
+}
+
+macro_rules! tuples {
+    () => {
+        impl Arguments for () {
+            #[inline]
+            fn each<'a>(&'a self, _: impl FnMut(Given<'a>)) {}
+        }
+    };
+    ($first:ident $($rest:ident)*) => {
+        #[allow(non_snake_case)]
+        impl<$first: Argument, $($rest: Argument),*> Arguments for ($first, $($rest,)*) {
+            #[inline(always)]
+            fn each<'a>(&'a self, mut visit: impl FnMut(Given<'a>)) {
+                let ($first, $($rest,)*) = self;
+                visit($first.given());
+                $(visit($rest.given());)*
+            }
+        }
+        tuples!($($rest)*);
+    };
+}
+tuples!(A B C D E F G H I J K L M N O P Q R S T U V W X);
+
+impl<A: Arguments> Arguments for &A {
+    #[inline(always)]
+    fn each<'a>(&'a self, visit: impl FnMut(Given<'a>)) {
+        (**self).each(visit);
+    }
+}
+
+/// All the arguments as one block, each at the offset that the kernel's metadata gives. Name the
+/// buffers whose addresses it holds with [`Reaching`].
+#[derive(Clone, Copy, Debug)]
+pub struct PackedArgs<'a>(pub &'a [u8]);
+
+impl Arguments for PackedArgs<'_> {
+    #[inline]
+    fn each<'a>(&'a self, mut visit: impl FnMut(Given<'a>)) {
+        visit(Given::Packed(self.0));
+    }
+}
+
+/// Arguments, and further buffers that the kernel reaches through addresses in structs, tables or
+/// a packed block. The launch orders them and keeps them alive as it does its arguments.
+#[derive(Clone, Copy)]
+pub struct Reaching<'a, A>(pub A, pub &'a [&'a dyn AnyBuffer]);
+
+impl<A: Arguments> Arguments for Reaching<'_, A> {
+    #[inline]
+    fn each<'a>(&'a self, mut visit: impl FnMut(Given<'a>)) {
+        self.0.each(&mut visit);
+        self.1
+            .iter()
+            .for_each(|buffer| visit(Given::Reached(buffer.view())));
+    }
+}
+
+/// The buffers among some arguments.
+pub(crate) struct UsesOf<'a, A>(pub &'a A);
+
+impl<A: Arguments> Uses for UsesOf<'_, A> {
+    #[inline(always)]
+    fn each(&self, mut visit: impl FnMut(&LastUse)) {
+        self.0.each(|given| {
+            if let Some(view) = given.view() {
+                visit(view.last_use());
+            }
+        });
+    }
+}

@@ -1,0 +1,282 @@
+//! The shape of a launch, and its check against a kernel's and a device's limits.
+
+use crate::{DeviceInfo, KernelProperties};
+
+/// A group size that suits every GPU, for grids that leave the choice to us.
+const PREFERRED_GROUP: u64 = 256;
+const AXES: [char; 3] = ['x', 'y', 'z'];
+
+/// A size in one to three dimensions: an integer, or an array of one to three.
+pub trait Extent: Copy {
+    // The type cannot be named outside this crate, which seals the trait.
+    #[doc(hidden)]
+    fn sides(self) -> Sides;
+}
+
+pub struct Sides {
+    lengths: [u64; 3],
+    rank: u8,
+}
+
+macro_rules! extents {
+    ($($integer:ty),*) => {$(
+        impl Extent for $integer {
+            #[inline]
+            fn sides(self) -> Sides {
+                [self].sides()
+            }
+        }
+
+        impl<const RANK: usize> Extent for [$integer; RANK] {
+            #[inline]
+            fn sides(self) -> Sides {
+                const { assert!(RANK >= 1 && RANK <= 3, "a grid has one to three dimensions") };
+                // A negative length becomes one that no device takes.
+                let length = |axis| self.get(axis).map_or(1, |&n| u64::try_from(n).unwrap_or(u64::MAX));
+                Sides { lengths: std::array::from_fn(length), rank: RANK as u8 }
+            }
+        }
+    )*};
+}
+extents!(i32, u32, u64, usize);
+
+/// How many work-items a launch has, and how they form groups. Every group is whole, on every
+/// backend. A grid with no work-items launches nothing.
+///
+/// ```
+/// use anyroc::Grid;
+///
+/// assert_eq!(Grid::cover([1000, 30], [16, 16]), Grid::groups([63, 2], [16, 16]));
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[must_use]
+pub struct Grid {
+    /// Groups, or work-items if there is no group size.
+    counts: [u64; 3],
+    group_size: Option<[u64; 3]>,
+    rank: u8,
+    group_memory: usize,
+}
+
+/// A grid that has passed its checks.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Shape {
+    pub groups: [u32; 3],
+    pub group_size: [u32; 3],
+    pub rank: u8,
+}
+
+impl Grid {
+    /// `count` groups of `group_size` work-items.
+    #[inline]
+    pub fn groups(count: impl Extent, group_size: impl Extent) -> Self {
+        let (count, size) = (count.sides(), group_size.sides());
+        Self {
+            counts: count.lengths,
+            group_size: Some(size.lengths),
+            rank: count.rank.max(size.rank),
+            group_memory: 0,
+        }
+    }
+
+    /// Enough groups of `group_size` for `work_items`. The last can reach past them, so the kernel
+    /// has to check its index.
+    #[inline]
+    pub fn cover(work_items: impl Extent, group_size: impl Extent) -> Self {
+        let (grid, size) = (
+            Self::groups(work_items, group_size),
+            group_size.sides().lengths,
+        );
+        Self {
+            counts: std::array::from_fn(|axis| grid.counts[axis].div_ceil(size[axis].max(1))),
+            ..grid
+        }
+    }
+
+    /// Exactly `work_items`, in groups of a size that divides them and suits the kernel.
+    #[inline]
+    pub fn exact(work_items: impl Extent) -> Self {
+        let Sides { lengths, rank } = work_items.sides();
+        Self {
+            counts: lengths,
+            group_size: None,
+            rank,
+            group_memory: 0,
+        }
+    }
+
+    /// Gives each group this many bytes of dynamic group memory: HIP's `extern __shared__`.
+    #[inline]
+    pub fn group_memory(self, bytes: usize) -> Self {
+        Self {
+            group_memory: bytes,
+            ..self
+        }
+    }
+
+    #[inline]
+    pub(crate) fn dynamic_group_memory(&self) -> usize {
+        self.group_memory
+    }
+
+    /// The error says what is wrong, without the kernel's name.
+    #[inline]
+    pub(crate) fn check(
+        &self,
+        kernel: &KernelProperties,
+        device: &DeviceInfo,
+    ) -> Result<Shape, String> {
+        let (groups, size) = match self.group_size {
+            Some(size) => (self.counts, size),
+            None => self.divide(kernel, device)?,
+        };
+        let fits_axis =
+            |axis: usize| (1..=u64::from(device.max_group_dims[axis])).contains(&size[axis]);
+        let largest = kernel.max_group_size.min(device.max_group_size);
+        if !(0..3).all(fits_axis)
+            || size[0].saturating_mul(size[1]).saturating_mul(size[2]) > u64::from(largest)
+        {
+            return Err(group_too_large(size, largest, device));
+        }
+        let group_size = size.map(|length| length as u32);
+        if let Some(required) = kernel
+            .required_group_size
+            .filter(|&required| required != group_size)
+        {
+            return Err(format!(
+                "it requires a group of {}, but the launch has {}",
+                show(required),
+                show(size)
+            ));
+        }
+        for axis in 0..3 {
+            if groups[axis] > u64::from(device.max_groups[axis])
+                || groups[axis] * size[axis] > u64::from(u32::MAX)
+            {
+                return Err(grid_too_large(axis, groups[axis], size[axis], device));
+            }
+        }
+        Ok(Shape {
+            groups: groups.map(|count| count as u32),
+            group_size,
+            rank: self.rank,
+        })
+    }
+
+    /// Splits an exact grid into groups and a group size.
+    fn divide(
+        &self,
+        kernel: &KernelProperties,
+        device: &DeviceInfo,
+    ) -> Result<([u64; 3], [u64; 3]), String> {
+        let mut room = PREFERRED_GROUP.min(kernel.max_group_size.min(device.max_group_size).into());
+        let size: [u64; 3] = match kernel.required_group_size {
+            Some(required) => required.map(|length| u64::from(length).max(1)),
+            None => std::array::from_fn(|axis| {
+                let longest = room.min(device.max_group_dims[axis].into());
+                let length = (1..=longest)
+                    .rfind(|&length| self.counts[axis].is_multiple_of(length))
+                    .unwrap_or(1);
+                room /= length;
+                length
+            }),
+        };
+        if !(0..3).all(|axis| self.counts[axis].is_multiple_of(size[axis])) {
+            let (size, items) = (show(size), show(self.counts));
+            return Err(format!(
+                "it requires a group of {size}, which does not divide the {items} work-items"
+            ));
+        }
+        Ok((
+            std::array::from_fn(|axis| self.counts[axis] / size[axis]),
+            size,
+        ))
+    }
+}
+
+fn show([x, y, z]: [impl std::fmt::Display; 3]) -> String {
+    format!("{x}x{y}x{z}")
+}
+
+#[cold]
+fn group_too_large(size: [u64; 3], largest: u32, device: &DeviceInfo) -> String {
+    let (sides, size) = (show(device.max_group_dims), show(size));
+    format!(
+        "expected a group of 1 to {largest} work-items, within {sides}, but the launch has a group of {size}"
+    )
+}
+
+#[cold]
+fn grid_too_large(axis: usize, groups: u64, size: u64, device: &DeviceInfo) -> String {
+    format!(
+        "the grid is too large in {}: the limits are {} work-items and {} groups, but the launch has {groups} groups of {size}",
+        AXES[axis],
+        u32::MAX,
+        device.max_groups[axis]
+    )
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::DeviceKind;
+
+    fn check(grid: Grid, required: Option<[u32; 3]>) -> Result<([u32; 3], [u32; 3]), String> {
+        let mut device = DeviceInfo::new("test", DeviceKind::Gpu);
+        (device.max_group_size, device.max_group_dims) = (1024, [1024; 3]);
+        let mut kernel = KernelProperties::new(Vec::new(), 512);
+        kernel.required_group_size = required;
+        grid.check(&kernel, &device)
+            .map(|shape| (shape.groups, shape.group_size))
+    }
+
+    #[test]
+    fn work_items_stay_below_two_to_the_32_in_each_dimension() {
+        for (axis, name) in AXES.into_iter().enumerate() {
+            let along = |length: u64| {
+                std::array::from_fn::<u64, 3, _>(|i| if i == axis { length } else { 1 })
+            };
+            assert!(check(Grid::groups(along((1 << 24) - 1), along(256)), None).is_ok());
+            let refusal = check(Grid::groups(along(1 << 24), along(256)), None).unwrap_err();
+            assert!(
+                refusal.contains(&format!("in {name}")) && refusal.contains("4294967295"),
+                "{refusal}"
+            );
+        }
+    }
+
+    #[test]
+    fn negative_and_zero_sizes_are_refused() {
+        for grid in [
+            Grid::cover(-1, 64),
+            Grid::cover(64, -1),
+            Grid::cover(64, 0),
+            Grid::exact(-5),
+            Grid::groups(1, 513),
+        ] {
+            assert!(check(grid, None).is_err(), "{grid:?}");
+        }
+    }
+
+    #[test]
+    fn an_exact_grid_gets_a_group_that_divides_it() {
+        assert_eq!(check(Grid::exact(1000), None), Ok(([4, 1, 1], [250, 1, 1])));
+        assert_eq!(
+            check(Grid::exact([48, 35]), None),
+            Ok(([1, 7, 1], [48, 5, 1]))
+        );
+        assert_eq!(
+            check(Grid::exact(1009), None),
+            Ok(([1009, 1, 1], [1, 1, 1]))
+        );
+        assert_eq!(
+            check(Grid::exact(128), Some([64, 1, 1])),
+            Ok(([2, 1, 1], [64, 1, 1]))
+        );
+        assert!(
+            check(Grid::exact(100), Some([64, 1, 1]))
+                .unwrap_err()
+                .contains("does not divide")
+        );
+    }
+}

@@ -1,0 +1,12 @@
+//! What a launch is made of, and the checks that it passes before a backend sees it.
+
+mod arg_list;
+mod args;
+mod grid;
+mod pack;
+
+pub use arg_list::ArgList;
+pub use args::{AddressOf, Argument, Arguments, ByValue, GroupMemory, Null, PackedArgs, Reaching};
+pub(crate) use args::{Given, UsesOf};
+pub use grid::{Extent, Grid};
+pub(crate) use pack::{Packed, Signature};

@@ -1,0 +1,333 @@
+//! Checks a launch against its kernel, and lays the arguments out as the metadata says.
+
+use super::grid::Shape;
+use super::{Arguments, Given, Grid};
+use crate::backend::{self, Launch, Slot, SlotKind};
+use crate::{Device, Error, ErrorKind, KernelProperties, Param, ParamKind, Result};
+
+/// The most bytes of arguments that a kernel may take.
+const LARGEST_BLOCK: usize = 64 << 10;
+/// Where the metadata does not say how an area of group memory is aligned.
+const GROUP_MEMORY_ALIGN: u64 = 16;
+
+/// A loaded kernel, with what each of its launches is checked against.
+pub(crate) struct Signature {
+    pub name: String,
+    pub properties: KernelProperties,
+    /// The length of the argument block, if the metadata gives every offset and size.
+    block_len: Option<usize>,
+    pub backend: Box<dyn backend::Kernel>,
+}
+
+impl Signature {
+    pub fn new(name: &str, backend: Box<dyn backend::Kernel>) -> Result<Self> {
+        let properties = backend.properties().clone();
+        let end = |param: &Param| Some(param.offset? as usize + param.size? as usize);
+        let block_len = properties
+            .params
+            .iter()
+            .try_fold(0, |len, param| Some(end(param)?.max(len)));
+        if let Some(len) = block_len.filter(|&len| len > LARGEST_BLOCK) {
+            let message = format!(
+                "kernel {name:?} takes {len} bytes of arguments, over the limit of {LARGEST_BLOCK}"
+            );
+            return Err(Error::new(ErrorKind::Unsupported, message));
+        }
+        Ok(Self {
+            name: name.to_owned(),
+            properties,
+            block_len,
+            backend,
+        })
+    }
+
+    #[cold]
+    pub fn refuse(&self, problem: impl std::fmt::Display) -> Error {
+        Error::new(
+            ErrorKind::InvalidLaunch,
+            format!("cannot launch kernel {:?}: {problem}", self.name),
+        )
+    }
+
+    #[cold]
+    fn refuse_argument(&self, index: usize, problem: impl std::fmt::Display) -> Error {
+        let param = &self.properties.params[index];
+        let declaration: Vec<_> = [&param.type_name, &param.name]
+            .into_iter()
+            .flatten()
+            .map(String::as_str)
+            .collect();
+        let declaration = if declaration.is_empty() {
+            String::new()
+        } else {
+            format!(" ({})", declaration.join(" ").escape_debug())
+        };
+        self.refuse(format_args!("argument {index}{declaration}: {problem}"))
+    }
+
+    #[cold]
+    fn refuse_kind(&self, index: usize, given: Given<'_>) -> Error {
+        let param = &self.properties.params[index];
+        let sized = |what: &str| {
+            param
+                .size
+                .map_or(what.to_owned(), |size| format!("{what} of {size} bytes"))
+        };
+        let expected = match param.kind {
+            ParamKind::Value => sized("a value"),
+            ParamKind::Buffer => "a buffer or null".into(),
+            ParamKind::GroupMemory { .. } => "group memory".into(),
+            ParamKind::Unsupported(what) => {
+                return self.refuse_argument(
+                    index,
+                    format_args!("it is of the kind {what}, which anyroc cannot pass"),
+                );
+            }
+            _ => sized("an argument"),
+        };
+        let found = match given {
+            Given::Value(bytes) | Given::Packed(bytes) => {
+                format!("a value of {} bytes", bytes.len())
+            }
+            Given::Buffer(_) | Given::Reached(_) => "a buffer".into(),
+            Given::Address(_) => "a buffer's address".into(),
+            Given::Null => "null".into(),
+            Given::GroupMemory(_) => "group memory".into(),
+        };
+        self.refuse_argument(index, format_args!("expected {expected}, but got {found}"))
+    }
+}
+
+/// A launch that has passed every check, in the form that backends take.
+#[derive(Clone, Default)]
+pub(crate) struct Packed {
+    shape: Shape,
+    block: Vec<u8>,
+    slots: Vec<Slot>,
+    /// Bytes of group memory so far, the kernel's own included.
+    group_memory: u64,
+}
+
+impl Packed {
+    /// One that no ordinary launch outgrows.
+    pub fn roomy() -> Self {
+        Self {
+            block: Vec::with_capacity(4096),
+            slots: Vec::with_capacity(256),
+            ..Self::default()
+        }
+    }
+
+    /// Checks a launch of a kernel of `device`, and becomes that launch.
+    #[inline(always)]
+    pub fn fill(
+        &mut self,
+        kernel: &Signature,
+        device: &Device,
+        grid: &Grid,
+        args: &impl Arguments,
+    ) -> Result<()> {
+        self.start(kernel, device, grid)?;
+        let mut count = 0;
+        let mut refusal = None;
+        args.each(
+            #[inline(always)]
+            |given| {
+                let outcome = match given {
+                    Given::Reached(view) => view
+                        .check_device(device)
+                        .map_err(|error| kernel.refuse(error)),
+                    Given::Packed(block) => {
+                        count = kernel.properties.params.len();
+                        self.take_block(kernel, block)
+                    }
+                    _ => {
+                        count += 1;
+                        self.take(kernel, device, count - 1, given)
+                    }
+                };
+                if let Err(error) = outcome {
+                    refusal.get_or_insert(error);
+                }
+            },
+        );
+        // A missing argument shifts the rest, so the count is the more useful complaint.
+        let expected = kernel.properties.params.len();
+        if count != expected {
+            return Err(kernel.refuse(format_args!(
+                "expected {expected} arguments, but got {count}"
+            )));
+        }
+        refusal.map_or_else(|| self.check_group_memory(kernel, device), Err)
+    }
+
+    #[inline]
+    fn start(&mut self, kernel: &Signature, device: &Device, grid: &Grid) -> Result<()> {
+        self.shape = grid
+            .check(&kernel.properties, device.info())
+            .map_err(|problem| kernel.refuse(problem))?;
+        self.group_memory = u64::from(kernel.properties.group_memory)
+            .saturating_add(grid.dynamic_group_memory() as u64);
+        self.slots.clear();
+        self.block.clear();
+        self.block.resize(kernel.block_len.unwrap_or(0), 0);
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn take(
+        &mut self,
+        kernel: &Signature,
+        device: &Device,
+        index: usize,
+        given: Given<'_>,
+    ) -> Result<()> {
+        use ParamKind::{Buffer, GroupMemory, Untyped, Value};
+        let Some(param) = kernel.properties.params.get(index) else {
+            return Ok(());
+        };
+        let in_context = |error| kernel.refuse_argument(index, error);
+        if let Some(view) = given.view() {
+            view.check_device(device).map_err(in_context)?;
+        }
+        let placed = match (given, param.kind) {
+            (Given::Value(bytes), Value | Untyped) => {
+                self.place(kernel, param, bytes, SlotKind::Value)
+            }
+            (Given::Buffer(view), Buffer | Untyped) | (Given::Address(view), Buffer) => self.place(
+                kernel,
+                param,
+                &view.argument().map_err(in_context)?.to_le_bytes(),
+                SlotKind::Memory,
+            ),
+            (Given::Address(view), Value | Untyped) => self.place(
+                kernel,
+                param,
+                &view.address().map_err(in_context)?.to_le_bytes(),
+                SlotKind::Value,
+            ),
+            (Given::Null, Buffer | Untyped) => self.place(kernel, param, &[0; 8], SlotKind::Memory),
+            (Given::GroupMemory(0), GroupMemory { .. } | Untyped) => {
+                return Err(kernel.refuse_argument(
+                    index,
+                    "expected at least 1 byte of group memory, but got 0",
+                ));
+            }
+            (Given::GroupMemory(bytes), GroupMemory { .. } | Untyped) => {
+                self.place_group_memory(kernel, param, bytes)
+            }
+            _ => false,
+        };
+        if placed {
+            Ok(())
+        } else {
+            Err(kernel.refuse_kind(index, given))
+        }
+    }
+
+    /// `false` if the size is not the parameter's.
+    #[inline(always)]
+    fn place(&mut self, kernel: &Signature, param: &Param, bytes: &[u8], kind: SlotKind) -> bool {
+        let offset = match (param.offset, param.size) {
+            (Some(offset), Some(size)) if kernel.block_len.is_some() => {
+                if size as usize != bytes.len() {
+                    return false;
+                }
+                self.block[offset as usize..][..bytes.len()].copy_from_slice(bytes);
+                offset
+            }
+            (_, size) => {
+                let is_other_size = kind == SlotKind::Value
+                    && size.is_some_and(|size| size as usize != bytes.len());
+                if is_other_size || bytes.len() > LARGEST_BLOCK {
+                    return false;
+                }
+                self.block.extend_from_slice(bytes);
+                (self.block.len() - bytes.len()) as u32
+            }
+        };
+        self.slots.push(Slot {
+            offset,
+            size: bytes.len() as u32,
+            kind,
+        });
+        true
+    }
+
+    fn place_group_memory(&mut self, kernel: &Signature, param: &Param, bytes: usize) -> bool {
+        // AMD counts from the start of group memory, and CUDA from the start of its dynamic part.
+        let (origin, align) = match param.kind {
+            ParamKind::GroupMemory { align } => (0, u64::from(align).max(1)),
+            _ => (kernel.properties.group_memory.into(), GROUP_MEMORY_ALIGN),
+        };
+        let start = (self.group_memory - origin)
+            .checked_next_multiple_of(align)
+            .unwrap_or(u64::MAX);
+        self.group_memory = start.saturating_add(origin).saturating_add(bytes as u64);
+        // What these casts cut off is refused by the check of the total.
+        self.place(
+            kernel,
+            param,
+            &(start as u32).to_le_bytes(),
+            SlotKind::GroupMemory(bytes as u32),
+        )
+    }
+
+    fn take_block(&mut self, kernel: &Signature, block: &[u8]) -> Result<()> {
+        let Some(len) = kernel.block_len else {
+            return Err(kernel.refuse("a packed block needs the offsets of its arguments, which this driver does not give"));
+        };
+        // A C struct of the arguments can end in padding.
+        if !(len..=len.next_multiple_of(16)).contains(&block.len()) {
+            return Err(kernel.refuse(format_args!(
+                "expected a packed block of {len} bytes, but got {}",
+                block.len()
+            )));
+        }
+        self.block.copy_from_slice(&block[..len]);
+        for (index, param) in kernel.properties.params.iter().enumerate() {
+            if !matches!(
+                param.kind,
+                ParamKind::Value | ParamKind::Buffer | ParamKind::Untyped
+            ) {
+                return Err(kernel.refuse_kind(index, Given::Packed(block)));
+            }
+            self.slots.push(Slot {
+                offset: param.offset.unwrap_or(0),
+                size: param.size.unwrap_or(0),
+                kind: SlotKind::Value,
+            });
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn check_group_memory(&self, kernel: &Signature, device: &Device) -> Result<()> {
+        let (limit, total, own) = (
+            device.info().max_group_memory,
+            self.group_memory,
+            kernel.properties.group_memory,
+        );
+        if total <= u64::from(limit) {
+            return Ok(());
+        }
+        Err(kernel.refuse(format_args!(
+            "the device has {limit} bytes of group memory, but the launch needs {total} ({own} of them the kernel's own)"
+        )))
+    }
+
+    /// The launch, unless its grid is empty.
+    #[inline]
+    pub fn launch<'a>(&'a self, kernel: &'a Signature) -> Option<Launch<'a>> {
+        let mut launch = Launch::new(&*kernel.backend);
+        (launch.groups, launch.group_size, launch.rank) =
+            (self.shape.groups, self.shape.group_size, self.shape.rank);
+        launch.dynamic_group_memory = self.group_memory as u32 - kernel.properties.group_memory;
+        (launch.block, launch.slots) = (&self.block, &self.slots);
+        self.shape
+            .groups
+            .iter()
+            .all(|&count| count > 0)
+            .then_some(launch)
+    }
+}

@@ -1,0 +1,93 @@
+//! One program runs its GPU kernels on whichever ROCm stack the machine has: HIP, raw HSA or OpenCL.
+//!
+//! ```no_run
+//! use anyroc::{Grid, Source};
+//!
+//! const SAXPY: &str = "KERNEL void saxpy(float a, GLOBAL const float *x, GLOBAL float *y, uint32_t n) {
+//!     size_t i = get_global_id(0);
+//!     if (i < n) y[i] += a * x[i];
+//! }";
+//!
+//! let device = anyroc::open()?;
+//! let saxpy = device.compile(Source::portable(SAXPY))?.kernel("saxpy")?;
+//! let queue = device.queue()?;
+//! let (x, y) = (queue.upload(&[1.0f32; 1000])?, queue.upload(&[2.0f32; 1000])?);
+//! // SAFETY: the kernel stays inside its two buffers of 1000 elements.
+//! unsafe { queue.launch(&saxpy, Grid::cover(1000, 256), (2.0f32, &x, &y, 1000u32))? };
+//! assert_eq!(queue.download(&y)?, [4.0; 1000]);
+//! # Ok::<(), anyroc::Error>(())
+//! ```
+//!
+//! - **Handles are shared.** [`Device`], [`Queue`], [`Program`], [`Kernel`], [`Buffer`] and
+//!   [`Event`] are cheap to clone, `Send` and `Sync`, and keep alive what they need.
+//! - **A buffer orders its own uses.** Using it on a second queue waits, on the device, for its
+//!   last use on the first.
+//! - **Dropping never stalls.** Memory and programs are released once every queue is past them.
+//! - **Every launch is checked** against the kernel's metadata before it reaches a driver. What
+//!   the kernel then does cannot be checked, which is why launching is `unsafe`.
+//! - **Errors are values**, with an [`ErrorKind`] to act on.
+
+mod batch;
+mod config;
+mod device;
+mod launch;
+mod memory;
+mod order;
+mod program;
+mod queue;
+mod select;
+
+pub use anyroc_compiler::Source;
+pub use anyroc_core::{
+    CodeFormat, DeviceInfo, DeviceKind, Error, ErrorKind, Feature, KernelProperties, Language,
+    Ownership, Param, ParamKind, RawHandle, Result,
+};
+pub use batch::{Batch, Commands, Step};
+pub use bytemuck::{self, Pod};
+pub use config::{Config, DeviceChoice};
+pub use device::Device;
+pub use half::{bf16, f16};
+pub use launch::{
+    AddressOf, ArgList, Argument, Arguments, ByValue, Extent, Grid, GroupMemory, Null, PackedArgs,
+    Reaching,
+};
+pub use memory::{AnyBuffer, Buffer, Pinned, PoolStats};
+pub use program::{Code, Kernel, Program};
+pub use queue::{Event, Queue, Rows, Transfer, TransferError};
+pub use select::{BackendReport, Selector, backend_names, register_backend};
+
+/// The traits that a backend implements, for [`register_backend`].
+pub mod backend {
+    pub use anyroc_core::{
+        Backend, Command, Device, Event, Image, Kernel, Launch, Memory, MemoryKind, Pitched,
+        Program, Queue, Recording, Region, Settings, Slot, SlotKind, downcast,
+    };
+}
+
+/// Opens the device that the environment and the configuration file ask for, or else the first
+/// GPU that probing finds, or else a CPU. [`Selector`] offers more say.
+pub fn open() -> Result<Device> {
+    Selector::new().open()
+}
+
+/// No lock here guards anything that a panic can leave half changed.
+#[inline]
+fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
+    mutex
+        .lock()
+        .unwrap_or_else(std::sync::PoisonError::into_inner)
+}
+
+/// As [`lock`], but `None` if that would wait.
+fn try_lock<T>(mutex: &std::sync::Mutex<T>) -> Option<std::sync::MutexGuard<'_, T>> {
+    match mutex.try_lock() {
+        Ok(guard) => Some(guard),
+        Err(std::sync::TryLockError::Poisoned(poisoned)) => Some(poisoned.into_inner()),
+        Err(std::sync::TryLockError::WouldBlock) => None,
+    }
+}
+
+#[cold]
+fn invalid_argument(message: impl Into<String>) -> Error {
+    Error::new(ErrorKind::InvalidArgument, message)
+}

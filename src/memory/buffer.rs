@@ -1,0 +1,134 @@
+//! The typed handle to device memory.
+
+use std::any::type_name;
+use std::fmt;
+use std::marker::PhantomData;
+use std::ops::{Bound, RangeBounds};
+use std::sync::Arc;
+
+use super::{Allocation, View};
+use crate::{Device, Pod, Result, invalid_argument};
+
+/// Elements in memory that a device's kernels can reach, made by a [`Queue`](crate::Queue).
+///
+/// It is a shared handle: clones, [slices](Self::slice) and [casts](Self::cast) name the same
+/// memory, which lives until the last is dropped and the device is past it. Uses on different
+/// queues are ordered for the whole allocation, even those of slices that do not overlap.
+pub struct Buffer<T> {
+    pub(crate) view: Arc<View>,
+    elements: PhantomData<fn() -> T>,
+}
+
+impl<T: Pod> Buffer<T> {
+    pub(crate) fn new(allocation: impl Into<Arc<Allocation>>) -> Self {
+        Self::of(View::whole(allocation.into()))
+    }
+
+    fn of(view: Arc<View>) -> Self {
+        const {
+            assert!(
+                size_of::<T>() > 0,
+                "a buffer's elements cannot be zero-sized"
+            )
+        };
+        Self {
+            view,
+            elements: PhantomData,
+        }
+    }
+
+    /// How many elements it has.
+    pub fn len(&self) -> usize {
+        self.view.size / size_of::<T>()
+    }
+
+    /// Whether it has no elements.
+    pub fn is_empty(&self) -> bool {
+        self.view.size == 0
+    }
+
+    /// The device that it belongs to.
+    pub fn device(&self) -> &Device {
+        self.view.device()
+    }
+
+    /// A buffer of some of its elements. As a kernel's argument, it must start at a multiple of the
+    /// device's [`sub_range_alignment`](crate::DeviceInfo::sub_range_alignment).
+    pub fn slice(&self, range: impl RangeBounds<usize>) -> Result<Self> {
+        let start = match range.start_bound() {
+            Bound::Included(&start) => start,
+            Bound::Excluded(&start) => start.saturating_add(1),
+            Bound::Unbounded => 0,
+        };
+        let end = match range.end_bound() {
+            Bound::Included(&end) => end.saturating_add(1),
+            Bound::Excluded(&end) => end,
+            Bound::Unbounded => self.len(),
+        };
+        if start > end || end > self.len() {
+            let len = self.len();
+            return Err(invalid_argument(format!(
+                "the range {start}..{end} is not within a buffer of {len} elements"
+            )));
+        }
+        Ok(Self::of(self.view.part(
+            start * size_of::<T>(),
+            (end - start) * size_of::<T>(),
+        )))
+    }
+
+    /// The same bytes as elements of another type, which must fit its length and its start.
+    pub fn cast<U: Pod>(&self) -> Result<Buffer<U>> {
+        let View { offset, size, .. } = *self.view;
+        if !size.is_multiple_of(size_of::<U>()) || !offset.is_multiple_of(align_of::<U>()) {
+            return Err(invalid_argument(format!(
+                "cannot cast {size} bytes at offset {offset} to {}, which has size {} and alignment {}",
+                type_name::<U>(),
+                size_of::<U>(),
+                align_of::<U>()
+            )));
+        }
+        Ok(Buffer::of(self.view.clone()))
+    }
+
+    /// The address at which kernels see its first element. It never changes. A launch that gets
+    /// to the buffer through it should say so with [`Reaching`](crate::Reaching).
+    pub fn address(&self) -> Result<u64> {
+        self.view.address()
+    }
+}
+
+impl<T> Clone for Buffer<T> {
+    fn clone(&self) -> Self {
+        Self {
+            view: self.view.clone(),
+            elements: PhantomData,
+        }
+    }
+}
+
+impl<T: Pod> fmt::Debug for Buffer<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(
+            f,
+            "Buffer({} x {} on {})",
+            self.len(),
+            type_name::<T>(),
+            self.device()
+        )
+    }
+}
+
+/// A [`Buffer`] of any element type.
+pub trait AnyBuffer {
+    // The type cannot be named outside this crate, which seals the trait.
+    #[doc(hidden)]
+    fn view(&self) -> &Arc<View>;
+}
+
+impl<T> AnyBuffer for Buffer<T> {
+    #[inline]
+    fn view(&self) -> &Arc<View> {
+        &self.view
+    }
+}

@@ -1,0 +1,229 @@
+//! Keeps freed device memory for reuse. A block goes back to the queue that last used it at once,
+//! since that queue runs in order, and to any other only when that use has finished.
+
+use std::collections::BTreeMap;
+use std::sync::Mutex;
+
+use crate::backend::{Memory, MemoryKind};
+use crate::device::{Context, Leftover};
+use crate::order::{Lane, Position};
+use crate::{Device, DeviceInfo, Error, ErrorKind, Result, lock};
+
+const SMALLEST_BLOCK: usize = 256;
+const COARSEST_STEP: usize = 2 << 20;
+/// By default the pool keeps at most this fraction of the device's memory.
+const DEFAULT_SHARE: u64 = 8;
+
+pub(crate) struct Block {
+    pub memory: Box<dyn Memory>,
+    pub capacity: usize,
+    pub last_use: Position,
+}
+
+/// What a device's pool of memory holds, and how well it has served.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct PoolStats {
+    /// Bytes in blocks that buffers hold.
+    pub used_bytes: u64,
+    /// The most that `used_bytes` has been.
+    pub peak_used_bytes: u64,
+    /// Bytes in blocks that wait for reuse.
+    pub cached_bytes: u64,
+    /// The most that `cached_bytes` may be.
+    pub limit_bytes: u64,
+    /// Allocations that reused a block.
+    pub hits: u64,
+    /// Allocations that went to the driver.
+    pub misses: u64,
+}
+
+impl PoolStats {
+    fn note_use(&mut self, capacity: usize) {
+        self.used_bytes += capacity as u64;
+        self.peak_used_bytes = self.peak_used_bytes.max(self.used_bytes);
+    }
+}
+
+#[derive(Default)]
+struct Shelves {
+    by_capacity: BTreeMap<usize, Vec<Block>>,
+    stats: PoolStats,
+}
+
+impl Shelves {
+    fn keep(&mut self, block: Block) -> Option<Block> {
+        let cached = self.stats.cached_bytes + block.capacity as u64;
+        if cached > self.stats.limit_bytes {
+            return Some(block);
+        }
+        self.stats.cached_bytes = cached;
+        self.by_capacity
+            .entry(block.capacity)
+            .or_default()
+            .push(block);
+        None
+    }
+}
+
+pub(crate) struct Pool(Mutex<Shelves>);
+
+impl Pool {
+    pub fn new(info: &DeviceInfo, limit_mib: Option<u64>) -> Self {
+        let mut shelves = Shelves::default();
+        shelves.stats.limit_bytes = limit_mib.map_or(info.total_memory / DEFAULT_SHARE, |mib| {
+            mib.saturating_mul(1 << 20)
+        });
+        Self(Mutex::new(shelves))
+    }
+
+    /// Shelves `block`, or gives it back if the pool is full.
+    pub fn keep(&self, block: Block) -> Option<Block> {
+        lock(&self.0).keep(block)
+    }
+
+    fn take(&self, capacity: usize, is_usable: impl Fn(Position) -> bool) -> Option<Block> {
+        let mut shelves = lock(&self.0);
+        let shelf = shelves.by_capacity.get_mut(&capacity)?;
+        let block = shelf.swap_remove(shelf.iter().rposition(|block| is_usable(block.last_use))?);
+        shelves.stats.cached_bytes -= capacity as u64;
+        shelves.stats.hits += 1;
+        shelves.stats.note_use(capacity);
+        Some(block)
+    }
+
+    fn empty(&self) -> Vec<Block> {
+        let mut shelves = lock(&self.0);
+        shelves.stats.cached_bytes = 0;
+        std::mem::take(&mut shelves.by_capacity)
+            .into_values()
+            .flatten()
+            .collect()
+    }
+}
+
+/// Rounds up by at most an eighth, so that similar sizes share blocks.
+fn capacity_for(size: usize, info: &DeviceInfo) -> usize {
+    let step = (size.next_power_of_two() / 16).clamp(SMALLEST_BLOCK, COARSEST_STEP);
+    let rounded = size.max(1).next_multiple_of(step);
+    if info.checks_bounds || rounded as u64 > info.max_allocation {
+        size.max(1)
+    } else {
+        rounded
+    }
+}
+
+impl Context {
+    /// A block of at least `size` bytes that `lane` may use from now on.
+    pub(super) fn take_block(&self, lane: &Lane, size: usize) -> Result<Block> {
+        self.lanes.check_alive()?;
+        let capacity = capacity_for(size, &self.info);
+        let is_usable = |last: Position| last.lane() == lane.id || self.lanes.is_past(last);
+        if let Some(block) = self.pool.take(capacity, is_usable) {
+            return Ok(block);
+        }
+        self.lanes.poll();
+        self.release(false);
+        if let Some(block) = self.pool.take(capacity, is_usable) {
+            return Ok(block);
+        }
+        let memory = self.allocate(capacity, MemoryKind::Device)?;
+        let stats = &mut lock(&self.pool.0).stats;
+        stats.misses += 1;
+        stats.note_use(capacity);
+        Ok(Block {
+            memory,
+            capacity,
+            last_use: Position::default(),
+        })
+    }
+
+    pub(super) fn give_back(&self, block: Block) {
+        let mut shelves = lock(&self.pool.0);
+        shelves.stats.used_bytes -= block.capacity as u64;
+        // An unordered queue leaves no trace in `last_use`, so then every queue has to pass.
+        let homeless = if self.lanes.has_unordered() {
+            Some(block)
+        } else {
+            shelves.keep(block)
+        };
+        drop(shelves);
+        if let Some(block) = homeless {
+            self.retire(Leftover::Block(block));
+        }
+    }
+
+    /// Memory from the driver. If that runs out, frees what the pool holds and tries again.
+    pub(crate) fn allocate(&self, size: usize, kind: MemoryKind) -> Result<Box<dyn Memory>> {
+        let _span = tracing::debug_span!("allocate", size, ?kind).entered();
+        self.lanes.check_alive()?;
+        let largest = self.info.max_allocation;
+        if kind == MemoryKind::Device && size as u64 > largest {
+            let message = format!(
+                "out of memory: {size} bytes were asked for, and the device's largest allocation is {largest}"
+            );
+            return Err(Error::new(ErrorKind::OutOfMemory, message));
+        }
+        self.lanes
+            .watch(self.backend.allocate(size, kind).or_else(|error| {
+                if error.kind() != ErrorKind::OutOfMemory {
+                    return Err(error);
+                }
+                self.trim()?;
+                self.backend.allocate(size, kind)
+            }))
+    }
+
+    fn trim(&self) -> Result<()> {
+        // Twice, because what the first round releases can land in the pool.
+        for _ in 0..2 {
+            for block in self.pool.empty() {
+                self.retired
+                    .push(&self.lanes, Leftover::Other(Box::new(block)));
+            }
+            self.lanes.finish()?;
+            self.release(true);
+        }
+        Ok(())
+    }
+}
+
+impl Device {
+    /// What its pool of memory holds.
+    pub fn pool_stats(&self) -> PoolStats {
+        lock(&self.context().pool.0).stats
+    }
+
+    /// Waits for the work of all queues, and gives the memory that no buffer holds back to the driver.
+    pub fn trim_pool(&self) -> Result<()> {
+        self.context().trim()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::DeviceKind;
+
+    #[test]
+    fn sizes_are_rounded_up_a_little_unless_bounds_are_checked() {
+        let mut info = DeviceInfo::new("test", DeviceKind::Gpu);
+        info.max_allocation = (4 << 30) + 5;
+        let sizes = [0, 1, 257, 65_537, 16 << 20, (1 << 30) + 1, (4 << 30) + 1];
+        let capacities = [
+            256,
+            256,
+            512,
+            73_728,
+            16 << 20,
+            (1 << 30) + (2 << 20),
+            (4 << 30) + 1,
+        ];
+        assert_eq!(sizes.map(|size| capacity_for(size, &info)), capacities);
+        info.checks_bounds = true;
+        assert_eq!(
+            sizes.map(|size| capacity_for(size, &info)),
+            sizes.map(|size| size.max(1))
+        );
+    }
+}

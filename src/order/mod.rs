@@ -1,0 +1,255 @@
+//! Which work has finished, and which must wait for which.
+//!
+//! Each queue is a [`Lane`] whose submissions have serial numbers. An allocation keeps its
+//! [`LastUse`] in one word. One is enough: a use on another lane first waits for the use before it,
+//! so the last use comes after all the others.
+//!
+//! Locks: a thread holds one lane's lock at a time, unless it holds [`Lanes::crossing`], which it
+//! never asks for while it holds a lane's.
+
+mod dispatch;
+mod lane;
+mod retire;
+
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError, RwLock, RwLockReadGuard};
+
+pub(crate) use dispatch::AnyQueue;
+pub(crate) use lane::{Lane, LaneState, Mark};
+pub(crate) use retire::Retired;
+
+use crate::{Error, ErrorKind, Result, backend, lock};
+
+const SERIAL_BITS: u32 = 48;
+const MOST_LANES: usize = 1 << (u64::BITS - SERIAL_BITS);
+
+/// A lane and a serial number in it. Serial 0 is before all work.
+#[derive(Clone, Copy, PartialEq, Eq, Default)]
+pub(crate) struct Position(u64);
+
+impl Position {
+    #[inline]
+    fn new(lane: usize, serial: u64) -> Self {
+        Self((lane as u64) << SERIAL_BITS | serial)
+    }
+
+    #[inline]
+    pub fn lane(self) -> usize {
+        (self.0 >> SERIAL_BITS) as usize
+    }
+
+    #[inline]
+    fn serial(self) -> u64 {
+        self.0 & ((1 << SERIAL_BITS) - 1)
+    }
+}
+
+/// The position of the last work that uses an allocation.
+pub(crate) struct LastUse(AtomicU64);
+
+impl LastUse {
+    pub fn new(position: Position) -> Self {
+        Self(AtomicU64::new(position.0))
+    }
+
+    #[inline]
+    pub fn get(&self) -> Position {
+        Position(self.0.load(Ordering::Acquire))
+    }
+
+    #[inline]
+    fn replace(&self, old: Position, new: Position) -> bool {
+        self.0
+            .compare_exchange(old.0, new.0, Ordering::AcqRel, Ordering::Relaxed)
+            .is_ok()
+    }
+}
+
+/// The allocations that one submission uses.
+pub(crate) trait Uses {
+    fn each(&self, visit: impl FnMut(&LastUse));
+}
+
+impl<const N: usize> Uses for [&LastUse; N] {
+    #[inline]
+    fn each(&self, visit: impl FnMut(&LastUse)) {
+        self.iter().copied().for_each(visit);
+    }
+}
+
+/// All the lanes of a device. A closed lane is kept, and its serials go on when it is opened again.
+#[derive(Default)]
+pub(crate) struct Lanes {
+    all: RwLock<Vec<Arc<Lane>>>,
+    crossing: Mutex<()>,
+    has_unordered: AtomicBool,
+    lost: OnceLock<Error>,
+}
+
+impl Lanes {
+    fn all(&self) -> RwLockReadGuard<'_, Vec<Arc<Lane>>> {
+        self.all.read().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn list(&self) -> Vec<Arc<Lane>> {
+        self.all().clone()
+    }
+
+    /// A lane for `queue`.
+    pub fn open(&self, queue: Box<dyn backend::Queue>, ordered: bool) -> Result<Arc<Lane>> {
+        self.has_unordered.fetch_or(!ordered, Ordering::AcqRel);
+        let lane = {
+            let mut all = self.all.write().unwrap_or_else(PoisonError::into_inner);
+            match all.iter().find(|lane| lane.take_if_vacant()) {
+                Some(lane) => lane.clone(),
+                None if all.len() == MOST_LANES => {
+                    return Err(Error::unsupported(format_args!(
+                        "more than {MOST_LANES} queues at once"
+                    )));
+                }
+                None => {
+                    let lane = Arc::new(Lane::new(all.len()));
+                    all.push(lane.clone());
+                    lane
+                }
+            }
+        };
+        lock(&lane.state).open(AnyQueue::new(queue), ordered);
+        Ok(lane)
+    }
+
+    /// Whether some lane may have used allocations without noting it.
+    #[inline]
+    pub fn has_unordered(&self) -> bool {
+        self.has_unordered.load(Ordering::Acquire)
+    }
+
+    /// Fails fast once the device is lost.
+    #[inline]
+    pub fn check_alive(&self) -> Result<()> {
+        self.lost.get().map_or(Ok(()), |error| Err(error.clone()))
+    }
+
+    /// Passes a backend's result on, remembering the loss of the device.
+    #[inline]
+    pub fn watch<T>(&self, result: Result<T>) -> Result<T> {
+        result.inspect_err(|error| {
+            if error.kind() == ErrorKind::DeviceLost {
+                self.lost.get_or_init(|| error.clone());
+            }
+        })
+    }
+
+    /// Starts a submission: gives it the lane's next serial and orders it after the last use of
+    /// each of `uses`. Nothing else happens on the lane until the guard is dropped.
+    #[inline]
+    pub fn begin<'a>(&self, lane: &'a Lane, uses: &impl Uses) -> Result<MutexGuard<'a, LaneState>> {
+        self.check_alive()?;
+        let state = lock(&lane.state);
+        let position = lane.advance();
+        let mut claimed = true;
+        if state.ordered {
+            uses.each(|last_use| {
+                let last = last_use.get();
+                let is_ordered =
+                    last.lane() == lane.id || state.is_after(last) || self.is_past(last);
+                claimed &= is_ordered && last_use.replace(last, position);
+            });
+        }
+        if claimed {
+            return Ok(state);
+        }
+        drop(state);
+        self.watch(self.begin_with_waits(lane, uses))
+    }
+
+    #[cold]
+    fn begin_with_waits<'a>(
+        &self,
+        lane: &'a Lane,
+        uses: &impl Uses,
+    ) -> Result<MutexGuard<'a, LaneState>> {
+        let _crossing = lock(&self.crossing);
+        let mut state = lock(&lane.state);
+        let position = lane.advance();
+        let mut outcome = Ok(());
+        uses.each(|last_use| {
+            if outcome.is_ok() {
+                outcome = self.claim_with_wait(&mut state, position, last_use);
+            }
+        });
+        outcome.map(|()| state)
+    }
+
+    fn claim_with_wait(
+        &self,
+        state: &mut LaneState,
+        position: Position,
+        last_use: &LastUse,
+    ) -> Result<()> {
+        loop {
+            let last = last_use.get();
+            if last.lane() == position.lane() || state.is_after(last) || self.is_past(last) {
+                if last_use.replace(last, position) {
+                    return Ok(());
+                }
+                continue;
+            }
+            let other = self.all()[last.lane()].clone();
+            // Held until the claim is made, so that a busy lane cannot starve this one.
+            let mut other_state = lock(&other.state);
+            let last = last_use.get();
+            if last.lane() != other.id {
+                continue;
+            }
+            if !other.is_past(last.serial()) {
+                state.wait_for(
+                    other.id,
+                    &other.mark_covering(&mut other_state, last.serial())?,
+                )?;
+            }
+            if last_use.replace(last, position) {
+                return Ok(());
+            }
+        }
+    }
+
+    /// Whether the work at `position` is known to have finished.
+    pub fn is_past(&self, position: Position) -> bool {
+        self.all()[position.lane()].is_past(position.serial())
+    }
+
+    /// The end of each lane that has unfinished work.
+    pub fn unfinished(&self) -> Vec<Position> {
+        if self.lost.get().is_some() {
+            return Vec::new();
+        }
+        self.all()
+            .iter()
+            .filter_map(|lane| lane.unfinished())
+            .collect()
+    }
+
+    /// Learns, without waiting, how far each lane has come.
+    pub fn poll(&self) {
+        for lane in self.list() {
+            // Any other failure leaves the work unfinished, and shows in the next call that waits.
+            let _ = self.watch(lane.poll());
+        }
+    }
+
+    /// Waits for all work so far.
+    pub fn finish(&self) -> Result<()> {
+        self.check_alive()?;
+        self.list()
+            .iter()
+            .try_for_each(|lane| self.watch(lane.wait_until_idle()))
+    }
+
+    /// Destroys the backend's queues that nobody holds and that have finished.
+    pub fn close_abandoned(&self) {
+        self.list()
+            .iter()
+            .for_each(|lane| lane.close_if_abandoned());
+    }
+}

@@ -1,0 +1,53 @@
+//! What has been dropped while the device may still use it.
+
+use std::collections::VecDeque;
+use std::sync::Mutex;
+
+use super::{Lanes, Position};
+use crate::{lock, try_lock};
+
+/// Things that wait for every lane to pass the point at which they were dropped. They leave in
+/// the order in which they came, so a recording goes before the programs that it launches.
+pub(crate) struct Retired<T> {
+    waiting: Mutex<VecDeque<(Vec<Position>, T)>>,
+    releasing: Mutex<()>,
+}
+
+impl<T> Retired<T> {
+    pub fn new() -> Self {
+        Self {
+            waiting: Mutex::default(),
+            releasing: Mutex::default(),
+        }
+    }
+
+    pub fn push(&self, lanes: &Lanes, item: T) {
+        lock(&self.waiting).push_back((lanes.unfinished(), item));
+    }
+
+    pub fn is_empty(&self) -> bool {
+        lock(&self.waiting).is_empty()
+    }
+
+    /// Hands `release` all that the device is past, unless another thread is at it. With `wait`,
+    /// lets that thread finish first.
+    pub fn release(&self, lanes: &Lanes, wait: bool, mut release: impl FnMut(T)) {
+        let releasing = if wait {
+            Some(lock(&self.releasing))
+        } else {
+            try_lock(&self.releasing)
+        };
+        while releasing.is_some()
+            && let Some(item) = self.pop_if_past(lanes)
+        {
+            release(item);
+        }
+    }
+
+    fn pop_if_past(&self, lanes: &Lanes) -> Option<T> {
+        let mut waiting = lock(&self.waiting);
+        let (ends, _) = waiting.front()?;
+        let is_past = ends.iter().all(|&end| lanes.is_past(end)) || lanes.check_alive().is_err();
+        is_past.then(|| waiting.pop_front())?.map(|(_, item)| item)
+    }
+}

@@ -1,0 +1,254 @@
+//! From a source or a binary to code that a backend has loaded.
+
+use std::borrow::{Borrow, Cow};
+use std::path::Path;
+
+use anyroc_compiler::{Compiled, Target};
+use anyroc_core::code_object::{self, CodeObject, Container, TargetId};
+
+use super::code::Form;
+use super::{Code, Program};
+use crate::backend::{self, Image};
+use crate::{CodeFormat, Device, Error, ErrorKind, Language, Result, Source};
+
+type Parts = Vec<Box<dyn backend::Program>>;
+
+impl Device {
+    /// Compiles `source` for this device, or takes it from the cache, and loads it.
+    pub fn compile(&self, source: impl Borrow<Source>) -> Result<Program> {
+        self.load_first([Code::from(source.borrow())])
+    }
+
+    /// Loads a [binary](Code::bytes), choosing the objects in it that fit this device best.
+    pub fn load(&self, bytes: &[u8]) -> Result<Program> {
+        self.load_first([Code::bytes(bytes)])
+    }
+
+    /// Loads a [file](Code::file). Of a binary, only the objects that fit this device are read.
+    pub fn load_file(&self, path: impl AsRef<Path>) -> Result<Program> {
+        self.load_first([Code::file(path.as_ref())])
+    }
+
+    /// Loads the first alternative that this device can run, passing over those for other devices
+    /// and sources for which no compiler is installed. Any other failure ends the search.
+    pub fn load_first<'a>(
+        &self,
+        alternatives: impl IntoIterator<Item = Code<'a>>,
+    ) -> Result<Program> {
+        Loader::safe(self).first_of(alternatives)
+    }
+
+    /// As [`load_first`](Self::load_first), but also takes code with init or fini kernels (the
+    /// constructors and destructors of device globals), which the safe calls refuse.
+    ///
+    /// # Safety
+    /// Those kernels run when the program is loaded and unloaded, and must meet the terms of
+    /// [`Queue::launch`](crate::Queue::launch).
+    pub unsafe fn load_with_init<'a>(
+        &self,
+        alternatives: impl IntoIterator<Item = Code<'a>>,
+    ) -> Result<Program> {
+        Loader {
+            device: self,
+            may_run_init: true,
+        }
+        .first_of(alternatives)
+    }
+
+    /// Its target ID and the highest version of code object that it loads, if it loads any.
+    pub(crate) fn amd_target(&self) -> Result<Option<(TargetId, u32)>> {
+        let both = self
+            .info()
+            .target
+            .as_deref()
+            .zip(self.info().max_code_object_version());
+        both.map(|(target, version)| Ok((target.parse()?, version)))
+            .transpose()
+    }
+}
+
+pub(crate) struct Loader<'a> {
+    device: &'a Device,
+    may_run_init: bool,
+}
+
+impl<'d> Loader<'d> {
+    pub fn safe(device: &'d Device) -> Self {
+        Self {
+            device,
+            may_run_init: false,
+        }
+    }
+
+    fn first_of<'a>(&self, alternatives: impl IntoIterator<Item = Code<'a>>) -> Result<Program> {
+        let mut misses = Vec::new();
+        for code in alternatives {
+            let _span = tracing::info_span!("load", %code).entered();
+            match self.load(&code) {
+                Err(error)
+                    if matches!(
+                        error.kind(),
+                        ErrorKind::NoCodeForDevice | ErrorKind::NotInstalled
+                    ) =>
+                {
+                    misses.push((code, error));
+                }
+                outcome => return outcome,
+            }
+        }
+        if let [(_, only)] = &misses[..] {
+            return Err(only.clone());
+        }
+        let reasons: String = misses
+            .iter()
+            .map(|(code, error)| format!("\n- {code}: {error}"))
+            .collect();
+        let message = format!(
+            "none of {} alternatives runs on {}{reasons}",
+            misses.len(),
+            self.device
+        );
+        Err(Error::new(ErrorKind::NoCodeForDevice, message))
+    }
+
+    fn load(&self, code: &Code<'_>) -> Result<Program> {
+        let parts = match &code.0 {
+            Form::Source(source) => return self.compile(source),
+            Form::File(path) if Source::is_source_path(path) => {
+                return self.compile(&Source::from_file(path)?);
+            }
+            Form::File(path) => {
+                let whole = || {
+                    std::fs::read(path)
+                        .map(Cow::Owned)
+                        .map_err(|cause| Error::io("read", path, cause))
+                };
+                let name_file = |error: Error| match error.kind() {
+                    ErrorKind::Io => error,
+                    _ => error.context(format_args!("cannot load {code}")),
+                };
+                self.binary(Container::open(path), whole)
+                    .map_err(name_file)?
+            }
+            Form::Bytes(bytes) => {
+                self.binary(Container::from_bytes(bytes), || Ok(Cow::Borrowed(bytes)))?
+            }
+        };
+        Program::new(self.device, code.to_string(), parts, None)
+    }
+
+    fn binary<'a>(
+        &self,
+        container: code_object::Result<Container<'_>>,
+        whole: impl FnOnce() -> Result<Cow<'a, [u8]>>,
+    ) -> Result<Parts> {
+        let formats = &self.device.info().formats;
+        let has_own_format = formats
+            .iter()
+            .any(|format| !matches!(format, CodeFormat::AmdGpu { .. }));
+        let container = match container {
+            Err(code_object::Error::NoDeviceCode) if has_own_format => {
+                return Ok(vec![self.image(Image::Native(&whole()?))?]);
+            }
+            other => other?,
+        };
+        let Some((target, max_version)) = self.device.amd_target()? else {
+            let message = format!(
+                "this is AMD GPU code, which {} does not run; give it a source",
+                self.device
+            );
+            return Err(Error::new(ErrorKind::NoCodeForDevice, message));
+        };
+        container
+            .select(&target, max_version)?
+            .iter()
+            .map(|object| self.code_object(object))
+            .collect()
+    }
+
+    pub fn code_object(&self, object: &CodeObject) -> Result<Box<dyn backend::Program>> {
+        if object.has_init_or_fini() && !self.may_run_init {
+            let message = "this code has init or fini kernels, which run unchecked; load it with the unsafe Device::load_with_init";
+            return Err(Error::new(ErrorKind::Unsupported, message));
+        }
+        self.image(Image::CodeObject(object))
+    }
+
+    fn image(&self, image: Image<'_>) -> Result<Box<dyn backend::Program>> {
+        let context = self.device.context();
+        context.lanes.check_alive()?;
+        context.tidy();
+        // SAFETY: the device takes this format, and init kernels get here only if the caller vouched for them.
+        context.lanes.watch(unsafe { context.backend.load(image) })
+    }
+
+    fn compile(&self, source: &Source) -> Result<Program> {
+        let (info, compiler) = (self.device.info(), &self.device.context().compiler);
+        let sm = info.formats.iter().find_map(|format| match format {
+            CodeFormat::Cuda { sm } => Some(*sm),
+            _ => None,
+        });
+        let is_opencl_c = matches!(source.language(), Language::Portable | Language::OpenCl);
+        let (compiled, part) = if is_opencl_c && info.formats.contains(&CodeFormat::OpenCl) {
+            self.compile_with_driver(source)?
+        } else if let Some((target, max_version)) = self.device.amd_target()? {
+            let compiled = compiler.compile(
+                source,
+                &Target::amd(target, max_version.try_into().unwrap_or(u8::MAX)),
+            )?;
+            let part = self.code_object(&CodeObject::parse(compiled.bytes())?)?;
+            (compiled, part)
+        } else if let Some(sm) = sm {
+            let compiled = compiler.compile(source, &Target::nvidia(sm))?;
+            let part = self.image(Image::Native(compiled.bytes()))?;
+            (compiled, part)
+        } else {
+            let (name, language) = (source.file_name(), source.language());
+            let message = format!("{name:?} is {language}, which {} does not run", self.device);
+            return Err(Error::new(ErrorKind::NoCodeForDevice, message));
+        };
+        Program::new(
+            self.device,
+            format!("{:?}", source.file_name()),
+            vec![part],
+            Some(&compiled),
+        )
+    }
+
+    fn compile_with_driver(
+        &self,
+        source: &Source,
+    ) -> Result<(Compiled, Box<dyn backend::Program>)> {
+        let context = self.device.context();
+        let info = &context.info;
+        let driver = format!(
+            "{:?}",
+            (
+                &context.backend_name,
+                &info.name,
+                &info.target,
+                &info.driver_version,
+                &info.extensions
+            )
+        );
+        let mut may_retry = true;
+        loop {
+            let build = |text: &str, options: &[String]| context.backend.build(text, options);
+            let compiled = context
+                .compiler
+                .compile_with_driver(source, &driver, build)?;
+            // AMD's driver makes code objects, which can have init kernels as any other.
+            let loaded = match CodeObject::parse(compiled.bytes()) {
+                Ok(object) if object.has_init_or_fini() => self.code_object(&object),
+                _ => self.image(Image::Native(compiled.bytes())),
+            };
+            match loaded {
+                // A driver can change without changing its version.
+                Err(_) if compiled.was_cached() && std::mem::take(&mut may_retry) => {
+                    context.compiler.forget(&compiled)
+                }
+                loaded => return Ok((compiled, loaded?)),
+            }
+        }
+    }
+}

@@ -1,0 +1,181 @@
+//! Loaded code.
+
+mod code;
+mod kernel;
+mod load;
+mod names;
+
+use std::collections::HashMap;
+use std::fmt;
+use std::sync::{Arc, Mutex};
+
+use anyroc_compiler::Compiled;
+pub use code::Code;
+pub use kernel::Kernel;
+use names::Names;
+
+use crate::device::Leftover;
+use crate::launch::Signature;
+use crate::memory::{Allocation, Origin};
+use crate::{Buffer, Device, Error, ErrorKind, Pod, Result, backend, lock};
+
+/// Code loaded on a device. It is unloaded once it and its kernels and globals have been dropped,
+/// and the device is past them.
+#[derive(Clone)]
+pub struct Program(Arc<Inner>);
+
+struct Inner {
+    label: String,
+    names: Names,
+    /// The binary's names for the source's name expressions.
+    lowered: HashMap<String, String>,
+    /// Kept so that each global has one record of its last use.
+    globals: Mutex<HashMap<String, Arc<Allocation>>>,
+    module: Arc<Module>,
+}
+
+/// The backend's objects of a program: one part for each code object.
+pub(crate) struct Module {
+    kernels: Mutex<HashMap<String, Arc<Signature>>>,
+    parts: Vec<Box<dyn backend::Program>>,
+    device: Device,
+}
+
+impl Drop for Module {
+    fn drop(&mut self) {
+        let kernels_then_parts = (
+            std::mem::take(&mut self.kernels),
+            std::mem::take(&mut self.parts),
+        );
+        self.device
+            .context()
+            .retire(Leftover::Other(Box::new(kernels_then_parts)));
+    }
+}
+
+impl Program {
+    fn new(
+        device: &Device,
+        label: String,
+        parts: Vec<Box<dyn backend::Program>>,
+        compiled: Option<&Compiled>,
+    ) -> Result<Self> {
+        let mut names = Names::default();
+        for (index, part) in parts.iter().enumerate() {
+            part.kernel_names()?
+                .into_iter()
+                .for_each(|name| names.add(name, index));
+        }
+        let lowered = compiled.into_iter().flat_map(Compiled::lowered_names);
+        Ok(Self(Arc::new(Inner {
+            label,
+            names,
+            lowered: lowered
+                .map(|(expression, symbol)| (expression.to_owned(), symbol.to_owned()))
+                .collect(),
+            globals: Mutex::default(),
+            module: Arc::new(Module {
+                kernels: Mutex::default(),
+                parts,
+                device: device.clone(),
+            }),
+        })))
+    }
+
+    /// The device that it is loaded on.
+    pub fn device(&self) -> &Device {
+        &self.0.module.device
+    }
+
+    /// The names of its kernels, as the binary spells them.
+    pub fn kernel_names(&self) -> &[String] {
+        self.0.names.all()
+    }
+
+    /// The kernel with this name: the binary's, a demangled one such as `scale<float>`, with or
+    /// without its parameters, or one of the source's name expressions.
+    pub fn kernel(&self, name: &str) -> Result<Kernel> {
+        let Inner {
+            label,
+            names,
+            module,
+            ..
+        } = &*self.0;
+        let (symbol, part) = names.find(self.lowered(name)).map_err(|hint| {
+            Error::new(
+                ErrorKind::NotFound,
+                format!("no kernel {name:?} in {label}; {hint}"),
+            )
+        })?;
+        let mut kernels = lock(&module.kernels);
+        let signature = match kernels.get(symbol) {
+            Some(signature) => signature.clone(),
+            None => {
+                let signature =
+                    Arc::new(Signature::new(symbol, module.parts[part].kernel(symbol)?)?);
+                kernels
+                    .entry(symbol.to_owned())
+                    .or_insert(signature)
+                    .clone()
+            }
+        };
+        Ok(Kernel {
+            signature,
+            module: module.clone(),
+        })
+    }
+
+    /// The device global with this symbol name or name expression, as a buffer. Kernels use it
+    /// without being given it, so across queues name it with [`Reaching`](crate::Reaching).
+    pub fn global<T: Pod>(&self, name: &str) -> Result<Buffer<T>> {
+        let symbol = [name, &format!("&{name}")]
+            .into_iter()
+            .find_map(|key| self.0.lowered.get(key));
+        let symbol = symbol.map_or(name, String::as_str);
+        let mut globals = lock(&self.0.globals);
+        let allocation = match globals.get(symbol) {
+            Some(allocation) => allocation.clone(),
+            None => {
+                let allocation = Arc::new(self.find_global(symbol)?);
+                globals
+                    .entry(symbol.to_owned())
+                    .or_insert(allocation)
+                    .clone()
+            }
+        };
+        Buffer::<u8>::new(allocation)
+            .cast()
+            .map_err(|error| error.context(format_args!("the global {name:?}")))
+    }
+
+    fn find_global(&self, symbol: &str) -> Result<Allocation> {
+        let module = &self.0.module;
+        let found = module
+            .parts
+            .iter()
+            .find_map(|part| part.global(symbol).transpose());
+        let missing = || {
+            Error::new(
+                ErrorKind::NotFound,
+                format!("no global {symbol:?} in {}", self.0.label),
+            )
+        };
+        let (memory, size) = found.ok_or_else(missing)??;
+        Ok(Allocation::wrap(
+            &module.device,
+            memory,
+            size,
+            Origin::Global(module.clone()),
+        ))
+    }
+
+    fn lowered<'a>(&'a self, name: &'a str) -> &'a str {
+        self.0.lowered.get(name).map_or(name, String::as_str)
+    }
+}
+
+impl fmt::Debug for Program {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Program({} on {})", self.0.label, self.device())
+    }
+}

@@ -1,0 +1,112 @@
+//! Finds a kernel by the name that its author knows it by.
+
+use std::collections::HashMap;
+use std::sync::OnceLock;
+
+use anyroc_core::code_object::demangle;
+use anyroc_core::suggest::nearest;
+
+/// The kernels of a program, each with the first of its parts that has it.
+#[derive(Default)]
+pub(crate) struct Names {
+    in_order: Vec<String>,
+    part_of: HashMap<String, usize>,
+    demangled: OnceLock<Vec<Option<String>>>,
+}
+
+impl Names {
+    pub fn add(&mut self, name: String, part: usize) {
+        self.part_of.entry(name).or_insert_with_key(|name| {
+            self.in_order.push(name.clone());
+            part
+        });
+    }
+
+    pub fn all(&self) -> &[String] {
+        &self.in_order
+    }
+
+    /// The binary's name for `wanted`, and its part. The error is the end of a sentence.
+    pub fn find(&self, wanted: &str) -> Result<(&str, usize), String> {
+        if let Some((name, &part)) = self.part_of.get_key_value(wanted) {
+            return Ok((name, part));
+        }
+        let demangled = self
+            .demangled
+            .get_or_init(|| self.in_order.iter().map(|name| demangle(name)).collect());
+        let readable = || {
+            self.in_order
+                .iter()
+                .zip(demangled)
+                .map(|(name, text)| (name, text.as_ref().unwrap_or(name)))
+        };
+        let matches: Vec<_> = readable()
+            .filter(|(_, text)| is_spelling_of(wanted, text))
+            .collect();
+        match matches[..] {
+            [(name, _)] => Ok((name, self.part_of[name])),
+            [] if self.in_order.is_empty() => Err("it has no kernels at all".into()),
+            [] => Err(format!(
+                "the nearest names are {:?}",
+                nearest(wanted, readable().map(|(_, text)| bare_name(text)))
+            )),
+            _ => Err(format!(
+                "that name fits several: {:?}",
+                matches
+                    .iter()
+                    .take(8)
+                    .map(|(_, text)| text)
+                    .collect::<Vec<_>>()
+            )),
+        }
+    }
+}
+
+/// `void ns::k<float>(float*)` may be written with or without its result and its parameters.
+fn is_spelling_of(wanted: &str, demangled: &str) -> bool {
+    let letters = |text| str::chars(text).filter(|letter| !letter.is_whitespace());
+    [demangled, without_result(demangled), bare_name(demangled)]
+        .into_iter()
+        .any(|form| letters(form).eq(letters(wanted)))
+}
+
+fn without_result(demangled: &str) -> &str {
+    demangled.strip_prefix("void ").unwrap_or(demangled)
+}
+
+fn bare_name(demangled: &str) -> &str {
+    let text = without_result(demangled);
+    let mut depth = 0;
+    let opening = text.char_indices().rev().find(|&(_, letter)| {
+        depth += i32::from(letter == ')') - i32::from(letter == '(');
+        depth == 0
+    });
+    opening
+        .filter(|&(_, letter)| letter == '(')
+        .map_or(text, |(index, _)| &text[..index])
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_cpp_kernel_is_found_by_each_spelling_unless_it_is_ambiguous() {
+        let mut names = Names::default();
+        for name in ["plain", "_Z5scaleIfEvPT_", "_Z3addPi", "_Z3addPf"] {
+            names.add(name.into(), 0);
+        }
+        names.add("plain".into(), 1);
+        assert_eq!(names.find("plain"), Ok(("plain", 0)));
+        for spelling in [
+            "scale<float>",
+            "scale<float>(float *)",
+            "void scale<float>(float*)",
+        ] {
+            assert_eq!(names.find(spelling), Ok(("_Z5scaleIfEvPT_", 0)));
+        }
+        assert_eq!(names.find("add(int*)"), Ok(("_Z3addPi", 0)));
+        assert!(names.find("add").unwrap_err().contains("add(float*)"));
+        assert!(names.find("plane").unwrap_err().contains("[\"plain\""));
+    }
+}

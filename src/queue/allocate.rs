@@ -1,0 +1,43 @@
+//! Making buffers. A queue makes them because their first contents are work in its order.
+
+use super::Queue;
+use crate::backend::MemoryKind;
+use crate::memory::{Allocation, byte_size};
+use crate::{Buffer, Pod, Result};
+
+impl Queue {
+    /// A buffer with a copy of `elements`.
+    pub fn upload<T: Pod>(&self, elements: &[T]) -> Result<Buffer<T>> {
+        // SAFETY: it is written whole before anybody sees it.
+        let buffer = unsafe { self.uninit(elements.len())? };
+        self.write(&buffer, elements).map(|()| buffer)
+    }
+
+    /// A buffer of `len` zeroed elements.
+    pub fn zeros<T: Pod>(&self, len: usize) -> Result<Buffer<T>> {
+        // SAFETY: it is zeroed before anybody sees it.
+        self.zeroed(unsafe { self.uninit(len)? })
+    }
+
+    /// A buffer of `len` elements with whatever the memory held.
+    ///
+    /// # Safety
+    /// No element is read, by a kernel or by a copy to the host, before it has been written.
+    pub unsafe fn uninit<T: Pod>(&self, len: usize) -> Result<Buffer<T>> {
+        Allocation::pooled(self.device(), self.lane(), byte_size::<T>(len)?).map(Buffer::new)
+    }
+
+    /// A zeroed buffer in host memory, which kernels read and write across the link. It suits data
+    /// that is touched once, or that does not fit the device.
+    pub fn host_zeros<T: Pod>(&self, len: usize) -> Result<Buffer<T>> {
+        self.zeroed(Buffer::new(Allocation::on_host(
+            self.device(),
+            byte_size::<T>(len)?,
+            MemoryKind::Host,
+        )?))
+    }
+
+    fn zeroed<T: Pod>(&self, buffer: Buffer<T>) -> Result<Buffer<T>> {
+        self.fill_bytes(&buffer.view, &[0]).map(|()| buffer)
+    }
+}

@@ -1,0 +1,119 @@
+//! Copies between slices and buffers, and between buffers. Slice a buffer to copy at an offset.
+
+use std::mem::MaybeUninit;
+use std::slice;
+
+use super::Queue;
+use crate::backend::Queue as _;
+use crate::memory::View;
+use crate::{Buffer, Device, Error, ErrorKind, Pod, Result, invalid_argument};
+
+impl Queue {
+    /// Copies `from` into `to`, which has the same length, and is done with `from` when it returns.
+    pub fn write<T: Pod>(&self, to: &Buffer<T>, from: &[T]) -> Result<()> {
+        to.view.check_device(self.device())?;
+        check_lengths(to.len(), from.len())?;
+        let (to, from) = (&*to.view, bytemuck::cast_slice::<T, u8>(from));
+        let _span = tracing::debug_span!("write", bytes = from.len()).entered();
+        if from.is_empty() {
+            return Ok(());
+        }
+        if let Some(mut stage) = self.stage_for(from.len()) {
+            return stage.write(to, from);
+        }
+        // SAFETY: the range is this device's, not empty, and released only after this.
+        self.submit(&[to.last_use()], |queue| unsafe {
+            queue.write(to.region(), from)
+        })
+    }
+
+    /// Waits for the work so far, and copies `from` into `to`, which has the same length.
+    pub fn read<T: Pod>(&self, to: &mut [T], from: &Buffer<T>) -> Result<()> {
+        check_lengths(to.len(), from.len())?;
+        // SAFETY: only initialised bytes are written through it, and any bytes make a `T`.
+        let to = unsafe { slice::from_raw_parts_mut(to.as_mut_ptr().cast(), size_of_val(to)) };
+        self.read_bytes(to, &from.view)
+    }
+
+    /// Waits for the work so far, and gives the elements of `from`.
+    pub fn download<T: Pod>(&self, from: &Buffer<T>) -> Result<Vec<T>> {
+        let mut elements = Vec::<T>::new();
+        elements.try_reserve_exact(from.len()).map_err(|_| {
+            Error::new(
+                ErrorKind::OutOfMemory,
+                format!(
+                    "out of host memory for a download of {} bytes",
+                    from.view.size
+                ),
+            )
+        })?;
+        // SAFETY: that many bytes were reserved.
+        let bytes =
+            unsafe { slice::from_raw_parts_mut(elements.as_mut_ptr().cast(), from.view.size) };
+        self.read_bytes(bytes, &from.view)?;
+        // SAFETY: the read wrote every byte.
+        unsafe { elements.set_len(from.len()) };
+        Ok(elements)
+    }
+
+    fn read_bytes(&self, to: &mut [MaybeUninit<u8>], from: &View) -> Result<()> {
+        let _span = tracing::debug_span!("read", bytes = to.len()).entered();
+        from.check_device(self.device())?;
+        if to.is_empty() {
+            return self.finish();
+        }
+        if let Some(mut stage) = self.stage_for(to.len()) {
+            return stage.read(to, from);
+        }
+        self.submit(&[from.last_use()], |queue| {
+            // SAFETY: the range is this device's, not empty, and as long as `to`.
+            unsafe { queue.read(to, from.region())? };
+            self.lane().note_past(self.lane().submitted());
+            Ok(())
+        })
+    }
+
+    /// Starts to copy `from` into `to`, which has the same length and does not overlap it.
+    ///
+    /// `to` belongs to this queue's device. `from` can be of any device and backend; if it is of
+    /// another, the copy passes through the host and waits for the work that uses `from`.
+    pub fn copy<T: Pod>(&self, to: &Buffer<T>, from: &Buffer<T>) -> Result<()> {
+        let _span = tracing::debug_span!("copy", bytes = to.view.size).entered();
+        if from.device() != self.device() {
+            to.view.check_device(self.device())?;
+            check_lengths(to.len(), from.len())?;
+            return self.copy_from_peer(&to.cast()?, &from.cast()?);
+        }
+        check_copy(self.device(), to, from)?;
+        let (to, from) = (&*to.view, &*from.view);
+        if to.size == 0 {
+            return Ok(());
+        }
+        // SAFETY: the ranges are this device's, apart, not empty, and released only after this.
+        self.submit(&[to.last_use(), from.last_use()], |queue| unsafe {
+            queue.copy(to.region(), from.region(), to.size)
+        })
+    }
+}
+
+/// Checks a copy within `device`.
+pub(crate) fn check_copy<T: Pod>(device: &Device, to: &Buffer<T>, from: &Buffer<T>) -> Result<()> {
+    to.view.check_device(device)?;
+    from.view.check_device(device)?;
+    check_lengths(to.len(), from.len())?;
+    if to.view.overlaps(&from.view) {
+        return Err(invalid_argument(
+            "the source and the destination of a copy overlap; copy through another buffer",
+        ));
+    }
+    Ok(())
+}
+
+fn check_lengths(to: usize, from: usize) -> Result<()> {
+    if to == from {
+        return Ok(());
+    }
+    Err(invalid_argument(format!(
+        "cannot copy {from} elements into {to}: slice the longer side to the same length"
+    )))
+}

@@ -1,0 +1,106 @@
+//! Points in a queue, to wait for and to time.
+
+use std::fmt;
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::Queue;
+use crate::order::{Lane, LaneState, Mark};
+use crate::{Device, Result, invalid_argument};
+
+/// A point in a queue, which is done when all the work before it is.
+#[derive(Clone)]
+pub struct Event {
+    mark: Mark,
+    timed: bool,
+    lane: Arc<Lane>,
+    device: Device,
+}
+
+impl Queue {
+    /// An event after all its work so far.
+    pub fn event(&self) -> Result<Event> {
+        self.event_in(&mut *self.begin(&[])?, false)
+    }
+
+    /// An event that also notes the device's clock, for [`Event::elapsed_since`].
+    pub fn timestamp(&self) -> Result<Event> {
+        self.event_in(&mut *self.begin(&[])?, true)
+    }
+
+    pub(super) fn event_in(&self, state: &mut LaneState, timed: bool) -> Result<Event> {
+        let mark = self.lanes().watch(self.lane().mark(state, timed))?;
+        Ok(Event {
+            mark,
+            timed,
+            lane: self.0.lane.clone(),
+            device: self.device().clone(),
+        })
+    }
+
+    /// Holds later work back until `event`, of the same device, is done. The host does not wait.
+    pub fn wait_for(&self, event: &Event) -> Result<()> {
+        if event.device != *self.device() {
+            let (ours, theirs) = (self.device(), &event.device);
+            return Err(invalid_argument(format!(
+                "a queue of {ours} cannot wait for an event of another device, {theirs}; wait for it on the host"
+            )));
+        }
+        self.lanes()
+            .watch(self.begin(&[])?.wait_for(event.lane.id, &event.mark))
+    }
+}
+
+impl Event {
+    /// Whether it is done, without waiting.
+    pub fn is_done(&self) -> Result<bool> {
+        self.observe(|| self.mark.event.is_done())
+    }
+
+    /// Waits until it is done.
+    pub fn wait(&self) -> Result<()> {
+        self.observe(|| self.mark.event.wait().map(|()| true))
+            .map(drop)
+    }
+
+    /// Waits until it is done, or for `timeout`, and says whether it is.
+    pub fn wait_timeout(&self, timeout: Duration) -> Result<bool> {
+        self.observe(|| self.mark.event.wait_timeout(timeout))
+    }
+
+    /// Waits for both [timestamps](Queue::timestamp), and gives the device's time between them:
+    /// zero if `earlier` is the later.
+    pub fn elapsed_since(&self, earlier: &Event) -> Result<Duration> {
+        if !(self.timed && earlier.timed) || self.device != earlier.device {
+            return Err(invalid_argument(
+                "timing needs two events of one device, both from Queue::timestamp",
+            ));
+        }
+        earlier.wait()?;
+        self.wait()?;
+        self.device
+            .context()
+            .lanes
+            .watch(self.mark.event.elapsed_since(&*earlier.mark.event))
+    }
+
+    fn observe(&self, ask: impl FnOnce() -> Result<bool>) -> Result<bool> {
+        let lanes = &self.device.context().lanes;
+        lanes.check_alive()?;
+        let is_done = lanes.watch(ask())?;
+        if is_done {
+            self.lane.note_past(self.mark.serial);
+        }
+        Ok(is_done)
+    }
+}
+
+impl fmt::Debug for Event {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(
+            f,
+            "Event({} in queue {} on {})",
+            self.mark.serial, self.lane.id, self.device
+        )
+    }
+}

@@ -1,0 +1,109 @@
+//! The vendors' handles, in and out, so that other libraries can work on our buffers and queues.
+
+use super::Queue;
+use crate::backend::Queue as _;
+use crate::launch::UsesOf;
+use crate::memory::{Allocation, Origin, byte_size};
+use crate::{AnyBuffer, Buffer, Device, Error, Ownership, Pod, RawHandle, Reaching, Result};
+
+impl Device {
+    /// The vendor's handle to it: HIP's ordinal, CUDA's or OpenCL's context, or HSA's agent.
+    ///
+    /// # Safety
+    /// The handle is not released or reset, and not used after the device's last handle is dropped.
+    pub unsafe fn raw(&self) -> Option<RawHandle> {
+        self.context().backend.raw()
+    }
+
+    /// A buffer of `len` elements in memory that other code allocated on this device: a
+    /// [`DevicePointer`](RawHandle::DevicePointer), or on OpenCL a [`ClMem`](RawHandle::ClMem).
+    ///
+    /// # Safety
+    /// - The memory holds `len` initialised, aligned elements, and no other buffer names it.
+    /// - Other code's work on it has finished, or is ordered through [`Queue::with_raw`].
+    /// - If it is [`Borrowed`](Ownership::Borrowed), it stays allocated until every handle to the
+    ///   buffer is dropped and [`Device::finish`] has then returned.
+    pub unsafe fn buffer_from_raw<T: Pod>(
+        &self,
+        handle: RawHandle,
+        len: usize,
+        ownership: Ownership,
+    ) -> Result<Buffer<T>> {
+        let size = byte_size::<T>(len)?;
+        // SAFETY: the caller's terms.
+        let memory = unsafe {
+            self.context()
+                .backend
+                .import_memory(handle, size, ownership)?
+        };
+        Ok(Buffer::new(Allocation::wrap(
+            self,
+            memory,
+            size,
+            Origin::Backend,
+        )))
+    }
+
+    /// A queue that puts its work into a stream or command queue that other code made.
+    ///
+    /// # Safety
+    /// - The handle names an in-order queue of this device.
+    /// - If it is [`Borrowed`](Ownership::Borrowed), it stays alive until every handle to the queue
+    ///   is dropped and [`Device::finish`] has then returned.
+    pub unsafe fn queue_from_raw(&self, handle: RawHandle, ownership: Ownership) -> Result<Queue> {
+        // SAFETY: the caller's terms.
+        self.adopt_queue(
+            unsafe { self.context().backend.import_queue(handle, ownership) },
+            true,
+        )
+    }
+}
+
+impl<T: Pod> Buffer<T> {
+    /// The vendor's handle to it: a [`DevicePointer`](RawHandle::DevicePointer), or on OpenCL a
+    /// [`ClMem`](RawHandle::ClMem), which needs a slice to be aligned as an argument does.
+    ///
+    /// # Safety
+    /// The handle is not released, and is used only for work that is submitted inside
+    /// [`Queue::with_raw`] with this buffer named, or that ends while the buffer is alive and idle.
+    pub unsafe fn raw(&self) -> Result<RawHandle> {
+        Ok(match self.view.region().memory.raw() {
+            RawHandle::DevicePointer(start) => {
+                RawHandle::DevicePointer(start + self.view.offset as u64)
+            }
+            RawHandle::ClMem(_) => RawHandle::ClMem(self.view.argument()? as *mut _),
+            other => other,
+        })
+    }
+}
+
+impl Queue {
+    /// Calls `submit` with the vendor's stream or command queue, to put other code's work into
+    /// it. That work takes its place in the queue's order and counts as a use of `buffers`.
+    ///
+    /// # Safety
+    /// The work touches no buffer of ours but `buffers`, and meets the terms of
+    /// [`launch`](Self::launch). The handle is not released, nor given work after `submit` returns.
+    pub unsafe fn with_raw<R>(
+        &self,
+        buffers: &[&dyn AnyBuffer],
+        submit: impl FnOnce(RawHandle) -> R,
+    ) -> Result<R> {
+        /// Notes the use again afterwards, even on a panic: the queue may seem to have finished meanwhile.
+        struct Afterwards<'a>(&'a Queue, Reaching<'a, ()>);
+        impl Drop for Afterwards<'_> {
+            fn drop(&mut self) {
+                drop(self.0.begin(&UsesOf(&self.1)));
+            }
+        }
+        buffers
+            .iter()
+            .try_for_each(|buffer| buffer.view().check_device(self.device()))?;
+        let uses = Reaching((), buffers);
+        let handle = self.submit(&UsesOf(&uses), |queue| {
+            queue.raw().ok_or_else(|| Error::unsupported("a raw queue"))
+        })?;
+        let _afterwards = Afterwards(self, uses);
+        Ok(submit(handle))
+    }
+}

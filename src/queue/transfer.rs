@@ -1,0 +1,143 @@
+//! Copies from and to pinned memory that run while the host goes on.
+
+use std::fmt;
+
+use super::{Event, Queue};
+use crate::backend::Queue as _;
+use crate::{Buffer, Error, Pinned, Pod, Result, invalid_argument};
+
+/// A copy in flight, which owns its pinned memory. Dropping it lets the copy finish, and frees the
+/// memory afterwards.
+#[must_use = "only `wait` gives the pinned memory back"]
+#[derive(Debug)]
+pub struct Transfer<T> {
+    event: Event,
+    pinned: Pinned<T>,
+}
+
+impl<T> Transfer<T> {
+    /// The end of the copy.
+    pub fn event(&self) -> &Event {
+        &self.event
+    }
+
+    /// Waits for the copy, and gives the pinned memory back.
+    pub fn wait(self) -> Result<Pinned<T>> {
+        self.event.wait().map(|()| self.pinned)
+    }
+}
+
+/// Why a [`Transfer`] did not start. `?` turns it into an [`Error`].
+#[derive(thiserror::Error)]
+#[error("{error}")]
+pub struct TransferError<T> {
+    error: Error,
+    pinned: Option<Box<Pinned<T>>>,
+}
+
+impl<T> TransferError<T> {
+    /// The reason.
+    pub fn error(&self) -> &Error {
+        &self.error
+    }
+
+    /// The pinned memory, untouched, unless the driver failed and may still be using it.
+    pub fn into_pinned(self) -> Option<Pinned<T>> {
+        self.pinned.map(|pinned| *pinned)
+    }
+}
+
+impl<T> From<TransferError<T>> for Error {
+    fn from(refusal: TransferError<T>) -> Self {
+        refusal.error
+    }
+}
+
+impl<T> fmt::Debug for TransferError<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Debug::fmt(&self.error, f)
+    }
+}
+
+enum Direction {
+    ToDevice,
+    ToHost,
+}
+
+impl Queue {
+    /// Starts to fill `to` from the first elements of `from`.
+    pub fn write_async<T: Pod>(
+        &self,
+        to: &Buffer<T>,
+        from: Pinned<T>,
+    ) -> Result<Transfer<T>, TransferError<T>> {
+        self.transfer(to, from, Direction::ToDevice)
+    }
+
+    /// Starts to copy `from` into the first elements of `to`.
+    pub fn read_async<T: Pod>(
+        &self,
+        to: Pinned<T>,
+        from: &Buffer<T>,
+    ) -> Result<Transfer<T>, TransferError<T>> {
+        self.transfer(from, to, Direction::ToHost)
+    }
+
+    fn transfer<T: Pod>(
+        &self,
+        buffer: &Buffer<T>,
+        pinned: Pinned<T>,
+        direction: Direction,
+    ) -> Result<Transfer<T>, TransferError<T>> {
+        let _span = tracing::debug_span!("transfer", bytes = buffer.view.size).entered();
+        let begun = self
+            .check_transfer(buffer, &pinned)
+            .and_then(|()| self.begin(&[buffer.view.last_use()]));
+        let mut state = match begun {
+            Ok(state) => state,
+            Err(error) => {
+                return Err(TransferError {
+                    error,
+                    pinned: Some(Box::new(pinned)),
+                });
+            }
+        };
+        let (to, from) = match direction {
+            Direction::ToDevice => (buffer.view.region(), pinned.region()),
+            Direction::ToHost => (pinned.region(), buffer.view.region()),
+        };
+        let started = state.queue().and_then(|queue| match buffer.view.size {
+            0 => Ok(()),
+            // SAFETY: both sides are this device's and long enough, and are released only after this.
+            size => unsafe { queue.copy(to, from, size) },
+        });
+        let event = self
+            .lanes()
+            .watch(started)
+            .and_then(|()| self.event_in(&mut state, false));
+        drop(state);
+        event
+            .map(|event| Transfer { event, pinned })
+            .map_err(|error| TransferError {
+                error,
+                pinned: None,
+            })
+    }
+
+    fn check_transfer<T: Pod>(&self, buffer: &Buffer<T>, pinned: &Pinned<T>) -> Result<()> {
+        buffer.view.check_device(self.device())?;
+        let (ours, theirs) = (self.device(), &pinned.allocation.device);
+        if ours != theirs {
+            return Err(invalid_argument(format!(
+                "expected pinned memory of {ours}, but it belongs to another device, {theirs}"
+            )));
+        }
+        let (needed, found) = (buffer.len(), pinned.len());
+        if found < needed {
+            return Err(invalid_argument(format!(
+                "expected at least {needed} pinned elements, but got {found}"
+            )));
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,80 @@
+//! The backends that this process knows.
+
+use std::sync::{Arc, LazyLock, Mutex};
+
+use crate::backend::Backend;
+use crate::{Error, ErrorKind, Result, invalid_argument, lock};
+
+pub(super) const EMULATOR: &str = "emu";
+const BUILT_IN: [&str; 4] = ["hip", "hsa", "opencl", EMULATOR];
+
+/// In the order of probing.
+static BACKENDS: LazyLock<Mutex<Vec<Arc<dyn Backend>>>> = LazyLock::new(|| {
+    Mutex::new(vec![
+        #[cfg(feature = "hip")]
+        Arc::new(anyroc_hip::Hip),
+        #[cfg(feature = "hsa")]
+        Arc::new(anyroc_hsa::Hsa),
+        #[cfg(feature = "opencl")]
+        Arc::new(anyroc_ocl::OpenCl),
+        #[cfg(feature = "emu")]
+        Arc::new(anyroc_emu::Emu),
+    ])
+});
+
+/// Adds a backend from outside this crate, for the rest of the process. It can then be chosen by
+/// name, and is probed after `opencl`.
+pub fn register_backend(backend: impl Backend + 'static) -> Result<()> {
+    let name = canonical(backend.name());
+    let mut backends = lock(&BACKENDS);
+    if BUILT_IN.contains(&&*name) || backends.iter().any(|known| canonical(known.name()) == name) {
+        return Err(invalid_argument(format!(
+            "there is already a backend called {name:?}"
+        )));
+    }
+    let place = backends
+        .iter()
+        .take_while(|known| known.name() != EMULATOR)
+        .count();
+    backends.insert(place, Arc::new(backend));
+    Ok(())
+}
+
+/// The names of the backends that are built in or registered, in the order of probing.
+pub fn backend_names() -> Vec<String> {
+    all()
+        .iter()
+        .map(|backend| backend.name().to_owned())
+        .collect()
+}
+
+pub(super) fn all() -> Vec<Arc<dyn Backend>> {
+    lock(&BACKENDS).clone()
+}
+
+/// `Ok(Err(_))` is a real name whose backend this build leaves out, which a list can pass over.
+pub(super) fn find(written: &str) -> Result<Result<Arc<dyn Backend>>> {
+    let name = canonical(written);
+    if let Some(backend) = all()
+        .into_iter()
+        .find(|backend| canonical(backend.name()) == name)
+    {
+        return Ok(Ok(backend));
+    }
+    if BUILT_IN.contains(&&*name) {
+        let message = format!("this program was built without anyroc's {name:?} feature");
+        return Ok(Err(Error::new(ErrorKind::NotInstalled, message)));
+    }
+    let known = backend_names().join(", ");
+    Err(Error::new(
+        ErrorKind::Config,
+        format!("unknown backend {written:?}; expected one of {known}"),
+    ))
+}
+
+pub(super) fn canonical(name: &str) -> String {
+    match name.trim().to_lowercase() {
+        alias if alias == "ocl" => "opencl".into(),
+        name => name,
+    }
+}
