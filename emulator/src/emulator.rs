@@ -2,18 +2,21 @@
 
 use std::num::NonZeroUsize;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Mutex, MutexGuard};
-use std::thread;
+use std::sync::{Mutex, PoisonError};
+use std::thread::{self, Scope};
 
 use crate::code::Code;
+use crate::job::Job;
 use crate::launch::Launch;
 use crate::memory::spaces::Global;
-use crate::worker::{Job, Worker};
+use crate::worker::{Demand, Worker};
 use crate::{AddressSpace, Controls, Dispatch, Fault, Processor};
 
-/// A dispatch runs on the caller's thread alone for this many instructions, which take several
-/// times as long as starting a thread.
-const SOLO_INSTRUCTIONS: u64 = 8192;
+/// The most groups that can wait for each other, each on a thread of its own.
+const RESIDENT_GROUPS: usize = 128;
+
+/// How many workers are kept between dispatches, beyond one for each thread.
+const SPARE_WORKERS: usize = 8;
 
 /// One emulated GPU. It may run dispatches from several threads at once.
 pub struct Emulator {
@@ -40,7 +43,9 @@ impl Emulator {
         }
     }
 
-    /// Runs at most this many groups of a dispatch at once, each on a thread of its own.
+    /// Spreads a dispatch over this many threads, the caller's among them.
+    ///
+    /// More start only while groups seem to wait for others that have not begun.
     #[must_use]
     pub fn with_threads(mut self, threads: NonZeroUsize) -> Self {
         self.threads = threads;
@@ -76,41 +81,45 @@ impl Emulator {
                 }
             })?;
         let job = Job::new(&launch, memory, controls);
-        if launch.group_count <= 1 {
-            self.work(&job, &mut |_| {});
-            return job.finish();
-        }
-        thread::scope(|scope| {
-            let mut executed = 0;
-            self.work(&job, &mut |instructions| {
-                if executed < SOLO_INSTRUCTIONS && executed + instructions >= SOLO_INSTRUCTIONS {
-                    for _ in 0..job.waiting_groups().min(self.threads.get() as u64 - 1) {
-                        let helper = thread::Builder::new().name("anyroc-emulator".into());
-                        // If the system refuses a thread, those that exist do its share.
-                        drop(helper.spawn_scoped(scope, || self.work(&job, &mut |_| {})));
-                    }
-                }
-                executed += instructions;
-            });
-        });
+        thread::scope(|scope| self.work(&job, scope));
         job.finish()
     }
 
-    fn work(&self, job: &Job<'_>, progress: &mut dyn FnMut(u64)) {
-        let idle = self.idle_workers().pop();
+    fn work<'scope>(&'scope self, job: &'scope Job<'_>, scope: &'scope Scope<'scope, '_>) {
+        let idle = self
+            .idle_workers
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .pop();
         let mut worker = idle.unwrap_or_default();
         let generation = self.generation.load(Ordering::Acquire);
         if worker.generation != generation {
             (worker.code, worker.generation) = (Code::default(), generation);
         }
-        worker.work(job, progress);
-        self.idle_workers().push(worker);
+        worker.work(job, &|demand| self.recruit(demand, job, scope));
+        let mut idle = self
+            .idle_workers
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner);
+        if idle.len() < self.threads.get().saturating_add(SPARE_WORKERS) {
+            idle.push(worker);
+        }
     }
 
-    #[expect(clippy::vec_box, reason = "the type of the field")]
-    fn idle_workers(&self) -> MutexGuard<'_, Vec<Box<Worker>>> {
-        self.idle_workers
-            .lock()
-            .unwrap_or_else(|poisoned| poisoned.into_inner())
+    fn recruit<'scope>(
+        &'scope self,
+        demand: Demand,
+        job: &'scope Job<'_>,
+        scope: &'scope Scope<'scope, '_>,
+    ) {
+        let (wanted, most) = match demand {
+            Demand::LongDispatch => (job.waiting_groups(), self.threads.get()),
+            Demand::WaitingGroup => (job.waiting_groups().min(1), RESIDENT_GROUPS),
+        };
+        for _ in (0..wanted).take_while(|_| job.admit_thread(most)) {
+            let helper = thread::Builder::new().name("anyroc-emulator".into());
+            // If the system refuses a thread, those that exist do its share.
+            drop(helper.spawn_scoped(scope, || self.work(job, scope)));
+        }
     }
 }

@@ -59,7 +59,7 @@ impl Interpreter<'_> {
                     Instruction::CrossLane(cross_lane) => cross_lane.execute(wave),
                     Instruction::Control(control) => step = control.execute(wave, self.controls),
                     Instruction::ScalarMemory(memory) => {
-                        step = memory.execute(wave, &mut self.spaces.global)
+                        step = memory.execute(wave, &mut self.spaces)
                     }
                     Instruction::Memory(memory) => step = memory.execute(wave, &mut self.spaces),
                 }
@@ -72,7 +72,7 @@ impl Interpreter<'_> {
 
 /// Whether the vectorised lane loops can run on this host.
 #[cfg(target_arch = "x86_64")]
-pub fn has_simd() -> bool {
+fn has_simd() -> bool {
     use std::is_x86_feature_detected as has;
     has!("avx2") && has!("fma") && has!("bmi1") && has!("popcnt")
 }

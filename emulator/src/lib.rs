@@ -12,6 +12,7 @@ mod emulator;
 mod fault;
 mod float;
 mod interpreter;
+mod job;
 mod lanes;
 mod launch;
 mod listing;

@@ -1,80 +1,34 @@
 //! One host thread's share of a dispatch: it takes groups and schedules their wavefronts.
 
-use std::sync::Mutex;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::Ordering::Relaxed;
 
 use crate::code::Code;
-use crate::fault::Stop;
+use crate::fault::{Step, Stop};
 use crate::interpreter::Interpreter;
+use crate::job::Job;
 use crate::lanes::{LANES, Row, first_lane};
-use crate::launch::{Group, Launch};
+use crate::launch::Group;
 use crate::memory::spaces::{Global, Spaces};
 use crate::vector::Staging;
 use crate::wave::{State, Wave};
-use crate::{AddressSpace, Controls, Fault, FaultKind, Location};
+use crate::{Fault, FaultKind, Location};
 
 /// Instructions after which a wavefront gives way to the others of its group, for which it may be
 /// waiting in a loop.
 const TIME_SLICE: u64 = 4096;
 
-/// A running dispatch, as all its workers see it.
-pub struct Job<'a> {
-    launch: &'a Launch,
-    memory: &'a dyn AddressSpace,
-    controls: &'a Controls<'a>,
-    next_group: AtomicU64,
-    failed: AtomicBool,
-    /// The fault in the lowest group so far, and that group's index.
-    fault: Mutex<Option<(u64, Fault)>>,
-}
+/// A thread asks for help once it has executed this many instructions, which take several times as
+/// long as starting another.
+const SOLO_INSTRUCTIONS: u64 = 8192;
 
-impl<'a> Job<'a> {
-    pub fn new(
-        launch: &'a Launch,
-        memory: &'a dyn AddressSpace,
-        controls: &'a Controls<'a>,
-    ) -> Self {
-        Self {
-            launch,
-            memory,
-            controls,
-            next_group: 0.into(),
-            failed: false.into(),
-            fault: None.into(),
-        }
-    }
+/// A group that polls memory through this many turns may be waiting for one that has not started.
+const PATIENT_TURNS: u32 = 32;
 
-    /// Groups that no worker has started.
-    pub fn waiting_groups(&self) -> u64 {
-        self.launch
-            .group_count
-            .saturating_sub(self.next_group.load(Relaxed))
-    }
-
-    pub fn finish(self) -> Result<(), Fault> {
-        let fault = self
-            .fault
-            .into_inner()
-            .unwrap_or_else(|poisoned| poisoned.into_inner());
-        fault.map_or(Ok(()), |(_, fault)| Err(fault))
-    }
-
-    /// Groups start in order, which kernels that wait for earlier groups rely on.
-    fn take_group(&self) -> Option<u64> {
-        Some(self.next_group.fetch_add(1, Relaxed))
-            .filter(|index| *index < self.launch.group_count && !self.failed.load(Relaxed))
-    }
-
-    fn fail(&self, index: u64, fault: Fault) {
-        let mut first = self
-            .fault
-            .lock()
-            .unwrap_or_else(|poisoned| poisoned.into_inner());
-        if first.as_ref().is_none_or(|(first, _)| index < *first) {
-            *first = Some((index, fault));
-        }
-        self.failed.store(true, Relaxed);
-    }
+/// Why a worker asks for more threads.
+#[derive(Clone, Copy)]
+pub enum Demand {
+    LongDispatch,
+    WaitingGroup,
 }
 
 /// What a thread needs to run groups. It is kept between dispatches.
@@ -113,11 +67,11 @@ impl WorkItemIds {
 }
 
 impl Worker {
-    /// Runs groups until none is left. `progress` hears of every so many executed instructions.
-    pub fn work(&mut self, job: &Job<'_>, progress: &mut dyn FnMut(u64)) {
+    /// Runs groups until none is left.
+    pub fn work(&mut self, job: &Job<'_>, recruit: &dyn Fn(Demand)) {
         let launch = job.launch;
         self.lds.resize(launch.lds_size as usize / 8, 0);
-        let mut interpreter = Interpreter {
+        let interpreter = Interpreter {
             processor: launch.processor,
             code: &mut self.code,
             staging: &mut self.staging,
@@ -125,8 +79,15 @@ impl Worker {
                 global: Global::new(job.memory),
                 lds: &mut self.lds,
                 scratch_size: launch.scratch_size,
+                polled: false,
             },
             controls: job.controls,
+        };
+        let mut scheduler = Scheduler {
+            interpreter,
+            job,
+            recruit,
+            executed: 0,
         };
         while let Some(index) = job.take_group() {
             let group = launch.group(index);
@@ -136,57 +97,79 @@ impl Worker {
             for (wave, ids) in waves.iter_mut().zip(self.work_items.of(&group)) {
                 launch.start(wave, &group, ids);
             }
-            interpreter.spaces.lds.fill(0);
-            if let Err(fault) = run_group(&mut interpreter, waves, &group, job, progress) {
+            scheduler.interpreter.spaces.lds.fill(0);
+            if let Err(fault) = scheduler.run_group(waves, &group) {
                 job.fail(index, fault);
             }
         }
     }
 }
 
-fn run_group(
-    interpreter: &mut Interpreter<'_>,
-    waves: &mut [Wave],
-    group: &Group,
-    job: &Job<'_>,
-    progress: &mut dyn FnMut(u64),
-) -> Result<(), Fault> {
-    let limit = job.controls.instruction_limit.unwrap_or(u64::MAX);
-    loop {
-        for wave in waves.iter_mut().filter(|wave| wave.state == State::Running) {
-            if job.controls.cancel.is_some_and(|flag| flag.load(Relaxed)) {
-                return Err(locate(*Stop::new(FaultKind::Cancelled), wave, group));
+struct Scheduler<'a> {
+    interpreter: Interpreter<'a>,
+    job: &'a Job<'a>,
+    recruit: &'a dyn Fn(Demand),
+    /// This thread's instructions in this dispatch.
+    executed: u64,
+}
+
+impl Scheduler<'_> {
+    fn run_group(&mut self, waves: &mut [Wave], group: &Group) -> Result<(), Fault> {
+        let mut polling_turns = 0u32;
+        while !self.job.has_failed() {
+            for wave in waves.iter_mut().filter(|wave| wave.state == State::Running) {
+                self.run_slice(wave)
+                    .map_err(|stop| locate(*stop, wave, group))?;
             }
-            let before = wave.executed;
-            let until = (before + TIME_SLICE).min(limit.saturating_add(1));
-            interpreter
-                .run(wave, until)
-                .map_err(|stop| locate(*stop, wave, group))?;
-            if wave.executed > limit {
-                return Err(locate(
-                    *Stop::new(FaultKind::InstructionLimit { limit }),
-                    wave,
-                    group,
-                ));
-            }
-            progress(wave.executed - before);
-        }
-        let any = |state| waves.iter().any(|wave| wave.state == state);
-        let resumed = match (any(State::Running), any(State::Sleeping)) {
-            _ if job.failed.load(Relaxed) => return Ok(()),
-            (true, _) => State::Sleeping,
-            (false, true) => {
-                std::thread::yield_now();
+            let any = |state| waves.iter().any(|wave| wave.state == state);
+            let polled = std::mem::take(&mut self.interpreter.spaces.polled);
+            let resumed = if any(State::Running) || any(State::Sleeping) {
+                if polled || any(State::Sleeping) {
+                    polling_turns = polling_turns.wrapping_add(1);
+                    self.give_way(polling_turns);
+                }
                 State::Sleeping
-            }
-            // A barrier does not wait for wavefronts that have ended.
-            (false, false) if any(State::AtBarrier) => State::AtBarrier,
-            (false, false) => return Ok(()),
-        };
-        waves
-            .iter_mut()
-            .filter(|wave| wave.state == resumed)
-            .for_each(|wave| wave.state = State::Running);
+            } else if any(State::AtBarrier) {
+                // A barrier does not wait for wavefronts that have ended.
+                State::AtBarrier
+            } else {
+                break;
+            };
+            waves
+                .iter_mut()
+                .filter(|wave| wave.state == resumed)
+                .for_each(|wave| wave.state = State::Running);
+        }
+        Ok(())
+    }
+
+    fn run_slice(&mut self, wave: &mut Wave) -> Step {
+        let controls = self.job.controls;
+        if controls.cancel.is_some_and(|flag| flag.load(Relaxed)) {
+            return Err(Stop::new(FaultKind::Cancelled));
+        }
+        let (before, limit) = (
+            wave.executed,
+            controls.instruction_limit.unwrap_or(u64::MAX),
+        );
+        self.interpreter
+            .run(wave, (before + TIME_SLICE).min(limit.saturating_add(1)))?;
+        if wave.executed > limit {
+            return Err(Stop::new(FaultKind::InstructionLimit { limit }));
+        }
+        let was_short = self.executed < SOLO_INSTRUCTIONS;
+        self.executed += wave.executed - before;
+        if was_short && self.executed >= SOLO_INSTRUCTIONS {
+            (self.recruit)(Demand::LongDispatch);
+        }
+        Ok(())
+    }
+
+    fn give_way(&self, polling_turns: u32) {
+        if polling_turns.is_multiple_of(PATIENT_TURNS) {
+            (self.recruit)(Demand::WaitingGroup);
+        }
+        std::thread::yield_now();
     }
 }
 

@@ -146,7 +146,7 @@ fn vector_memory(
     Ok(Instruction::Memory(Memory {
         address,
         transfer,
-        coherent: scope && !transfer.writes(),
+        coherent: scope && transfer.returns(),
         to_lds,
     }))
 }
@@ -296,6 +296,7 @@ pub fn scalar(bits: &mut Bits) -> Decoding {
         transfer: transfer(action, size, data.into(), data.into()),
         base: 2 * bits.get(0, 6) as u8,
         through_descriptor,
+        coherent: bits.flag(16),
         offset_register: (has_register || !has_constant)
             .then(|| bits.get(if has_register { 57 } else { 32 }, 7) as u8),
         offset: if has_constant { bits.signed(32, 21) } else { 0 },

@@ -10,8 +10,6 @@ pub mod scalar;
 pub mod spaces;
 pub mod transfer;
 
-use std::sync::atomic::{Ordering, fence};
-
 use self::addressing::{Address, Addresses};
 use self::spaces::Spaces;
 use self::transfer::{Action, Transfer};
@@ -25,7 +23,7 @@ use crate::{PRIVATE_APERTURE, SHARED_APERTURE};
 pub struct Memory {
     pub address: Address,
     pub transfer: Transfer,
-    /// It bypasses the caches, so it may be synchronising with another thread.
+    /// It reads past the caches, so it may be synchronising with another thread.
     pub coherent: bool,
     /// What it loads goes to LDS, this far past `m0`, and not to a register.
     pub to_lds: Option<u32>,
@@ -39,7 +37,7 @@ impl Memory {
             return Ok(());
         }
         if self.coherent {
-            fence(Ordering::SeqCst);
+            spaces.poll();
         }
         let mut addresses = [0; LANES];
         self.address.compute(wave, &mut addresses);

@@ -2,7 +2,7 @@
 
 use super::atomic;
 use super::buffer::Descriptor;
-use super::spaces::{Global, bad_address};
+use super::spaces::{Spaces, bad_address};
 use super::transfer::{Action, Transfer, store};
 use crate::Segment;
 use crate::fault::{Step, Stop};
@@ -14,13 +14,17 @@ pub struct ScalarMemory {
     /// The registers that hold a pointer, or a buffer descriptor.
     pub base: u8,
     pub through_descriptor: bool,
+    pub coherent: bool,
     pub offset_register: Option<u8>,
     pub offset: i32,
 }
 
 impl ScalarMemory {
-    pub fn execute(&self, wave: &mut Wave, global: &mut Global<'_>) -> Step {
-        let transfer = &self.transfer;
+    pub fn execute(&self, wave: &mut Wave, spaces: &mut Spaces<'_>) -> Step {
+        if self.coherent {
+            spaces.poll();
+        }
+        let (transfer, global) = (&self.transfer, &mut spaces.global);
         let offset = u64::from(
             self.offset_register
                 .map_or(0, |register| wave.sgpr(register)),

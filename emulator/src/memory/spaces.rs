@@ -1,5 +1,7 @@
 //! Checks device addresses and turns them into host pointers.
 
+use std::sync::atomic::{Ordering, fence};
+
 use super::addressing::Addresses;
 use super::transfer::{Action, Transfer};
 use crate::fault::{Step, Stop};
@@ -15,6 +17,8 @@ pub struct Spaces<'a> {
     pub lds: &'a mut [u64],
     /// Bytes of scratch memory for each lane, a multiple of 8.
     pub scratch_size: u32,
+    /// Set by accesses with which a kernel may be waiting for another group or the host.
+    pub polled: bool,
 }
 
 /// The caller's address space, with the regions that were used lately.
@@ -119,6 +123,12 @@ impl<'a> Global<'a> {
 }
 
 impl Spaces<'_> {
+    /// Prepares for a read that must see what other threads wrote.
+    pub fn poll(&mut self) {
+        fence(Ordering::SeqCst);
+        self.polled = true;
+    }
+
     /// Returns the lanes that reach memory. As on hardware, reads past the group's LDS give zeros,
     /// and tuned kernels discard writes by aiming them past all LDS. A write between the two is
     /// taken for a mistake.

@@ -1,0 +1,70 @@
+//! Compiled kernels that use LDS, barriers, atomics, a call stack and spills.
+
+use anyroc_test_support::Trial;
+
+use crate::gpu::Gpu;
+use crate::tools::{Build, Random};
+
+const GROUP: usize = 256;
+const WORK_ITEMS: usize = 24 * GROUP;
+
+pub fn cases() -> Vec<Trial> {
+    Build::cases("kernels", check)
+}
+
+/// The Fibonacci number, and how many calls compute it.
+fn fibonacci(n: u32) -> (u32, u32) {
+    if n < 2 {
+        return (n, 1);
+    }
+    let (a, b) = (fibonacci(n - 1), fibonacci(n - 2));
+    (a.0 + b.0, 1 + a.1 + b.1)
+}
+
+fn check(build: Build) {
+    let mut gpu = Gpu::new(build.processor);
+    let module = gpu.load(build.compile(include_str!("kernels/groups.cl"), &[]));
+    let mut random = Random(3);
+    let values: Vec<u32> = (0..WORK_ITEMS)
+        .map(|_| random.below(GROUP) as u32)
+        .collect();
+    let mut transforms = |name: &str, expected: &dyn Fn(usize) -> u32| {
+        let buffer = gpu.upload(&values);
+        gpu.launch(&module, name, WORK_ITEMS, GROUP as u16, &[buffer]);
+        for (index, found) in gpu.download::<u32>(buffer).into_iter().enumerate() {
+            assert_eq!(found, expected(index), "{name}, work-item {index}");
+        }
+    };
+    transforms("scan", &|index| {
+        values[index / GROUP * GROUP..=index].iter().sum()
+    });
+    transforms("call", &|index| {
+        let (result, calls) = fibonacci(values[index] % 6);
+        1000 * result + calls
+    });
+    transforms("spill", &|index| {
+        let value = values[index];
+        (0..96).rev().fold(0u32, |result, i| {
+            result.wrapping_mul(3).wrapping_add((value + i) ^ value)
+        })
+    });
+
+    let (input, bins, total) = (
+        gpu.upload(&values),
+        gpu.upload(&[0u32; GROUP]),
+        gpu.upload(&[0f32]),
+    );
+    gpu.launch(
+        &module,
+        "histogram",
+        WORK_ITEMS,
+        GROUP as u16,
+        &[input, bins, total],
+    );
+    let mut expected = [0u32; GROUP];
+    values
+        .iter()
+        .for_each(|value| expected[*value as usize] += 1);
+    assert_eq!(gpu.download::<u32>(bins), expected);
+    assert_eq!(gpu.download::<f32>(total), [WORK_ITEMS as f32]);
+}

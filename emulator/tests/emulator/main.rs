@@ -1,0 +1,26 @@
+//! The emulator against outside judges: LLVM's disassembler, the host's arithmetic, and other
+//! people's kernels.
+
+mod decoder;
+mod differential;
+mod dispatch;
+mod generator;
+mod gpu;
+mod instructions;
+mod kernels;
+mod math;
+mod tensile;
+mod tools;
+
+fn main() -> std::process::ExitCode {
+    let modules = [
+        dispatch::cases,
+        instructions::cases,
+        decoder::cases,
+        kernels::cases,
+        math::cases,
+        differential::cases,
+        tensile::cases,
+    ];
+    anyroc_test_support::run(modules.iter().flat_map(|cases| cases()).collect())
+}

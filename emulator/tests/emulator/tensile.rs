@@ -1,0 +1,183 @@
+//! Tensile's hand-written gfx900 kernels, against a matrix product on the host.
+
+use anyroc_code_object::{CodeObject, KernelInfo};
+use anyroc_emulator::Processor;
+use anyroc_test_support::{Need, Trial, case, downloads, test_all};
+use half::f16;
+
+use crate::gpu::{Gpu, Module};
+use crate::tools::Random;
+
+pub const LIBRARY: &str =
+    "librocblas0/usr/lib/x86_64-linux-gnu/rocblas/2.47.0/library/TensileLibrary_gfx900.co";
+pub const SOURCE_KERNELS: &str =
+    "librocblas0/usr/lib/x86_64-linux-gnu/rocblas/2.47.0/library/Kernels.so-000-gfx900.hsaco";
+
+const ALPHA: f64 = 2.0;
+const BETA: f64 = -1.0;
+
+pub fn cases() -> Vec<Trial> {
+    vec![case(
+        "tensile::matrix_products",
+        &[Need::file(LIBRARY)],
+        || {
+            let object =
+                CodeObject::parse(std::fs::read(downloads().join("files").join(LIBRARY)).unwrap())
+                    .unwrap();
+            let mut gpu = Gpu::new(Processor::Gfx900);
+            let module = gpu.load(object);
+            let kernels = module.object.kernels().iter().filter_map(Gemm::of);
+            let chosen: Vec<_> = kernels.step_by(if test_all() { 1 } else { 16 }).collect();
+            let failures: Vec<_> = chosen
+                .iter()
+                .filter_map(|gemm| gemm.check(&mut gpu, &module).err())
+                .collect();
+            println!("{} kernels", chosen.len());
+            assert!(
+                failures.is_empty(),
+                "{} of {} failed:\n{}",
+                failures.len(),
+                chosen.len(),
+                failures.join("\n")
+            );
+            assert!(chosen.len() > 50);
+        },
+    )]
+}
+
+/// A kernel that computes `D = alpha * A * B + beta * C`, as its name describes it.
+struct Gemm<'a> {
+    kernel: &'a KernelInfo,
+    element_size: usize,
+    /// Whether the summed index is the contiguous one, in A and in B.
+    sum_first: [bool; 2],
+}
+
+impl<'a> Gemm<'a> {
+    fn of(kernel: &'a KernelInfo) -> Option<Self> {
+        let ["Cijk", a, b, types, tile, ..] = kernel.name().split('_').collect::<Vec<_>>()[..]
+        else {
+            return None;
+        };
+        let element_size = [("HB", 2), ("SB", 4), ("DB", 8)]
+            .into_iter()
+            .find(|(name, _)| *name == types)?
+            .1;
+        let gemm = Self {
+            kernel,
+            element_size,
+            sum_first: [a == "Alik", b == "Bljk"],
+        };
+        // Kernels that split the sum over groups need a second kernel to apply beta.
+        (tile.starts_with("MT") && gemm.parameter("GSU") == [1]).then_some(gemm)
+    }
+
+    fn parameter(&self, key: &str) -> Vec<usize> {
+        let numbers = |part: &str| {
+            part.strip_prefix(key)?
+                .split('x')
+                .map(|number| number.parse().ok())
+                .collect()
+        };
+        self.kernel
+            .name()
+            .split('_')
+            .find_map(numbers)
+            .unwrap_or_default()
+    }
+
+    fn encode(&self, values: &[f64]) -> Vec<u8> {
+        let bits = |value: f64| match self.element_size {
+            2 => f16::from_f64(value).to_bits().into(),
+            4 => (value as f32).to_bits().into(),
+            _ => value.to_bits(),
+        };
+        // Adding zero makes -0 positive.
+        values
+            .iter()
+            .flat_map(|value| {
+                bits(value + 0.0)
+                    .to_le_bytes()
+                    .into_iter()
+                    .take(self.element_size)
+            })
+            .collect()
+    }
+
+    fn check(&self, gpu: &mut Gpu, module: &Module) -> Result<(), String> {
+        // Sizes that leave partial tiles and a partial last step of the sum.
+        let tile = self.parameter("MT");
+        let (m, n, k) = (tile[0] + 8, tile[1] + 8, 2 * tile[2] + 8);
+        let mut random = Random(m as u64);
+        // Small integers, whose sums are exact in any order. C is odd, so no result is a zero of either sign.
+        let mut matrix =
+            |len, choices: &[f64]| (0..len).map(|_| random.pick(choices)).collect::<Vec<_>>();
+        let (a, b, c) = (
+            matrix(m * k, &[-2.0, -1.0, 1.0, 3.0]),
+            matrix(n * k, &[-1.0, 0.0, 1.0, 2.0]),
+            matrix(m * n, &[-3.0, 1.0, 5.0]),
+        );
+        let at = |which: usize, free, sum| {
+            if self.sum_first[which] {
+                free * k + sum
+            } else {
+                sum * [m, n][which] + free
+            }
+        };
+        let product = |i, j| (0..k).map(|l| a[at(0, i, l)] * b[at(1, j, l)]).sum::<f64>();
+        let expected: Vec<_> = (0..m * n)
+            .map(|index| ALPHA * product(index % m, index / m) + BETA * c[index])
+            .collect();
+
+        let [a, b, c, d] =
+            [a, b, c, vec![0.0; m * n]].map(|values| gpu.upload(&self.encode(&values)));
+        let tiles = [m.div_ceil(tile[0]), n.div_ceil(tile[1])];
+        let mapping = self.parameter("WGM").first().copied().unwrap_or(1).max(1);
+        let remainder = (tiles[1] - 1) % mapping + 1;
+        let mut block = vec![0; self.kernel.kernarg_size() as usize];
+        for argument in self.kernel.args() {
+            let number = |value: usize| value.to_le_bytes().to_vec();
+            let bytes = match argument.name().unwrap() {
+                "A" => number(a as usize),
+                "B" => number(b as usize),
+                "C" => number(c as usize),
+                "D" => number(d as usize),
+                "alpha" => self.encode(&[ALPHA; 2]),
+                "beta" => self.encode(&[BETA; 2]),
+                "sizeA" | "strideA1" => number(m * k),
+                "sizeB" | "strideB1" => number(n * k),
+                "sizeC" | "strideC1" | "strideD1" => number(m * n),
+                "strideA0" => number(if self.sum_first[0] { k } else { m }),
+                "strideB0" => number(if self.sum_first[1] { k } else { n }),
+                "SizesFree0" | "strideC0" | "strideD0" => number(m),
+                "SizesFree1" => number(n),
+                "SizesFree2" => number(1),
+                "SizesSum0" => number(k),
+                "NumWorkGroups0" => number(tiles[0]),
+                "NumWorkGroups1" => number(tiles[1]),
+                "NumFullBlocks" => number(tiles[1] / mapping),
+                "WgmRemainder1" => number(remainder),
+                "MagicNumberWgmRemainder1" => number((1 << 31) / remainder + 1),
+                _ => continue,
+            };
+            let size = argument.size() as usize;
+            block[argument.offset() as usize..][..size].copy_from_slice(&bytes[..size]);
+        }
+
+        let (name, group) = (self.kernel.name(), self.kernel.max_group_size());
+        let dispatch = gpu.prepare(
+            module,
+            name,
+            [tiles[0] as u32 * group, tiles[1] as u32, 1],
+            [group as u16, 1, 1],
+            &block,
+        );
+        gpu.run(&dispatch)
+            .map_err(|fault| format!("{fault}: {name}"))?;
+        if gpu.download::<u8>(d) == self.encode(&expected) {
+            Ok(())
+        } else {
+            Err(format!("wrong product: {name}"))
+        }
+    }
+}
