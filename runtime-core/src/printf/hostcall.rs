@@ -51,7 +51,8 @@ const LONGEST_MESSAGE: usize = 1 << 20;
 pub struct Hostcall {
     words: NonNull<[AtomicU64]>,
     packets: usize,
-    state: Mutex<Messages>,
+    messages: Mutex<Messages>,
+    last_error: Mutex<Option<String>>,
 }
 
 // SAFETY: the pointer leads only to atomics, which `new`'s caller keeps alive.
@@ -64,7 +65,6 @@ unsafe impl Sync for Hostcall {}
 struct Messages {
     unfinished: HashMap<u64, Vec<u8>>,
     last_id: u64,
-    last_error: Option<String>,
 }
 
 impl Hostcall {
@@ -92,7 +92,8 @@ impl Hostcall {
         let hostcall = Self {
             words,
             packets,
-            state: Mutex::default(),
+            messages: Mutex::default(),
+            last_error: Mutex::default(),
         };
         let set = |word: usize, value: u64| hostcall.words()[word].store(value, Relaxed);
         let address_of = |word: usize| address + 8 * word as u64;
@@ -116,16 +117,27 @@ impl Hostcall {
 
     /// Answers the requests that are waiting. Text is written before its wave goes on.
     pub fn serve(&self) {
-        self.serve_to(&mut Stream::write);
+        self.serve_noting(&mut |text| *lock(&self.last_error) = Some(text));
+    }
+
+    /// As [`serve`](Self::serve), but what [`take_error`](Self::take_error) would return goes to
+    /// `note`, before the wave goes on to trap.
+    pub fn serve_noting(&self, note: &mut dyn FnMut(String)) {
+        self.serve_to(&mut |stream, text| {
+            stream.write(text);
+            if stream == Stream::Error {
+                note(String::from_utf8_lossy(text).into_owned());
+            }
+        });
     }
 
     /// The last text that a kernel sent to standard error, which is how `assert` says what failed.
     pub fn take_error(&self) -> Option<String> {
-        self.messages().last_error.take()
+        lock(&self.last_error).take()
     }
 
     fn serve_to(&self, print: &mut dyn FnMut(Stream, &[u8])) {
-        let (words, mut messages) = (self.words(), self.messages());
+        let (words, mut messages) = (self.words(), lock(&self.messages));
         let mut link = words[READY_STACK].swap(0, Acquire);
         for _ in 0..self.packets {
             let packet = link as usize & (self.packets.next_power_of_two() - 1);
@@ -159,10 +171,10 @@ impl Hostcall {
         // SAFETY: the terms of `new`.
         unsafe { self.words.as_ref() }
     }
+}
 
-    fn messages(&self) -> MutexGuard<'_, Messages> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
-    }
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl Messages {
@@ -196,9 +208,6 @@ impl Messages {
             &mut words,
             &mut text,
         );
-        if stream == Stream::Error {
-            self.last_error = Some(String::from_utf8_lossy(&text).into_owned());
-        }
         print(stream, &text);
         text.len() as u64
     }
@@ -293,7 +302,6 @@ mod tests {
                 (Stream::Error, "n=1234\n".into())
             ]
         );
-        assert_eq!(wave.hostcall.take_error().unwrap(), "n=1234\n");
     }
 
     #[test]

@@ -1,0 +1,199 @@
+//! What ROCr tells about a GPU and the memory that it can reach.
+
+use anyroc_core::code_object::TargetId;
+use anyroc_core::{CodeFormat, DeviceInfo, DeviceKind, Error, ErrorKind, Feature, Result};
+
+use crate::sys::{self, Api};
+use crate::transfer::LONGEST_PATTERN;
+
+/// The facts about one GPU, which never change.
+pub struct Agent {
+    pub handle: sys::Agent,
+    /// The processor whose memory is nearest.
+    pub cpu: sys::Agent,
+    pub profile: u32,
+    pub info: DeviceInfo,
+    pub limits: Limits,
+    pub pools: Pools,
+    /// The fewest and the most packets in a ring.
+    pub ring_sizes: (u32, u32),
+    /// Whether kernels can use atomics on host memory, which some PCIe paths do not carry.
+    pub has_host_atomics: bool,
+}
+
+/// What of a GPU bears on setting up a kernel.
+#[derive(Clone)]
+pub struct Limits {
+    /// Such as `gfx90a`.
+    pub processor: String,
+    pub cache_line: u32,
+    pub waves_per_unit: u32,
+    pub simds_per_unit: u32,
+    pub group_memory: u32,
+}
+
+pub struct Pools {
+    /// Coarse-grained: coherent with the host only at system-scope fences.
+    pub device: sys::Pool,
+    /// Fine-grained host memory.
+    pub host: sys::Pool,
+    /// Host memory that the GPU does not cache.
+    pub arguments: sys::Pool,
+}
+
+/// The GPUs, in ROCr's order.
+pub fn gpus(api: &Api) -> Result<Vec<Agent>> {
+    let agents = api.agents()?;
+    let of_type = |wanted| {
+        let has_type =
+            move |agent: &u64| api.agent_info(*agent, sys::AGENT_DEVICE_TYPE).ok() == Some(wanted);
+        agents.iter().copied().filter(has_type)
+    };
+    let cpus: Vec<_> = of_type(sys::DEVICE_TYPE_CPU).collect();
+    of_type(sys::DEVICE_TYPE_GPU)
+        .map(|gpu| Agent::new(api, gpu, &cpus))
+        .collect()
+}
+
+impl Agent {
+    fn new(api: &Api, handle: sys::Agent, cpus: &[sys::Agent]) -> Result<Self> {
+        let missing = |what| {
+            Error::new(
+                ErrorKind::NoDevice,
+                format!("ROCr reports no {what} for a GPU"),
+            )
+        };
+        // A NUMA node may have no memory, and older releases cannot name the nearest.
+        let nearest = api
+            .agent_info(handle, sys::AGENT_NEAREST_CPU)
+            .ok()
+            .filter(|cpu| cpus.contains(cpu));
+        let (cpu, arguments) = (nearest.iter().chain(cpus))
+            .find_map(|&cpu| {
+                Some((
+                    cpu,
+                    global_pool(api, cpu, |flags| flags & sys::POOL_KERNARG != 0)?,
+                ))
+            })
+            .ok_or_else(|| missing("host memory"))?;
+        let host =
+            global_pool(api, cpu, |flags| flags == sys::POOL_FINE_GRAINED).unwrap_or(arguments);
+        let own = global_pool(api, handle, |flags| flags == sys::POOL_COARSE_GRAINED);
+        let pools = Pools {
+            device: own.unwrap_or(host),
+            host,
+            arguments,
+        };
+        let group_pool = pools_of(api, handle, sys::SEGMENT_GROUP)
+            .next()
+            .ok_or_else(|| missing("group memory"))?;
+
+        // The processor's own ISA comes before any generic one.
+        let isa = *api
+            .isas(handle)?
+            .first()
+            .ok_or_else(|| missing("instruction set"))?;
+        let target = target(api, isa)?;
+        let limits = Limits {
+            processor: target.processor().to_owned(),
+            cache_line: api.agent_info(handle, sys::AGENT_CACHE_LINE)?,
+            waves_per_unit: api.agent_info(handle, sys::AGENT_WAVES_PER_UNIT)?,
+            simds_per_unit: api.agent_info(handle, sys::AGENT_SIMDS_PER_UNIT)?,
+            group_memory: api.pool_info(group_pool, sys::POOL_SIZE)? as u32,
+        };
+        let mut info = describe(api, handle, pools.device)?;
+        info.target = Some(target.to_string());
+        info.max_group_memory = limits.group_memory;
+        info.shares_host_memory = own.is_none();
+        Ok(Self {
+            handle,
+            cpu,
+            profile: api.agent_info(handle, sys::AGENT_PROFILE)?,
+            info,
+            limits,
+            ring_sizes: (
+                api.agent_info(handle, sys::AGENT_QUEUE_MIN_SIZE)?,
+                api.agent_info(handle, sys::AGENT_QUEUE_MAX_SIZE)?,
+            ),
+            has_host_atomics: api
+                .links(handle, host)?
+                .iter()
+                .all(|link| link.atomics_64 != 0),
+            pools,
+        })
+    }
+}
+
+fn pools_of(api: &Api, agent: sys::Agent, segment: u32) -> impl Iterator<Item = sys::Pool> {
+    let pools = api.pools(agent).unwrap_or_default().into_iter();
+    pools.filter(move |&pool| {
+        api.pool_info(pool, sys::POOL_SEGMENT).ok() == Some(segment)
+            && api
+                .pool_info(pool, sys::POOL_SIZE)
+                .is_ok_and(|size| size > 0)
+    })
+}
+
+fn global_pool(api: &Api, agent: sys::Agent, accept: fn(u32) -> bool) -> Option<sys::Pool> {
+    pools_of(api, agent, sys::SEGMENT_GLOBAL)
+        .find(|&pool| api.pool_info(pool, sys::POOL_FLAGS).is_ok_and(accept))
+}
+
+fn text(bytes: &[u8]) -> String {
+    String::from_utf8_lossy(bytes.split(|&byte| byte == 0).next().unwrap_or_default())
+        .trim()
+        .to_owned()
+}
+
+fn target(api: &Api, isa: u64) -> Result<TargetId> {
+    if api.isa_info(isa, sys::ISA_NAME_LENGTH)? >= 256 {
+        return Err(Error::new(
+            ErrorKind::Vendor,
+            "ROCr names an ISA with more than 255 bytes",
+        ));
+    }
+    Ok(text(&api.isa_info(isa, sys::ISA_NAME)?).parse()?)
+}
+
+fn describe(api: &Api, agent: sys::Agent, memory: sys::Pool) -> Result<DeviceInfo> {
+    let mut name = text(&api.agent_info(agent, sys::AGENT_PRODUCT_NAME)?);
+    if name.is_empty() {
+        name = text(&api.agent_info(agent, sys::AGENT_NAME)?);
+    }
+    let location = api.agent_info(agent, sys::AGENT_PCI_LOCATION)?;
+    let domain = api.agent_info(agent, sys::AGENT_PCI_DOMAIN)?;
+    let version = [
+        api.system_info(sys::SYSTEM_VERSION_MAJOR)?,
+        api.system_info(sys::SYSTEM_VERSION_MINOR)?,
+    ];
+    // HIP's UUID is these 16 hexadecimal digits as text. A card without one has "GPU-XX".
+    let uuid = text(&api.agent_info(agent, sys::AGENT_UUID)?);
+
+    let mut info = DeviceInfo::new(name, DeviceKind::Gpu);
+    info.formats = vec![CodeFormat::AmdGpu {
+        max_version: api.max_code_object_version(),
+    }];
+    info.pci_address = Some(format!(
+        "{domain:04x}:{:02x}:{:02x}.{:x}",
+        location >> 8 & 0xff,
+        location >> 3 & 0x1f,
+        location & 7
+    ));
+    info.uuid = uuid
+        .strip_prefix("GPU-")
+        .and_then(|digits| digits.as_bytes().try_into().ok());
+    info.driver_version = Some(format!("HSA {}.{}", version[0], version[1]));
+    info.compute_units = api.agent_info(agent, sys::AGENT_COMPUTE_UNITS)?;
+    info.wave_size = Some(api.agent_info(agent, sys::AGENT_WAVE_SIZE)?);
+    info.total_memory = api.pool_info(memory, sys::POOL_SIZE)? as u64;
+    info.max_allocation = info
+        .total_memory
+        .min(api.pool_info(memory, sys::POOL_MAX_ALLOCATION)? as u64);
+    info.max_group_size = api.agent_info(agent, sys::AGENT_GROUP_MAX_SIZE)?;
+    info.max_group_dims = api
+        .agent_info(agent, sys::AGENT_GROUP_MAX_DIMS)?
+        .map(u32::from);
+    info.max_fill_pattern = LONGEST_PATTERN;
+    info.features = vec![Feature::F16, Feature::F64];
+    Ok(info)
+}

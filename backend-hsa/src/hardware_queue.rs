@@ -1,0 +1,154 @@
+//! One of ROCr's queues: a packet ring, its indices and its doorbell.
+
+use std::ptr::{self, NonNull};
+
+use anyroc_core::{Error, ErrorKind, Result};
+
+use crate::fault;
+use crate::gpu::Gpu;
+use crate::kernel::QueueValues;
+use crate::packet::Packet;
+use crate::packet_ring::PacketRing;
+use crate::status::call;
+use crate::sys::{self, Api};
+
+/// A queue as a fault handler sees it. It is valid until its [`HardwareQueue`] is dropped.
+#[derive(Clone, Copy)]
+pub struct QueueView {
+    pub address: u64,
+    pub ring: PacketRing,
+}
+
+impl QueueView {
+    #[inline]
+    fn pointer(&self) -> *mut sys::Queue {
+        ptr::with_exposed_provenance_mut(self.address as usize)
+    }
+
+    /// Packets below this index have left the ring, and may still be running.
+    pub fn read_index(&self, api: &Api) -> u64 {
+        // SAFETY: the queue is alive.
+        unsafe { (api.hsa_queue_load_read_index_scacquire)(self.pointer()) }
+    }
+
+    pub fn write_index(&self, api: &Api) -> u64 {
+        // SAFETY: the queue is alive.
+        unsafe { (api.hsa_queue_load_write_index_scacquire)(self.pointer()) }
+    }
+}
+
+/// Indices and the doorbell go through ROCr's functions, which know each generation's doorbell and
+/// let profilers see the packets.
+pub struct HardwareQueue {
+    pub gpu: &'static Gpu,
+    pub view: QueueView,
+    pub values: QueueValues,
+    doorbell: sys::Signal,
+    written: u64,
+}
+
+impl HardwareQueue {
+    pub fn new(gpu: &'static Gpu, size: u32) -> Result<Self> {
+        const NO_HINT: u32 = u32::MAX;
+        let (api, agent, mut raw) = (gpu.api, gpu.agent.handle, ptr::null_mut());
+        let (callback, data) = (
+            fault::on_queue_error,
+            ptr::without_provenance_mut(agent as usize),
+        );
+        // SAFETY: the agent is ROCr's, and the callback only compares its data with agents.
+        unsafe {
+            call!(
+                api,
+                hsa_queue_create(
+                    agent,
+                    size,
+                    sys::QUEUE_TYPE_MULTI,
+                    callback,
+                    data,
+                    NO_HINT,
+                    NO_HINT,
+                    &mut raw
+                )
+            )
+        }
+        .map_err(|error| {
+            error.context("cannot make a queue (a process may have only so many at once)")
+        })?;
+        // SAFETY: on success `raw` is an `amd_queue_t`. These fields of it never change, and its ring
+        // lives as long as it does.
+        let queue = unsafe {
+            let slots = NonNull::new((*raw).ring.cast());
+            let slots = slots
+                .ok_or_else(|| Error::new(ErrorKind::Vendor, "ROCr made a queue without a ring"))?;
+            let address = raw.expose_provenance() as u64;
+            let values = QueueValues {
+                address,
+                group_aperture_high: (*raw).group_aperture_high,
+                private_aperture_high: (*raw).private_aperture_high,
+            };
+            let view = QueueView {
+                address,
+                ring: PacketRing::new(slots, (*raw).size),
+            };
+            Self {
+                gpu,
+                view,
+                values,
+                doorbell: (*raw).doorbell,
+                written: 0,
+            }
+        };
+        gpu.health.watch(queue.view);
+        // SAFETY: the queue is alive. Only packets with a completion signal pay for timestamps.
+        unsafe { call!(api, hsa_amd_profiling_set_profiler_enabled(raw, 1)) }?;
+        Ok(queue)
+    }
+
+    /// Packets so far.
+    #[inline]
+    pub fn written(&self) -> u64 {
+        self.written
+    }
+
+    /// Reserves a slot for each packet and publishes it. Nothing between the two can fail, since an
+    /// abandoned slot would stall the queue.
+    ///
+    /// # Safety
+    /// The slots are free, and what the packets name stays valid until they have completed.
+    #[inline]
+    pub unsafe fn append(&mut self, packets: impl ExactSizeIterator<Item = Packet>) {
+        let (first, ring) = (self.written, self.view.ring);
+        self.written += packets.len() as u64;
+        // SAFETY: the queue is alive, and this is its only producer.
+        unsafe {
+            (self.gpu.api.hsa_queue_store_write_index_relaxed)(self.view.pointer(), self.written)
+        };
+        for (index, packet) in (first..).zip(packets) {
+            ring.publish(index, &packet);
+        }
+    }
+
+    /// Tells the device of the packets so far, of which there is at least one.
+    #[inline]
+    pub fn ring_doorbell(&mut self) {
+        // SAFETY: the doorbell lives as long as the queue.
+        unsafe {
+            (self.gpu.api.hsa_signal_store_screlease)(self.doorbell, self.written as i64 - 1)
+        };
+    }
+}
+
+impl Drop for HardwareQueue {
+    fn drop(&mut self) {
+        let Gpu { api, health, .. } = self.gpu;
+        health.forget(self.view);
+        // Destroying waits for ROCr's error handler, which after some faults never answers.
+        let end = if health.is_lost() {
+            api.hsa_queue_inactivate
+        } else {
+            api.hsa_queue_destroy
+        };
+        // SAFETY: the queue is alive, and is not used again.
+        unsafe { end(self.view.pointer()) };
+    }
+}

@@ -1,0 +1,216 @@
+//! A kernel, worked out once so that a launch only stores.
+
+use std::sync::Arc;
+
+use anyroc_core::code_object::{ArgLayout, HiddenKind, HiddenValues, KernelInfo};
+use anyroc_core::printf::Formats;
+use anyroc_core::{Error, ErrorKind, Kernel, KernelProperties, Launch, Result, amdgpu};
+
+use crate::agent::Limits;
+use crate::occupancy::{Demand, groups_per_unit};
+use crate::packet::{Dispatch, Packet};
+
+/// The largest block of arguments, hidden ones included.
+pub const MAX_ARGUMENT_BYTES: usize = 64 << 10;
+/// Blocks are aligned within memory that is aligned to a page.
+const MAX_ARGUMENT_ALIGN: usize = 4096;
+/// ROCm's own least alignment. No two blocks then share a line of the GPU's caches.
+const MIN_ARGUMENT_ALIGN: usize = 128;
+/// The most that ROCr provides for a wave.
+const MAX_WAVE_SCRATCH: u32 = 8191 << 10;
+
+/// The hidden arguments that depend on the queue.
+#[derive(Clone, Copy, Default)]
+pub struct QueueValues {
+    pub address: u64,
+    pub group_aperture_high: u32,
+    pub private_aperture_high: u32,
+}
+
+/// What loading adds to a kernel's metadata.
+pub struct Loaded {
+    pub code_address: u64,
+    pub dynamic_stack: bool,
+    pub hostcall_buffer: u64,
+    pub formats: Option<Arc<Formats>>,
+}
+
+/// The sizes of one launch.
+#[derive(Clone, Copy)]
+pub struct Shape {
+    groups: [u32; 3],
+    group_size: [u16; 3],
+    rank: u8,
+    dynamic_group_memory: u32,
+}
+
+impl Shape {
+    #[inline]
+    pub fn of(launch: &Launch<'_>) -> Self {
+        let Launch {
+            groups,
+            group_size,
+            rank,
+            dynamic_group_memory,
+            ..
+        } = *launch;
+        Self {
+            groups,
+            group_size: group_size.map(|size| size as u16),
+            rank,
+            dynamic_group_memory,
+        }
+    }
+}
+
+/// All that it takes to launch a kernel.
+#[derive(Clone)]
+pub struct Entry {
+    layout: ArgLayout,
+    align: usize,
+    code_address: u64,
+    group_bytes: u32,
+    private_bytes: u32,
+    hostcall_buffer: u64,
+    /// Present if it prints through a buffer.
+    pub formats: Option<Arc<Formats>>,
+}
+
+impl Entry {
+    /// The size and the alignment of its block of arguments.
+    #[inline]
+    pub fn block(&self) -> (usize, usize) {
+        (self.layout.size(), self.align)
+    }
+
+    /// Whether its arguments differ from queue to queue.
+    pub fn names_its_queue(&self) -> bool {
+        [
+            HiddenKind::QueuePtr,
+            HiddenKind::SharedBase,
+            HiddenKind::PrivateBase,
+        ]
+        .into_iter()
+        .any(|kind| self.layout.declares(kind))
+    }
+
+    /// Fills `block`, whose address is the same on the device, and returns the packet that names it.
+    #[inline]
+    pub fn encode(
+        &self,
+        block: &mut [u8],
+        shape: Shape,
+        visible: &[u8],
+        queue: &QueueValues,
+        printf_buffer: u64,
+    ) -> Packet {
+        let Shape {
+            groups,
+            group_size,
+            rank,
+            dynamic_group_memory,
+        } = shape;
+        block[..visible.len()].copy_from_slice(visible);
+        let mut hidden = HiddenValues::new(groups, group_size, rank.into());
+        hidden.dynamic_lds_bytes = dynamic_group_memory;
+        hidden.printf_buffer = printf_buffer;
+        hidden.hostcall_buffer = self.hostcall_buffer;
+        hidden.queue = queue.address;
+        hidden.shared_base = queue.group_aperture_high;
+        hidden.private_base = queue.private_aperture_high;
+        self.layout.write_hidden(block, &hidden);
+        Packet::dispatch(Dispatch {
+            rank,
+            group_size,
+            work_items: std::array::from_fn(|axis| groups[axis] * u32::from(group_size[axis])),
+            private_bytes: self.private_bytes,
+            group_bytes: self.group_bytes + dynamic_group_memory,
+            kernel_object: self.code_address,
+            arguments: block.as_ptr().addr() as u64,
+        })
+    }
+}
+
+pub struct HsaKernel {
+    pub entry: Entry,
+    properties: KernelProperties,
+    demand: Demand,
+    limits: Limits,
+}
+
+impl HsaKernel {
+    pub fn new(
+        info: &KernelInfo,
+        loaded: Loaded,
+        limits: &Limits,
+        stack_size: u32,
+    ) -> Result<Self> {
+        let (layout, wave_size) = (ArgLayout::new(info), info.wave_size());
+        let line = (limits.cache_line as usize).next_power_of_two();
+        let align = layout.align().max(MIN_ARGUMENT_ALIGN).max(line);
+        // The compiler cannot size the stack of a recursive kernel, and only says that it has one.
+        let stack = if info.uses_dynamic_stack() || loaded.dynamic_stack {
+            stack_size
+        } else {
+            0
+        };
+        let private_bytes = info.private_bytes().max(stack);
+        let max_scratch = MAX_WAVE_SCRATCH / wave_size.max(1);
+        for (needed, limit, what) in [
+            (layout.size(), MAX_ARGUMENT_BYTES, "of arguments"),
+            (align, MAX_ARGUMENT_ALIGN, "of alignment for its arguments"),
+            (
+                private_bytes as usize,
+                max_scratch as usize,
+                "of scratch and stack for each work-item",
+            ),
+        ] {
+            if needed > limit {
+                let message = format!(
+                    "kernel {:?} needs {needed} bytes {what}, and the limit is {limit}",
+                    info.demangled()
+                );
+                return Err(Error::new(ErrorKind::Unsupported, message));
+            }
+        }
+        let entry = Entry {
+            align,
+            code_address: loaded.code_address,
+            group_bytes: info.group_bytes(),
+            private_bytes,
+            hostcall_buffer: loaded.hostcall_buffer,
+            formats: loaded
+                .formats
+                .filter(|_| layout.declares(HiddenKind::PrintfBuffer)),
+            layout,
+        };
+        let demand = Demand {
+            wave_size,
+            vector_registers: info.vgprs(),
+            scalar_registers: info.sgprs(),
+        };
+        Ok(Self {
+            entry,
+            properties: amdgpu::properties(info),
+            demand,
+            limits: limits.clone(),
+        })
+    }
+}
+
+// SAFETY: see `Hsa`.
+unsafe impl Kernel for HsaKernel {
+    fn properties(&self) -> &KernelProperties {
+        &self.properties
+    }
+
+    fn occupancy(&self, group_size: u32, dynamic_group_memory: u32) -> Result<Option<u32>> {
+        let group_memory = self.entry.group_bytes.saturating_add(dynamic_group_memory);
+        Ok(groups_per_unit(
+            &self.limits,
+            self.demand,
+            group_size,
+            group_memory,
+        ))
+    }
+}

@@ -1,0 +1,231 @@
+//! A code object, loaded by ROCr as an executable.
+
+use std::collections::BTreeSet;
+use std::ffi::CString;
+use std::ptr;
+use std::sync::{Arc, Mutex};
+
+use anyroc_core::code_object::{CodeObject, HiddenKind, KernelInfo, KernelKind};
+use anyroc_core::printf::Formats;
+use anyroc_core::{
+    Error, ErrorKind, Kernel, Launch, Memory, Ownership, Program, Queue, Result, amdgpu,
+};
+
+use crate::device::Context;
+use crate::kernel::{HsaKernel, Loaded};
+use crate::memory::HsaMemory;
+use crate::queue::HsaQueue;
+use crate::status::call;
+use crate::{lock, sys};
+
+pub struct HsaProgram {
+    context: Arc<Context>,
+    /// Debuggers read these bytes for as long as the executable lives.
+    object: CodeObject,
+    formats: Option<Arc<Formats>>,
+    /// ROCr's handles, each 0 until it is made.
+    reader: u64,
+    executable: u64,
+    initialized: bool,
+    /// The code addresses that it has put in the GPU's registry. A launch may outlive its kernel.
+    registered: Mutex<BTreeSet<u64>>,
+}
+
+impl HsaProgram {
+    /// # Safety
+    /// Any init and fini kernels of `object` are sound to run.
+    pub unsafe fn load(context: Arc<Context>, object: &CodeObject) -> Result<Self> {
+        // This names a missing symbol, which ROCr does not.
+        object.relocations()?;
+        let mut program = Self {
+            context,
+            object: object.clone(),
+            formats: Formats::of(object).map(Arc::new),
+            reader: 0,
+            executable: 0,
+            initialized: false,
+            registered: Mutex::default(),
+        };
+        program.make_executable().map_err(|error| {
+            error.context(format_args!(
+                "ROCr cannot load a v{} code object for {}",
+                object.version(),
+                object.target()
+            ))
+        })?;
+        // SAFETY: the caller's terms.
+        unsafe { program.run_all(KernelKind::Init, "amdgcn.device.init") }?;
+        program.initialized = true;
+        Ok(program)
+    }
+
+    fn make_executable(&mut self) -> Result<()> {
+        let (api, agent, bytes) = (
+            self.context.gpu.api,
+            &self.context.gpu.agent,
+            self.object.bytes(),
+        );
+        let no_options = ptr::null();
+        // SAFETY: the bytes outlive the reader, and each handle is used only once it has been made.
+        unsafe {
+            call!(
+                api,
+                hsa_code_object_reader_create_from_memory(
+                    bytes.as_ptr(),
+                    bytes.len(),
+                    &mut self.reader
+                )
+            )?;
+            call!(
+                api,
+                hsa_executable_create_alt(
+                    agent.profile,
+                    sys::ROUNDING_DEFAULT,
+                    no_options,
+                    &mut self.executable
+                )
+            )?;
+            call!(
+                api,
+                hsa_executable_load_agent_code_object(
+                    self.executable,
+                    agent.handle,
+                    self.reader,
+                    no_options,
+                    ptr::null_mut()
+                )
+            )?;
+            call!(api, hsa_executable_freeze(self.executable, no_options))
+        }
+    }
+
+    fn symbol(&self, name: &str) -> Option<u64> {
+        let (gpu, name, mut symbol) = (self.context.gpu, CString::new(name).ok()?, 0);
+        let find = gpu.api.hsa_executable_get_symbol_by_name;
+        // SAFETY: the executable is alive, and the name is a C string.
+        let status = unsafe {
+            find(
+                self.executable,
+                name.as_ptr(),
+                &gpu.agent.handle,
+                &mut symbol,
+            )
+        };
+        (status == sys::SUCCESS).then_some(symbol)
+    }
+
+    fn set_up(&self, info: &KernelInfo) -> Result<HsaKernel> {
+        let Context {
+            gpu,
+            stack_size,
+            ref hostcall,
+        } = *self.context;
+        let symbol = self
+            .symbol(info.symbol())
+            .filter(|_| info.descriptor().is_some())
+            .ok_or_else(|| {
+                let message = format!(
+                    "the code object lists kernel {:?}, but does not define {:?}",
+                    info.name(),
+                    info.symbol()
+                );
+                Error::new(ErrorKind::InvalidBinary, message)
+            })?;
+        let calls_the_host = info
+            .hidden_args()
+            .iter()
+            .any(|arg| arg.kind() == HiddenKind::HostcallBuffer);
+        let code_address = gpu.api.symbol_info(symbol, sys::SYMBOL_KERNEL_OBJECT)?;
+        let loaded = Loaded {
+            code_address,
+            dynamic_stack: gpu.api.symbol_info(symbol, sys::SYMBOL_DYNAMIC_STACK)? != 0,
+            hostcall_buffer: if calls_the_host {
+                hostcall.buffer(gpu)?
+            } else {
+                0
+            },
+            formats: self.formats.clone(),
+        };
+        let kernel = HsaKernel::new(info, loaded, &gpu.agent.limits, stack_size)?;
+        lock(&self.registered).insert(code_address);
+        gpu.health.register_kernel(code_address, info.demangled());
+        Ok(kernel)
+    }
+
+    /// Runs each kernel of this kind, or with this name, as one work-item, and waits for it.
+    ///
+    /// # Safety
+    /// Those kernels are sound to run.
+    unsafe fn run_all(&self, kind: KernelKind, name: &str) -> Result<()> {
+        let gpu = self.context.gpu;
+        for info in self
+            .object
+            .kernels()
+            .iter()
+            .filter(|info| info.kind() == kind || info.name() == name)
+        {
+            let kernel = self.set_up(info)?;
+            let zeros = vec![0; kernel.entry.block().0];
+            let mut launch = Launch::new(&kernel);
+            launch.block = &zeros;
+            let mut queue = HsaQueue::new(gpu, gpu.agent.ring_sizes.0)?;
+            // SAFETY: the caller's terms, and the queue waits for the kernel if it is dropped early.
+            unsafe { queue.launch(&launch) }?;
+            queue.event(false)?.wait()?;
+        }
+        Ok(())
+    }
+}
+
+// SAFETY: see `Hsa`.
+unsafe impl Program for HsaProgram {
+    fn kernel_names(&self) -> Result<Vec<String>> {
+        Ok(amdgpu::kernel_names(&self.object))
+    }
+
+    fn kernel(&self, name: &str) -> Result<Box<dyn Kernel>> {
+        self.context.gpu.health.check()?;
+        Ok(Box::new(self.set_up(amdgpu::kernel(&self.object, name)?)?))
+    }
+
+    fn global(&self, name: &str) -> Result<Option<(Box<dyn Memory>, usize)>> {
+        let gpu = self.context.gpu;
+        let Some(symbol) = self.symbol(name) else {
+            return Ok(None);
+        };
+        if gpu.api.symbol_info(symbol, sys::SYMBOL_KIND)? != sys::SYMBOL_KIND_VARIABLE {
+            return Ok(None);
+        }
+        let address = gpu.api.symbol_info(symbol, sys::SYMBOL_VARIABLE_ADDRESS)?;
+        let size = gpu.api.symbol_info(symbol, sys::SYMBOL_VARIABLE_SIZE)?;
+        // SAFETY: the variable lies in the executable's memory on this GPU.
+        Ok(Some((
+            Box::new(unsafe { HsaMemory::import(gpu, address, Ownership::Borrowed) }),
+            size as usize,
+        )))
+    }
+}
+
+impl Drop for HsaProgram {
+    fn drop(&mut self) {
+        let gpu = self.context.gpu;
+        if self.initialized && !gpu.health.is_lost() {
+            // SAFETY: the terms of `load`. A fault in one shows in the next call on the device.
+            let _ = unsafe { self.run_all(KernelKind::Fini, "amdgcn.device.fini") };
+        }
+        gpu.health.unregister_kernels(&lock(&self.registered));
+        if gpu.health.is_lost() {
+            // Its code may still be running, so the executable stays, and with it the bytes it came from.
+            return std::mem::forget(self.object.clone());
+        }
+        for (handle, destroy) in [
+            (self.executable, gpu.api.hsa_executable_destroy),
+            (self.reader, gpu.api.hsa_code_object_reader_destroy),
+        ] {
+            if handle != 0 {
+                // SAFETY: the handle is ours, and the device has finished with the code.
+                unsafe { destroy(handle) };
+            }
+        }
+    }
+}

@@ -1,0 +1,148 @@
+//! Completion signals, which start at 1 and which the device brings to 0, and waiting for them.
+
+use std::mem::ManuallyDrop;
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
+
+use anyroc_core::Result;
+
+use crate::gpu::Gpu;
+use crate::status::call;
+use crate::{lock, sys};
+
+/// A short kernel's round trip, which is not worth a sleep.
+const SPIN: Duration = Duration::from_micros(20);
+/// A fault completes no signal, so a sleeper wakes this often to look for one.
+const LONGEST_SLEEP: Duration = Duration::from_millis(50);
+/// The kernel driver has 4096 interrupts for all the signals of a process, HIP's included.
+const MOST_IDLE: usize = 256;
+
+/// One of ROCr's signals, destroyed on drop.
+pub struct RawSignal {
+    gpu: &'static Gpu,
+    pub handle: sys::Signal,
+}
+
+impl RawSignal {
+    pub fn new(gpu: &'static Gpu) -> Result<Self> {
+        let mut handle = 0;
+        // SAFETY: no consumers means that any agent may wait for it.
+        unsafe {
+            call!(
+                gpu.api,
+                hsa_signal_create(1, 0, std::ptr::null(), &mut handle)
+            )
+        }?;
+        Ok(Self { gpu, handle })
+    }
+
+    pub fn value(&self) -> i64 {
+        // SAFETY: the signal is alive.
+        unsafe { (self.gpu.api.hsa_signal_load_scacquire)(self.handle) }
+    }
+
+    /// Adds 1, and wakes those who wait.
+    pub fn increment(&self) {
+        // SAFETY: the signal is alive.
+        unsafe { (self.gpu.api.hsa_signal_add_screlease)(self.handle, 1) }
+    }
+
+    /// Sleeps while it has `value`, but for no longer than `limit`.
+    pub fn sleep_while(&self, value: i64, limit: Duration) {
+        let ticks = (limit.as_secs_f64() * self.gpu.ticks_per_second as f64) as u64;
+        let wait = self.gpu.api.hsa_signal_wait_scacquire;
+        // SAFETY: the signal is alive.
+        unsafe {
+            wait(
+                self.handle,
+                sys::CONDITION_NOT_EQUAL,
+                value,
+                ticks,
+                sys::WAIT_BLOCKED,
+            )
+        };
+    }
+}
+
+impl Drop for RawSignal {
+    fn drop(&mut self) {
+        if !self.gpu.health.is_lost() {
+            // SAFETY: whatever gives a signal to the device keeps it until the device has finished with it.
+            unsafe { (self.gpu.api.hsa_signal_destroy)(self.handle) };
+        }
+    }
+}
+
+/// Idle signals. Making one is a system call.
+#[derive(Default)]
+pub struct SignalPool(Mutex<Vec<Arc<RawSignal>>>);
+
+/// A shared completion signal, which the last owner gives back to the pool. Whoever names it in a
+/// packet or a copy keeps a clone until that has completed.
+#[derive(Clone)]
+pub struct Signal(ManuallyDrop<Arc<RawSignal>>);
+
+impl Signal {
+    /// One that is not done.
+    pub fn take(gpu: &'static Gpu) -> Result<Self> {
+        let idle = lock(&gpu.signals.0).pop();
+        let raw = match idle {
+            Some(raw) => raw,
+            None => Arc::new(RawSignal::new(gpu)?),
+        };
+        // SAFETY: the signal is alive. The release store of a packet's header publishes the value.
+        unsafe { (gpu.api.hsa_signal_silent_store_relaxed)(raw.handle, 1) };
+        Ok(Self(ManuallyDrop::new(raw)))
+    }
+
+    pub fn gpu(&self) -> &'static Gpu {
+        self.0.gpu
+    }
+
+    pub fn handle(&self) -> sys::Signal {
+        self.0.handle
+    }
+
+    /// If so, the caller sees what the device released before it.
+    pub fn is_done(&self) -> bool {
+        self.0.value() == 0
+    }
+
+    pub fn wait(&self) -> Result<()> {
+        self.wait_timeout(Duration::MAX).map(drop)
+    }
+
+    /// Whether it was done in time.
+    pub fn wait_timeout(&self, timeout: Duration) -> Result<bool> {
+        let start = Instant::now();
+        loop {
+            let value = self.0.value();
+            // Also when it is done: hardware may drop a faulting store and let the kernel finish.
+            self.gpu().health.check()?;
+            if value == 0 {
+                return Ok(true);
+            }
+            match start.elapsed() {
+                waited if waited >= timeout => return Ok(false),
+                waited if waited < SPIN => std::hint::spin_loop(),
+                waited => self
+                    .0
+                    .sleep_while(value, (timeout - waited).min(LONGEST_SLEEP)),
+            }
+        }
+    }
+}
+
+impl Drop for Signal {
+    fn drop(&mut self) {
+        // SAFETY: the field is not used again.
+        let mut raw = unsafe { ManuallyDrop::take(&mut self.0) };
+        // If two owners leave at once, neither may see that it is the last. The signal is then destroyed.
+        if Arc::get_mut(&mut raw).is_some() {
+            let mut idle = lock(&raw.gpu.signals.0);
+            if idle.len() < MOST_IDLE {
+                idle.push(raw);
+            }
+        }
+    }
+}

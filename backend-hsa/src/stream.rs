@@ -1,0 +1,302 @@
+//! The flow of packets through one queue: room in its rings, fences, and what has completed.
+//!
+//! **Order.** Every packet has the barrier bit, so one that completes vouches for all before it.
+//!
+//! **Room.** Launches are admitted a window at a time, which is a quarter of either ring. Inside a
+//! window a launch only compares two numbers. At its end comes a checkpoint, a barrier packet with a
+//! signal, and then a wait for older checkpoints until the next window is free. One slot beyond the
+//! window is always free, for that barrier. Events and copies are checkpoints too.
+//!
+//! **Visibility.** Kernels acquire and release at agent scope. An *edge* is a barrier that does both
+//! at system scope. One stands wherever the host, a copy engine or another queue takes over or hands
+//! back, and the first kernel after it acquires at system scope.
+
+use std::collections::VecDeque;
+use std::ops::Range;
+
+use anyroc_core::Result;
+
+use crate::byte_ring::ByteRing;
+use crate::gpu::Gpu;
+use crate::hardware_queue::HardwareQueue;
+use crate::kernel::{Entry, MAX_ARGUMENT_BYTES, Shape};
+use crate::memory::{Block, host_pointer};
+use crate::packet::{Packet, Scope};
+use crate::signal::Signal;
+
+/// Room for arguments for each slot. With all hidden ones, a block takes 384 bytes or more.
+const ARGUMENT_BYTES_PER_PACKET: usize = 512;
+/// The most that one staged copy moves.
+pub const STAGING_CHUNK: usize = 1 << 20;
+const STAGING_BYTES: usize = 4 * STAGING_CHUNK;
+/// Checkpoints that plain launches keep in flight. They are made up front, so that none allocates.
+const USUAL_CHECKPOINTS: usize = 8;
+
+/// A barrier packet, and what its completion frees.
+struct Checkpoint {
+    signal: Signal,
+    _dependency: Option<Signal>,
+    packets: u64,
+    arguments: u64,
+    staging: u64,
+}
+
+pub struct Stream {
+    // First, so that the queue stops before the memory that it uses is freed.
+    queue: HardwareQueue,
+    arguments: ByteRing,
+    argument_memory: Block,
+    staging: ByteRing,
+    staging_memory: Option<Block>,
+    /// Where the window ends, in packets and in the argument ring.
+    packet_limit: u64,
+    argument_limit: u64,
+    /// The scope at which the next kernel acquires, and those after it.
+    next_acquire: Scope,
+    usual_acquire: Scope,
+    completed: u64,
+    checkpoints: VecDeque<Checkpoint>,
+    /// The last edge, and the packets up to and including it.
+    last_edge: Option<(Signal, u64)>,
+}
+
+impl Stream {
+    pub fn new(gpu: &'static Gpu, ring_size: u32) -> Result<Self> {
+        let argument_bytes =
+            (ring_size as usize * ARGUMENT_BYTES_PER_PACKET).max(4 * MAX_ARGUMENT_BYTES);
+        let (queue, arguments) = (
+            HardwareQueue::new(gpu, ring_size)?,
+            ByteRing::new(argument_bytes),
+        );
+        (0..USUAL_CHECKPOINTS)
+            .map(|_| Signal::take(gpu))
+            .collect::<Result<Vec<_>>>()?;
+        // HIP has every kernel on gfx12 acquire at system scope.
+        let usual_acquire = if gpu.agent.limits.processor.starts_with("gfx12") {
+            Scope::System
+        } else {
+            Scope::Agent
+        };
+        Ok(Self {
+            packet_limit: queue.view.ring.size() / 4,
+            argument_limit: arguments.quarter(),
+            queue,
+            arguments,
+            argument_memory: Block::for_arguments(gpu, argument_bytes)?,
+            staging: ByteRing::new(STAGING_BYTES),
+            staging_memory: None,
+            next_acquire: Scope::System,
+            usual_acquire,
+            completed: 0,
+            checkpoints: VecDeque::with_capacity(USUAL_CHECKPOINTS),
+            last_edge: None,
+        })
+    }
+
+    #[inline]
+    pub fn gpu(&self) -> &'static Gpu {
+        self.queue.gpu
+    }
+
+    /// Writes a launch and its arguments, without ringing the doorbell.
+    ///
+    /// # Safety
+    /// The kernel is sound to run with these arguments, which it and they outlive.
+    #[inline]
+    pub unsafe fn dispatch(
+        &mut self,
+        entry: &Entry,
+        shape: Shape,
+        visible: &[u8],
+        printf_buffer: u64,
+    ) -> Result<()> {
+        let (size, align) = entry.block();
+        let block = self.arguments.place(size, align);
+        if self.queue.written() >= self.packet_limit || block.end > self.argument_limit {
+            self.open_window(block.end)?;
+        }
+        let address = self.argument_memory.address() + self.arguments.claim(block);
+        // SAFETY: the block lies in the window, so the device has finished with these bytes.
+        let block = unsafe { std::slice::from_raw_parts_mut(host_pointer(address), size) };
+        let packet = entry.encode(block, shape, visible, &self.queue.values, printf_buffer);
+        let acquire = std::mem::replace(&mut self.next_acquire, self.usual_acquire);
+        // SAFETY: the slot lies in the window. The rest is the caller's terms.
+        unsafe {
+            self.queue
+                .append(std::iter::once(packet.acquiring(acquire)))
+        };
+        Ok(())
+    }
+
+    /// Writes launches whose arguments lie elsewhere. The doorbell rings only between windows.
+    ///
+    /// # Safety
+    /// What the packets name is sound to run, and outlives them.
+    pub unsafe fn dispatch_prebuilt(&mut self, mut packets: &[Packet]) -> Result<()> {
+        while !packets.is_empty() {
+            let room = self.packet_room()?.min(packets.len());
+            let (mut next, usual) = (self.next_acquire, self.usual_acquire);
+            let run = packets[..room]
+                .iter()
+                .map(|packet| packet.acquiring(std::mem::replace(&mut next, usual)));
+            // SAFETY: the slots lie in the window. The rest is the caller's terms.
+            unsafe { self.queue.append(run) };
+            (self.next_acquire, packets) = (usual, &packets[room..]);
+        }
+        Ok(())
+    }
+
+    /// Call it after one or more dispatches.
+    #[inline]
+    pub fn ring_doorbell(&mut self) {
+        self.queue.ring_doorbell();
+    }
+
+    /// Appends an edge that also waits for `dependency`, and returns its signal.
+    pub fn push_edge(&mut self, dependency: Option<Signal>) -> Result<Signal> {
+        let signal = self.prepare_barrier()?;
+        self.push_prepared_edge(signal.clone(), dependency);
+        Ok(signal)
+    }
+
+    /// Does all that can fail for the next packet, which must be a barrier, and returns a signal for it.
+    pub fn prepare_barrier(&mut self) -> Result<Signal> {
+        self.packet_room()?;
+        self.retire();
+        Signal::take(self.gpu())
+    }
+
+    /// Appends an edge after [`prepare_barrier`](Self::prepare_barrier).
+    pub fn push_prepared_edge(&mut self, signal: Signal, dependency: Option<Signal>) {
+        assert!(
+            self.queue.written() < self.packet_limit,
+            "no slot was prepared"
+        );
+        self.push_checkpoint(Scope::System, signal.clone(), dependency);
+        self.last_edge = Some((signal, self.queue.written()));
+        self.next_acquire = Scope::System;
+    }
+
+    /// The signal of an edge behind all work so far: the last packet, if that is one.
+    pub fn edge(&mut self) -> Result<Signal> {
+        match &self.last_edge {
+            Some((signal, packets)) if *packets == self.queue.written() => Ok(signal.clone()),
+            _ => self.push_edge(None),
+        }
+    }
+
+    /// Waits until all work so far is done and the host sees its writes.
+    pub fn drain(&mut self) -> Result<()> {
+        self.edge()?.wait()?;
+        self.retire();
+        Ok(())
+    }
+
+    /// The address of `size` bytes of host memory, at most a chunk, once the device is done with them.
+    /// They are free again after the next checkpoint, so no other may come before their use.
+    pub fn stage(&mut self, size: usize) -> Result<u64> {
+        let base = self.staging_address()?;
+        let block: Range<u64> = self.staging.place(size, 256);
+        while block.end > self.staging.free_below() {
+            self.wait_for_oldest()?;
+        }
+        Ok(base + self.staging.claim(block))
+    }
+
+    /// The start of the staging memory, all of which is free after [`drain`](Self::drain).
+    pub fn staging_address(&mut self) -> Result<u64> {
+        let memory = match &mut self.staging_memory {
+            Some(memory) => memory,
+            none => none.insert(Block::on_host(self.queue.gpu, STAGING_BYTES)?),
+        };
+        Ok(memory.address())
+    }
+
+    /// Slots left in the window, after opening the next if there are none.
+    fn packet_room(&mut self) -> Result<usize> {
+        if self.queue.written() >= self.packet_limit {
+            self.open_window(0)?;
+        }
+        Ok((self.packet_limit - self.queue.written()) as usize)
+    }
+
+    /// Ends the window, and waits for room for another that reaches at least to `argument_end`.
+    #[cold]
+    fn open_window(&mut self, argument_end: u64) -> Result<()> {
+        self.retire();
+        let covered = self
+            .checkpoints
+            .back()
+            .map_or(self.completed, |last| last.packets);
+        if covered < self.queue.written() {
+            self.push_checkpoint(Scope::None, Signal::take(self.gpu())?, None);
+        }
+        let view = self.queue.view;
+        let packet_limit = self.queue.written() + view.ring.size() / 4;
+        let argument_limit = argument_end.max(self.arguments.head() + self.arguments.quarter());
+        while packet_limit
+            >= view
+                .ring
+                .free_below(self.completed, view.read_index(self.gpu().api))
+            || argument_limit > self.arguments.free_below()
+        {
+            self.wait_for_oldest()?;
+        }
+        (self.packet_limit, self.argument_limit) = (packet_limit, argument_limit);
+        Ok(())
+    }
+
+    /// Uses a slot of the window, or the one beyond it.
+    fn push_checkpoint(&mut self, scope: Scope, signal: Signal, dependency: Option<Signal>) {
+        let packet = Packet::barrier(
+            scope,
+            dependency.as_ref().map_or(0, Signal::handle),
+            signal.handle(),
+        );
+        self.checkpoints.push_back(Checkpoint {
+            signal,
+            _dependency: dependency,
+            packets: self.queue.written() + 1,
+            arguments: self.arguments.head(),
+            staging: self.staging.head(),
+        });
+        // SAFETY: the slot is free, and the checkpoint keeps both signals until the packet has completed.
+        unsafe { self.queue.append(std::iter::once(packet)) };
+        self.queue.ring_doorbell();
+    }
+
+    fn wait_for_oldest(&mut self) -> Result<()> {
+        match self.checkpoints.front() {
+            Some(oldest) => oldest.signal.wait()?,
+            // All has completed, and the read index is about to say so.
+            None => self
+                .gpu()
+                .health
+                .check()
+                .map(|()| std::thread::yield_now())?,
+        }
+        self.retire();
+        Ok(())
+    }
+
+    fn retire(&mut self) {
+        while let Some(oldest) = self
+            .checkpoints
+            .front()
+            .filter(|oldest| oldest.signal.is_done())
+        {
+            self.completed = oldest.packets;
+            self.arguments.release(oldest.arguments);
+            self.staging.release(oldest.staging);
+            self.checkpoints.pop_front();
+        }
+    }
+}
+
+impl Drop for Stream {
+    fn drop(&mut self) {
+        if self.completed < self.queue.written() && !self.gpu().health.is_lost() {
+            let _ = self.drain();
+        }
+    }
+}
