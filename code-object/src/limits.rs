@@ -5,6 +5,9 @@
 pub const INFLATED_BYTES: u64 = if cfg!(fuzzing) { 1 << 22 } else { 1 << 32 };
 /// Bytes that all the compressed bundles of a file may inflate to, together.
 pub const INFLATED_FILE_BYTES: u64 = 16 * INFLATED_BYTES;
+/// Bytes in the window of a zstd frame, all of which are held before the first can be checked.
+/// It is the most that LLVM writes.
+pub const ZSTD_WINDOW_BYTES: u64 = if cfg!(fuzzing) { 1 << 22 } else { 1 << 27 };
 /// Entries in one bundle.
 pub const BUNDLE_ENTRIES: u64 = 4096;
 /// Bytes in the ID of a bundle entry.

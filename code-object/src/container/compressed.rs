@@ -152,11 +152,7 @@ impl<'a> Compressed<'a> {
         match self.method {
             Compression::Zlib => self.read_plain(flate2::bufread::ZlibDecoder::new(input)),
             Compression::Zstd => {
-                // The decoder holds a whole window before it yields a byte.
-                let window = self
-                    .plain_size
-                    .next_power_of_two()
-                    .max(limits::INFLATED_BYTES.min(1 << 27));
+                let window = limits::ZSTD_WINDOW_BYTES;
                 self.read_plain(
                     ruzstd::decoding::StreamingDecoder::new_with_max_window_size(input, window)
                         .map_err(io::Error::other)?,
