@@ -10,6 +10,7 @@ use crate::describe::Driver;
 use crate::memory::OclMemory;
 use crate::program::{self, OclProgram};
 use crate::queue::OclQueue;
+use crate::type_sizes::TypeSizes;
 
 pub(crate) struct OclDevice {
     context: &'static Context,
@@ -47,7 +48,14 @@ unsafe impl Device for OclDevice {
     }
 
     fn build(&self, source: &str, options: &[String]) -> Result<Vec<u8>> {
-        program::binary_of(&program::compile(self.context, source, options)?)
+        let built = program::compile(self.context, source, options)?;
+        let binary = program::binary_of(&built)?;
+        if self.context.driver == Driver::Amd {
+            return Ok(binary);
+        }
+        // Without the sizes the program still runs; only those arguments go unchecked.
+        let sizes = TypeSizes::measure(self.context, &built, source, options).unwrap_or_default();
+        Ok(sizes.attach_to(binary))
     }
 
     unsafe fn load(&self, image: Image<'_>) -> Result<Box<dyn Program>> {

@@ -21,6 +21,7 @@ use crate::describe::{Driver, saturate};
 use crate::params;
 use crate::status::{Status, failure_of};
 use crate::sys::{KernelHandle, ProgramHandle, call, create};
+use crate::type_sizes::TypeSizes;
 
 pub(crate) struct OclKernel {
     context: &'static Context,
@@ -55,11 +56,12 @@ impl OclKernel {
         program: &ProgramHandle,
         name: &str,
         metadata: Option<&KernelInfo>,
+        type_sizes: &TypeSizes,
     ) -> Result<Self> {
         let handle = create(program, name)?;
         let mut properties = match metadata {
             Some(metadata) => amdgpu::properties(metadata),
-            None => query_properties(context, &handle)?,
+            None => query_properties(context, &handle, type_sizes)?,
         };
         // NVIDIA's answer is 256 for every kernel. Its launch refuses a group that really is too large.
         if context.driver != Driver::Nvidia {
@@ -168,14 +170,27 @@ impl OclKernel {
     }
 }
 
-fn ask(context: &Context, kernel: &KernelHandle, what: u32) -> Result<cl3::info_type::InfoType> {
+pub(crate) fn ask(
+    context: &Context,
+    kernel: &KernelHandle,
+    what: u32,
+) -> Result<cl3::info_type::InfoType> {
     get_kernel_work_group_info(kernel.get(), context.device.id(), what)
         .map_err(failure_of("clGetKernelWorkGroupInfo"))
 }
 
-fn query_properties(context: &Context, kernel: &KernelHandle) -> Result<KernelProperties> {
+fn query_properties(
+    context: &Context,
+    kernel: &KernelHandle,
+    type_sizes: &TypeSizes,
+) -> Result<KernelProperties> {
     let mut properties =
         KernelProperties::new(params::query(context, kernel)?, context.info.max_group_size);
+    for param in &mut properties.params {
+        param.size = param
+            .size
+            .or_else(|| type_sizes.get(param.type_name.as_deref()?));
+    }
     properties.group_memory = saturate(ask(context, kernel, CL_KERNEL_LOCAL_MEM_SIZE)?.to_ulong());
     properties.scratch = ask(context, kernel, CL_KERNEL_PRIVATE_MEM_SIZE)
         .ok()

@@ -22,6 +22,7 @@ mod program;
 mod queue;
 mod status;
 mod sys;
+mod type_sizes;
 
 pub use backend::OpenCl;
 #[doc(hidden)]

@@ -7,8 +7,8 @@ use anyroc_core::code_object::CodeObject;
 use anyroc_core::{Error, ErrorKind, Image, Kernel, Program, Result, amdgpu};
 use opencl3::error_codes::{CL_BUILD_PROGRAM_FAILURE, CL_INVALID_BUILD_OPTIONS};
 use opencl3::program::{
-    CL_PROGRAM_BINARIES, CL_PROGRAM_BUILD_LOG, CL_PROGRAM_KERNEL_NAMES, get_program_build_info,
-    get_program_info,
+    CL_PROGRAM_BINARIES, CL_PROGRAM_BUILD_LOG, CL_PROGRAM_KERNEL_NAMES, CL_PROGRAM_NUM_KERNELS,
+    get_program_build_info, get_program_info,
 };
 
 use crate::context::Context;
@@ -16,6 +16,7 @@ use crate::describe::Driver;
 use crate::kernel::OclKernel;
 use crate::status::failure_of;
 use crate::sys::{ProgramHandle, call, create};
+use crate::type_sizes::TypeSizes;
 
 /// Every build needs it, that of a binary too, or the driver will not describe the parameters.
 const KEEP_ARGUMENT_INFO: &str = "-cl-kernel-arg-info";
@@ -25,6 +26,7 @@ pub(crate) struct OclProgram {
     handle: ProgramHandle,
     /// On AMD. Its metadata says more than the driver does.
     object: Option<CodeObject>,
+    type_sizes: TypeSizes,
 }
 
 pub(crate) fn compile(
@@ -56,6 +58,20 @@ pub(crate) fn binary_of(program: &ProgramHandle) -> Result<Vec<u8>> {
         .pop()
         .filter(|binary| !binary.is_empty());
     binary.ok_or_else(|| Error::unsupported("the binary of a program that it has compiled"))
+}
+
+pub(crate) fn kernel_names(program: &ProgramHandle) -> Result<Vec<String>> {
+    let ask = |what| get_program_info(program.get(), what).map_err(failure_of("clGetProgramInfo"));
+    // PoCL leaves an empty list of names unwritten.
+    if ask(CL_PROGRAM_NUM_KERNELS)?.to_size() == 0 {
+        return Ok(Vec::new());
+    }
+    let names = String::from(ask(CL_PROGRAM_KERNEL_NAMES)?);
+    Ok(names
+        .split(';')
+        .filter(|name| !name.is_empty())
+        .map(String::from)
+        .collect())
 }
 
 fn build(
@@ -109,6 +125,7 @@ impl OclProgram {
             Image::Native(binary) => (binary, None),
             _ => return Err(Error::unsupported("loading this kind of code")),
         };
+        let (type_sizes, binary) = TypeSizes::detach_from(binary)?;
         if binary.is_empty() {
             return Err(Error::new(ErrorKind::InvalidBinary, "the binary is empty"));
         }
@@ -129,6 +146,7 @@ impl OclProgram {
             context,
             handle,
             object,
+            type_sizes,
         })
     }
 }
@@ -139,14 +157,7 @@ unsafe impl Program for OclProgram {
         if let Some(object) = &self.object {
             return Ok(amdgpu::kernel_names(object));
         }
-        let names = get_program_info(self.handle.get(), CL_PROGRAM_KERNEL_NAMES)
-            .map_err(failure_of("clGetProgramInfo"))?;
-        let names = String::from(names);
-        Ok(names
-            .split(';')
-            .filter(|name| !name.is_empty())
-            .map(String::from)
-            .collect())
+        kernel_names(&self.handle)
     }
 
     fn kernel(&self, name: &str) -> Result<Box<dyn Kernel>> {
@@ -154,11 +165,13 @@ unsafe impl Program for OclProgram {
             .object
             .as_ref()
             .map(|object| amdgpu::kernel(object, name));
-        Ok(Box::new(OclKernel::new(
+        let kernel = OclKernel::new(
             self.context,
             &self.handle,
             name,
             metadata.transpose()?,
-        )?))
+            &self.type_sizes,
+        )?;
+        Ok(Box::new(kernel))
     }
 }
