@@ -1,0 +1,126 @@
+//! Host memory that stands for a range of device addresses.
+
+use std::alloc::{self, Layout};
+use std::fmt;
+use std::ptr::NonNull;
+
+use anyroc_emulator::Region;
+
+const HOST_ALIGNMENT: usize = 256;
+
+/// What a block is for, which a fault's message tells.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Purpose {
+    Buffer,
+    /// A loaded code object, whose code and constants come before its variables.
+    Program {
+        read_only: u64,
+    },
+    Arguments,
+    Printing,
+}
+
+/// Where a block lies, or lay.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Span {
+    pub(crate) address: u64,
+    pub(crate) size: u64,
+    pub(crate) purpose: Purpose,
+}
+
+impl Span {
+    pub(crate) fn end(&self) -> u64 {
+        self.address + self.size
+    }
+
+    pub(crate) fn contains(&self, address: u64) -> bool {
+        (self.address..self.end()).contains(&address)
+    }
+}
+
+impl fmt::Display for Span {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let what = match self.purpose {
+            Purpose::Buffer => "buffer",
+            Purpose::Program { .. } => "program",
+            Purpose::Arguments => "argument block",
+            Purpose::Printing => "printf buffer",
+        };
+        write!(
+            f,
+            "the {what} of {} bytes at {:#x}",
+            self.size, self.address
+        )
+    }
+}
+
+/// Zeroed bytes, reached only through raw pointers, since a kernel may write them at any time.
+pub(crate) struct Block {
+    pub(crate) span: Span,
+    allocation: NonNull<u8>,
+    layout: Layout,
+}
+
+// SAFETY: the block owns its bytes, and those who use the pointers order their accesses.
+unsafe impl Send for Block {}
+// SAFETY: as above.
+unsafe impl Sync for Block {}
+
+impl Block {
+    /// `None` if the host has too little memory.
+    pub(crate) fn new(span: Span) -> Option<Self> {
+        // Aligned by hand: only at a small alignment does the allocator leave the pages untouched.
+        let size = usize::try_from(span.size)
+            .ok()?
+            .checked_add(HOST_ALIGNMENT)?;
+        let layout = Layout::array::<u8>(size).ok()?;
+        // SAFETY: the size is not zero.
+        let allocation = NonNull::new(unsafe { alloc::alloc_zeroed(layout) })?;
+        Some(Self {
+            span,
+            allocation,
+            layout,
+        })
+    }
+
+    pub(crate) fn host(&self) -> NonNull<u8> {
+        let padding = self.allocation.addr().get().wrapping_neg() % HOST_ALIGNMENT;
+        // SAFETY: the allocation is longer than the block by more than the padding.
+        unsafe { self.allocation.add(padding) }
+    }
+
+    pub(crate) fn at(&self, offset: usize) -> *mut u8 {
+        self.host().as_ptr().wrapping_add(offset)
+    }
+
+    /// The part around `address` that kernels may treat alike.
+    pub(crate) fn region(&self, address: u64) -> Region {
+        let Span {
+            address: base,
+            size,
+            purpose,
+        } = self.span;
+        let read_only = match purpose {
+            Purpose::Program { read_only } => read_only,
+            Purpose::Arguments => size,
+            Purpose::Buffer | Purpose::Printing => 0,
+        };
+        if address - base < read_only {
+            Region::new(base, read_only, self.at(0), false)
+        } else {
+            Region::new(
+                base + read_only,
+                size - read_only,
+                self.at(read_only as usize),
+                true,
+            )
+        }
+    }
+}
+
+impl Drop for Block {
+    fn drop(&mut self) {
+        // SAFETY: this is the allocation, with its layout.
+        unsafe { alloc::dealloc(self.allocation.as_ptr(), self.layout) }
+    }
+}

@@ -1,0 +1,246 @@
+//! Runs one launch: it gives the kernel what a runtime and a command processor would.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::slice;
+
+use anyroc_core::code_object::{HiddenKind, HiddenValues};
+use anyroc_core::printf::{self, Hostcall};
+use anyroc_core::{Error, ErrorKind, Launch, Result};
+use anyroc_emulator::{Dispatch, MAX_GROUP_SIZE, PRIVATE_APERTURE, SHARED_APERTURE};
+
+use crate::block::Purpose;
+use crate::fault;
+use crate::kernel::{Code, MAX_ARGUMENT_BYTES};
+use crate::machine::Machine;
+use crate::space::{Allocation, View};
+
+// The argument block holds an AQL packet, an `amd_queue_t`, and then the arguments.
+const PACKET_BYTES: usize = 64;
+const QUEUE_OFFSET: usize = 256;
+const QUEUE_APERTURES_OFFSET: usize = QUEUE_OFFSET + 64;
+const ARGUMENTS_OFFSET: usize = 4096;
+
+const APERTURE_HIGH_HALVES: [u32; 2] = [
+    (SHARED_APERTURE >> 32) as u32,
+    (PRIVATE_APERTURE >> 32) as u32,
+];
+
+/// The shape of a launch.
+#[derive(Clone, Copy)]
+pub(crate) struct Geometry {
+    groups: [u32; 3],
+    group_size: [u16; 3],
+    rank: u16,
+    dynamic_group_memory: u32,
+}
+
+impl Geometry {
+    pub(crate) const ONE_WORK_ITEM: Self = Self {
+        groups: [1; 3],
+        group_size: [1; 3],
+        rank: 1,
+        dynamic_group_memory: 0,
+    };
+
+    pub(crate) fn of(launch: &Launch<'_>) -> Self {
+        Self {
+            groups: launch.groups,
+            group_size: launch.group_size.map(|size| size as u16),
+            rank: launch.rank.into(),
+            dynamic_group_memory: launch.dynamic_group_memory,
+        }
+    }
+
+    fn work_items(&self) -> [u32; 3] {
+        std::array::from_fn(|axis| self.groups[axis] * u32::from(self.group_size[axis]))
+    }
+}
+
+/// The device memory that a queue's launches take turns to use, each part made on first need.
+#[derive(Default)]
+pub(crate) struct Executor {
+    arguments: Option<Allocation>,
+    printf_buffer: Option<Allocation>,
+    /// In this order: the service must be dropped before its memory.
+    hostcall: Option<(Hostcall, Allocation)>,
+    staging: Vec<u8>,
+    launches: u64,
+}
+
+impl Executor {
+    /// Any error is [`ErrorKind::DeviceLost`]: later work has already been promised this one's results.
+    pub(crate) fn run(
+        &mut self,
+        machine: &Machine,
+        code: &Code,
+        geometry: &Geometry,
+        arguments: &[u8],
+    ) -> Result<()> {
+        let outcome = catch_unwind(AssertUnwindSafe(|| {
+            self.try_run(machine, code, geometry, arguments)
+        }));
+        let problem = match outcome {
+            Ok(Ok(())) => return Ok(()),
+            Ok(Err(error)) => error.to_string(),
+            Err(_) => "the emulator panicked; please report this".into(),
+        };
+        let message = format!(
+            "kernel {:?} stopped the device: {problem}",
+            code.metadata.demangled()
+        );
+        Err(Error::new(ErrorKind::DeviceLost, message))
+    }
+
+    fn try_run(
+        &mut self,
+        machine: &Machine,
+        code: &Code,
+        geometry: &Geometry,
+        arguments: &[u8],
+    ) -> Result<()> {
+        let formats = code
+            .formats
+            .as_ref()
+            .filter(|_| code.layout.declares(HiddenKind::PrintfBuffer));
+        let mut hidden = HiddenValues::new(geometry.groups, geometry.group_size, geometry.rank);
+        if formats.is_some() {
+            hidden.printf_buffer = self.empty_printf_buffer(machine)?;
+        }
+        if code.layout.declares(HiddenKind::HostcallBuffer) {
+            hidden.hostcall_buffer = self.hostcall_buffer(machine)?;
+        }
+        let dispatch = self.prepare(machine, code, geometry, arguments, hidden)?;
+
+        let hostcall = self.hostcall.as_ref().map(|(service, _)| service);
+        let serve = |_| hostcall.into_iter().for_each(Hostcall::serve);
+        let controls = machine.controls().on_interrupt(&serve);
+        let outcome = machine
+            .emulator
+            .run(&View::new(&machine.space), &dispatch, &controls);
+
+        let mut complaint = hostcall.and_then(Hostcall::take_error).unwrap_or_default();
+        if let (Some(formats), Some(buffer)) = (formats, &self.printf_buffer) {
+            // SAFETY: the block has this size, and the only kernel that was given it has ended.
+            complaint +=
+                &formats.print(unsafe { slice::from_raw_parts(buffer.at(0), printf::BUFFER_SIZE) });
+        }
+        outcome.map_err(|cause| {
+            let explanation = fault::explain(&cause, machine, code, arguments, &complaint);
+            Error::new(ErrorKind::DeviceLost, explanation)
+        })
+    }
+
+    /// Writes the packet, the queue and the arguments to the device.
+    fn prepare(
+        &mut self,
+        machine: &Machine,
+        code: &Code,
+        geometry: &Geometry,
+        arguments: &[u8],
+        mut hidden: HiddenValues,
+    ) -> Result<Dispatch> {
+        let size = ARGUMENTS_OFFSET + MAX_ARGUMENT_BYTES;
+        let block = allocated(&mut self.arguments, machine, size, Purpose::Arguments)?;
+        let packet_address = block.span.address;
+        let arguments_address = packet_address + ARGUMENTS_OFFSET as u64;
+        let group_bytes = code
+            .group_bytes
+            .saturating_add(geometry.dynamic_group_memory);
+
+        hidden.dynamic_lds_bytes = geometry.dynamic_group_memory;
+        hidden.queue = packet_address + QUEUE_OFFSET as u64;
+        [hidden.shared_base, hidden.private_base] = APERTURE_HIGH_HALVES;
+        self.staging.clear();
+        self.staging.extend_from_slice(arguments);
+        self.staging.resize(code.layout.size(), 0);
+        code.layout.write_hidden(&mut self.staging, &hidden);
+
+        let packet = packet(code, geometry, group_bytes, arguments_address);
+        let apertures = APERTURE_HIGH_HALVES.map(u32::to_le_bytes);
+        for (offset, bytes) in [
+            (0, &packet[..]),
+            (QUEUE_APERTURES_OFFSET, apertures.as_flattened()),
+            (ARGUMENTS_OFFSET, &self.staging),
+        ] {
+            // SAFETY: each part fits its place, `Code` limits the last, and kernels cannot write here.
+            unsafe {
+                block
+                    .at(offset)
+                    .copy_from_nonoverlapping(bytes.as_ptr(), bytes.len())
+            };
+        }
+        self.launches += 1;
+        Ok(Dispatch::new(
+            code.descriptor_address,
+            arguments_address,
+            geometry.work_items(),
+            geometry.group_size,
+        )
+        .group_segment_size(group_bytes)
+        .private_segment_size(code.private_bytes)
+        .packet_address(packet_address)
+        .queue_address(hidden.queue)
+        .id(self.launches - 1))
+    }
+
+    fn empty_printf_buffer(&mut self, machine: &Machine) -> Result<u64> {
+        let buffer = allocated(
+            &mut self.printf_buffer,
+            machine,
+            printf::BUFFER_SIZE,
+            Purpose::Printing,
+        )?;
+        // SAFETY: the block has this size, and no kernel that was given it still runs.
+        printf::reset_buffer(unsafe {
+            slice::from_raw_parts_mut(buffer.at(0), printf::BUFFER_SIZE)
+        });
+        Ok(buffer.span.address)
+    }
+
+    fn hostcall_buffer(&mut self, machine: &Machine) -> Result<u64> {
+        if let Some((_, buffer)) = &self.hostcall {
+            return Ok(buffer.span.address);
+        }
+        let waves = (machine.info.compute_units * MAX_GROUP_SIZE / 64) as usize;
+        let buffer = machine
+            .space
+            .allocate(Hostcall::size(waves) as u64, Purpose::Printing)?;
+        let address = buffer.span.address;
+        // SAFETY: the block is zeroed, aligned, of that size, and kept beside the service.
+        let service = unsafe { Hostcall::new(buffer.host(), address, waves, None) };
+        self.hostcall = Some((service, buffer));
+        Ok(address)
+    }
+}
+
+fn allocated<'a>(
+    slot: &'a mut Option<Allocation>,
+    machine: &Machine,
+    size: usize,
+    purpose: Purpose,
+) -> Result<&'a Allocation> {
+    match slot {
+        Some(allocation) => Ok(allocation),
+        None => Ok(slot.insert(machine.space.allocate(size as u64, purpose)?)),
+    }
+}
+
+/// The AQL packet, from which code objects before v5 read the shape of their launch.
+fn packet(
+    code: &Code,
+    geometry: &Geometry,
+    group_bytes: u32,
+    arguments_address: u64,
+) -> [u8; PACKET_BYTES] {
+    const KERNEL_DISPATCH: u16 = 2;
+    let [x, y, z] = geometry.group_size;
+    let halves = [KERNEL_DISPATCH, geometry.rank, x, y, z, 0].map(u16::to_le_bytes);
+    let [x, y, z] = geometry.work_items();
+    let words = [x, y, z, code.private_bytes, group_bytes].map(u32::to_le_bytes);
+    let addresses = [code.descriptor_address, arguments_address].map(u64::to_le_bytes);
+    let mut packet = [0; PACKET_BYTES];
+    packet[..12].copy_from_slice(halves.as_flattened());
+    packet[12..32].copy_from_slice(words.as_flattened());
+    packet[32..48].copy_from_slice(addresses.as_flattened());
+    packet
+}

@@ -1,0 +1,98 @@
+//! A kernel of a loaded program.
+
+use std::sync::Arc;
+
+use anyroc_core::code_object::{ArgLayout, KernelInfo};
+use anyroc_core::printf::Formats;
+use anyroc_core::{Error, ErrorKind, Kernel, KernelProperties, Result, amdgpu};
+use anyroc_emulator::MAX_PRIVATE_SEGMENT;
+
+/// The most bytes of visible and hidden arguments.
+pub(crate) const MAX_ARGUMENT_BYTES: usize = 128 << 10;
+
+/// All that running a kernel takes.
+pub(crate) struct Code {
+    pub(crate) metadata: KernelInfo,
+    pub(crate) layout: ArgLayout,
+    pub(crate) image_address: u64,
+    pub(crate) descriptor_address: u64,
+    pub(crate) group_bytes: u32,
+    /// For each work-item, any dynamic stack included.
+    pub(crate) private_bytes: u32,
+    pub(crate) uses_dynamic_stack: bool,
+    pub(crate) formats: Option<Arc<Formats>>,
+}
+
+impl Code {
+    pub(crate) fn new(
+        kernel: &KernelInfo,
+        image_address: u64,
+        formats: Option<Arc<Formats>>,
+        stack_size: u32,
+    ) -> Result<Self> {
+        let refuse = |kind, problem: String| {
+            Err(Error::new(
+                kind,
+                format!("kernel {:?} {problem}", kernel.name()),
+            ))
+        };
+        let (Some(descriptor), Some(offset)) = (kernel.descriptor(), kernel.descriptor_address())
+        else {
+            return refuse(
+                ErrorKind::InvalidBinary,
+                format!("has no descriptor {:?}", kernel.symbol()),
+            );
+        };
+        let layout = ArgLayout::new(kernel);
+        let fixed_private = kernel.private_bytes().max(descriptor.private_bytes);
+        for (what, bytes, limit) in [
+            ("arguments", layout.size(), MAX_ARGUMENT_BYTES),
+            (
+                "scratch memory",
+                fixed_private as usize,
+                MAX_PRIVATE_SEGMENT as usize,
+            ),
+        ] {
+            if bytes > limit {
+                let problem =
+                    format!("needs {bytes} bytes of {what}, over the emulator's limit of {limit}");
+                return refuse(ErrorKind::Unsupported, problem);
+            }
+        }
+        let uses_dynamic_stack = kernel.uses_dynamic_stack() || descriptor.uses_dynamic_stack();
+        let stack = if uses_dynamic_stack { stack_size } else { 0 };
+        Ok(Self {
+            metadata: kernel.clone(),
+            layout,
+            image_address,
+            descriptor_address: image_address.wrapping_add(offset),
+            group_bytes: kernel.group_bytes().max(descriptor.group_bytes),
+            private_bytes: (fixed_private + stack).min(MAX_PRIVATE_SEGMENT),
+            uses_dynamic_stack,
+            formats,
+        })
+    }
+}
+
+pub(crate) struct EmuKernel {
+    pub(crate) code: Arc<Code>,
+    properties: KernelProperties,
+}
+
+impl EmuKernel {
+    pub(crate) fn new(code: Code) -> Self {
+        let mut properties = amdgpu::properties(&code.metadata);
+        properties.group_memory = code.group_bytes;
+        Self {
+            code: Arc::new(code),
+            properties,
+        }
+    }
+}
+
+// SAFETY: nothing in it ever changes.
+unsafe impl Kernel for EmuKernel {
+    fn properties(&self) -> &KernelProperties {
+        &self.properties
+    }
+}

@@ -1,0 +1,74 @@
+//! A buffer, or a device global inside its program.
+
+use std::ptr::NonNull;
+use std::sync::Arc;
+
+use anyroc_core::{Memory, MemoryKind, Region, Result, downcast};
+
+use crate::block::Block;
+use crate::space::Allocation;
+
+pub(crate) struct EmuMemory {
+    allocation: Arc<Allocation>,
+    offset: usize,
+    kind: MemoryKind,
+}
+
+impl EmuMemory {
+    pub(crate) fn new(allocation: Arc<Allocation>, offset: usize, kind: MemoryKind) -> Self {
+        Self {
+            allocation,
+            offset,
+            kind,
+        }
+    }
+}
+
+// SAFETY: the allocation lives as long as the value, and never moves.
+unsafe impl Memory for EmuMemory {
+    fn handle(&self) -> u64 {
+        self.allocation.span.address + self.offset as u64
+    }
+
+    fn host_pointer(&self) -> Option<NonNull<u8>> {
+        (self.kind == MemoryKind::Pinned).then(|| self.allocation.host())
+    }
+}
+
+/// A [`Region`] that can wait in a queue.
+pub(crate) struct Place {
+    block: Arc<Block>,
+    offset: usize,
+}
+
+impl Place {
+    pub(crate) fn of(region: Region<'_>) -> Result<Self> {
+        let memory = downcast::<EmuMemory>(region.memory)?;
+        Ok(Self {
+            block: Arc::clone(&memory.allocation),
+            offset: memory.offset + region.offset,
+        })
+    }
+
+    pub(crate) fn pointer(&self) -> *mut u8 {
+        self.block.at(self.offset)
+    }
+
+    /// # Safety
+    /// `size` bytes from here are in the block, and the pattern's length divides `size`.
+    pub(crate) unsafe fn fill(&self, size: usize, pattern: &[u8]) {
+        /// Copies double in length up to this, at which the source still stays in the cache.
+        const LONGEST_COPY: usize = 64 << 10;
+        let start = self.pointer();
+        // SAFETY: every write ends within `size` bytes, and reads only what lies before it.
+        unsafe {
+            start.copy_from_nonoverlapping(pattern.as_ptr(), pattern.len());
+            let mut filled = pattern.len();
+            while filled < size {
+                let length = filled.min(LONGEST_COPY).min(size - filled);
+                start.add(filled).copy_from_nonoverlapping(start, length);
+                filled += length;
+            }
+        }
+    }
+}

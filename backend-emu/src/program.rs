@@ -1,0 +1,116 @@
+//! Loads a code object into the device's memory.
+
+use std::sync::Arc;
+
+use anyroc_core::code_object::{CodeObject, KernelInfo, KernelKind};
+use anyroc_core::printf::Formats;
+use anyroc_core::{Error, ErrorKind, Kernel, Memory, MemoryKind, Program, Result, amdgpu};
+
+use crate::block::Purpose;
+use crate::executor::{Executor, Geometry};
+use crate::kernel::{Code, EmuKernel};
+use crate::machine::Machine;
+use crate::memory::EmuMemory;
+use crate::space::Allocation;
+
+pub(crate) struct EmuProgram {
+    machine: Arc<Machine>,
+    object: CodeObject,
+    image: Arc<Allocation>,
+    formats: Option<Arc<Formats>>,
+}
+
+impl EmuProgram {
+    pub(crate) fn load(machine: &Arc<Machine>, object: &CodeObject) -> Result<Self> {
+        let size = object.image_size();
+        let variables = object
+            .segments()
+            .into_iter()
+            .find(|segment| segment.is_writable());
+        let read_only = variables.map_or(size, |segment| segment.address());
+        let image = machine
+            .space
+            .allocate(size, Purpose::Program { read_only })?;
+        let bytes = object.load_image(image.span.address)?;
+        // SAFETY: the image has the size of the block, whose address no kernel knows yet.
+        unsafe {
+            image
+                .at(0)
+                .copy_from_nonoverlapping(bytes.as_ptr(), bytes.len())
+        };
+        // Another program may once have had these addresses.
+        machine.emulator.invalidate_code();
+        let program = Self {
+            machine: machine.clone(),
+            object: object.clone(),
+            image: Arc::new(image),
+            formats: Formats::of(object).map(Arc::new),
+        };
+        program.run_all(KernelKind::Init)?;
+        Ok(program)
+    }
+
+    fn code(&self, kernel: &KernelInfo) -> Result<Code> {
+        Code::new(
+            kernel,
+            self.image.span.address,
+            self.formats.clone(),
+            self.machine.settings.stack_size,
+        )
+    }
+
+    fn run_all(&self, kind: KernelKind) -> Result<()> {
+        let mut kernels = self
+            .object
+            .kernels()
+            .iter()
+            .filter(|kernel| kernel.kind() == kind);
+        kernels.try_for_each(|kernel| {
+            let code = self.code(kernel)?;
+            self.machine.perform(|| {
+                Executor::default().run(&self.machine, &code, &Geometry::ONE_WORK_ITEM, &[])
+            })
+        })
+    }
+}
+
+// SAFETY: a global lies inside the image, which it keeps alive.
+unsafe impl Program for EmuProgram {
+    fn kernel_names(&self) -> Result<Vec<String>> {
+        Ok(amdgpu::kernel_names(&self.object))
+    }
+
+    fn kernel(&self, name: &str) -> Result<Box<dyn Kernel>> {
+        Ok(Box::new(EmuKernel::new(
+            self.code(amdgpu::kernel(&self.object, name)?)?,
+        )))
+    }
+
+    fn global(&self, name: &str) -> Result<Option<(Box<dyn Memory>, usize)>> {
+        let Some(symbol) = self
+            .object
+            .globals()
+            .iter()
+            .find(|symbol| symbol.name() == name)
+        else {
+            return Ok(None);
+        };
+        if symbol.address().saturating_add(symbol.size()) > self.image.span.size {
+            let message = format!("the global {name:?} lies outside its code object");
+            return Err(Error::new(ErrorKind::InvalidBinary, message));
+        }
+        let memory = EmuMemory::new(
+            self.image.clone(),
+            symbol.address() as usize,
+            MemoryKind::Device,
+        );
+        Ok(Some((Box::new(memory), symbol.size() as usize)))
+    }
+}
+
+impl Drop for EmuProgram {
+    fn drop(&mut self) {
+        // A fault loses the device, so the next call reports it.
+        let _ = self.run_all(KernelKind::Fini);
+    }
+}

@@ -1,0 +1,147 @@
+//! An in-order queue, carried out by a thread of its own.
+
+use std::mem::MaybeUninit;
+use std::sync::Arc;
+use std::thread::{self, JoinHandle};
+
+use anyroc_core::{Error, ErrorKind, Event, Launch, Queue, Region, Result, downcast};
+
+use crate::event::EmuEvent;
+use crate::executor::{Executor, Geometry};
+use crate::inbox::Inbox;
+use crate::kernel::{Code, EmuKernel};
+use crate::machine::Machine;
+use crate::memory::Place;
+
+/// A launch's arguments and a fill's pattern travel beside their command.
+enum Command {
+    Launch(Arc<Code>, Geometry),
+    Copy { to: Place, from: Place, size: usize },
+    Fill { to: Place, size: usize },
+    Complete(EmuEvent),
+    WaitFor(EmuEvent),
+}
+
+/// A queue of the emulator backend.
+pub struct EmuQueue {
+    machine: Arc<Machine>,
+    inbox: Arc<Inbox<Command>>,
+    thread: Option<JoinHandle<()>>,
+}
+
+impl EmuQueue {
+    pub(crate) fn new(machine: &Arc<Machine>) -> Result<Self> {
+        let inbox = Arc::new(Inbox::new());
+        let serve = {
+            let (machine, inbox, mut executor) =
+                (machine.clone(), inbox.clone(), Executor::default());
+            move || inbox.serve(|command, bytes| carry_out(&machine, &mut executor, command, bytes))
+        };
+        let thread = thread::Builder::new()
+            .name("anyroc-emu-queue".into())
+            .spawn(serve)
+            .map_err(|cause| {
+                Error::new(
+                    ErrorKind::OutOfMemory,
+                    format!("cannot start a thread for the queue: {cause}"),
+                )
+            })?;
+        Ok(Self {
+            machine: machine.clone(),
+            inbox,
+            thread: Some(thread),
+        })
+    }
+
+    fn send(&self, command: Command, bytes: &[u8]) -> Result<()> {
+        self.machine.check()?;
+        self.inbox.send(command, bytes);
+        Ok(())
+    }
+
+    /// Does `work` on the calling thread, in its place in the queue's order.
+    fn in_turn(&self, work: impl FnOnce()) -> Result<()> {
+        self.inbox.drain();
+        self.machine.perform(|| {
+            work();
+            Ok(())
+        })
+    }
+}
+
+fn carry_out(machine: &Machine, executor: &mut Executor, command: Command, bytes: &[u8]) {
+    // The machine keeps any error, for the next event or call.
+    let _ = match command {
+        Command::Launch(code, geometry) => {
+            machine.perform(|| executor.run(machine, &code, &geometry, bytes))
+        }
+        Command::Copy { to, from, size } => machine.perform(|| {
+            // SAFETY: the terms of `Queue::copy`.
+            unsafe { to.pointer().copy_from(from.pointer(), size) };
+            Ok(())
+        }),
+        Command::Fill { to, size } => machine.perform(|| {
+            // SAFETY: the terms of `Queue::fill`.
+            unsafe { to.fill(size, bytes) };
+            Ok(())
+        }),
+        Command::Complete(event) => return event.complete(machine.check()),
+        Command::WaitFor(event) => event.wait(),
+    };
+}
+
+// SAFETY: one thread carries the commands out in order, and borrowed bytes are copied at once.
+unsafe impl Queue for EmuQueue {
+    unsafe fn launch(&mut self, launch: &Launch<'_>) -> Result<()> {
+        let code = downcast::<EmuKernel>(launch.kernel)?.code.clone();
+        self.send(Command::Launch(code, Geometry::of(launch)), launch.block)
+    }
+
+    unsafe fn write(&mut self, to: Region<'_>, from: &[u8]) -> Result<()> {
+        let to = Place::of(to)?;
+        // SAFETY: the caller vouches for the range.
+        self.in_turn(|| unsafe { to.pointer().copy_from(from.as_ptr(), from.len()) })
+    }
+
+    unsafe fn read(&mut self, to: &mut [MaybeUninit<u8>], from: Region<'_>) -> Result<()> {
+        let from = Place::of(from)?;
+        // SAFETY: the caller vouches for the range.
+        self.in_turn(|| unsafe { from.pointer().copy_to(to.as_mut_ptr().cast(), to.len()) })
+    }
+
+    unsafe fn copy(&mut self, to: Region<'_>, from: Region<'_>, size: usize) -> Result<()> {
+        let (to, from) = (Place::of(to)?, Place::of(from)?);
+        self.send(Command::Copy { to, from, size }, &[])
+    }
+
+    unsafe fn fill(&mut self, to: Region<'_>, size: usize, pattern: &[u8]) -> Result<()> {
+        self.send(
+            Command::Fill {
+                to: Place::of(to)?,
+                size,
+            },
+            pattern,
+        )
+    }
+
+    fn event(&mut self, _timed: bool) -> Result<Box<dyn Event>> {
+        let event = EmuEvent::default();
+        self.send(Command::Complete(event.clone()), &[])?;
+        Ok(Box::new(event))
+    }
+
+    fn wait_for(&mut self, event: &dyn Event) -> Result<()> {
+        self.send(Command::WaitFor(downcast::<EmuEvent>(event)?.clone()), &[])
+    }
+
+    fn flush(&mut self) -> Result<()> {
+        self.machine.check()
+    }
+}
+
+impl Drop for EmuQueue {
+    fn drop(&mut self) {
+        self.inbox.close();
+        drop(self.thread.take().map(JoinHandle::join));
+    }
+}

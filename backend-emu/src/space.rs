@@ -1,0 +1,222 @@
+//! The device's addresses: which block lies where.
+
+use std::collections::{BTreeMap, VecDeque};
+use std::ops::{Deref, Range};
+use std::sync::{Arc, Mutex};
+
+use anyroc_core::{Error, ErrorKind, Result};
+use anyroc_emulator::{AddressSpace, Region};
+
+use crate::block::{Block, Purpose, Span};
+use crate::lock;
+
+/// Bytes of device memory. The host provides a page only when it is touched.
+pub(crate) const CAPACITY: u64 = 4 << 30;
+/// Far above null, so that no 32-bit index leads from there to a block.
+const ADDRESSES: Range<u64> = 1 << 40..1 << 47;
+/// The least room on each side of a block, and its alignment. A larger block gets its own size.
+const GUARD: u64 = 16 << 20;
+const FREED_BUFFERS_REMEMBERED: usize = 256;
+
+#[derive(Default)]
+pub(crate) struct Space(Mutex<Map>);
+
+#[derive(Default)]
+struct Map {
+    blocks: BTreeMap<u64, Arc<Block>>,
+    /// Addresses only rise until they run out, so a stale one stays invalid for millions of allocations.
+    cursor: u64,
+    used: u64,
+    freed: VecDeque<Span>,
+}
+
+/// A block that kernels can reach until this is dropped.
+pub(crate) struct Allocation {
+    space: Arc<Space>,
+    block: Arc<Block>,
+}
+
+/// The block that is closest to an address.
+pub(crate) struct Neighbour {
+    pub(crate) span: Span,
+    pub(crate) is_freed: bool,
+}
+
+/// The runtime's own few blocks are left out, so that a full device still launches.
+fn charge(size: u64, purpose: Purpose) -> u64 {
+    match purpose {
+        Purpose::Buffer | Purpose::Program { .. } => size,
+        Purpose::Arguments | Purpose::Printing => 0,
+    }
+}
+
+impl Space {
+    pub(crate) fn allocate(self: &Arc<Self>, size: u64, purpose: Purpose) -> Result<Allocation> {
+        let refuse = |why: &str| {
+            Error::new(
+                ErrorKind::OutOfMemory,
+                format!("cannot allocate {size} bytes: {why}"),
+            )
+        };
+        let mut map = lock(&self.0);
+        let free = CAPACITY - map.used;
+        if charge(size, purpose) > free {
+            return Err(refuse(&format!(
+                "the emulator has {free} of its {CAPACITY} bytes free"
+            )));
+        }
+        let address = map
+            .room_from(map.cursor, size)
+            .or_else(|| map.room_from(0, size))
+            .ok_or_else(|| refuse("the emulator has no addresses left"))?;
+        let block = Block::new(Span {
+            address,
+            size,
+            purpose,
+        })
+        .ok_or_else(|| refuse("the host is out of memory"))?;
+        let block = Arc::new(block);
+        map.cursor = block.span.end() + size;
+        map.used += charge(size, purpose);
+        map.blocks.insert(address, block.clone());
+        Ok(Allocation {
+            space: self.clone(),
+            block,
+        })
+    }
+
+    pub(crate) fn free_bytes(&self) -> u64 {
+        CAPACITY - lock(&self.0).used
+    }
+
+    /// `None` if no block is near enough to be what the kernel meant.
+    pub(crate) fn nearest(&self, address: u64) -> Option<Neighbour> {
+        const FARTHEST: u64 = 1 << 36;
+        let map = lock(&self.0);
+        let live = map.blocks.values().map(|block| (block.span, false));
+        let freed = map.freed.iter().map(|&span| (span, true));
+        let distance = |span: &Span| {
+            span.address
+                .saturating_sub(address)
+                .max(address.saturating_sub(span.end()))
+        };
+        live.chain(freed)
+            .filter(|(span, _)| {
+                distance(span)
+                    <= if span.purpose == Purpose::Buffer {
+                        FARTHEST
+                    } else {
+                        GUARD / 4
+                    }
+            })
+            .min_by_key(|(span, _)| distance(span))
+            .map(|(span, is_freed)| Neighbour { span, is_freed })
+    }
+}
+
+impl Map {
+    /// The first address from `start` on with room for a block and its guards.
+    fn room_from(&self, start: u64, size: u64) -> Option<u64> {
+        let guard = size.max(GUARD);
+        let after = |end: u64| (end + guard).next_multiple_of(GUARD);
+        let mut address = after(start.max(ADDRESSES.start));
+        while let Some((_, block)) = self.blocks.range(..address + size + guard).next_back()
+            && block.span.end() + guard > address
+        {
+            address = after(block.span.end());
+        }
+        (address + size + guard <= ADDRESSES.end).then_some(address)
+    }
+}
+
+impl Deref for Allocation {
+    type Target = Arc<Block>;
+
+    fn deref(&self) -> &Arc<Block> {
+        &self.block
+    }
+}
+
+impl Drop for Allocation {
+    fn drop(&mut self) {
+        let span = self.block.span;
+        let mut map = lock(&self.space.0);
+        map.blocks.remove(&span.address);
+        map.used -= charge(span.size, span.purpose);
+        if span.purpose == Purpose::Buffer {
+            map.freed.truncate(FREED_BUFFERS_REMEMBERED - 1);
+            map.freed.push_front(span);
+        }
+    }
+}
+
+/// The space as one dispatch sees it. What it has touched stays allocated until it ends, even if a
+/// stray pointer led to a buffer that is freed meanwhile.
+pub(crate) struct View<'a> {
+    space: &'a Space,
+    touched: Mutex<BTreeMap<u64, Arc<Block>>>,
+}
+
+impl<'a> View<'a> {
+    pub(crate) fn new(space: &'a Space) -> Self {
+        Self {
+            space,
+            touched: Mutex::default(),
+        }
+    }
+}
+
+// SAFETY: the view, which outlives the run, keeps every block that it hands out.
+unsafe impl AddressSpace for View<'_> {
+    fn region(&self, address: u64) -> Option<Region> {
+        let map = lock(&self.space.0);
+        let (_, block) = map.blocks.range(..=address).next_back()?;
+        block.span.contains(address).then(|| {
+            lock(&self.touched).insert(block.host().addr().get() as u64, block.clone());
+            block.region(address)
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_block_has_exact_bounds_and_its_address_is_not_reused() {
+        let space = Arc::new(Space::default());
+        let first = space.allocate(5, Purpose::Buffer).unwrap();
+        let address = first.span.address;
+        let view = View::new(&space);
+        let valid =
+            [address - 1, address, address + 4, address + 5].map(|at| view.region(at).is_some());
+        assert_eq!(valid, [false, true, true, false]);
+
+        drop(first);
+        let second = space.allocate(5, Purpose::Buffer).unwrap();
+        assert!(second.span.address >= address + GUARD);
+        assert!(view.region(address).is_none());
+        assert!(space.nearest(address).unwrap().is_freed);
+    }
+
+    #[test]
+    fn addresses_start_again_around_the_blocks_that_live() {
+        let space = Arc::new(Space::default());
+        let old = space.allocate(100, Purpose::Buffer).unwrap();
+        lock(&space.0).cursor = ADDRESSES.end - GUARD;
+        let new = space.allocate(100, Purpose::Buffer).unwrap();
+        assert_eq!(new.span.address, old.span.address + 2 * GUARD);
+    }
+
+    #[test]
+    fn too_much_is_an_error_and_costs_nothing() {
+        let space = Arc::new(Space::default());
+        let held = space.allocate(8, Purpose::Buffer).unwrap();
+        for size in [CAPACITY - 7, 1 << 60, u64::MAX] {
+            let error = space.allocate(size, Purpose::Buffer).err().unwrap();
+            assert_eq!(error.kind(), ErrorKind::OutOfMemory);
+        }
+        drop(held);
+        assert_eq!(space.free_bytes(), CAPACITY);
+    }
+}
