@@ -5,7 +5,9 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, bail};
-use anyroc_code_object::{BundleFormat, Container, Entry, Error, ForeignFormat, Payload, TargetId};
+use anyroc_code_object::{
+    Bundle, BundleFormat, Container, Entry, Error, ForeignFormat, Payload, TargetId,
+};
 use memmap2::Mmap;
 
 use crate::UsageError;
@@ -67,8 +69,8 @@ impl BinaryArgs {
         let mut found_any = false;
         for (index, bundle) in container.bundles().enumerate() {
             let bundle = bundle?;
-            for entry in bundle.entries() {
-                match entry.payload()? {
+            for (entry, payload) in candidates(&bundle, wanted)? {
+                match payload {
                     Payload::Object { target, .. } if wanted(&target) => {
                         found_any = true;
                         visit(Found {
@@ -101,6 +103,27 @@ impl BinaryArgs {
             })
             .into())
     }
+}
+
+/// The entries whose ID allows a wanted target, so that the others' pages are left alone. An ID
+/// can be wrong, so if none of those is wanted after all, every entry.
+fn candidates<'b>(
+    bundle: &'b Bundle<'static>,
+    wanted: impl Fn(&TargetId) -> bool,
+) -> Result<Vec<(&'b Entry<'static>, Payload)>, Error> {
+    let look = |entry: &'b Entry<'static>| entry.payload().map(|payload| (entry, payload));
+    let promising = bundle
+        .entries()
+        .iter()
+        .filter(|entry| entry.target_hint().is_none_or(|hint| wanted(&hint)));
+    let promising: Vec<_> = promising.map(look).collect::<Result<_, _>>()?;
+    if promising
+        .iter()
+        .any(|(_, payload)| matches!(payload, Payload::Object { target, .. } if wanted(target)))
+    {
+        return Ok(promising);
+    }
+    bundle.entries().iter().map(look).collect()
 }
 
 /// Maps the file, so that only the pages that are looked at are read.

@@ -1,6 +1,8 @@
 //! The table of `scripts/bench files`, which builds the command and fetches the files first.
 
 mod inputs;
+#[path = "../tests/files/io_counter.rs"]
+mod io_counter;
 
 use std::hint::black_box;
 use std::path::Path;
@@ -11,6 +13,7 @@ use std::{env, fs, io};
 use anyroc_code_object::{Container, HiddenValues};
 use anyroc_test_support::bench::{Report, interleaved, time};
 use anyroc_test_support::downloads;
+use io_counter::bytes_read;
 
 #[global_allocator]
 static HEAP: peak_alloc::PeakAlloc = peak_alloc::PeakAlloc;
@@ -156,16 +159,6 @@ fn peak_heap(work: &dyn Fn()) -> f64 {
     let before = HEAP.current_usage();
     work();
     mib(HEAP.peak_usage() - before)
-}
-
-fn bytes_read() -> usize {
-    let counters = fs::read_to_string("/proc/self/io").unwrap();
-    counters
-        .lines()
-        .find_map(|line| line.strip_prefix("rchar: "))
-        .unwrap()
-        .parse()
-        .unwrap()
 }
 
 fn mib(bytes: usize) -> f64 {

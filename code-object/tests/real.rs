@@ -1,5 +1,8 @@
 //! The right answers for other projects' binaries, and LLVM's verdict on the bundles that we write.
 
+#[path = "files/io_counter.rs"]
+mod io_counter;
+
 use std::collections::{BTreeMap, HashSet};
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -10,6 +13,7 @@ use anyroc_code_object::{
     TargetId,
 };
 use anyroc_test_support::{Need, Trial, case, downloads, succeed_within, workspace};
+use io_counter::bytes_read;
 
 const SYSTEM: &str = "usr/lib/x86_64-linux-gnu";
 const DEBIAN_12_TARGETS: [&str; 7] = [
@@ -138,17 +142,6 @@ fn rows(targets: &[&str], version: u32, kernels: &[usize]) -> Census {
         .collect()
 }
 
-/// Bytes that this thread has read from files.
-fn bytes_read() -> u64 {
-    let counters = fs::read_to_string("/proc/thread-self/io").unwrap();
-    counters
-        .lines()
-        .find_map(|line| line.strip_prefix("rchar: "))
-        .unwrap()
-        .parse()
-        .unwrap()
-}
-
 /// Selects for gfx1030, reading little more than what is selected.
 fn select_frugally(path: &Path) -> Vec<CodeObject> {
     let before = bytes_read();
@@ -156,7 +149,7 @@ fn select_frugally(path: &Path) -> Vec<CodeObject> {
     let entries = container.find(&id("gfx1030"), 4).unwrap();
     let tables = bytes_read() - before;
     assert!(
-        tables < (16 << 10) * (1 + entries.len() as u64),
+        tables < (16 << 10) * (1 + entries.len()),
         "{tables} bytes read"
     );
     entries

@@ -218,6 +218,24 @@ fn extract_writes_each_object_and_replaces_nothing() {
 }
 
 #[test]
+fn a_wrong_id_does_not_hide_an_object() {
+    let file = edited(
+        "host.dll",
+        "hipv4-amdgcn-amd-amdhsa--gfx900",
+        "hipv4-amdgcn-amd-amdhsa--gfx906",
+    );
+    assert!(
+        succeed(
+            anyroc()
+                .arg("inspect")
+                .arg(file.path())
+                .args(["--target", "gfx900"])
+        )
+        .contains("2 code objects")
+    );
+}
+
+#[test]
 fn ids_cannot_steer_a_path() {
     let file = edited(
         "host.dll",

@@ -17,7 +17,7 @@ pub const SHAPES: [Shape; 4] = [
     ("compressed kernels", 2000, |count| {
         forge::compress(3, forge::Method::Zstd, &bundle(count))
     }),
-    ("MiB to scan", 8, |count| {
+    ("MiB to scan", 32, |count| {
         [b"no magic".repeat(count << 17), kernels(1)].concat()
     }),
 ];
