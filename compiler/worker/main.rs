@@ -4,6 +4,7 @@
 //! Jobs arrive and replies leave on standard input, which is a socket.
 
 #[path = "../src/hosted/mod.rs"]
+#[allow(dead_code, reason = "the library's half of the protocol")]
 mod hosted;
 
 use hosted::{Host, Job, Reply, Role, wire};

@@ -56,15 +56,6 @@ fn locate_parts(user: &Path, names: &[String]) -> Vec<PathBuf> {
     names.iter().filter_map(locate).collect()
 }
 
-/// The names of the shared LLVM libraries that `path` links to.
-pub(super) fn linked_llvm(path: &Path) -> Vec<String> {
-    let parts = read(path).unwrap_or_default().parts;
-    parts
-        .into_iter()
-        .filter(|name| name.starts_with("libLLVM"))
-        .collect()
-}
-
 #[derive(Default)]
 struct Facts {
     build_id: Option<Vec<u8>>,

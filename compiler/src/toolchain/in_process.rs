@@ -1,10 +1,9 @@
 //! Compiler libraries loaded into the application itself.
 
-use super::{Libraries, find, identity};
+use super::{Libraries, find};
 use crate::hosted::{Host, Job, Reply, Role};
 use crate::lock;
 use anyroc_core::library::Library;
-use std::path::Path;
 use std::sync::Mutex;
 
 /// Loaded toolchains. The lock is held through each job, since old comgr is not thread-safe.
@@ -41,10 +40,10 @@ pub(super) fn run(libraries: &Libraries, job: &Job) -> Reply {
     }
 }
 
+/// A comgr that would abort beside an OpenCL driver is refused here, and clang takes its work.
 fn load(libraries: &Libraries) -> Result<Host, String> {
     let mut host = Host::default();
     for (role, path) in libraries {
-        refuse_shared_llvm(path)?;
         let mut settings = anyroc_core::Settings::default();
         settings.library = Some(path.clone());
         let library =
@@ -58,22 +57,4 @@ fn load(libraries: &Libraries) -> Result<Host, String> {
         unsafe { host.bind(*role, &lookup)? };
     }
     Ok(host)
-}
-
-/// Two users of one shared LLVM register its options twice, which aborts the process.
-fn refuse_shared_llvm(library: &Path) -> Result<(), String> {
-    let mapped = std::fs::read_to_string("/proc/self/maps").unwrap_or_default();
-    let is_loaded = |path: &Path| {
-        path.canonicalize()
-            .is_ok_and(|real| mapped.contains(&*real.to_string_lossy()))
-    };
-    match identity::linked_llvm(library)
-        .into_iter()
-        .find(|name| mapped.contains(name))
-    {
-        Some(llvm) if !is_loaded(library) => Err(format!(
-            "another library in this process uses {llvm}, and loading a second would abort it"
-        )),
-        _ => Ok(()),
-    }
 }

@@ -4,6 +4,7 @@ use super::{Libraries, loader, timed_out};
 use crate::hosted::{Job, Outcome, Reply, wire};
 use crate::staging::temporary_folder;
 use crate::{Error, Result, Settings, lock};
+use std::ffi::OsString;
 use std::fs::{self, File};
 use std::io::{self, Read, Write};
 use std::net::Shutdown;
@@ -35,9 +36,7 @@ impl Pool {
         let taints = job.options.iter().any(|option| option.contains("-mllvm"));
         let request = wire::frame(&job.encode());
         loop {
-            let idle = self
-                .take_idle()
-                .filter(|worker| !taints || worker.compiles == 0);
+            let idle = self.take_idle(taints);
             let was_idle = idle.is_some();
             let mut worker = idle.map_or_else(|| Worker::start(libraries, settings), Ok)?;
             match worker.exchange(&request, settings.time_limit) {
@@ -71,13 +70,17 @@ impl Pool {
         }
     }
 
-    fn take_idle(&self) -> Option<Worker> {
+    fn take_idle(&self, must_be_unused: bool) -> Option<Worker> {
         let mut idle = lock(&self.0);
         // A forked copy of the application must leave its parent's workers alone.
         idle.extract_if(.., |worker| worker.owner != process::id())
             .for_each(mem::forget);
-        idle.retain_mut(|worker| matches!(worker.child.try_wait(), Ok(None)));
-        idle.pop()
+        // Variables can add options, and the cache key has their present values.
+        idle.retain_mut(|worker| {
+            matches!(worker.child.try_wait(), Ok(None)) && env::vars_os().eq(worker.environment.iter().cloned())
+        });
+        let index = idle.iter().rposition(|worker| !must_be_unused || worker.compiles == 0)?;
+        Some(idle.remove(index))
     }
 }
 
@@ -87,6 +90,7 @@ struct Worker {
     /// All that the libraries print.
     output: File,
     folder: TempDir,
+    environment: Vec<(OsString, OsString)>,
     owner: u32,
     compiles: u32,
 }
@@ -120,7 +124,8 @@ impl Worker {
             socket,
             output,
             folder,
-            owner: process::id(),
+            environment: env::vars_os().collect(),
+owner: process::id(),
             compiles: 0,
         })
     }

@@ -8,7 +8,9 @@ use std::{fs, thread};
 use tempfile::TempDir;
 
 pub fn all() -> Vec<Trial> {
-    cases!(&[Need::tool("sh")];
+    let can_mount = in_mount_namespace().arg("true").output().is_ok_and(|output| output.status.success());
+    let mut all = cases!(&[Need::new("tools", "a mount namespace", can_mount)]; a_full_or_read_only_disk_costs_speed_only);
+    all.extend(cases!(&[Need::tool("sh")];
         every_part_of_a_request_is_in_the_key,
         headers_on_disk_are_in_the_key,
         a_computed_include_is_not_cached,
@@ -22,7 +24,8 @@ pub fn all() -> Vec<Trial> {
         clearing_leaves_other_files,
         forgetting_drops_both_layers,
         clang_is_stopped_at_the_time_limit,
-    )
+    ));
+    all
 }
 
 /// A folder with the mock clang and a cache.
@@ -348,11 +351,28 @@ fn a_folder_that_cannot_be_written_costs_speed_only() {
         [(); 2].map(|()| compile(&compiler, &source).unwrap().was_cached()),
         [false, true]
     );
+}
 
-    // A full disk: the entry is in place when the ledger cannot grow.
+fn a_full_or_read_only_disk_costs_speed_only() {
+    // A small file system, in a mount namespace that ends with this shell. `$0` compiles.
+    let script = r#"
+        mount -t tmpfs -o size=64k none "$1/cache"
+        cat /dev/zero >"$1/cache/filler" 2>/dev/null || true
+        "$0" "$1" && "$0" "$1" && wc -l <"$1/runs" && find "$1/cache" -name '*.part'
+        rm "$1/cache/filler"
+        "$0" "$1" && mount -o remount,bind,ro "$1/cache" && "$0" "$1" && wc -l <"$1/runs"
+    "#;
+    let mock = Mock::new();
     fs::create_dir(mock.path("cache")).unwrap();
-    fs::create_dir(mock.path("cache/anyroc.ledger")).unwrap();
-    mock.assert_misses_once(&source);
+    let mut command = in_mount_namespace();
+    command.args(["sh", "-ec", script]).arg(std::env::current_exe().unwrap()).arg(mock.0.path());
+    assert_eq!(succeed_within(60, child::as_role(&mut command, "compile-with-mock")), "2\n3\n");
+}
+
+fn in_mount_namespace() -> Command {
+    let mut command = Command::new("unshare");
+    command.args(["--mount", "--map-root-user"]);
+    command
 }
 
 fn clearing_leaves_other_files() {

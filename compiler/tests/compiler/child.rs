@@ -26,6 +26,7 @@ pub fn play_role() -> bool {
         "compile-and-list-libraries" => isolation::compile_and_list_libraries(&argument),
         "compile-in-process" => isolation::compile_in_process(),
         "compile-with-hostile-signals" => isolation::compile_with_hostile_signals(),
+        "compile-and-fork" => isolation::compile_and_fork(),
         "compile-for-ever" => isolation::compile_for_ever(),
         "cycle" => isolation::cycle(argument.parse().unwrap()),
         "compile-every-language" => selection::compile_every_language(),

@@ -18,6 +18,7 @@ pub fn all() -> Vec<Trial> {
         the_signal_settings_of_a_c_program_are_harmless,
         a_worker_is_stopped_at_the_time_limit,
         a_worker_ends_with_its_application,
+        a_forked_application_has_its_own_workers,
         many_threads_compile_different_sources,
         endless_compiles_keep_memory_flat,
         llvm_options_do_not_outlast_their_compile,
@@ -208,6 +209,29 @@ pub fn compile_with_hostile_signals() {
 
 fn the_signal_settings_of_a_c_program_are_harmless() {
     succeed_within(120, &mut child::command("compile-with-hostile-signals"));
+}
+
+pub fn compile_and_fork() {
+    let Toolchain { compiler, target, .. } = named("comgr-5.2");
+    compiler.compile(&numbered(0), target).unwrap();
+    let workers = own_children();
+    // SAFETY: this process has one thread, so its copy may do anything.
+    let copy = unsafe { libc::fork() };
+    let numbers = if copy == 0 { 1..20 } else { 20..40 };
+    for number in numbers {
+        let object = CodeObject::parse(compiler.compile(&numbered(number), target).unwrap().bytes());
+        assert!(object.unwrap().symbol(&format!("f{number}")).is_some());
+    }
+    if copy != 0 {
+        let mut status = -1;
+        // SAFETY: waits for our own child, and writes one number.
+        unsafe { libc::waitpid(copy, &mut status, 0) };
+        assert_eq!((status, own_children()), (0, workers));
+    }
+}
+
+fn a_forked_application_has_its_own_workers() {
+    succeed_within(120, &mut child::command("compile-and-fork"));
 }
 
 fn a_worker_is_stopped_at_the_time_limit() {
