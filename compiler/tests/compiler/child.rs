@@ -1,6 +1,6 @@
 //! This test program started again, for what needs a process of its own.
 
-use crate::{cache, isolation, selection};
+use crate::{cache, devices, isolation, selection, stages};
 use std::env;
 use std::process::Command;
 
@@ -27,10 +27,11 @@ pub fn play_role() -> bool {
         "compile-in-process" => isolation::compile_in_process(),
         "compile-with-hostile-signals" => isolation::compile_with_hostile_signals(),
         "compile-and-fork" => isolation::compile_and_fork(),
+        "compile-beside-pocl" => devices::compile_beside_pocl(&argument),
         "compile-for-ever" => isolation::compile_for_ever(),
         "cycle" => isolation::cycle(argument.parse().unwrap()),
         "compile-every-language" => selection::compile_every_language(),
-        "build-script" => crate::stages::build_script(&argument),
+        "build-script" => stages::build_script(&argument),
         other => panic!("unknown role {other}"),
     }
     true

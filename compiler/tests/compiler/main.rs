@@ -2,6 +2,7 @@
 
 mod cache;
 mod child;
+mod devices;
 mod isolation;
 mod selection;
 mod sources;
@@ -32,7 +33,7 @@ fn main() -> ExitCode {
         return ExitCode::SUCCESS;
     }
     let modules = [
-        cache::all(),
+        cache::all(), devices::all(),
         isolation::all(),
         selection::all(),
         sources::all(),

@@ -1,0 +1,120 @@
+//! Compiled kernels run through the runtime: the header's meaning, and OpenCL drivers' compilers.
+
+use crate::sources::{EVERY_FEATURE, awkward_source, source_with_errors};
+use crate::toolchains::{SMALL_HIP, SMALL_OPENCL, named};
+use crate::{assert_mentions, cases, child};
+use anyroc::{Config, Device, Grid, GroupMemory, Selector};
+use anyroc_compiler::{Compiler, ErrorKind, Settings, Source};
+use anyroc_test_support::sim::{Sim, Stack};
+use anyroc_test_support::{Need, Trial, case, succeed_within};
+use std::fs;
+
+pub fn all() -> Vec<Trial> {
+    let mut all = cases!(&[]; a_driver_is_asked_once_for_each_request);
+    // No build machine has the last two, so nothing requires them.
+    for (need, backend, kind) in [("opencl", "opencl", "cpu"), ("gpu", "opencl", "gpu"), ("gpu", "hip", "gpu")] {
+        let needs = [Need::new(need, &format!("a {kind} through {backend}"), open(backend, kind, "").is_ok())];
+        for (name, body) in ON_ANY_DEVICE {
+            let run = move || body(&open(backend, kind, "").unwrap());
+            all.push(case(format!("devices::{name}::{backend}-{kind}"), &needs, run));
+        }
+    }
+    for (name, body) in ON_ANY_DEVICE {
+        let run = move || body(&open("opencl", "gpu", "").unwrap());
+        all.push(Sim::new(Stack::V5_7).case(format!("devices::{name}::amd-opencl"), &[], 300, run));
+    }
+    for (toolchain, provider) in [("comgr-5.2", "comgr"), ("hiprtc-5.2", "hiprtc")] {
+        let run = move || {
+            let keys = format!("compiler.providers = ['{provider}']");
+            the_header_means_the_same(&open("emu", "cpu", &keys).unwrap());
+        };
+        all.push(case(format!("devices::the_header_means_the_same::emu-{provider}"), &named(toolchain).needs, run));
+    }
+    let needs = [Stack::V5_2.need(), Need::new("opencl", "PoCL", open("opencl", "cpu", "").is_ok())];
+    for order in ["opencl first", "hip first", "opencl first, in process"] {
+        all.push(case(format!("devices::comgr_beside_pocl::{order}"), &needs, move || {
+            succeed_within(300, child::command("compile-beside-pocl").arg(order));
+        }));
+    }
+    all
+}
+
+type Body = fn(&Device);
+const ON_ANY_DEVICE: [(&str, Body); 3] = [
+    ("the_header_means_the_same", the_header_means_the_same),
+    ("awkward_text_stays_text", awkward_text_stays_text),
+    ("errors_show_file_and_line", errors_show_file_and_line),
+];
+
+fn open(backend: &str, kind: &str, keys: &str) -> anyroc::Result<Device> {
+    let config = Config::from_toml(&format!("cache.enabled = false\n{keys}"))?;
+    Selector::new().config(config).backend(backend).device(kind).open()
+}
+
+fn the_header_means_the_same(device: &Device) {
+    let kernel = device.compile(Source::portable(EVERY_FEATURE)).unwrap().kernel("every_feature").unwrap();
+    let queue = device.queue().unwrap();
+    let results = queue.zeros::<i32>(16 * 16).unwrap();
+    let shared = queue.upload(&[0, 0, 0, 0, 0, 0, 0, 0, 0, -1, 0]).unwrap();
+    let inputs = queue.upload(&[4.0f32]).unwrap();
+    let arguments = (&results, &shared, &inputs, GroupMemory(32), GroupMemory(32));
+    // SAFETY: the sizes are those that the kernel's comment gives.
+    unsafe { queue.launch(&kernel, Grid::groups([2, 1], [4, 2]), arguments) }.unwrap();
+
+    for (item, found) in queue.download(&results).unwrap().chunks(16).enumerate() {
+        let (ids, items) = if item % 8 < 4 { (210, 44) } else { (1210, 76) };
+        assert_eq!(found, [ids, 52, items, 820, 8421, 4, 25816, 11, 141, 1993, 45, 24, 10, 13, 5, 16], "item {item}");
+    }
+    let expected = [120, -32, 15, -15, 0xffff, 0x10001, -16, 42, 7, 0, 4.0f32.to_bits() as i32];
+    assert_eq!(queue.download(&shared).unwrap(), expected);
+}
+
+fn awkward_text_stays_text(device: &Device) {
+    let (_folder, source) = awkward_source();
+    device.compile(source).unwrap().kernel("k").unwrap();
+
+    let folder = tempfile::Builder::new().prefix("a b").tempdir().unwrap();
+    fs::write(folder.path().join("wrong.h"), "\n\nno_such_type y;").unwrap();
+    let error = device.compile(Source::portable("#include <wrong.h>").include_dir(folder.path())).unwrap_err();
+    assert_mentions(error.log().unwrap().replace('(', ":"), &[&format!("{}/wrong.h:3", folder.path().display())]);
+}
+
+fn errors_show_file_and_line(device: &Device) {
+    let error = device.compile(source_with_errors()).unwrap_err();
+    assert_mentions(error.log().unwrap().replace('(', ":"), &["dir/my file.cl:4", "mine.h:2"]);
+}
+
+pub fn compile_beside_pocl(order: &str) {
+    let compile_hip = || {
+        let hiprtc = named("hiprtc-5.2");
+        let compiler = Compiler::new(hiprtc.settings.clone().in_process(order.ends_with("in process")));
+        compiler.compile(&Source::hip(SMALL_HIP), &hiprtc.target)
+    };
+    let early = order.starts_with("hip").then(compile_hip);
+    let device = open("opencl", "cpu", "").unwrap();
+    match early.unwrap_or_else(compile_hip) {
+        refused if order.ends_with("in process") => assert_mentions(refused.unwrap_err(), &["cannot share a process"]),
+        compiled => drop(compiled.unwrap()),
+    }
+    let kernel = device.compile(Source::opencl(SMALL_OPENCL)).unwrap().kernel("k").unwrap();
+    let queue = device.queue().unwrap();
+    let buffer = queue.zeros::<i32>(4).unwrap();
+    // SAFETY: each work-item writes one of the four elements.
+    unsafe { queue.launch(&kernel, Grid::exact(4), (&buffer,)) }.unwrap();
+    assert_eq!(queue.download(&buffer).unwrap(), [1; 4]);
+}
+
+fn a_driver_is_asked_once_for_each_request() {
+    let cache = tempfile::tempdir().unwrap();
+    let build = |source: &Source, driver: &str| {
+        let compiler = Compiler::new(Settings::default().cache_dir(cache.path()));
+        compiler.compile_with_driver(source, driver, |text, options| Ok(format!("{options:?}{text}").into()))
+    };
+    let source = Source::portable("#include \"anyroc.h\"").options("-D 'A=b c' -cl-mad-enable -DB -U B");
+    let built = String::from_utf8(build(&source, "one").unwrap().bytes().into()).unwrap();
+    assert!(built.starts_with("[\"-cl-mad-enable\"]") && built.contains("#define A b c\n"), "{built}");
+    assert!(!built.contains("#define B "));
+    assert_eq!(["one", "two"].map(|driver| build(&source, driver).unwrap().was_cached()), [true, false]);
+    assert_mentions(build(&source.option("-a -b"), "one").unwrap_err(), &["would split"]);
+    assert_eq!(build(&Source::hip(""), "one").unwrap_err().kind(), ErrorKind::NoCodeForDevice);
+}
