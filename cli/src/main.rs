@@ -3,6 +3,7 @@
 
 mod binary;
 mod commands;
+mod compiler_settings;
 mod output;
 
 use std::fmt;

@@ -180,9 +180,33 @@ fn a_failure_is_explained_and_damages_nothing() {
     );
 }
 
+fn the_configuration_chooses_the_compiler_and_the_cache() {
+    let project = Project::new();
+    let keys =
+        "compiler.providers = ['clang']\ncompiler.clang = 'no-such-clang'\ncache.limit_mib = 7";
+    fs::write(project.0.path().join("my.toml"), keys).unwrap();
+    let compile = ["--config", "my.toml", "--target", "gfx900", "-o", "out"];
+    expect(1, project.compile(&compile), &["no-such-clang"]);
+    expect(
+        0,
+        project.compile(&[&compile[..], &["--compiler", "comgr"]].concat()),
+        &[],
+    );
+    expect(
+        0,
+        project.command(&["cache", "info", "--config", "my.toml"]),
+        &["7.00 MiB"],
+    );
+}
+
 fn main() -> ExitCode {
     let needs = [Stack::V5_2.need()];
     run(vec![
+        case(
+            "the_configuration_chooses_the_compiler_and_the_cache",
+            &needs,
+            the_configuration_chooses_the_compiler_and_the_cache,
+        ),
         case(
             "a_bundle_is_compiled_cached_and_disassembled",
             &needs,

@@ -42,22 +42,26 @@ fn main() -> io::Result<()> {
     let (sender, receiver) = mpsc::channel::<Vec<u8>>();
 
     let own_arguments = arguments.clone();
-    thread::Builder::new().stack_size(STACK_BYTES).spawn(move || {
-        let host = load(&own_arguments[2..]);
-        while let Ok(request) = receiver.recv_timeout(IDLE_LIMIT) {
-            let Some(job) = Job::decode(&request) else { break };
-            // Relative paths in options mean what they mean in the application.
-            let _ = env::set_current_dir(&job.folder);
-            let reply = match &host {
-                Ok(host) => host.run(&job),
-                Err(reason) => Reply::unavailable(reason.clone()),
-            };
-            if replies.write_all(&wire::frame(&reply.encode())).is_err() {
-                break;
+    thread::Builder::new()
+        .stack_size(STACK_BYTES)
+        .spawn(move || {
+            let host = load(&own_arguments[2..]);
+            while let Ok(request) = receiver.recv_timeout(IDLE_LIMIT) {
+                let Some(job) = Job::decode(&request) else {
+                    break;
+                };
+                // Relative paths in options mean what they mean in the application.
+                let _ = env::set_current_dir(&job.folder);
+                let reply = match &host {
+                    Ok(host) => host.run(&job),
+                    Err(reason) => Reply::unavailable(reason.clone()),
+                };
+                if replies.write_all(&wire::frame(&reply.encode())).is_err() {
+                    break;
+                }
             }
-        }
-        leave(&own_arguments)
-    })?;
+            leave(&own_arguments)
+        })?;
 
     // Reading on while a job runs means that the worker never outlives the application.
     while let Ok(request) = wire::read_frame(&mut requests) {
@@ -77,13 +81,18 @@ fn leave(arguments: &[OsString]) -> ! {
 fn load(libraries: &[OsString]) -> Result<Host, String> {
     let mut host = Host::default();
     for pair in libraries.chunks_exact(2) {
-        let role = Role::ALL.into_iter().find(|role| pair[0] == role.name()).ok_or("unknown role")?;
+        let role = Role::ALL
+            .into_iter()
+            .find(|role| pair[0] == role.name())
+            .ok_or("unknown role")?;
         let path = CString::new(pair[1].as_bytes()).map_err(|error| error.to_string())?;
         // SAFETY: the application chose this library as a vendor's compiler. It is never closed.
         let library = unsafe { dlopen(path.as_ptr(), RTLD_LAZY) };
         if library.is_null() {
             // SAFETY: after a failure, `dlerror` gives this thread's message.
-            return Err(unsafe { CStr::from_ptr(dlerror()) }.to_string_lossy().into_owned());
+            return Err(unsafe { CStr::from_ptr(dlerror()) }
+                .to_string_lossy()
+                .into_owned());
         }
         // SAFETY: the handle is open for good, and the library is the one that `role` names.
         unsafe { host.bind(role, &|name| dlsym(library, name.as_ptr()))? };

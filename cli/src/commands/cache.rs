@@ -1,8 +1,9 @@
 use std::io::Write;
 
 use anyhow::Context;
-use anyroc_compiler::{Compiler, Settings};
+use anyroc_compiler::Compiler;
 
+use crate::compiler_settings::ConfigArg;
 use crate::output::{Output, escape};
 
 /// Show or empty the cache of compiled programs
@@ -10,6 +11,8 @@ use crate::output::{Output, escape};
 pub struct Args {
     #[command(subcommand)]
     action: Action,
+    #[command(flatten)]
+    config: ConfigArg,
 }
 
 #[derive(clap::Subcommand)]
@@ -21,7 +24,7 @@ enum Action {
 }
 
 pub fn run(args: Args, out: &mut Output) -> anyhow::Result<()> {
-    let compiler = Compiler::new(Settings::default());
+    let compiler = Compiler::new(args.config.settings()?);
     let usage = compiler
         .cache_usage()?
         .context("there is no cache folder; set ANYROC_CACHE_DIR")?;

@@ -8,6 +8,7 @@ use anyhow::{Context, bail};
 use anyroc_compiler::{Compiled, Compiler, Prebuild, Provider, Settings, Source, Stage, Target};
 
 use crate::UsageError;
+use crate::compiler_settings::ConfigArg;
 use crate::output::{Output, escape_lines};
 
 /// Compile a source for one or more GPUs; none has to be present
@@ -56,6 +57,8 @@ pub struct Args {
     /// Compile afresh, and leave the compiler's temporary files in place
     #[arg(long)]
     keep_temporaries: bool,
+    #[command(flatten)]
+    config: ConfigArg,
     /// Options for the compiler itself
     #[arg(last = true, value_name = "OPTION")]
     options: Vec<String>,
@@ -86,7 +89,7 @@ pub fn run(args: Args, _: &mut Output) -> anyhow::Result<()> {
     if real_path(&args.output).is_some_and(|output| Some(output) == real_path(&args.source)) {
         bail!(UsageError("the output would replace the source".into()));
     }
-    let (compiler, targets) = (Compiler::new(args.settings()), args.targets());
+    let (compiler, targets) = (Compiler::new(args.settings()?), args.targets());
     let (done, total) = (AtomicUsize::new(0), targets.len());
     let progress = |target: &Target, compiled: &Compiled| {
         report(
@@ -131,8 +134,8 @@ impl Args {
         Ok(self.options.iter().fold(source, Source::option))
     }
 
-    fn settings(&self) -> Settings {
-        let mut settings = Settings::default();
+    fn settings(&self) -> anyhow::Result<Settings> {
+        let mut settings = self.config.settings()?;
         if !self.providers.is_empty() {
             settings = settings.providers(self.providers.iter().copied());
         }
@@ -142,7 +145,7 @@ impl Args {
         if self.keep_temporaries {
             settings = settings.keep_temporaries(true);
         }
-        settings
+        Ok(settings)
     }
 
     fn targets(&self) -> Vec<Target> {

@@ -1,8 +1,9 @@
 use std::io::Write;
 
-use anyroc_compiler::{Compiler, ErrorKind, Settings};
+use anyroc_compiler::{Compiler, ErrorKind};
 
 use crate::binary::BinaryArgs;
+use crate::compiler_settings::ConfigArg;
 use crate::output::{Output, escape_lines};
 
 /// Print the machine code in a binary
@@ -14,10 +15,12 @@ pub struct Args {
     binary: BinaryArgs,
     /// Print only this kernel, by its plain or demangled name
     kernel: Option<String>,
+    #[command(flatten)]
+    config: ConfigArg,
 }
 
 pub fn run(args: Args, out: &mut Output) -> anyhow::Result<()> {
-    let compiler = Compiler::new(Settings::default());
+    let compiler = Compiler::new(args.config.settings()?);
     let (mut printed, mut not_found, mut undecoded) = (false, None, None);
     args.binary.for_each_object(|found| {
         if out.is_closed() {

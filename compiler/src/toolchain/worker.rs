@@ -77,9 +77,12 @@ impl Pool {
             .for_each(mem::forget);
         // Variables can add options, and the cache key has their present values.
         idle.retain_mut(|worker| {
-            matches!(worker.child.try_wait(), Ok(None)) && env::vars_os().eq(worker.environment.iter().cloned())
+            matches!(worker.child.try_wait(), Ok(None))
+                && env::vars_os().eq(worker.environment.iter().cloned())
         });
-        let index = idle.iter().rposition(|worker| !must_be_unused || worker.compiles == 0)?;
+        let index = idle
+            .iter()
+            .rposition(|worker| !must_be_unused || worker.compiles == 0)?;
         Some(idle.remove(index))
     }
 }
@@ -125,7 +128,7 @@ impl Worker {
             output,
             folder,
             environment: env::vars_os().collect(),
-owner: process::id(),
+            owner: process::id(),
             compiles: 0,
         })
     }

@@ -8,7 +8,10 @@ use std::{fs, thread};
 use tempfile::TempDir;
 
 pub fn all() -> Vec<Trial> {
-    let can_mount = in_mount_namespace().arg("true").output().is_ok_and(|output| output.status.success());
+    let can_mount = in_mount_namespace()
+        .arg("true")
+        .output()
+        .is_ok_and(|output| output.status.success());
     let mut all = cases!(&[Need::new("tools", "a mount namespace", can_mount)]; a_full_or_read_only_disk_costs_speed_only);
     all.extend(cases!(&[Need::tool("sh")];
         every_part_of_a_request_is_in_the_key,
@@ -365,8 +368,14 @@ fn a_full_or_read_only_disk_costs_speed_only() {
     let mock = Mock::new();
     fs::create_dir(mock.path("cache")).unwrap();
     let mut command = in_mount_namespace();
-    command.args(["sh", "-ec", script]).arg(std::env::current_exe().unwrap()).arg(mock.0.path());
-    assert_eq!(succeed_within(60, child::as_role(&mut command, "compile-with-mock")), "2\n3\n");
+    command
+        .args(["sh", "-ec", script])
+        .arg(std::env::current_exe().unwrap())
+        .arg(mock.0.path());
+    assert_eq!(
+        succeed_within(60, child::as_role(&mut command, "compile-with-mock")),
+        "2\n3\n"
+    );
 }
 
 fn in_mount_namespace() -> Command {

@@ -12,11 +12,23 @@ use std::fs;
 pub fn all() -> Vec<Trial> {
     let mut all = cases!(&[]; a_driver_is_asked_once_for_each_request);
     // No build machine has the last two, so nothing requires them.
-    for (need, backend, kind) in [("opencl", "opencl", "cpu"), ("gpu", "opencl", "gpu"), ("gpu", "hip", "gpu")] {
-        let needs = [Need::new(need, &format!("a {kind} through {backend}"), open(backend, kind, "").is_ok())];
+    for (need, backend, kind) in [
+        ("opencl", "opencl", "cpu"),
+        ("gpu", "opencl", "gpu"),
+        ("gpu", "hip", "gpu"),
+    ] {
+        let needs = [Need::new(
+            need,
+            &format!("a {kind} through {backend}"),
+            exists(backend, kind),
+        )];
         for (name, body) in ON_ANY_DEVICE {
             let run = move || body(&open(backend, kind, "").unwrap());
-            all.push(case(format!("devices::{name}::{backend}-{kind}"), &needs, run));
+            all.push(case(
+                format!("devices::{name}::{backend}-{kind}"),
+                &needs,
+                run,
+            ));
         }
     }
     for (name, body) in ON_ANY_DEVICE {
@@ -28,13 +40,24 @@ pub fn all() -> Vec<Trial> {
             let keys = format!("compiler.providers = ['{provider}']");
             the_header_means_the_same(&open("emu", "cpu", &keys).unwrap());
         };
-        all.push(case(format!("devices::the_header_means_the_same::emu-{provider}"), &named(toolchain).needs, run));
+        all.push(case(
+            format!("devices::the_header_means_the_same::emu-{provider}"),
+            &named(toolchain).needs,
+            run,
+        ));
     }
-    let needs = [Stack::V5_2.need(), Need::new("opencl", "PoCL", open("opencl", "cpu", "").is_ok())];
+    let needs = [
+        Stack::V5_2.need(),
+        Need::new("opencl", "PoCL", exists("opencl", "cpu")),
+    ];
     for order in ["opencl first", "hip first", "opencl first, in process"] {
-        all.push(case(format!("devices::comgr_beside_pocl::{order}"), &needs, move || {
-            succeed_within(300, child::command("compile-beside-pocl").arg(order));
-        }));
+        all.push(case(
+            format!("devices::comgr_beside_pocl::{order}"),
+            &needs,
+            move || {
+                succeed_within(300, child::command("compile-beside-pocl").arg(order));
+            },
+        ));
     }
     all
 }
@@ -48,11 +71,24 @@ const ON_ANY_DEVICE: [(&str, Body); 3] = [
 
 fn open(backend: &str, kind: &str, keys: &str) -> anyroc::Result<Device> {
     let config = Config::from_toml(&format!("cache.enabled = false\n{keys}"))?;
-    Selector::new().config(config).backend(backend).device(kind).open()
+    Selector::new()
+        .config(config)
+        .backend(backend)
+        .device(kind)
+        .open()
+}
+
+/// A process on the simulated driver runs one case, and should open nothing else.
+fn exists(backend: &str, kind: &str) -> bool {
+    Stack::current().is_none() && open(backend, kind, "").is_ok()
 }
 
 fn the_header_means_the_same(device: &Device) {
-    let kernel = device.compile(Source::portable(EVERY_FEATURE)).unwrap().kernel("every_feature").unwrap();
+    let kernel = device
+        .compile(Source::portable(EVERY_FEATURE))
+        .unwrap()
+        .kernel("every_feature")
+        .unwrap();
     let queue = device.queue().unwrap();
     let results = queue.zeros::<i32>(16 * 16).unwrap();
     let shared = queue.upload(&[0, 0, 0, 0, 0, 0, 0, 0, 0, -1, 0]).unwrap();
@@ -63,9 +99,27 @@ fn the_header_means_the_same(device: &Device) {
 
     for (item, found) in queue.download(&results).unwrap().chunks(16).enumerate() {
         let (ids, items) = if item % 8 < 4 { (210, 44) } else { (1210, 76) };
-        assert_eq!(found, [ids, 52, items, 820, 8421, 4, 25816, 11, 141, 1993, 45, 24, 10, 13, 5, 16], "item {item}");
+        assert_eq!(
+            found,
+            [
+                ids, 52, items, 820, 8421, 4, 25816, 11, 141, 1993, 45, 24, 10, 13, 5, 16
+            ],
+            "item {item}"
+        );
     }
-    let expected = [120, -32, 15, -15, 0xffff, 0x10001, -16, 42, 7, 0, 4.0f32.to_bits() as i32];
+    let expected = [
+        120,
+        -32,
+        15,
+        -15,
+        0xffff,
+        0x10001,
+        -16,
+        42,
+        7,
+        0,
+        4.0f32.to_bits() as i32,
+    ];
     assert_eq!(queue.download(&shared).unwrap(), expected);
 }
 
@@ -75,28 +129,47 @@ fn awkward_text_stays_text(device: &Device) {
 
     let folder = tempfile::Builder::new().prefix("a b").tempdir().unwrap();
     fs::write(folder.path().join("wrong.h"), "\n\nno_such_type y;").unwrap();
-    let error = device.compile(Source::portable("#include <wrong.h>").include_dir(folder.path())).unwrap_err();
-    assert_mentions(error.log().unwrap().replace('(', ":"), &[&format!("{}/wrong.h:3", folder.path().display())]);
+    let error = device
+        .compile(Source::portable("#include <wrong.h>").include_dir(folder.path()))
+        .unwrap_err();
+    assert_mentions(
+        error.log().unwrap().replace('(', ":"),
+        &[&format!("{}/wrong.h:3", folder.path().display())],
+    );
 }
 
 fn errors_show_file_and_line(device: &Device) {
     let error = device.compile(source_with_errors()).unwrap_err();
-    assert_mentions(error.log().unwrap().replace('(', ":"), &["dir/my file.cl:4", "mine.h:2"]);
+    assert_mentions(
+        error.log().unwrap().replace('(', ":"),
+        &["dir/my file.cl:4", "mine.h:2"],
+    );
 }
 
 pub fn compile_beside_pocl(order: &str) {
     let compile_hip = || {
         let hiprtc = named("hiprtc-5.2");
-        let compiler = Compiler::new(hiprtc.settings.clone().in_process(order.ends_with("in process")));
+        let compiler = Compiler::new(
+            hiprtc
+                .settings
+                .clone()
+                .in_process(order.ends_with("in process")),
+        );
         compiler.compile(&Source::hip(SMALL_HIP), &hiprtc.target)
     };
     let early = order.starts_with("hip").then(compile_hip);
     let device = open("opencl", "cpu", "").unwrap();
     match early.unwrap_or_else(compile_hip) {
-        refused if order.ends_with("in process") => assert_mentions(refused.unwrap_err(), &["cannot share a process"]),
+        refused if order.ends_with("in process") => {
+            assert_mentions(refused.unwrap_err(), &["cannot share a process"])
+        }
         compiled => drop(compiled.unwrap()),
     }
-    let kernel = device.compile(Source::opencl(SMALL_OPENCL)).unwrap().kernel("k").unwrap();
+    let kernel = device
+        .compile(Source::opencl(SMALL_OPENCL))
+        .unwrap()
+        .kernel("k")
+        .unwrap();
     let queue = device.queue().unwrap();
     let buffer = queue.zeros::<i32>(4).unwrap();
     // SAFETY: each work-item writes one of the four elements.
@@ -108,13 +181,28 @@ fn a_driver_is_asked_once_for_each_request() {
     let cache = tempfile::tempdir().unwrap();
     let build = |source: &Source, driver: &str| {
         let compiler = Compiler::new(Settings::default().cache_dir(cache.path()));
-        compiler.compile_with_driver(source, driver, |text, options| Ok(format!("{options:?}{text}").into()))
+        compiler.compile_with_driver(source, driver, |text, options| {
+            Ok(format!("{options:?}{text}").into())
+        })
     };
-    let source = Source::portable("#include \"anyroc.h\"").options("-D 'A=b c' -cl-mad-enable -DB -U B");
+    let source =
+        Source::portable("#include \"anyroc.h\"").options("-D 'A=b c' -cl-mad-enable -DB -U B");
     let built = String::from_utf8(build(&source, "one").unwrap().bytes().into()).unwrap();
-    assert!(built.starts_with("[\"-cl-mad-enable\"]") && built.contains("#define A b c\n"), "{built}");
+    assert!(
+        built.starts_with("[\"-cl-mad-enable\"]") && built.contains("#define A b c\n"),
+        "{built}"
+    );
     assert!(!built.contains("#define B "));
-    assert_eq!(["one", "two"].map(|driver| build(&source, driver).unwrap().was_cached()), [true, false]);
-    assert_mentions(build(&source.option("-a -b"), "one").unwrap_err(), &["would split"]);
-    assert_eq!(build(&Source::hip(""), "one").unwrap_err().kind(), ErrorKind::NoCodeForDevice);
+    assert_eq!(
+        ["one", "two"].map(|driver| build(&source, driver).unwrap().was_cached()),
+        [true, false]
+    );
+    assert_mentions(
+        build(&source.option("-a -b"), "one").unwrap_err(),
+        &["would split"],
+    );
+    assert_eq!(
+        build(&Source::hip(""), "one").unwrap_err().kind(),
+        ErrorKind::NoCodeForDevice
+    );
 }

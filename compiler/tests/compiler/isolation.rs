@@ -212,14 +212,17 @@ fn the_signal_settings_of_a_c_program_are_harmless() {
 }
 
 pub fn compile_and_fork() {
-    let Toolchain { compiler, target, .. } = named("comgr-5.2");
+    let Toolchain {
+        compiler, target, ..
+    } = named("comgr-5.2");
     compiler.compile(&numbered(0), target).unwrap();
     let workers = own_children();
     // SAFETY: this process has one thread, so its copy may do anything.
     let copy = unsafe { libc::fork() };
     let numbers = if copy == 0 { 1..20 } else { 20..40 };
     for number in numbers {
-        let object = CodeObject::parse(compiler.compile(&numbered(number), target).unwrap().bytes());
+        let object =
+            CodeObject::parse(compiler.compile(&numbered(number), target).unwrap().bytes());
         assert!(object.unwrap().symbol(&format!("f{number}")).is_some());
     }
     if copy != 0 {

@@ -33,7 +33,8 @@ fn main() -> ExitCode {
         return ExitCode::SUCCESS;
     }
     let modules = [
-        cache::all(), devices::all(),
+        cache::all(),
+        devices::all(),
         isolation::all(),
         selection::all(),
         sources::all(),
