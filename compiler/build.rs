@@ -20,12 +20,7 @@ fn main() {
             "--crate-name=anyroc_worker",
             "--cap-lints=allow",
         ])
-        .args([
-            "-Copt-level=1",
-            "-Cpanic=abort",
-            "-Cstrip=symbols",
-            "--target",
-        ])
+        .args(["-Cpanic=abort", "-Cstrip=symbols", "--target"])
         .arg(variable("TARGET"))
         .arg("-o")
         .arg(PathBuf::from(variable("OUT_DIR")).join("worker"));

@@ -2,14 +2,17 @@
 
 use super::find;
 use crate::cache::KeyBuilder;
-use object::read::elf::{Dyn, FileHeader, ProgramHeader};
-use object::{LittleEndian as Le, ReadCache, elf};
+use object::read::elf::{Dyn, FileHeader, ProgramHeader, SectionHeader};
+use object::{LittleEndian as Le, ReadCache, ReadRef, elf};
+use std::ffi::CStr;
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::time::UNIX_EPOCH;
 
 /// Libraries that do part of a compiler's work, when it is linked to them dynamically.
 const COMPILER_PARTS: [&str; 4] = ["libLLVM", "libclang", "liblld", "libhiprtc-builtins"];
+
+const MAX_NAME_BYTES: u64 = 128;
 
 /// Adds a program or library, and the parts of the compiler that it links to.
 pub(super) fn add_binary(key: &mut KeyBuilder, path: &Path) {
@@ -19,7 +22,7 @@ pub(super) fn add_binary(key: &mut KeyBuilder, path: &Path) {
 }
 
 /// Adds a file by its size and time, which package managers keep the same on every machine.
-pub(crate) fn add_stamp(key: &mut KeyBuilder, path: &Path) {
+pub(super) fn add_stamp(key: &mut KeyBuilder, path: &Path) {
     let stamp = fs::metadata(path).ok().map(|metadata| {
         (
             metadata.len(),
@@ -79,13 +82,63 @@ fn read(path: &Path) -> Option<Facts> {
     }
     let sections = header.sections(Le, data).ok()?;
     if let Ok(Some((entries, link))) = sections.dynamic(Le, data) {
-        let strings = sections.strings(Le, data, link).ok()?;
+        // Name by name: LLVM's whole table is megabytes.
+        let (table, _) = sections.section(link).ok()?.file_range(Le)?;
+        let name_at = |offset: u64| {
+            let bytes = data
+                .read_bytes_at(table.checked_add(offset)?, MAX_NAME_BYTES)
+                .ok()?;
+            CStr::from_bytes_until_nul(bytes).ok()?.to_str().ok()
+        };
         let needed = entries
             .iter()
             .filter(|entry| entry.d_tag(Le) == elf::DT_NEEDED);
-        let names = needed.filter_map(|entry| str::from_utf8(entry.string(Le, strings).ok()?).ok());
+        let names = needed.filter_map(|entry| name_at(entry.d_val(Le)));
         let is_part = |name: &&str| COMPILER_PARTS.iter().any(|part| name.starts_with(part));
         facts.parts = names.filter(is_part).map(String::from).collect();
     }
     Some(facts)
+}
+
+#[cfg(all(test, target_os = "linux"))]
+mod tests {
+    use super::*;
+
+    fn identity(path: &Path) -> crate::cache::Key {
+        let mut key = KeyBuilder::new("test");
+        add_binary(&mut key, path);
+        key.finish()
+    }
+
+    /// The worker serves as a binary with a build ID, whose C library is renamed to an LLVM.
+    #[test]
+    fn follows_build_ids_and_not_places_or_times() {
+        let replaced = |bytes: &[u8], old: &[u8], new: &[u8]| {
+            let start = bytes
+                .windows(old.len())
+                .position(|part| part == old)
+                .unwrap();
+            [&bytes[..start], new, &bytes[start + old.len()..]].concat()
+        };
+        let folder = tempfile::tempdir().unwrap();
+        let [first, second, llvm] =
+            ["first", "second", "libLLVM.0"].map(|name| folder.path().join(name));
+        let program = replaced(super::super::worker::PROGRAM, b"libc.so.6", b"libLLVM.0");
+        for path in [&first, &second, &llvm] {
+            fs::write(path, &program).unwrap();
+        }
+        File::open(&second)
+            .unwrap()
+            .set_modified(UNIX_EPOCH)
+            .unwrap();
+        let original = identity(&first);
+        assert_eq!(identity(&second), original);
+
+        let id = read(&first).unwrap().build_id.unwrap();
+        let rebuilt = replaced(&program, &id, &vec![7; id.len()]);
+        fs::write(&second, &rebuilt).unwrap();
+        assert_ne!(identity(&second), original);
+        fs::write(&llvm, &rebuilt).unwrap();
+        assert_ne!(identity(&first), original);
+    }
 }

@@ -17,7 +17,7 @@ use std::time::Duration;
 use std::{env, mem};
 use tempfile::TempDir;
 
-const PROGRAM: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/worker"));
+pub(super) const PROGRAM: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/worker"));
 const NAME: &str = "anyroc-worker";
 /// The libraries leak a little in each compile, so a worker is replaced after this many.
 const JOBS_PER_WORKER: u32 = 100;
