@@ -113,12 +113,16 @@ template <typename T> struct anyroc_local {
 typedef unsigned char uchar;
 typedef unsigned short ushort;
 typedef unsigned int uint;
+#ifdef _WIN32
+typedef long long anyroc_int64;
+typedef unsigned long long ulong;
+#else
+typedef long anyroc_int64;
 typedef unsigned long ulong;
+#endif
 
 /* Macros, because each version of hiprtc has another subset of these typedefs. */
 typedef signed char anyroc_int8;
-typedef long long anyroc_int64;
-typedef unsigned long long anyroc_uint64;
 #define int8_t anyroc_int8
 #define uint8_t uchar
 #define int16_t short
@@ -126,7 +130,7 @@ typedef unsigned long long anyroc_uint64;
 #define int32_t int
 #define uint32_t uint
 #define int64_t anyroc_int64
-#define uint64_t anyroc_uint64
+#define uint64_t ulong
 
 #ifndef INT_MAX
 #define INT_MAX 2147483647

@@ -36,6 +36,7 @@ mod target;
 mod toolchain;
 mod unit;
 
+pub use anyroc_code_object::{CodeObject, TargetId};
 pub use anyroc_core::{Error, ErrorKind, Language, Result};
 pub use cache::CacheUsage;
 pub use compiled::Compiled;

@@ -76,7 +76,7 @@ impl Unit {
         key.add([self.input as u8])
             .add(&self.text)
             .add_list(&self.options);
-        key.add(includes.digest?.as_bytes());
+        key.add(&self.name).add(includes.digest?.as_bytes());
         for variable in OPTION_VARIABLES {
             key.add(env::var_os(variable).unwrap_or_default().as_encoded_bytes());
         }

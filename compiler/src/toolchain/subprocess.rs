@@ -2,7 +2,8 @@
 
 use super::timed_out;
 use crate::hosted::Reply;
-use crate::{Result, Settings};
+use crate::{Error, Result, Settings};
+use std::io::ErrorKind::{NotFound, PermissionDenied};
 use std::io::{self, Read};
 use std::process::{Child, Command, Stdio};
 use std::sync::mpsc;
@@ -17,8 +18,14 @@ pub(super) fn run(mut command: Command, settings: &Settings) -> Result<Reply> {
         // So that the linker goes with clang. Without a limit, Ctrl-C should reach both.
         std::os::unix::process::CommandExt::process_group(&mut command, 0);
     }
+    #[cfg(target_os = "linux")]
+    restore_sigchld(&mut command);
     let (mut child, printed) = match start(command) {
         Ok(started) => started,
+        // Running out of processes or memory says nothing about the tool.
+        Err(error) if !matches!(error.kind(), NotFound | PermissionDenied) => {
+            return Err(Error::io("run", program.as_ref(), error));
+        }
         Err(error) => {
             return Ok(Reply::unavailable(format!(
                 "cannot run {program:?}: {error}"
@@ -59,6 +66,25 @@ fn start(mut command: Command) -> io::Result<(Child, mpsc::Receiver<Vec<u8>>)> {
         .stderr(writer)
         .spawn()?;
     Ok((child, receiver))
+}
+
+/// A child inherits an ignored SIGCHLD, and then cannot wait for its own linker.
+#[cfg(target_os = "linux")]
+pub(super) fn restore_sigchld(command: &mut Command) {
+    use std::os::unix::process::CommandExt;
+
+    // SAFETY: the query fills a plain struct, and `signal` may be called between fork and exec.
+    unsafe {
+        let mut action: libc::sigaction = std::mem::zeroed();
+        libc::sigaction(libc::SIGCHLD, std::ptr::null(), &mut action);
+        // Only then, since a hook makes `spawn` copy the whole application with fork.
+        if action.sa_sigaction == libc::SIG_IGN {
+            command.pre_exec(|| {
+                libc::signal(libc::SIGCHLD, libc::SIG_DFL);
+                Ok(())
+            });
+        }
+    }
 }
 
 fn kill(child: &mut Child) {

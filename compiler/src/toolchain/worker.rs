@@ -13,7 +13,7 @@ use std::os::unix::{fs::PermissionsExt, net::UnixStream, process::CommandExt};
 use std::path::Path;
 use std::process::{self, Child, Command};
 use std::sync::Mutex;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 use std::{env, mem};
 use tempfile::TempDir;
 
@@ -134,8 +134,7 @@ impl Worker {
     }
 
     fn exchange(&mut self, mut request: &[u8], limit: Option<Duration>) -> io::Result<Reply> {
-        self.socket
-            .set_read_timeout(limit.map(|limit| limit.max(Duration::from_micros(1))))?;
+        let deadline = limit.and_then(|limit| Instant::now().checked_add(limit));
         while !request.is_empty() {
             // A plain write to a dead worker would end an application that does not ignore SIGPIPE.
             // SAFETY: the socket is open, and the pointer and length are those of a slice.
@@ -153,7 +152,7 @@ impl Worker {
                 Err(error) => return Err(error),
             }
         }
-        let reply = Reply::decode(&wire::read_frame(&mut self.socket)?);
+        let reply = Reply::decode(&wire::read_frame(&mut Until(&self.socket, deadline))?);
         let mut reply = reply.ok_or(io::ErrorKind::InvalidData)?;
         reply.log.insert_str(0, &self.printed());
         Ok(reply)
@@ -183,6 +182,22 @@ impl Worker {
     }
 }
 
+/// Reads up to a deadline. The socket's own timeout would start again after each signal.
+struct Until<'a>(&'a UnixStream, Option<Instant>);
+
+impl Read for Until<'_> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let left = self
+            .1
+            .map(|deadline| deadline.saturating_duration_since(Instant::now()));
+        if left == Some(Duration::ZERO) {
+            return Err(io::ErrorKind::WouldBlock.into());
+        }
+        self.0.set_read_timeout(left)?;
+        self.0.read(buffer)
+    }
+}
+
 impl Drop for Worker {
     fn drop(&mut self) {
         if self.owner != process::id() {
@@ -201,6 +216,7 @@ fn command(program: &Path, folder: &Path, libraries: &Libraries, keep: bool) -> 
             .map_or(program, |loader| &loader.program),
     );
     command.arg0(NAME);
+    super::subprocess::restore_sigchld(&mut command);
     if let Some(loader) = &*loader::EXPLICIT {
         if let Some(path) = &loader.library_path {
             command.arg("--library-path").arg(path);

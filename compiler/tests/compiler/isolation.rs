@@ -15,7 +15,6 @@ pub fn all() -> Vec<Trial> {
     let mut all = cases!(&[Stack::V5_2.need()];
         the_application_never_loads_a_compiler,
         in_process_loads_it,
-        the_signal_settings_of_a_c_program_are_harmless,
         a_worker_is_stopped_at_the_time_limit,
         a_worker_ends_with_its_application,
         a_forked_application_has_its_own_workers,
@@ -23,6 +22,7 @@ pub fn all() -> Vec<Trial> {
         endless_compiles_keep_memory_flat,
         llvm_options_do_not_outlast_their_compile,
     );
+    all.extend(cases!(&named("clang-15").needs; the_signal_settings_of_a_c_program_are_harmless));
     all.extend(for_these(
         &["hiprtc-5.2", "hiprtc-6.3"],
         "isolation::fatal_inputs_are_errors",
@@ -200,6 +200,15 @@ pub fn compile_with_hostile_signals() {
         .compile(&numbered(2), target)
         .unwrap_err();
     assert_mentions(error, &["does not start", "libamd_comgr.so.2"]);
+    let clang = named("clang-15");
+    clang.compiler.compile(&numbered(3), &clang.target).unwrap();
+    assert_mentions(
+        clang
+            .compiler
+            .compile(&Source::assembly("oops"), &clang.target)
+            .unwrap_err(),
+        &["oops"],
+    );
     let crash = Source::opencl("#pragma clang __debug llvm_fatal_error");
     assert_eq!(
         compiler.compile(&crash, target).unwrap_err().kind(),
