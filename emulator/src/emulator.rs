@@ -1,5 +1,6 @@
 //! The entry point, which spreads a dispatch over threads.
 
+use std::fmt;
 use std::num::NonZeroUsize;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Mutex, PoisonError};
@@ -29,6 +30,15 @@ pub struct Emulator {
         reason = "a worker is large, and leaves the list for every dispatch"
     )]
     idle_workers: Mutex<Vec<Box<Worker>>>,
+}
+
+impl fmt::Debug for Emulator {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Emulator")
+            .field("processor", &self.processor)
+            .field("threads", &self.threads)
+            .finish_non_exhaustive()
+    }
 }
 
 impl Emulator {
@@ -81,11 +91,16 @@ impl Emulator {
                 }
             })?;
         let job = Job::new(&launch, memory, controls);
-        thread::scope(|scope| self.work(&job, scope));
+        thread::scope(|scope| self.work(&job, false, scope));
         job.finish()
     }
 
-    fn work<'scope>(&'scope self, job: &'scope Job<'_>, scope: &'scope Scope<'scope, '_>) {
+    fn work<'scope>(
+        &'scope self,
+        job: &'scope Job<'_>,
+        is_extra: bool,
+        scope: &'scope Scope<'scope, '_>,
+    ) {
         let idle = self
             .idle_workers
             .lock()
@@ -96,7 +111,8 @@ impl Emulator {
         if worker.generation != generation {
             (worker.code, worker.generation) = (Code::default(), generation);
         }
-        worker.work(job, &|demand| self.recruit(demand, job, scope));
+        worker.work(job, is_extra, &|demand| self.recruit(demand, job, scope));
+        job.dismiss_thread();
         let mut idle = self
             .idle_workers
             .lock()
@@ -117,9 +133,10 @@ impl Emulator {
             Demand::WaitingGroup => (job.waiting_groups().min(1), RESIDENT_GROUPS),
         };
         for _ in (0..wanted).take_while(|_| job.admit_thread(most)) {
+            let is_extra = job.threads() > self.threads.get();
             let helper = thread::Builder::new().name("anyroc-emulator".into());
             // If the system refuses a thread, those that exist do its share.
-            drop(helper.spawn_scoped(scope, || self.work(job, scope)));
+            drop(helper.spawn_scoped(scope, move || self.work(job, is_extra, scope)));
         }
     }
 }

@@ -56,6 +56,14 @@ impl<'a> Job<'a> {
             .is_ok()
     }
 
+    pub fn dismiss_thread(&self) {
+        self.threads.fetch_sub(1, Relaxed);
+    }
+
+    pub fn threads(&self) -> usize {
+        self.threads.load(Relaxed)
+    }
+
     pub fn fail(&self, index: u64, fault: Fault) {
         let mut first = self.fault.lock().unwrap_or_else(PoisonError::into_inner);
         if first.as_ref().is_none_or(|(first, _)| index < *first) {

@@ -6,6 +6,9 @@ use std::ops::{Deref, DerefMut};
 
 pub const LANES: usize = 64;
 
+/// With fewer active lanes than this, handling them one by one is quicker.
+pub const FEW_LANES: u32 = 4;
+
 /// One vector register.
 #[derive(Clone, Copy)]
 #[repr(align(64))]

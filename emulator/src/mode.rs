@@ -7,6 +7,7 @@ use crate::rounding::Rounding;
 pub struct Mode(pub u32);
 
 impl Mode {
+    pub const DENORMALS: u32 = 0xf0;
     pub const DX10_CLAMP: u32 = 1 << 8;
     pub const IEEE: u32 = 1 << 9;
     pub const FP16_OVERFLOW: u32 = 1 << 23;
@@ -41,7 +42,7 @@ impl Mode {
 
     #[inline(always)]
     pub fn keeps_all_denormals(self) -> bool {
-        self.0 & 0xf0 == 0xf0
+        self.0 & Self::DENORMALS == Self::DENORMALS
     }
 
     #[inline(always)]

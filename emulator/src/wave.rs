@@ -97,7 +97,7 @@ impl Wave {
     }
 
     /// An operand's value in one lane, 64 bits wide: narrower users drop the rest.
-    #[inline(always)]
+    #[inline(never)]
     pub fn read(&self, operand: Operand, lane: usize) -> u64 {
         match operand {
             Operand::Scalar(register) => self.pair(register),
@@ -115,6 +115,13 @@ impl Wave {
     /// The value of an operand that is the same in every lane.
     #[inline(always)]
     pub fn uniform(&self, operand: Operand) -> u64 {
-        self.read(operand, 0)
+        // Two tests are quicker than the jump table of a full `match`.
+        if let Operand::Scalar(register) = operand {
+            self.pair(register)
+        } else if let Operand::Constant(value) = operand {
+            value
+        } else {
+            self.read(operand, 0)
+        }
     }
 }

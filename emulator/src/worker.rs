@@ -1,6 +1,8 @@
 //! One host thread's share of a dispatch: it takes groups and schedules their wavefronts.
 
 use std::sync::atomic::Ordering::Relaxed;
+use std::thread;
+use std::time::Duration;
 
 use crate::code::Code;
 use crate::fault::{Step, Stop};
@@ -23,6 +25,9 @@ const SOLO_INSTRUCTIONS: u64 = 8192;
 
 /// A group that polls memory through this many turns may be waiting for one that has not started.
 const PATIENT_TURNS: u32 = 32;
+
+/// A rough figure, for pacing only.
+const NANOSECONDS_PER_INSTRUCTION: u64 = 20;
 
 /// Why a worker asks for more threads.
 #[derive(Clone, Copy)]
@@ -67,8 +72,8 @@ impl WorkItemIds {
 }
 
 impl Worker {
-    /// Runs groups until none is left.
-    pub fn work(&mut self, job: &Job<'_>, recruit: &dyn Fn(Demand)) {
+    /// Runs groups until none is left. An extra thread is one that no core was free for.
+    pub fn work(&mut self, job: &Job<'_>, is_extra: bool, recruit: &dyn Fn(Demand)) {
         let launch = job.launch;
         self.lds.resize(launch.lds_size as usize / 8, 0);
         let interpreter = Interpreter {
@@ -87,6 +92,7 @@ impl Worker {
             interpreter,
             job,
             recruit,
+            is_extra,
             executed: 0,
         };
         while let Some(index) = job.take_group() {
@@ -109,6 +115,7 @@ struct Scheduler<'a> {
     interpreter: Interpreter<'a>,
     job: &'a Job<'a>,
     recruit: &'a dyn Fn(Demand),
+    is_extra: bool,
     /// This thread's instructions in this dispatch.
     executed: u64,
 }
@@ -117,6 +124,7 @@ impl Scheduler<'_> {
     fn run_group(&mut self, waves: &mut [Wave], group: &Group) -> Result<(), Fault> {
         let mut polling_turns = 0u32;
         while !self.job.has_failed() {
+            let before = self.executed;
             for wave in waves.iter_mut().filter(|wave| wave.state == State::Running) {
                 self.run_slice(wave)
                     .map_err(|stop| locate(*stop, wave, group))?;
@@ -126,7 +134,7 @@ impl Scheduler<'_> {
             let resumed = if any(State::Running) || any(State::Sleeping) {
                 if polled || any(State::Sleeping) {
                     polling_turns = polling_turns.wrapping_add(1);
-                    self.give_way(polling_turns);
+                    self.give_way(polling_turns, self.executed - before);
                 }
                 State::Sleeping
             } else if any(State::AtBarrier) {
@@ -165,11 +173,18 @@ impl Scheduler<'_> {
         Ok(())
     }
 
-    fn give_way(&self, polling_turns: u32) {
+    fn give_way(&self, polling_turns: u32, instructions: u64) {
         if polling_turns.is_multiple_of(PATIENT_TURNS) {
             (self.recruit)(Demand::WaitingGroup);
         }
-        std::thread::yield_now();
+        if self.is_extra {
+            // Together the extra threads take about one core, so that a kernel that polls for ever
+            // still reaches its instruction limit soon.
+            let share = instructions * self.job.threads() as u64;
+            thread::sleep(Duration::from_nanos(share * NANOSECONDS_PER_INSTRUCTION));
+        } else {
+            thread::yield_now();
+        }
     }
 }
 

@@ -16,6 +16,8 @@ use crate::vector::Vector;
 use crate::vector::cross_lane::CrossLane;
 use crate::{PRIVATE_APERTURE, SHARED_APERTURE};
 
+/// The tag is explicit because the interpreter reads it for every instruction.
+#[repr(u8)]
 pub enum Instruction {
     Scalar(Scalar),
     Control(Control),
@@ -50,7 +52,7 @@ pub fn decode(words: [u32; 2], pc: u64, processor: Processor) -> Result<Decoded,
         processor,
         long: false,
     };
-    let decoding = match words[0] >> 26 {
+    let mut decoding = match words[0] >> 26 {
         ..0x20 => vector::short(&mut bits),
         0x20..0x30 => scalar::alu(&mut bits),
         encoding => {
@@ -68,6 +70,9 @@ pub fn decode(words: [u32; 2], pc: u64, processor: Processor) -> Result<Decoded,
             }
         }
     };
+    if let Ok((Instruction::Vector(vector), _)) = &mut decoding {
+        vector.classify();
+    }
     match decoding {
         Ok((instruction, name)) => Ok(Decoded {
             instruction,

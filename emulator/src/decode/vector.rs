@@ -34,6 +34,7 @@ pub fn bare(op: &'static Op, destination: u16) -> Vector {
         condition: 0,
         clamp: false,
         multiplier: 0,
+        plain_unless: None,
     };
     if op.has(KEEPS_HALF) {
         vector.destination = Destination {

@@ -6,6 +6,15 @@ use crate::wave::{M0, Wave};
 
 pub type Addresses = [u64; LANES];
 
+#[inline(always)]
+pub fn for_each_lane(address: impl Fn(usize) -> u64) -> Addresses {
+    let mut addresses = [0; LANES];
+    for (lane, slot) in addresses.iter_mut().enumerate() {
+        *slot = address(lane);
+    }
+    addresses
+}
+
 pub enum Address {
     /// A pointer in two vector registers, which may lead to any segment.
     Flat {
@@ -42,7 +51,7 @@ pub enum Address {
 impl Address {
     /// For a buffer, the offsets within it; for a pair, the first addresses.
     #[inline(always)]
-    pub fn compute(&self, wave: &Wave, addresses: &mut Addresses) {
+    pub fn compute(&self, wave: &Wave) -> Addresses {
         // `base + (row + offset)`, where the inner sum wraps at 32 bits.
         let (base, vector, offset) = match *self {
             Self::Flat { vector, offset }
@@ -52,16 +61,13 @@ impl Address {
                 offset,
             } => {
                 let (low, high) = (wave.vgpr(vector), wave.vgpr(vector + 1));
-                for lane in 0..LANES {
-                    addresses[lane] =
-                        join(low[lane], high[lane]).wrapping_add_signed(offset.into());
-                }
-                return;
+                return for_each_lane(|lane| {
+                    join(low[lane], high[lane]).wrapping_add_signed(offset.into())
+                });
             }
             Self::LdsByLane { offset } => {
                 let start = u64::from((wave.sgpr(M0) & 0xffff) + offset);
-                *addresses = std::array::from_fn(|lane| start + 4 * lane as u64);
-                return;
+                return for_each_lane(|lane| start + 4 * lane as u64);
             }
             Self::Global {
                 vector,
@@ -90,8 +96,6 @@ impl Address {
             } => (0, Some(vector), offset),
         };
         let row = vector.map_or(&Row::ZERO, |vector| wave.vgpr(vector));
-        for lane in 0..LANES {
-            addresses[lane] = base.wrapping_add(row[lane].wrapping_add(offset).into());
-        }
+        for_each_lane(|lane| base.wrapping_add(row[lane].wrapping_add(offset).into()))
     }
 }

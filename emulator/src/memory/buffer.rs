@@ -1,12 +1,12 @@
 //! Accesses through a buffer descriptor: range checks, swizzling, and gfx900's scratch memory.
 
 use super::access;
-use super::addressing::Addresses;
+use super::addressing::{Addresses, for_each_lane};
 use super::spaces::Spaces;
 use super::transfer::{Action, Transfer};
 use crate::Segment;
 use crate::fault::Step;
-use crate::lanes::{LANES, Row, active, lanes_where};
+use crate::lanes::{LANES, Row, lanes_where};
 use crate::operand::Operand;
 use crate::wave::Wave;
 
@@ -67,6 +67,7 @@ impl Descriptor {
 }
 
 impl Buffer {
+    #[inline(always)]
     pub fn access(
         &self,
         wave: &mut Wave,
@@ -89,11 +90,11 @@ impl Buffer {
             return access(wave, spaces, transfer, Segment::Private, offsets, exec);
         }
 
-        let raw = !descriptor.swizzled
+        let is_raw = !descriptor.swizzled
             && !descriptor.adds_lane
             && (self.vector_index.is_none() || descriptor.stride == 0);
-        let room = descriptor.records.saturating_sub(scalar_offset);
-        if raw
+        let room = is_raw.then(|| descriptor.records.saturating_sub(scalar_offset));
+        if let Some(room) = room
             && let Some(last) = room.checked_sub(transfer.size.into())
             && offsets
                 .iter()
@@ -104,8 +105,20 @@ impl Buffer {
             offsets.iter_mut().for_each(|offset| *offset += base);
             return access(wave, spaces, transfer, Segment::Global, offsets, exec);
         }
+        self.access_by_dwords(wave, spaces, transfer, offsets, base, room)
+    }
 
-        // Each dword is checked and placed on its own.
+    /// Checks and places each dword on its own. `room` is the number of bytes in a raw buffer.
+    fn access_by_dwords(
+        &self,
+        wave: &mut Wave,
+        spaces: &mut Spaces<'_>,
+        transfer: &Transfer,
+        offsets: &Addresses,
+        base: u64,
+        room: Option<u64>,
+    ) -> Step {
+        let (descriptor, exec) = (Descriptor::read(wave, self.descriptor), wave.exec());
         let indexes = self
             .vector_index
             .map_or(Row::ZERO, |register| *wave.vgpr(register));
@@ -120,23 +133,14 @@ impl Buffer {
                 transfer.dword(dword)
             };
             let offset = |lane: usize| offsets[lane] + 4 * u64::from(dword);
-            let in_range = lanes_where(exec, |lane| match self.vector_index {
-                _ if raw => offset(lane) + u64::from(piece.size) <= room,
-                Some(_) if !descriptor.adds_lane => index(lane) < descriptor.records,
+            let in_range = lanes_where(exec, |lane| match (room, self.vector_index) {
+                (Some(room), _) => offset(lane) + u64::from(piece.size) <= room,
+                (_, Some(_)) if !descriptor.adds_lane => index(lane) < descriptor.records,
                 _ => true,
             });
-            let mut addresses = [0; LANES];
-            active(in_range).for_each(|lane| {
-                addresses[lane] = base + descriptor.place(index(lane), offset(lane))
-            });
-            access(
-                wave,
-                spaces,
-                &piece,
-                Segment::Global,
-                &mut addresses,
-                in_range,
-            )?;
+            let addresses =
+                &mut for_each_lane(|lane| base + descriptor.place(index(lane), offset(lane)));
+            access(wave, spaces, &piece, Segment::Global, addresses, in_range)?;
             piece.give_zeros(wave, exec & !in_range);
         }
         Ok(())

@@ -10,12 +10,12 @@ pub mod scalar;
 pub mod spaces;
 pub mod transfer;
 
-use self::addressing::{Address, Addresses};
+use self::addressing::{Address, Addresses, for_each_lane};
 use self::spaces::Spaces;
 use self::transfer::{Action, Transfer};
 use crate::Segment;
 use crate::fault::Step;
-use crate::lanes::{LANES, active, lanes_where};
+use crate::lanes::lanes_where;
 use crate::wave::{M0, SPARE_VGPR, Wave};
 use crate::{PRIVATE_APERTURE, SHARED_APERTURE};
 
@@ -39,46 +39,28 @@ impl Memory {
         if self.coherent {
             spaces.poll();
         }
-        let mut addresses = [0; LANES];
-        self.address.compute(wave, &mut addresses);
-        let transfer = &self.transfer;
+        let (transfer, addresses) = (&self.transfer, &mut self.address.compute(wave));
         match self.address {
-            Address::Global { .. } => access(
-                wave,
-                spaces,
-                transfer,
-                Segment::Global,
-                &mut addresses,
-                exec,
-            )?,
-            Address::Scratch { .. } => access(
-                wave,
-                spaces,
-                transfer,
-                Segment::Private,
-                &mut addresses,
-                exec,
-            )?,
-            Address::Lds { .. } | Address::LdsByLane { .. } => {
-                access(wave, spaces, transfer, Segment::Group, &mut addresses, exec)?;
+            Address::Flat { .. } => access_flat(wave, spaces, transfer, addresses, exec)?,
+            Address::Buffer(ref buffer) => {
+                buffer.access(wave, spaces, transfer, addresses, exec)?
             }
             Address::LdsPair { offsets, .. } => {
                 let distance = offsets[1].wrapping_sub(offsets[0]);
-                let mut second =
-                    addresses.map(|address| (address as u32).wrapping_add(distance).into());
-                access(wave, spaces, transfer, Segment::Group, &mut addresses, exec)?;
-                access(
-                    wave,
-                    spaces,
-                    &transfer.second_of_pair(),
-                    Segment::Group,
-                    &mut second,
-                    exec,
-                )?;
+                let second = &mut for_each_lane(|lane| {
+                    (addresses[lane] as u32).wrapping_add(distance).into()
+                });
+                access(wave, spaces, transfer, Segment::Group, addresses, exec)?;
+                let transfer = &transfer.second_of_pair();
+                access(wave, spaces, transfer, Segment::Group, second, exec)?;
             }
-            Address::Flat { .. } => access_flat(wave, spaces, transfer, &mut addresses, exec)?,
-            Address::Buffer(ref buffer) => {
-                buffer.access(wave, spaces, transfer, &mut addresses, exec)?
+            ref address => {
+                let segment = match address {
+                    Address::Global { .. } => Segment::Global,
+                    Address::Scratch { .. } => Segment::Private,
+                    _ => Segment::Group,
+                };
+                access(wave, spaces, transfer, segment, addresses, exec)?;
             }
         }
         self.to_lds
@@ -87,7 +69,38 @@ impl Memory {
 }
 
 /// Carries out `transfer` for the lanes of `mask`, using up `addresses`.
+#[inline(never)]
 fn access(
+    wave: &mut Wave,
+    spaces: &mut Spaces<'_>,
+    transfer: &Transfer,
+    segment: Segment,
+    addresses: &mut Addresses,
+    mask: u64,
+) -> Step {
+    #[cfg(target_arch = "x86_64")]
+    if crate::interpreter::has_avx2() {
+        // SAFETY: the host has the features.
+        return unsafe { access_with_avx2(wave, spaces, transfer, segment, addresses, mask) };
+    }
+    access_inline(wave, spaces, transfer, segment, addresses, mask)
+}
+
+#[cfg(target_arch = "x86_64")]
+#[target_feature(enable = "avx2,bmi1,popcnt")]
+fn access_with_avx2(
+    wave: &mut Wave,
+    spaces: &mut Spaces<'_>,
+    transfer: &Transfer,
+    segment: Segment,
+    addresses: &mut Addresses,
+    mask: u64,
+) -> Step {
+    access_inline(wave, spaces, transfer, segment, addresses, mask)
+}
+
+#[inline(always)]
+fn access_inline(
     wave: &mut Wave,
     spaces: &mut Spaces<'_>,
     transfer: &Transfer,
@@ -108,6 +121,7 @@ fn access(
     Ok(())
 }
 
+#[inline(always)]
 fn access_flat(
     wave: &mut Wave,
     spaces: &mut Spaces<'_>,
@@ -123,14 +137,8 @@ fn access_flat(
         ] {
             let mask = lanes_where(global, |lane| addresses[lane] >> 32 == aperture >> 32);
             if mask != 0 {
-                access(
-                    wave,
-                    spaces,
-                    transfer,
-                    segment,
-                    &mut addresses.map(|address| address & 0xffff_ffff),
-                    mask,
-                )?;
+                let offsets = &mut for_each_lane(|lane| addresses[lane] & 0xffff_ffff);
+                access(wave, spaces, transfer, segment, offsets, mask)?;
                 global &= !mask;
             }
         }
@@ -141,10 +149,7 @@ fn access_flat(
 /// Writes what a load left in the spare register to LDS, a dword for each lane.
 fn forward_to_lds(wave: &mut Wave, spaces: &mut Spaces<'_>, offset: u32, exec: u64) -> Step {
     let start = (wave.sgpr(M0) & 0xffff).wrapping_add(offset);
-    let mut addresses = [0; LANES];
-    for lane in active(exec) {
-        addresses[lane] = start.wrapping_add(4 * lane as u32).into();
-    }
+    let mut addresses = for_each_lane(|lane| start.wrapping_add(4 * lane as u32).into());
     let store = Transfer {
         action: Action::Store { high: false },
         size: 4,

@@ -5,7 +5,7 @@ use std::sync::atomic::{Ordering, fence};
 use super::addressing::Addresses;
 use super::transfer::{Action, Transfer};
 use crate::fault::{Step, Stop};
-use crate::lanes::{LANES, active, first_lane, lanes_where};
+use crate::lanes::{FEW_LANES, LANES, active, first_lane, lanes_where};
 use crate::{Access, AddressSpace, FaultKind, MAX_GROUP_SEGMENT, Region, Segment};
 
 /// A kernel that chases pointers through more regions than this asks for the oldest again.
@@ -101,14 +101,15 @@ impl<'a> Global<'a> {
         )
     }
 
+    #[inline(always)]
     pub fn translate_lanes(
         &mut self,
         addresses: &mut Addresses,
         transfer: &Transfer,
         mask: u64,
     ) -> Step<u64> {
-        if mask == u64::MAX
-            && let Some(region) = self.region(addresses[0])
+        if mask.count_ones() >= FEW_LANES
+            && let Some(region) = self.region(addresses[first_lane(mask)])
             && translate_all(addresses, &region, transfer)
         {
             return Ok(mask);
@@ -132,6 +133,7 @@ impl Spaces<'_> {
     /// Returns the lanes that reach memory. As on hardware, reads past the group's LDS give zeros,
     /// and tuned kernels discard writes by aiming them past all LDS. A write between the two is
     /// taken for a mistake.
+    #[inline(always)]
     pub fn translate_lds(
         &mut self,
         addresses: &mut Addresses,
@@ -168,6 +170,7 @@ impl Spaces<'_> {
         Ok(reached)
     }
 
+    #[inline(always)]
     pub fn translate_scratch(
         &self,
         scratch: &mut [u64],
@@ -178,6 +181,18 @@ impl Spaces<'_> {
         let size = u64::from(self.scratch_size);
         assert!(size_of_val(scratch) as u64 >= size * LANES as u64);
         let start = scratch.as_mut_ptr().expose_provenance() as u64;
+        if translate_all(
+            addresses,
+            &Region::new(0, size, scratch.as_mut_ptr().cast(), true),
+            transfer,
+        ) {
+            let mut lane_start = 0;
+            for address in addresses {
+                *address += lane_start;
+                lane_start += size;
+            }
+            return Ok(mask);
+        }
         for lane in active(mask) {
             let address = addresses[lane];
             let host = if size.saturating_sub(address) >= transfer.size.into() {

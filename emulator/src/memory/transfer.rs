@@ -9,7 +9,7 @@ use std::sync::atomic::{AtomicU8, AtomicU16, AtomicU32};
 
 use super::addressing::Addresses;
 use super::atomic::{self, Update};
-use crate::lanes::{LANES, active};
+use crate::lanes::active;
 use crate::operand::Operand;
 use crate::wave::Wave;
 
@@ -126,46 +126,41 @@ impl Transfer {
     #[inline(always)]
     pub unsafe fn run(&self, wave: &mut Wave, hosts: &Addresses, mask: u64) {
         let size = usize::from(self.size.min(4));
-        let uniform = mask == u64::MAX
+        let all_dwords = mask == u64::MAX
             && size == 4
             && hosts.iter().fold(0, |bits, host| bits | host) % 4 == 0;
         match self.action {
             Action::Load { .. } => {
                 for dword in 0..self.dwords() {
                     let (row, step) = (wave.vgpr_mut(self.result + dword), 4 * u64::from(dword));
-                    if uniform {
-                        // SAFETY: the caller's promise; alignment was checked above.
-                        (0..LANES).for_each(|lane| {
-                            row[lane] =
-                                unsafe { cell::<AtomicU32>(hosts[lane] + step) }.load(Relaxed)
-                        });
-                    } else {
+                    if all_dwords {
+                        for (value, host) in row.iter_mut().zip(hosts) {
+                            // SAFETY: the caller's promise; alignment was checked above.
+                            *value = unsafe { cell::<AtomicU32>(host + step) }.load(Relaxed);
+                        }
+                        continue;
+                    }
+                    for lane in active(mask) {
                         // SAFETY: the caller's promise.
-                        active(mask).for_each(|lane| {
-                            row[lane] =
-                                self.merge(unsafe { load(hosts[lane] + step, size) }, row[lane])
-                        });
+                        let loaded = unsafe { load(hosts[lane] + step, size) };
+                        row[lane] = self.merge(loaded, row[lane]);
                     }
                 }
             }
             Action::Store { high } => {
+                let shift = 16 * u32::from(high);
                 for dword in 0..self.dwords() {
                     let (row, step) = (wave.vgpr(self.data[0] + dword), 4 * u64::from(dword));
-                    if uniform {
-                        // SAFETY: the caller's promise; alignment was checked above.
-                        (0..LANES).for_each(|lane| {
-                            unsafe { cell::<AtomicU32>(hosts[lane] + step) }
-                                .store(row[lane], Relaxed)
-                        });
-                    } else {
+                    if all_dwords {
+                        for (value, host) in row.iter().zip(hosts) {
+                            // SAFETY: the caller's promise; alignment was checked above.
+                            unsafe { cell::<AtomicU32>(host + step) }.store(*value, Relaxed);
+                        }
+                        continue;
+                    }
+                    for lane in active(mask) {
                         // SAFETY: the caller's promise.
-                        active(mask).for_each(|lane| unsafe {
-                            store(
-                                hosts[lane] + step,
-                                size,
-                                row[lane] >> (16 * u32::from(high)),
-                            )
-                        });
+                        unsafe { store(hosts[lane] + step, size, row[lane] >> shift) };
                     }
                 }
             }

@@ -14,13 +14,10 @@ pub mod table;
 use self::cross_lane::Dpp;
 use self::modifiers::{Destination, Part, Source, flush_denormals, scale_and_clamp};
 use self::table::{Inputs, OWN_DENORMALS, Op, Outputs};
-use crate::lanes::Row;
+use crate::lanes::{FEW_LANES, Row};
 use crate::mode::Mode;
 use crate::operand::{Operand, Type};
 use crate::wave::{EXEC, FIRST_AGPR, M0, SPARE_VGPR, Wave};
-
-/// With fewer active lanes than this, computing them one by one is quicker.
-const FEW_LANES: u32 = 4;
 
 /// A decoded vector operation, in any of its encodings.
 #[derive(Clone)]
@@ -37,6 +34,9 @@ pub struct Vector {
     pub condition: u8,
     pub clamp: bool,
     pub multiplier: u8,
+    /// If it has no modifier, the bits of `MODE` that must have their usual values for nothing but
+    /// the operation itself to be done.
+    pub plain_unless: Option<u32>,
 }
 
 /// Room for an operation's modified sources and its results.
@@ -48,11 +48,51 @@ pub struct Staging {
 }
 
 impl Vector {
+    /// Notes whether the operation can take the short path, once the decoder has filled it in.
+    pub fn classify(&mut self) {
+        let is_plain = !self.sources.iter().any(Source::is_modified)
+            && self.high_sources.is_none()
+            && self.dpp.is_none()
+            && !(self.op.result.is_float() && (self.clamp || self.multiplier != 0));
+        let has_floats = self
+            .op
+            .arguments
+            .iter()
+            .chain([&self.op.result])
+            .any(|ty| ty.is_float());
+        let denormals = if has_floats && !self.op.has(OWN_DENORMALS) {
+            Mode::DENORMALS
+        } else {
+            0
+        };
+        self.plain_unless = is_plain.then_some(Mode::GPR_INDEXING | denormals);
+    }
+
     /// # Safety
     ///
     /// `SIMD` may be true only if the host has the features that [`Op::all_lanes`] needs.
     #[inline(always)]
     pub unsafe fn execute<const SIMD: bool>(&self, wave: &mut Wave, staging: &mut Staging) {
+        if self
+            .plain_unless
+            .is_some_and(|bits| (wave.mode.0 ^ Mode::DENORMALS) & bits == 0)
+        {
+            let Staging {
+                sources: [a, b, c],
+                carry,
+                outputs,
+            } = staging;
+            let rows = [
+                self.sources[0].fetch_plain(wave, a),
+                self.sources[1].fetch_plain(wave, b),
+                self.sources[2].fetch_plain(wave, c),
+            ];
+            let mask = wave.exec();
+            // SAFETY: the caller's promise.
+            unsafe { self.run::<SIMD>(rows, wave, mask, carry, outputs) };
+            return self.write(wave, outputs, self.op.result.is_wide(), mask);
+        }
+
         let indexed;
         let this = if wave.mode.has(Mode::GPR_INDEXING) {
             indexed = self.indexed(wave.sgpr(M0));
@@ -104,28 +144,9 @@ impl Vector {
                 _ => source.fetch(wave, flush, staged),
             };
         }
-        if let Some(operand) = self.mask_source {
-            staging.carry.expand(wave.uniform(operand));
-        }
-
-        let inputs = Inputs {
-            sources: rows,
-            carry: &staging.carry,
-            mode,
-            clamp: self.clamp,
-            condition: self.condition,
-        };
         let outputs = &mut staging.outputs;
-        match op.all_lanes {
-            Some(all_lanes)
-                if SIMD && mode.always_rounds_to_nearest() && mask.count_ones() >= FEW_LANES =>
-            {
-                // SAFETY: the caller's promise.
-                unsafe { all_lanes(outputs, &inputs) }
-            }
-            _ => (op.each_lane)(outputs, &inputs, mask),
-        }
-
+        // SAFETY: the caller's promise.
+        unsafe { self.run::<SIMD>(rows, wave, mask, &mut staging.carry, outputs) };
         if (self.clamp || self.multiplier != 0) && op.result.is_float() {
             scale_and_clamp(
                 &mut outputs.value,
@@ -139,6 +160,38 @@ impl Vector {
             flush_denormals(&mut outputs.value, op.result);
         }
         mask
+    }
+
+    #[inline(always)]
+    unsafe fn run<const SIMD: bool>(
+        &self,
+        sources: [[&Row; 2]; 3],
+        wave: &Wave,
+        mask: u64,
+        carry: &mut Row,
+        outputs: &mut Outputs,
+    ) {
+        let (op, mode) = (self.op, wave.mode);
+        if let Some(operand) = self.mask_source {
+            carry.expand(wave.uniform(operand));
+        }
+
+        let inputs = Inputs {
+            sources,
+            carry,
+            mode,
+            clamp: self.clamp,
+            condition: self.condition,
+        };
+        match op.all_lanes {
+            Some(all_lanes)
+                if SIMD && mode.always_rounds_to_nearest() && mask.count_ones() >= FEW_LANES =>
+            {
+                // SAFETY: the caller's promise.
+                unsafe { all_lanes(outputs, &inputs) }
+            }
+            _ => (op.each_lane)(outputs, &inputs, mask),
+        }
     }
 
     #[inline(always)]

@@ -69,32 +69,47 @@ impl Source {
         self.flipped = self.ty.sign_bit() * u32::from(neg);
     }
 
-    /// The source's low and high rows: the registers themselves if they serve, else in `staged`.
     #[inline(always)]
-    pub fn fetch<'a>(&self, wave: &'a Wave, flush: bool, staged: &'a mut [Row; 2]) -> [&'a Row; 2] {
-        let modified = flush | (self.part != Part::WHOLE) | (self.cleared | self.flipped != 0);
-        match self.operand {
-            Operand::Vector(register) if !modified => {
-                return [wave.vgpr(register), wave.vgpr(register + 1)];
-            }
-            Operand::Vector(register) => {
-                staged[0] = *wave.vgpr(register);
-                if self.ty.is_wide() {
-                    staged[1] = *wave.vgpr(register + 1);
-                }
-            }
-            operand => {
-                let value = wave.uniform(operand);
-                staged[0].0 = [value as u32; LANES];
-                if self.ty.is_wide() {
-                    staged[1].0 = [(value >> 32) as u32; LANES];
-                }
-            }
+    pub fn is_modified(&self) -> bool {
+        (self.part != Part::WHOLE) | (self.cleared | self.flipped != 0)
+    }
+
+    /// The low and high rows of a source without modifiers: its registers, or else `staged`.
+    #[inline(always)]
+    pub fn fetch_plain<'a>(&self, wave: &'a Wave, staged: &'a mut [Row; 2]) -> [&'a Row; 2] {
+        if let Operand::Vector(register) = self.operand {
+            return [wave.vgpr(register), wave.vgpr(register + 1)];
         }
-        if modified {
-            self.modify(staged, flush);
+        if self.ty != Type::None {
+            self.stage(wave, staged);
         }
         [&staged[0], &staged[1]]
+    }
+
+    #[inline(always)]
+    pub fn fetch<'a>(&self, wave: &'a Wave, flush: bool, staged: &'a mut [Row; 2]) -> [&'a Row; 2] {
+        if !flush && !self.is_modified() {
+            return self.fetch_plain(wave, staged);
+        }
+        self.stage(wave, staged);
+        self.modify(staged, flush);
+        [&staged[0], &staged[1]]
+    }
+
+    #[inline(always)]
+    fn stage(&self, wave: &Wave, [low, high]: &mut [Row; 2]) {
+        if let Operand::Vector(register) = self.operand {
+            *low = *wave.vgpr(register);
+            if self.ty.is_wide() {
+                *high = *wave.vgpr(register + 1);
+            }
+        } else {
+            let value = wave.uniform(self.operand);
+            low.0 = [value as u32; LANES];
+            if self.ty.is_wide() {
+                high.0 = [(value >> 32) as u32; LANES];
+            }
+        }
     }
 
     pub fn modify(&self, rows: &mut [Row; 2], flush: bool) {

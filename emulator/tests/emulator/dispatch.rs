@@ -258,6 +258,16 @@ fn endless_kernels_can_be_stopped(processor: Processor) {
         .unwrap_err();
     assert_eq!(*fault.kind(), FaultKind::InstructionLimit { limit: 50_000 });
 
+    let never = gpu.upload(&[u32::MAX]);
+    let (polling, _) = launch(&mut gpu, &AWAIT, never, u32::MAX, 64);
+    let fault = gpu
+        .run_with(&polling, Controls::default().instruction_limit(2_000_000))
+        .unwrap_err();
+    assert_eq!(
+        *fault.kind(),
+        FaultKind::InstructionLimit { limit: 2_000_000 }
+    );
+
     let (short, _) = launch(&mut gpu, &[NOP, NOP, END], 0, 1000, 256);
     gpu.run_with(&short, Controls::default().instruction_limit(3))
         .unwrap();

@@ -227,7 +227,7 @@ fn library(build: Build, folder: &Path) {
     let mut source = String::new();
     for (name, arguments, ..) in FUNCTIONS {
         for (ty, suffix) in [("float", "f32"), ("double", "f64")] {
-            let parameters = arguments.replace('x', ty).replace('y', ty);
+            let parameters = arguments.replace(['x', 'y'], ty);
             writeln!(source, "{ty} __ocml_{name}_{suffix}({parameters});").unwrap();
             writeln!(
                 source,
