@@ -89,9 +89,8 @@ fn is_processor_name(name: &str) -> bool {
         && version.starts_with(|c: char| c.is_ascii_digit())
         && !version.ends_with('-')
         && version.chars().all(|c| c.is_ascii_alphanumeric() || c == '-')
-        // `gfx90a-xnack` is a misspelt feature, not a processor yet to come.
-        && !version.contains("xnack")
-        && !version.contains("sram")
+        // A misspelt feature or a second triple is not a processor yet to come.
+        && !["xnack", "sram", "amdhsa"].iter().any(|word| version.contains(word))
 }
 
 fn unknown_feature(feature: &str) -> String {

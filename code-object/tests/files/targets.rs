@@ -72,6 +72,10 @@ fn mistakes_are_explained() {
         ("gxf1100", "did you mean gfx1100?"),
         ("gfx1300", "did you mean"),
         ("gfx90a:xnack", "xnack+ and xnack-"),
+        (
+            "amdgcn-amd-amdhsa--gfx9-amd-amdhsa--gfx9",
+            "unknown processor",
+        ),
         ("gfx90a-xnack", "unknown processor"),
         ("gfx90a:xnack+:xnack-", "xnack is given twice"),
         ("gfx1100:xnack+", "gfx1100 has no xnack"),
