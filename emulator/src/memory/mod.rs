@@ -78,47 +78,54 @@ fn access(
     addresses: &mut Addresses,
     mask: u64,
 ) -> Step {
+    let request = Request {
+        transfer,
+        segment,
+        addresses,
+        mask,
+    };
     #[cfg(target_arch = "x86_64")]
     if crate::interpreter::has_avx2() {
         // SAFETY: the host has the features.
-        return unsafe { access_with_avx2(wave, spaces, transfer, segment, addresses, mask) };
+        return unsafe { request.run_with_avx2(wave, spaces) };
     }
-    access_inline(wave, spaces, transfer, segment, addresses, mask)
+    request.run(wave, spaces)
 }
 
-#[cfg(target_arch = "x86_64")]
-#[target_feature(enable = "avx2,bmi1,popcnt")]
-fn access_with_avx2(
-    wave: &mut Wave,
-    spaces: &mut Spaces<'_>,
-    transfer: &Transfer,
+struct Request<'a> {
+    transfer: &'a Transfer,
     segment: Segment,
-    addresses: &mut Addresses,
+    addresses: &'a mut Addresses,
     mask: u64,
-) -> Step {
-    access_inline(wave, spaces, transfer, segment, addresses, mask)
 }
 
-#[inline(always)]
-fn access_inline(
-    wave: &mut Wave,
-    spaces: &mut Spaces<'_>,
-    transfer: &Transfer,
-    segment: Segment,
-    addresses: &mut Addresses,
-    mask: u64,
-) -> Step {
-    let reached = match segment {
-        Segment::Global => spaces.global.translate_lanes(addresses, transfer, mask)?,
-        Segment::Group => spaces.translate_lds(addresses, transfer, mask)?,
-        Segment::Private => {
-            spaces.translate_scratch(&mut wave.scratch, addresses, transfer, mask)?
-        }
-    };
-    // SAFETY: translation checked each lane of `reached` for this transfer.
-    unsafe { transfer.run(wave, addresses, reached) };
-    transfer.give_zeros(wave, mask & !reached);
-    Ok(())
+impl Request<'_> {
+    #[cfg(target_arch = "x86_64")]
+    #[target_feature(enable = "avx2,bmi1,popcnt")]
+    fn run_with_avx2(self, wave: &mut Wave, spaces: &mut Spaces<'_>) -> Step {
+        self.run(wave, spaces)
+    }
+
+    #[inline(always)]
+    fn run(self, wave: &mut Wave, spaces: &mut Spaces<'_>) -> Step {
+        let Self {
+            transfer,
+            addresses,
+            mask,
+            ..
+        } = self;
+        let reached = match self.segment {
+            Segment::Global => spaces.global.translate_lanes(addresses, transfer, mask)?,
+            Segment::Group => spaces.translate_lds(addresses, transfer, mask)?,
+            Segment::Private => {
+                spaces.translate_scratch(&mut wave.scratch, addresses, transfer, mask)?
+            }
+        };
+        // SAFETY: translation checked each lane of `reached` for this transfer.
+        unsafe { transfer.run(wave, addresses, reached) };
+        transfer.give_zeros(wave, mask & !reached);
+        Ok(())
+    }
 }
 
 #[inline(always)]

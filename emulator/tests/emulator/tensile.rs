@@ -68,8 +68,9 @@ impl<'a> Gemm<'a> {
             element_size,
             sum_first: [a == "Alik", b == "Bljk"],
         };
-        // Kernels that split the sum over groups need a second kernel to apply beta.
-        (tile.starts_with("MT") && gemm.parameter("GSU") == [1]).then_some(gemm)
+        // Some kernels that split the sum over groups leave parts for a second kernel to add.
+        let is_complete = gemm.parameter("GSU") == [1] || kernel.name().contains("_GSUASB_");
+        (tile.starts_with("MT") && is_complete).then_some(gemm)
     }
 
     fn parameter(&self, key: &str) -> Vec<usize> {
@@ -107,7 +108,10 @@ impl<'a> Gemm<'a> {
     fn check(&self, gpu: &mut Gpu, module: &Module) -> Result<(), String> {
         // Sizes that leave partial tiles and a partial last step of the sum.
         let tile = self.parameter("MT");
-        let (m, n, k) = (tile[0] + 8, tile[1] + 8, 2 * tile[2] + 8);
+        let split = self.parameter("GSU")[0];
+        let fit = |size: usize, multiple| size.next_multiple_of(self.parameter(multiple)[0]);
+        let (m, n) = (fit(tile[0] + 11, "AF0EM"), fit(tile[1] + 5, "AF1EM"));
+        let k = fit((split + 1) * tile[2] + 3, "ASEM");
         let mut random = Random(m as u64);
         // Small integers, whose sums are exact in any order. C is odd, so no result is a zero of either sign.
         let mut matrix =
@@ -129,8 +133,12 @@ impl<'a> Gemm<'a> {
             .map(|index| ALPHA * product(index % m, index / m) + BETA * c[index])
             .collect();
 
-        let [a, b, c, d] =
-            [a, b, c, vec![0.0; m * n]].map(|values| gpu.upload(&self.encode(&values)));
+        // Groups that share a sum add their parts to D atomically, after the caller has applied beta.
+        let d = c
+            .iter()
+            .map(|c| if split > 1 { BETA * c } else { 0.0 })
+            .collect();
+        let [a, b, c, d] = [a, b, c, d].map(|values| gpu.upload(&self.encode(&values)));
         let tiles = [m.div_ceil(tile[0]), n.div_ceil(tile[1])];
         let mapping = self.parameter("WGM").first().copied().unwrap_or(1).max(1);
         let remainder = (tiles[1] - 1) % mapping + 1;
@@ -168,7 +176,7 @@ impl<'a> Gemm<'a> {
         let dispatch = gpu.prepare(
             module,
             name,
-            [tiles[0] as u32 * group, tiles[1] as u32, 1],
+            [tiles[0] as u32 * group, (tiles[1] * split) as u32, 1],
             [group as u16, 1, 1],
             &block,
         );
