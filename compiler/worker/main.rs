@@ -36,6 +36,8 @@ fn main() -> io::Result<()> {
     // Ctrl-C is for the application to handle. If that ends it, the socket closes.
     // SAFETY: ignoring a signal installs no code.
     unsafe { signal(SIGINT, SIG_IGN) };
+    #[cfg(target_env = "gnu")]
+    tune_allocator();
     let arguments: Vec<OsString> = env::args_os().skip(1).collect();
     let mut requests = UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);
     let mut replies = requests.try_clone()?;
@@ -68,6 +70,23 @@ fn main() -> io::Result<()> {
         let _ = sender.send(request);
     }
     leave(&arguments)
+}
+
+/// glibc grows a second thread's heap a page at a time and keeps giving it back, which costs a
+/// compile about 5%.
+#[cfg(target_env = "gnu")]
+fn tune_allocator() {
+    const M_TRIM_THRESHOLD: c_int = -1;
+    const M_TOP_PAD: c_int = -2;
+    const M_MMAP_THRESHOLD: c_int = -3;
+    const M_ARENA_MAX: c_int = -8;
+    unsafe extern "C" {
+        safe fn mallopt(parameter: c_int, value: c_int) -> c_int;
+    }
+    mallopt(M_ARENA_MAX, 1);
+    mallopt(M_TOP_PAD, 16 << 20);
+    mallopt(M_MMAP_THRESHOLD, 32 << 20);
+    mallopt(M_TRIM_THRESHOLD, 128 << 20);
 }
 
 fn leave(arguments: &[OsString]) -> ! {

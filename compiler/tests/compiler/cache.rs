@@ -1,11 +1,11 @@
-use crate::{assert_mentions, cases, child};
-use anyroc_compiler::{Compiled, Compiler, ErrorKind, Provider, Result, Settings, Source, Stage};
+use crate::mock::{Mock, compile, wait_until};
+use crate::{cases, child};
+use anyroc_compiler::{Compiler, ErrorKind, Source, Stage};
 use anyroc_test_support::{Need, Trial, succeed_within};
-use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
-use std::time::{Duration, Instant, SystemTime};
+use std::path::Path;
+use std::process::Command;
+use std::time::{Duration, SystemTime};
 use std::{fs, thread};
-use tempfile::TempDir;
 
 pub fn all() -> Vec<Trial> {
     let can_mount = in_mount_namespace()
@@ -29,109 +29,6 @@ pub fn all() -> Vec<Trial> {
         clang_is_stopped_at_the_time_limit,
     ));
     all
-}
-
-/// A folder with the mock clang and a cache.
-struct Mock(TempDir);
-
-fn mock_settings(folder: &Path) -> Settings {
-    Settings::default()
-        .providers([Provider::Clang])
-        .clang(folder.join("clang"))
-        .cache_dir(folder.join("cache"))
-}
-
-fn compile(compiler: &Compiler, source: &Source) -> Result<Compiled> {
-    compiler.compile_to(source, &"gfx900".parse()?, Stage::Assembly)
-}
-
-pub fn compile_with_mock(folder: &str) {
-    let compiled = compile(
-        &Compiler::new(mock_settings(folder.as_ref())),
-        &Source::opencl("shared"),
-    )
-    .unwrap();
-    assert_mentions(String::from_utf8_lossy(compiled.bytes()), &["shared"]);
-}
-
-pub fn wait_until(what: &str, condition: impl Fn() -> bool) {
-    let start = Instant::now();
-    while !condition() {
-        assert!(
-            start.elapsed() < Duration::from_secs(60),
-            "waited a minute until {what}"
-        );
-        thread::sleep(Duration::from_millis(10));
-    }
-}
-
-impl Mock {
-    fn new() -> Self {
-        let mock = Self(tempfile::tempdir().unwrap());
-        // By another process, since a file that this one has had open for writing may refuse to run.
-        let script = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/compiler/mock-clang");
-        succeed_within(60, Command::new("cp").arg(script).arg(mock.path("clang")));
-        mock
-    }
-
-    fn path(&self, name: &str) -> PathBuf {
-        self.0.path().join(name)
-    }
-
-    fn write(&self, name: &str, text: &str) {
-        fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
-        fs::write(self.path(name), text).unwrap();
-    }
-
-    fn settings(&self) -> Settings {
-        mock_settings(self.0.path())
-    }
-
-    /// Compiles with nothing in memory, as a new process would.
-    fn hits(&self, source: &Source) -> bool {
-        compile(&Compiler::new(self.settings()), source)
-            .unwrap()
-            .was_cached()
-    }
-
-    #[track_caller]
-    fn assert_misses_once(&self, source: &Source) {
-        assert_eq!(
-            [self.hits(source), self.hits(source)],
-            [false, true],
-            "{source:?}"
-        );
-    }
-
-    fn runs(&self) -> usize {
-        fs::read_to_string(self.path("runs"))
-            .unwrap_or_default()
-            .lines()
-            .count()
-    }
-
-    fn entries(&self) -> Vec<PathBuf> {
-        let shards = fs::read_dir(self.path("cache"))
-            .unwrap()
-            .map(|shard| shard.unwrap().path());
-        let files = shards
-            .filter_map(|shard| fs::read_dir(shard).ok())
-            .flatten()
-            .map(|file| file.unwrap().path());
-        files
-            .filter(|path| path.extension().is_some_and(|kind| kind == "entry"))
-            .collect()
-    }
-
-    fn child(&self) -> std::process::Child {
-        let mut command = child::command("compile-with-mock");
-        command
-            .arg(self.0.path())
-            .env("TMPDIR", self.0.path())
-            .stdout(Stdio::null())
-            .spawn()
-            .unwrap()
-    }
 }
 
 fn every_part_of_a_request_is_in_the_key() {
@@ -246,7 +143,8 @@ fn damaged_and_foreign_entries_are_rebuilt() {
     let (mock, source) = (Mock::new(), Source::opencl("text"));
     let expected = compile(&Compiler::new(mock.settings()), &source).unwrap();
     let another_entry = fs::read(&mock.entries()[0]).unwrap();
-    let damages: [&dyn Fn(&mut Vec<u8>); 5] = [
+    type Damage<'a> = &'a dyn Fn(&mut Vec<u8>);
+    let damages: [Damage; 5] = [
         &|bytes| bytes.truncate(bytes.len() / 2),
         &|bytes| bytes.clear(),
         &|bytes| bytes[64] ^= 1,

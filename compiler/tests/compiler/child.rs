@@ -1,6 +1,6 @@
 //! This test program started again, for what needs a process of its own.
 
-use crate::{cache, devices, isolation, selection, stages};
+use crate::{devices, isolation, mock, selection, stages};
 use std::env;
 use std::process::Command;
 
@@ -22,7 +22,7 @@ pub fn play_role() -> bool {
     };
     let argument = env::args().nth(1).unwrap_or_default();
     match role.as_str() {
-        "compile-with-mock" => cache::compile_with_mock(&argument),
+        "compile-with-mock" => mock::compile_with_mock(&argument),
         "compile-and-list-libraries" => isolation::compile_and_list_libraries(&argument),
         "compile-in-process" => isolation::compile_in_process(),
         "compile-with-hostile-signals" => isolation::compile_with_hostile_signals(),

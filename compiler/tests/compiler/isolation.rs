@@ -1,6 +1,6 @@
 //! What ends a process that hosts a vendor's compiler must not end ours.
 
-use crate::cache::wait_until;
+use crate::mock::wait_until;
 use crate::toolchains::{SMALL_HIP, SMALL_OPENCL, Toolchain, for_these, named};
 use crate::{assert_mentions, cases, child};
 use anyroc_code_object::CodeObject;

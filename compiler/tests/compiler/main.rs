@@ -4,6 +4,7 @@ mod cache;
 mod child;
 mod devices;
 mod isolation;
+mod mock;
 mod selection;
 mod sources;
 mod stages;
