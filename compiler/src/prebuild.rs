@@ -45,7 +45,7 @@ impl Prebuild {
         }
     }
 
-    /// Compresses the bundle with zstd. anyroc reads it on any ROCm; HIP itself does from 6.2 on.
+    /// Compresses the bundle with zstd. anyroc reads it on any ROCm; an older HIP by itself does not.
     pub fn compress(mut self, compress: bool) -> Self {
         self.compress = compress;
         self
