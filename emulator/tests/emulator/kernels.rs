@@ -1,5 +1,7 @@
 //! Compiled kernels that use LDS, barriers, atomics, a call stack and spills.
 
+use std::path::Path;
+
 use anyroc_test_support::Trial;
 
 use crate::gpu::Gpu;
@@ -9,7 +11,43 @@ const GROUP: usize = 256;
 const WORK_ITEMS: usize = 24 * GROUP;
 
 pub fn cases() -> Vec<Trial> {
-    Build::cases("kernels", check)
+    let mut cases = Build::cases("kernels", check);
+    cases.extend(Build::library_cases(
+        "kernels::wavefront_scans",
+        wavefront_scans,
+    ));
+    cases
+}
+
+/// AMD's library builds these from DPP, swizzles and lane reads.
+fn wavefront_scans(build: Build, folder: &Path) {
+    const SOURCE: &str = "
+        uint __ockl_wfscan_add_u32(uint, bool), __ockl_wfred_max_u32(uint), __ockl_wfbcast_u32(uint, uint);
+        kernel void scan(global uint4 *values) {
+            uint i = __builtin_amdgcn_workitem_id_x(), x = values[i].x;
+            values[i] = (uint4)(__ockl_wfscan_add_u32(x, true), __ockl_wfscan_add_u32(x, false),
+                                __ockl_wfred_max_u32(x), __ockl_wfbcast_u32(x, 37));
+        }";
+    let mut gpu = Gpu::new(build.processor);
+    let module = gpu.load(build.compile_with_libraries(SOURCE, folder));
+    let mut random = Random(5);
+    let values: Vec<u32> = (0..GROUP).map(|_| random.below(1 << 20) as u32).collect();
+    let buffer = gpu.upload(&values.iter().map(|value| [*value; 4]).collect::<Vec<_>>());
+    gpu.launch(&module, "scan", GROUP, GROUP as u16, &[buffer]);
+    for (index, found) in gpu.download::<[u32; 4]>(buffer).into_iter().enumerate() {
+        let (wave, lane) = (&values[index / 64 * 64..][..64], index % 64);
+        let before: u32 = wave[..lane].iter().sum();
+        assert_eq!(
+            found,
+            [
+                before + wave[lane],
+                before,
+                *wave.iter().max().unwrap(),
+                wave[37]
+            ],
+            "work-item {index}"
+        );
+    }
 }
 
 /// The Fibonacci number, and how many calls compute it.

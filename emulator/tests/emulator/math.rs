@@ -1,56 +1,24 @@
 //! Floating-point results against the host's: division, the rounding modes, and AMD's math library.
 
 use std::fmt::Write;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyroc_emulator::Processor;
-use anyroc_test_support::{Need, Trial, case, downloads};
+use anyroc_test_support::{Trial, case};
 
 use crate::gpu::Gpu;
-use crate::tools::{Build, Random, host_library};
+use crate::tools::{Build, Random, compiler_needs, host_library};
 
 const CORRECTLY_ROUNDED: &str = "-cl-fp32-correctly-rounded-divide-sqrt";
 
 pub fn cases() -> Vec<Trial> {
     let mut cases = Build::cases("math::division", division);
-    let needs = |clang: u32| {
-        vec![
-            Need::tool(&format!("clang-{clang}")),
-            Need::tool(&format!("ld.lld-{clang}")),
-        ]
-    };
-    cases.push(case("math::rounding_modes", &needs(19), rounding_modes));
-    for (clang, processor, requirement, folder) in [
-        (
-            15,
-            Processor::Gfx900,
-            "tools",
-            PathBuf::from("/usr/lib/x86_64-linux-gnu/amdgcn/bitcode"),
-        ),
-        (
-            19,
-            Processor::Gfx942,
-            "rocm-6.3",
-            downloads().join("stacks/6.3/lib/amdgcn/bitcode"),
-        ),
-    ] {
-        let mut needs = needs(clang);
-        needs.push(Need::new(
-            requirement,
-            "ROCm's device libraries",
-            folder.exists(),
-        ));
-        let build = Build {
-            clang,
-            processor,
-            level: 2,
-        };
-        cases.push(case(
-            format!("math::library::{}", processor.name()),
-            &needs,
-            move || library(build, &folder),
-        ));
-    }
+    cases.push(case(
+        "math::rounding_modes",
+        &compiler_needs(19),
+        rounding_modes,
+    ));
+    cases.extend(Build::library_cases("math::library", library));
     cases
 }
 
@@ -242,29 +210,8 @@ fn library(build: Build, folder: &Path) {
             .unwrap();
         }
     }
-    let isa = format!("oclc_isa_version_{}", &build.processor.name()[3..]);
-    let libraries = [
-        "ocml",
-        "oclc_daz_opt_off",
-        "oclc_finite_only_off",
-        "oclc_unsafe_math_off",
-        "oclc_correctly_rounded_sqrt_on",
-        &isa,
-    ]
-    .map(|name| folder.join(name).with_extension("bc"));
-    let options: Vec<_> = libraries
-        .iter()
-        .flat_map(|path| {
-            [
-                "-Xclang",
-                "-mlink-builtin-bitcode",
-                "-Xclang",
-                path.to_str().unwrap(),
-            ]
-        })
-        .collect();
     let mut gpu = Gpu::new(build.processor);
-    let module = gpu.load(build.compile(&source, &options));
+    let module = gpu.load(build.compile_with_libraries(&source, folder));
 
     let (mut singles, mut doubles) = awkward_numbers(2 * COUNT);
     // Arithmetic gives no signalling NaNs, and the libraries differ on what to do with them.

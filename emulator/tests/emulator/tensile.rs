@@ -2,7 +2,7 @@
 
 use anyroc_code_object::{CodeObject, KernelInfo};
 use anyroc_emulator::Processor;
-use anyroc_test_support::{Need, Trial, case, downloads, test_all};
+use anyroc_test_support::{Need, Trial, case, downloads};
 use half::f16;
 
 use crate::gpu::{Gpu, Module};
@@ -26,21 +26,25 @@ pub fn cases() -> Vec<Trial> {
                     .unwrap();
             let mut gpu = Gpu::new(Processor::Gfx900);
             let module = gpu.load(object);
-            let kernels = module.object.kernels().iter().filter_map(Gemm::of);
-            let chosen: Vec<_> = kernels.step_by(if test_all() { 1 } else { 16 }).collect();
-            let failures: Vec<_> = chosen
+            let kernels: Vec<_> = module
+                .object
+                .kernels()
+                .iter()
+                .filter_map(Gemm::of)
+                .collect();
+            let failures: Vec<_> = kernels
                 .iter()
                 .filter_map(|gemm| gemm.check(&mut gpu, &module).err())
                 .collect();
-            println!("{} kernels", chosen.len());
+            println!("{} kernels", kernels.len());
             assert!(
                 failures.is_empty(),
                 "{} of {} failed:\n{}",
                 failures.len(),
-                chosen.len(),
+                kernels.len(),
                 failures.join("\n")
             );
-            assert!(chosen.len() > 50);
+            assert!(kernels.len() > 1000);
         },
     )]
 }

@@ -1,12 +1,12 @@
 //! LLVM's tools, and numbers that look random.
 
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyroc_code_object::CodeObject;
 use anyroc_emulator::Processor;
-use anyroc_test_support::{Need, Trial, case, on_path, succeed_within};
+use anyroc_test_support::{Need, Trial, case, downloads, on_path, succeed_within};
 use libloading::Library;
 
 /// A way to compile OpenCL C.
@@ -36,14 +36,7 @@ impl Build {
             (22, Gfx942, 2),
         ];
         let make = |(clang, processor, level): (u32, Processor, u8)| {
-            let mut needs = Vec::from(
-                [
-                    format!("clang-{clang}"),
-                    format!("ld.lld-{clang}"),
-                    "clang-19".into(),
-                ]
-                .map(|tool| Need::tool(&tool)),
-            );
+            let mut needs = compiler_needs(clang);
             if clang == 22 {
                 needs.extend([
                     Need::long_run(),
@@ -60,6 +53,58 @@ impl Build {
             })
         };
         usual.into_iter().chain(newest).map(make).collect()
+    }
+
+    /// A case for each processor, with the folder of device libraries that suit its compiler.
+    pub fn library_cases(prefix: &str, check: fn(Self, &Path)) -> Vec<Trial> {
+        let debian = PathBuf::from("/usr/lib/x86_64-linux-gnu/amdgcn/bitcode");
+        let fetched = downloads().join("stacks/6.3/lib/amdgcn/bitcode");
+        let make = |(clang, processor, requirement, folder): (u32, Processor, &str, PathBuf)| {
+            let mut needs = compiler_needs(clang);
+            needs.push(Need::new(
+                requirement,
+                "ROCm's device libraries",
+                folder.exists(),
+            ));
+            let build = Self {
+                clang,
+                processor,
+                level: 2,
+            };
+            case(
+                format!("{prefix}::{}", processor.name()),
+                &needs,
+                move || check(build, &folder),
+            )
+        };
+        [
+            (15, Processor::Gfx900, "tools", debian),
+            (19, Processor::Gfx942, "rocm-6.3", fetched),
+        ]
+        .map(make)
+        .into()
+    }
+
+    pub fn compile_with_libraries(self, source: &str, folder: &Path) -> CodeObject {
+        const LIBRARIES: &str = "ocml ockl oclc_daz_opt_off oclc_finite_only_off oclc_unsafe_math_off \
+            oclc_correctly_rounded_sqrt_on oclc_wavefrontsize64_on";
+        let isa = format!("oclc_isa_version_{}", &self.processor.name()[3..]);
+        let names = LIBRARIES.split(' ').chain([isa.as_str()]);
+        let paths: Vec<_> = names
+            .map(|name| folder.join(name).with_extension("bc"))
+            .collect();
+        let options: Vec<_> = paths
+            .iter()
+            .flat_map(|path| {
+                [
+                    "-Xclang",
+                    "-mlink-builtin-bitcode",
+                    "-Xclang",
+                    path.to_str().unwrap(),
+                ]
+            })
+            .collect();
+        self.compile(source, &options)
     }
 
     pub fn compile(self, source: &str, options: &[&str]) -> CodeObject {
@@ -94,6 +139,17 @@ impl Build {
         );
         CodeObject::parse(fs::read(linked).unwrap()).unwrap()
     }
+}
+
+/// This version of clang and its linker, and the clang that builds for the host.
+pub fn compiler_needs(clang: u32) -> Vec<Need> {
+    [
+        format!("clang-{clang}"),
+        format!("ld.lld-{clang}"),
+        "clang-19".into(),
+    ]
+    .map(|tool| Need::tool(&tool))
+    .into()
 }
 
 /// Compiles OpenCL C for the host, without optimisation.
