@@ -1,0 +1,122 @@
+//! A case, what it needs, and how it ends.
+
+use std::fmt::{self, Display};
+use std::panic::{self, AssertUnwindSafe, Location};
+
+use anyroc::{Feature, Language};
+
+use crate::Subject;
+
+/// Something without which a case is skipped.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Need {
+    /// The device has this feature.
+    Feature(Feature),
+    /// The device runs this language, and a compiler for it is installed.
+    Compiler(Language),
+    /// The [`CountingAllocator`](crate::CountingAllocator) is the global one.
+    CountingAllocator,
+}
+
+/// How a case ended.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Outcome {
+    /// All of its checks held.
+    Passed,
+    /// It does not apply to this device, for this reason.
+    Skipped(String),
+    /// It applies, but this machine lacks the compiler to run it.
+    NoCompiler(String),
+    /// What went wrong.
+    Failed(String),
+}
+
+/// What the body of a case returns. It can also fail by panicking.
+pub type Check<T = ()> = Result<T, Stop>;
+
+/// Ends a case early. `?` makes one from an [`anyroc::Error`], and notes the line.
+#[derive(Clone, Debug)]
+pub struct Stop(pub(crate) Outcome);
+
+impl Stop {
+    /// The case does not apply to this device.
+    pub fn skip(reason: impl Display) -> Self {
+        Self(Outcome::Skipped(reason.to_string()))
+    }
+
+    /// The case has failed.
+    #[track_caller]
+    pub fn fail(cause: impl Display) -> Self {
+        Self(Outcome::Failed(format!("{}: {cause}", Location::caller())))
+    }
+}
+
+impl From<anyroc::Error> for Stop {
+    #[track_caller]
+    fn from(error: anyroc::Error) -> Self {
+        Self::fail(format_args!("{error:?}"))
+    }
+}
+
+type Body = dyn Fn(&Subject) -> Check + Send + Sync;
+
+/// One check of one device.
+pub struct Case {
+    name: String,
+    needs: Vec<Need>,
+    quick: bool,
+    body: Box<Body>,
+}
+
+impl Case {
+    /// A case with no needs. Its name must be unique in its list.
+    pub fn new(name: impl Into<String>, body: impl Fn(&Subject) -> Check + Send + Sync + 'static) -> Self {
+        Self { name: name.into(), needs: Vec::new(), quick: false, body: Box::new(body) }
+    }
+
+    /// Adds a need.
+    #[must_use]
+    pub fn needs(mut self, need: Need) -> Self {
+        self.needs.push(need);
+        self
+    }
+
+    pub(crate) fn quick(mut self) -> Self {
+        self.quick = true;
+        self
+    }
+
+    /// Its name, such as `memory::fills_any_range`.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// Whether it is in the compact set that `anyroc selftest` runs.
+    pub fn is_quick(&self) -> bool {
+        self.quick
+    }
+
+    /// Runs it on this thread, with no time limit.
+    pub fn run(&self, subject: &Subject) -> Outcome {
+        let check = || {
+            self.needs.iter().try_for_each(|&need| subject.provide(need))?;
+            (self.body)(subject)
+        };
+        match panic::catch_unwind(AssertUnwindSafe(check)) {
+            Ok(Ok(())) => Outcome::Passed,
+            Ok(Err(Stop(outcome))) => outcome,
+            Err(payload) => {
+                let text = payload.downcast_ref::<String>().map(String::as_str);
+                let text = text.or(payload.downcast_ref::<&str>().copied());
+                Outcome::Failed(text.unwrap_or("it panicked").to_owned())
+            }
+        }
+    }
+}
+
+impl fmt::Debug for Case {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Case").field("name", &self.name).field("needs", &self.needs).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,36 @@
+//! The cases that every anyroc backend must pass.
+//!
+//! - **A case is written once**, against the public API, and declares what it [needs](Need).
+//!   Absent means skipped, with the reason; broken means failed.
+//! - **It needs no compiler** on gfx900 and gfx942, for which the kernels are prebuilt. Other
+//!   devices compile them, so one binary runs anywhere, with no files beside it.
+//! - **A [`Worker`] runs cases in a child process**, so that a hang or an abort in a driver fails
+//!   one case, and the rest go on.
+//!
+//! To check a backend of your own, register it and run the cases on it:
+//!
+//! ```
+//! use anyroc::Selector;
+//! use anyroc_conformance::{Outcome, Subject};
+//!
+//! let subject = Subject::open(Selector::new().backend("emu"))?;
+//! for case in anyroc_conformance::cases().iter().filter(|case| case.is_quick()) {
+//!     if let Outcome::Failed(why) = case.run(&subject) {
+//!         panic!("{}: {why}", case.name());
+//!     }
+//! }
+//! # Ok::<(), anyroc::Error>(())
+//! ```
+
+mod allocator;
+mod case;
+mod cases;
+mod kernels;
+mod subject;
+mod worker;
+
+pub use allocator::CountingAllocator;
+pub use case::{Case, Check, Need, Outcome, Stop};
+pub use cases::cases;
+pub use subject::Subject;
+pub use worker::{Worker, serve};

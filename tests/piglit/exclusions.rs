@@ -1,0 +1,33 @@
+//! The tests that are not run, and why.
+
+use anyroc::{CodeFormat, Device};
+
+pub struct Exclusion {
+    /// The start of the test's path.
+    pub file: &'static str,
+    /// The name of one of its launches, or `None` for all.
+    pub launch: Option<&'static str>,
+    pub applies: fn(&Device) -> bool,
+    pub reason: &'static str,
+}
+
+const fn file(file: &'static str, applies: fn(&Device) -> bool, reason: &'static str) -> Exclusion {
+    Exclusion { file, launch: None, applies, reason }
+}
+
+fn everywhere(_: &Device) -> bool {
+    true
+}
+
+/// Whether OpenCL C goes to the driver's own compiler.
+pub fn has_own_compiler(device: &Device) -> bool {
+    device.info().formats.contains(&CodeFormat::OpenCl)
+}
+
+pub const EXCLUSIONS: &[Exclusion] = &[
+    file("image-", everywhere, "anyroc has no images"),
+    file("sampler.cl", everywhere, "anyroc has no samplers"),
+    file("global-offset.cl", everywhere, "anyroc has no global offsets"),
+    file("program-tester-check-", everywhere, "it tests piglit's own runner, with a group that no device takes"),
+    file("get-work-dim.cl", |device| device.backend() == "hip", "HIP always reports three dimensions"),
+];
