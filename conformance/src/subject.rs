@@ -134,8 +134,10 @@ fn load(device: &Device, bundle: &[u8], source: Source) -> Check<Program> {
 
 #[track_caller]
 fn unless_no_compiler(compiled: anyroc::Result<Program>) -> Check<Program> {
+    // A clang without AMD's headers and device libraries is tried, and adds this note to its errors.
+    let is_partial = |error: &anyroc::Error| error.log().is_some_and(|log| log.contains("this compiler lacks"));
     match compiled {
-        Err(error) if error.kind() == ErrorKind::NotInstalled => Err(Stop(Outcome::NoCompiler(error.to_string()))),
+        Err(error) if error.kind() == ErrorKind::NotInstalled || is_partial(&error) => Err(Stop(Outcome::NoCompiler(error.to_string()))),
         other => Ok(other?),
     }
 }
