@@ -44,7 +44,7 @@ fn assert_steps(queue: &Queue, data: &Buffer<u32>, adds: impl IntoIterator<Item 
 }
 
 fn a_replay_equals_direct_calls(subject: &Subject) -> Check {
-    fn sequence(commands: &mut impl Commands, stepper: &Stepper, [a, b]: &[Buffer<u32>; 2]) -> Check {
+    fn sequence(mut commands: impl Commands, stepper: &Stepper, [a, b]: &[Buffer<u32>; 2]) -> Check {
         // SAFETY: each work-item touches its own element.
         unsafe { commands.launch(&stepper.advance, Stepper::grid(), (b, a, 1u32)) }?;
         commands.fill(&a.slice(..16)?, 5)?;
@@ -53,13 +53,13 @@ fn a_replay_equals_direct_calls(subject: &Subject) -> Check {
         unsafe { commands.launch(&stepper.advance, Stepper::grid(), (a, a, 2u32)) }?;
         Ok(())
     }
-    let (mut queue, stepper, mut batch) = (subject.queue()?, subject.stepper()?, subject.device().batch());
+    let (queue, stepper, mut batch) = (subject.queue()?, subject.stepper()?, subject.device().batch());
     let mut model: Vec<u32> = (0..64).collect();
     let direct = [queue.upload(&model)?, queue.zeros(64)?];
     let recorded = [queue.upload(&model)?, queue.zeros(64)?];
     sequence(&mut batch, &stepper, &recorded)?;
     for _ in 0..3 {
-        sequence(&mut queue, &stepper, &direct)?;
+        sequence(&queue, &stepper, &direct)?;
         replay(&queue, &mut batch)?;
         model = (0..64).map(|i| if i < 16 { advanced(5, [2]) } else { advanced(model[i - 16], [1, 2]) }).collect();
     }

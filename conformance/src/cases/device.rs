@@ -12,7 +12,9 @@ pub(super) fn cases() -> Vec<Case> {
 
 const _: () = {
     const fn crosses_threads<T: Send + Sync>() {}
-    crosses_threads::<(Device, Queue, Program, Kernel, Buffer<u8>, Event, Batch)>();
+    crosses_threads::<(Device, Queue, Program, Kernel, Buffer<u8>, Event)>();
+    const fn moves_between_threads<T: Send>() {}
+    moves_between_threads::<Batch>();
 };
 
 fn describes_itself(subject: &Subject) -> Check {
