@@ -71,8 +71,16 @@ pub struct Case {
 
 impl Case {
     /// A case with no needs. Its name must be unique in its list.
-    pub fn new(name: impl Into<String>, body: impl Fn(&Subject) -> Check + Send + Sync + 'static) -> Self {
-        Self { name: name.into(), needs: Vec::new(), quick: false, body: Box::new(body) }
+    pub fn new(
+        name: impl Into<String>,
+        body: impl Fn(&Subject) -> Check + Send + Sync + 'static,
+    ) -> Self {
+        Self {
+            name: name.into(),
+            needs: Vec::new(),
+            quick: false,
+            body: Box::new(body),
+        }
     }
 
     /// Adds a need.
@@ -100,7 +108,9 @@ impl Case {
     /// Runs it on this thread, with no time limit.
     pub fn run(&self, subject: &Subject) -> Outcome {
         let check = || {
-            self.needs.iter().try_for_each(|&need| subject.provide(need))?;
+            self.needs
+                .iter()
+                .try_for_each(|&need| subject.provide(need))?;
             (self.body)(subject)
         };
         match panic::catch_unwind(AssertUnwindSafe(check)) {
@@ -117,6 +127,9 @@ impl Case {
 
 impl fmt::Debug for Case {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Case").field("name", &self.name).field("needs", &self.needs).finish_non_exhaustive()
+        f.debug_struct("Case")
+            .field("name", &self.name)
+            .field("needs", &self.needs)
+            .finish_non_exhaustive()
     }
 }

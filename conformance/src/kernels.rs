@@ -11,7 +11,11 @@ macro_rules! prebuilt {
 }
 
 /// By code object version.
-pub(crate) const COMMON: [(u32, &[u8]); 3] = [(4, prebuilt!("common-v4")), (5, prebuilt!("common-v5")), (6, prebuilt!("common-v6"))];
+pub(crate) const COMMON: [(u32, &[u8]); 3] = [
+    (4, prebuilt!("common-v4")),
+    (5, prebuilt!("common-v5")),
+    (6, prebuilt!("common-v6")),
+];
 pub(crate) const CPP: [(u32, &[u8]); 2] = [(4, prebuilt!("cpp-v4")), (5, prebuilt!("cpp-v5"))];
 pub(crate) const INIT: &[u8] = prebuilt!("init-v4");
 
@@ -49,7 +53,8 @@ pub(crate) fn answer_source(language: Language) -> Source {
 
 /// What the kernel `advance` makes of `value` when it is given each of `adds` in turn.
 pub(crate) fn advanced(value: u32, adds: impl IntoIterator<Item = u32>) -> u32 {
-    adds.into_iter().fold(value, |value, add| value.wrapping_mul(3).wrapping_add(add))
+    adds.into_iter()
+        .fold(value, |value, add| value.wrapping_mul(3).wrapping_add(add))
 }
 
 /// The kernels `advance` and `advance_late`, with which cases see the order that work ran in.
@@ -74,9 +79,21 @@ impl Stepper {
         Ok(unsafe { queue.launch(&self.advance, Self::grid(), (to, from, add)) }?)
     }
 
-    pub fn slow_step(&self, queue: &Queue, to: &Buffer<u32>, from: &Buffer<u32>, add: u32) -> Check {
+    pub fn slow_step(
+        &self,
+        queue: &Queue,
+        to: &Buffer<u32>,
+        from: &Buffer<u32>,
+        add: u32,
+    ) -> Check {
         assert!(to.len() >= Self::LEN && from.len() >= Self::LEN);
         // SAFETY: each work-item touches its own element.
-        Ok(unsafe { queue.launch(&self.advance_late, Self::grid(), (to, from, add, self.rounds)) }?)
+        Ok(unsafe {
+            queue.launch(
+                &self.advance_late,
+                Self::grid(),
+                (to, from, add, self.rounds),
+            )
+        }?)
     }
 }

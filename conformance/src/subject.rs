@@ -22,7 +22,13 @@ impl Subject {
     /// Opens the device that `selector` picks. Some cases open it again.
     pub fn open(selector: Selector) -> anyroc::Result<Self> {
         let (common, cpp, rounds) = Default::default();
-        Ok(Self { device: selector.open()?, selector, common, cpp, rounds })
+        Ok(Self {
+            device: selector.open()?,
+            selector,
+            common,
+            cpp,
+            rounds,
+        })
     }
 
     /// The device.
@@ -41,14 +47,19 @@ impl Subject {
     pub(crate) fn provide(&self, need: Need) -> Check {
         let absence = match need {
             Need::Feature(feature) if self.device.info().has(feature) => return Ok(()),
-            Need::Feature(Feature::Language(language)) => format!("the device does not run {language}"),
-            Need::Feature(Feature::CodeObjects) => "the device does not load AMD code objects".into(),
+            Need::Feature(Feature::Language(language)) => {
+                format!("the device does not run {language}")
+            }
+            Need::Feature(Feature::CodeObjects) => {
+                "the device does not load AMD code objects".into()
+            }
             Need::Feature(feature) => format!("the device lacks {feature:?}"),
             Need::CountingAllocator if allocator::is_installed() => return Ok(()),
             Need::CountingAllocator => "the program does not count allocations".into(),
             Need::Compiler(language) => {
                 self.provide(Need::Feature(Feature::Language(language)))?;
-                return unless_no_compiler(self.device.compile(kernels::answer_source(language))).map(drop);
+                return unless_no_compiler(self.device.compile(kernels::answer_source(language)))
+                    .map(drop);
             }
         };
         Err(Stop::skip(absence))
@@ -60,15 +71,25 @@ impl Subject {
     }
 
     pub(crate) fn common(&self) -> Check<Program> {
-        self.common.get_or_init(|| Self::load_common(&self.device)).clone()
+        self.common
+            .get_or_init(|| Self::load_common(&self.device))
+            .clone()
     }
 
     /// A new copy of `cpp.hip`.
     pub(crate) fn load_cpp(&self) -> Check<Program> {
         self.provide(Need::Feature(Feature::Language(Language::Hip)))?;
         // Only from version 5 on does the runtime have to find the size of the stack.
-        let newest = self.device.info().max_code_object_version().is_some_and(|version| version >= 5);
-        load(&self.device, kernels::CPP[usize::from(newest)].1, kernels::cpp_source())
+        let newest = self
+            .device
+            .info()
+            .max_code_object_version()
+            .is_some_and(|version| version >= 5);
+        load(
+            &self.device,
+            kernels::CPP[usize::from(newest)].1,
+            kernels::cpp_source(),
+        )
     }
 
     pub(crate) fn cpp(&self) -> Check<Program> {
@@ -82,7 +103,9 @@ impl Subject {
     /// A kernel that `common.cl` has only as OpenCL C, or only with an optional feature.
     pub(crate) fn optional_kernel(&self, name: &str) -> Check<Kernel> {
         match self.common()?.kernel(name) {
-            Err(error) if error.kind() == ErrorKind::NotFound => Err(Stop::skip(format!("the device's language cannot express {name}"))),
+            Err(error) if error.kind() == ErrorKind::NotFound => Err(Stop::skip(format!(
+                "the device's language cannot express {name}"
+            ))),
             kernel => Ok(kernel?),
         }
     }
@@ -122,12 +145,18 @@ impl Subject {
 }
 
 fn stepper(program: &Program, rounds: u32) -> Check<Stepper> {
-    Ok(Stepper { advance: program.kernel("advance")?, advance_late: program.kernel("advance_late")?, rounds })
+    Ok(Stepper {
+        advance: program.kernel("advance")?,
+        advance_late: program.kernel("advance_late")?,
+        rounds,
+    })
 }
 
 fn load(device: &Device, bundle: &[u8], source: Source) -> Check<Program> {
     match device.load(bundle) {
-        Err(error) if error.kind() == ErrorKind::NoCodeForDevice => unless_no_compiler(device.compile(source)),
+        Err(error) if error.kind() == ErrorKind::NoCodeForDevice => {
+            unless_no_compiler(device.compile(source))
+        }
         loaded => Ok(loaded?),
     }
 }
@@ -135,9 +164,15 @@ fn load(device: &Device, bundle: &[u8], source: Source) -> Check<Program> {
 #[track_caller]
 fn unless_no_compiler(compiled: anyroc::Result<Program>) -> Check<Program> {
     // A clang without AMD's headers and device libraries is tried, and adds this note to its errors.
-    let is_partial = |error: &anyroc::Error| error.log().is_some_and(|log| log.contains("this compiler lacks"));
+    let is_partial = |error: &anyroc::Error| {
+        error
+            .log()
+            .is_some_and(|log| log.contains("this compiler lacks"))
+    };
     match compiled {
-        Err(error) if error.kind() == ErrorKind::NotInstalled || is_partial(&error) => Err(Stop(Outcome::NoCompiler(error.to_string()))),
+        Err(error) if error.kind() == ErrorKind::NotInstalled || is_partial(&error) => {
+            Err(Stop(Outcome::NoCompiler(error.to_string())))
+        }
         other => Ok(other?),
     }
 }
@@ -145,7 +180,9 @@ fn unless_no_compiler(compiled: anyroc::Result<Program>) -> Check<Program> {
 #[track_caller]
 pub(crate) fn unless_other_target(loaded: anyroc::Result<Program>) -> Check<Program> {
     match loaded {
-        Err(error) if error.kind() == ErrorKind::NoCodeForDevice => Err(Stop::skip("the kernel is prebuilt for gfx900 and gfx942 alone")),
+        Err(error) if error.kind() == ErrorKind::NoCodeForDevice => Err(Stop::skip(
+            "the kernel is prebuilt for gfx900 and gfx942 alone",
+        )),
         other => Ok(other?),
     }
 }

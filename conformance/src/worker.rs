@@ -56,21 +56,38 @@ pub struct Worker {
 impl Worker {
     /// `command` starts a program that calls [`serve`]. It is killed if a case outlasts `time_limit`.
     pub fn new(command: Command, time_limit: Duration) -> Self {
-        Self { command, time_limit, process: None }
+        Self {
+            command,
+            time_limit,
+            process: None,
+        }
     }
 
     /// Runs the child's case of the same name. A failure includes what the child printed.
     pub fn run(&mut self, case: &Case) -> Outcome {
-        let mut process = match self.process.take().map_or_else(|| Process::start(&mut self.command), Ok) {
+        let mut process = match self
+            .process
+            .take()
+            .map_or_else(|| Process::start(&mut self.command), Ok)
+        {
             Ok(process) => process,
-            Err(error) => return Outcome::Failed(format!("cannot start {:?}: {error}", self.command.get_program())),
+            Err(error) => {
+                return Outcome::Failed(format!(
+                    "cannot start {:?}: {error}",
+                    self.command.get_program()
+                ));
+            }
         };
         if let Some(stdin) = &mut process.child.stdin {
             // If the child has died, listening tells more than this error would.
             let _ = writeln!(stdin, "{}", case.name());
         }
         let cause = match process.listen(self.time_limit) {
-            Heard::Reply(Outcome::Failed(cause)) | Heard::Exit { success: _, how: cause } => cause,
+            Heard::Reply(Outcome::Failed(cause))
+            | Heard::Exit {
+                success: _,
+                how: cause,
+            } => cause,
             Heard::Reply(outcome) => {
                 process.output.clear();
                 self.process = Some(process);
@@ -87,7 +104,10 @@ impl Worker {
         };
         drop(process.child.stdin.take());
         match process.listen(self.time_limit) {
-            Heard::Exit { success: false, how } => Err(process.with_output(how)),
+            Heard::Exit {
+                success: false,
+                how,
+            } => Err(process.with_output(how)),
             _ => Ok(()),
         }
     }
@@ -108,7 +128,11 @@ enum Heard {
 impl Process {
     fn start(command: &mut Command) -> io::Result<Self> {
         let (reader, writer) = io::pipe()?;
-        let child = command.stdin(Stdio::piped()).stdout(writer.try_clone()?).stderr(writer).spawn();
+        let child = command
+            .stdin(Stdio::piped())
+            .stdout(writer.try_clone()?)
+            .stderr(writer)
+            .spawn();
         // The command would keep the pipe open, and its end would never be seen.
         command.stdout(Stdio::null()).stderr(Stdio::null());
         let (sender, lines) = mpsc::channel();
@@ -116,7 +140,11 @@ impl Process {
             let mut lines = BufReader::new(reader).split(b'\n').map_while(Result::ok);
             lines.try_for_each(|line| sender.send(String::from_utf8_lossy(&line).into_owned()))
         });
-        Ok(Self { child: child?, lines, output: String::new() })
+        Ok(Self {
+            child: child?,
+            lines,
+            output: String::new(),
+        })
     }
 
     fn listen(&mut self, time_limit: Duration) -> Heard {
@@ -136,14 +164,20 @@ impl Process {
                 // A process that the child started may hold the pipe open after it has gone.
                 Err(quiet) => match self.child.try_wait() {
                     Ok(Some(status)) => {
-                        return Heard::Exit { success: status.success(), how: format!("the process ended with {status}") };
+                        return Heard::Exit {
+                            success: status.success(),
+                            how: format!("the process ended with {status}"),
+                        };
                     }
                     _ if quiet == RecvTimeoutError::Disconnected => thread::sleep(POLL / 10),
                     _ => {}
                 },
             }
         }
-        Heard::Exit { success: false, how: format!("stopped after {time_limit:?}, its time limit") }
+        Heard::Exit {
+            success: false,
+            how: format!("stopped after {time_limit:?}, its time limit"),
+        }
     }
 
     fn with_output(&self, cause: String) -> String {
@@ -185,7 +219,10 @@ mod tests {
         done; exit 3"#;
         let mut worker = shell(script, Duration::from_secs(60));
         let cause = failure(&mut worker, "crash");
-        assert!(cause.contains("SIGKILL") && cause.contains("last words"), "{cause}");
+        assert!(
+            cause.contains("SIGKILL") && cause.contains("last words"),
+            "{cause}"
+        );
         assert_eq!(worker.run(&Case::new("next", |_| Ok(()))), Outcome::Passed);
         assert!(worker.finish().unwrap_err().contains("exit status: 3"));
     }

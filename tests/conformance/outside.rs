@@ -6,7 +6,9 @@
 
 use std::mem::MaybeUninit;
 
-use anyroc::backend::{Backend, Device, Event, Image, Launch, Memory, MemoryKind, Program, Queue, Region, Settings};
+use anyroc::backend::{
+    Backend, Device, Event, Image, Launch, Memory, MemoryKind, Program, Queue, Region, Settings,
+};
 use anyroc::{DeviceInfo, Result};
 use anyroc_emu::Emu;
 
@@ -39,7 +41,10 @@ unsafe impl Backend for Outside {
 
     fn open(&self, index: usize, settings: &Settings) -> Result<Box<dyn Device>> {
         let inner = Emu.open(index, settings)?;
-        Ok(Box::new(OutsideDevice { info: describe(inner.info().clone()), inner }))
+        Ok(Box::new(OutsideDevice {
+            info: describe(inner.info().clone()),
+            inner,
+        }))
     }
 }
 
@@ -86,7 +91,11 @@ unsafe impl Queue for OutsideQueue {
     }
 
     unsafe fn copy(&mut self, to: Region<'_>, from: Region<'_>, size: usize) -> Result<()> {
-        assert!(size > 0 && (to.memory.handle() != from.memory.handle() || to.offset.abs_diff(from.offset) >= size));
+        assert!(
+            size > 0
+                && (to.memory.handle() != from.memory.handle()
+                    || to.offset.abs_diff(from.offset) >= size)
+        );
         // SAFETY: as above.
         unsafe { self.0.copy(to, from, size) }
     }

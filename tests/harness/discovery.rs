@@ -49,7 +49,9 @@ pub fn selector(backend: &str, device: &str) -> Selector {
     let selector = Selector::new().backend(backend);
     match device.parse::<usize>() {
         Ok(index) => selector.device(index),
-        Err(_) => selector.device(0).config(Config::from_toml(&format!("emu.target = '{device}'")).expect("it is TOML")),
+        Err(_) => selector
+            .device(0)
+            .config(Config::from_toml(&format!("emu.target = '{device}'")).expect("it is TOML")),
     }
 }
 
@@ -58,40 +60,83 @@ pub fn print_devices(backend: &str) {
     let start = Barrier::new(8);
     let list = || {
         start.wait();
-        let devices = Selector::new().backend(backend).survey().unwrap().remove(0).devices;
+        let devices = Selector::new()
+            .backend(backend)
+            .survey()
+            .unwrap()
+            .remove(0)
+            .devices;
         devices.map_err(|error| (error.kind(), error.to_string()))
     };
-    let lists: Vec<_> = thread::scope(|scope| [(); 8].map(|()| scope.spawn(list)).map(|thread| thread.join().unwrap()).into());
-    assert!(lists.iter().all(|list| *list == lists[0]), "eight threads found different devices: {lists:#?}");
+    let lists: Vec<_> = thread::scope(|scope| {
+        [(); 8]
+            .map(|()| scope.spawn(list))
+            .map(|thread| thread.join().unwrap())
+            .into()
+    });
+    assert!(
+        lists.iter().all(|list| *list == lists[0]),
+        "eight threads found different devices: {lists:#?}"
+    );
     match &lists[0] {
-        Ok(devices) => devices.iter().for_each(|device| println!("device: {}", device.name)),
-        Err((ErrorKind::NotInstalled | ErrorKind::NoDevice | ErrorKind::NoPermission, why)) => println!("absent: {why}"),
+        Ok(devices) => devices
+            .iter()
+            .for_each(|device| println!("device: {}", device.name)),
+        Err((ErrorKind::NotInstalled | ErrorKind::NoDevice | ErrorKind::NoPermission, why)) => {
+            println!("absent: {why}")
+        }
         Err(failure) => panic!("{failure:?}"),
     }
 }
 
 /// Adds a trial for each backend, which shows why it has no devices if it has none.
 pub fn find(trials: &mut Vec<Trial>) -> Vec<Place> {
-    let named = env::var("ANYROC_BACKEND").ok().filter(|names| !names.is_empty());
+    let named = env::var("ANYROC_BACKEND")
+        .ok()
+        .filter(|names| !names.is_empty());
     let backends = match &named {
-        Some(names) => names.to_lowercase().split(',').map(|name| name.trim().replace("ocl", "opencl")).collect(),
+        Some(names) => names
+            .to_lowercase()
+            .split(',')
+            .map(|name| name.trim().replace("ocl", "opencl"))
+            .collect(),
         None => anyroc::backend_names(),
     };
     let mut places = Vec::new();
     for backend in backends {
         let output = output_within(120, this_program().args(["--discover", &backend]));
-        let (stdout, stderr) = (String::from_utf8_lossy(&output.stdout), String::from_utf8_lossy(&output.stderr));
-        for (index, name) in stdout.lines().filter_map(|line| line.strip_prefix("device: ")).enumerate() {
-            let devices = if backend == "emu" { EMULATED_TARGETS.map(String::from).into() } else { vec![index.to_string()] };
-            places.extend(devices.into_iter().map(|device| Place { backend: backend.clone(), device, name: name.into() }));
+        let (stdout, stderr) = (
+            String::from_utf8_lossy(&output.stdout),
+            String::from_utf8_lossy(&output.stderr),
+        );
+        for (index, name) in stdout
+            .lines()
+            .filter_map(|line| line.strip_prefix("device: "))
+            .enumerate()
+        {
+            let devices = if backend == "emu" {
+                EMULATED_TARGETS.map(String::from).into()
+            } else {
+                vec![index.to_string()]
+            };
+            places.extend(devices.into_iter().map(|device| Place {
+                backend: backend.clone(),
+                device,
+                name: name.into(),
+            }));
         }
         let result = match stdout.split_once("absent: ") {
             _ if !output.status.success() => Err(format!("{}\n{stderr}", output.status).into()),
             Some((_, why)) if named.is_some() || is_required(&backend) => Err(why.into()),
-            Some((_, why)) => Ok(Completion::ignored_with(why.lines().next().unwrap_or_default())),
+            Some((_, why)) => Ok(Completion::ignored_with(
+                why.lines().next().unwrap_or_default(),
+            )),
             None => Ok(Completion::Completed),
         };
-        trials.push(Trial::ignorable_test(format!("{backend}::eight_threads_find_the_same_devices"), || result));
+        trials.push(Trial::ignorable_test(
+            format!("{backend}::eight_threads_find_the_same_devices"),
+            || result,
+        ));
     }
     places
 }

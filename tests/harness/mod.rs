@@ -24,18 +24,36 @@ struct Bench {
 
 impl Bench {
     fn new(place: Place, processes: usize) -> Self {
-        let seconds = env::var("ANYROC_TEST_SECONDS").map_or(120, |text| text.parse().expect("ANYROC_TEST_SECONDS is a number"));
-        let worker = |_| Mutex::new(Worker::new(place.worker_command(), Duration::from_secs(seconds)));
-        Self { workers: (0..processes).map(worker).collect(), place, counts: Mutex::default() }
+        let seconds = env::var("ANYROC_TEST_SECONDS").map_or(120, |text| {
+            text.parse().expect("ANYROC_TEST_SECONDS is a number")
+        });
+        let worker = |_| {
+            Mutex::new(Worker::new(
+                place.worker_command(),
+                Duration::from_secs(seconds),
+            ))
+        };
+        Self {
+            workers: (0..processes).map(worker).collect(),
+            place,
+            counts: Mutex::default(),
+        }
     }
 
     fn run(&self, case: &Case) -> Result<Completion, Failed> {
-        let idle = self.workers.iter().find_map(|worker| worker.try_lock().ok());
-        let outcome = idle.unwrap_or_else(|| self.workers[0].lock().unwrap()).run(case);
+        let idle = self
+            .workers
+            .iter()
+            .find_map(|worker| worker.try_lock().ok());
+        let outcome = idle
+            .unwrap_or_else(|| self.workers[0].lock().unwrap())
+            .run(case);
         let (column, result) = match outcome {
             Outcome::Passed => (0, Ok(Completion::Completed)),
             Outcome::Skipped(reason) => (1, Ok(Completion::ignored_with(reason))),
-            Outcome::NoCompiler(_) if !self.place.must_compile() => (1, Ok(Completion::ignored_with("needs a compiler"))),
+            Outcome::NoCompiler(_) if !self.place.must_compile() => {
+                (1, Ok(Completion::ignored_with("needs a compiler")))
+            }
             Outcome::NoCompiler(cause) | Outcome::Failed(cause) => (2, Err(cause.into())),
         };
         self.counts.lock().unwrap()[column] += 1;
@@ -47,10 +65,19 @@ impl Bench {
         let [passed, skipped, failed] = *self.counts.lock().unwrap();
         let label = self.place.label();
         if passed + skipped + failed > 0 {
-            println!("{label:<11} {passed:>4} passed {skipped:>4} skipped {failed:>4} failed   {}", self.place.name);
+            println!(
+                "{label:<11} {passed:>4} passed {skipped:>4} skipped {failed:>4} failed   {}",
+                self.place.name
+            );
         }
-        let failures = self.workers.iter().filter_map(|worker| worker.lock().unwrap().finish().err());
-        failures.inspect(|cause| println!("{label} FAILED at exit: {cause}")).count() == 0
+        let failures = self
+            .workers
+            .iter()
+            .filter_map(|worker| worker.lock().unwrap().finish().err());
+        failures
+            .inspect(|cause| println!("{label} FAILED at exit: {cause}"))
+            .count()
+            == 0
     }
 }
 
@@ -65,7 +92,8 @@ pub fn main(cases: Vec<Case>, processes: usize, others: Vec<Trial>) -> ExitCode 
     match words.iter().map(String::as_str).collect::<Vec<_>>()[..] {
         ["--discover", backend] => discovery::print_devices(backend),
         ["--serve", backend, device] => {
-            anyroc_conformance::serve(discovery::selector(backend, device), &cases).expect("the parent is listening");
+            anyroc_conformance::serve(discovery::selector(backend, device), &cases)
+                .expect("the parent is listening");
         }
         _ => return run_everywhere(cases, processes, others),
     }
@@ -74,15 +102,26 @@ pub fn main(cases: Vec<Case>, processes: usize, others: Vec<Trial>) -> ExitCode 
 
 fn run_everywhere(cases: Vec<Case>, processes: usize, mut trials: Vec<Trial>) -> ExitCode {
     let arguments = Arguments::from_args();
-    let benches: Vec<_> = discovery::find(&mut trials).into_iter().map(|place| Arc::new(Bench::new(place, processes))).collect();
+    let benches: Vec<_> = discovery::find(&mut trials)
+        .into_iter()
+        .map(|place| Arc::new(Bench::new(place, processes)))
+        .collect();
     // Neighbours are on different devices, so that they can run side by side.
     for case in cases.into_iter().map(Arc::new) {
         for bench in &benches {
-            let (name, bench, case) = (format!("{}::{}", bench.place.label(), case.name()), bench.clone(), case.clone());
+            let (name, bench, case) = (
+                format!("{}::{}", bench.place.label(), case.name()),
+                bench.clone(),
+                case.clone(),
+            );
             trials.push(Trial::ignorable_test(name, move || bench.run(&case)));
         }
     }
     let conclusion = libtest_mimic::run(&arguments, trials);
     let bad_exits = benches.iter().filter(|bench| !bench.finish()).count();
-    if bad_exits > 0 { ExitCode::FAILURE } else { conclusion.exit_code() }
+    if bad_exits > 0 {
+        ExitCode::FAILURE
+    } else {
+        conclusion.exit_code()
+    }
 }

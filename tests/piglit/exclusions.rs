@@ -12,7 +12,12 @@ pub struct Exclusion {
 }
 
 const fn file(file: &'static str, applies: fn(&Device) -> bool, reason: &'static str) -> Exclusion {
-    Exclusion { file, launch: None, applies, reason }
+    Exclusion {
+        file,
+        launch: None,
+        applies,
+        reason,
+    }
 }
 
 fn everywhere(_: &Device) -> bool {
@@ -27,7 +32,19 @@ pub fn has_own_compiler(device: &Device) -> bool {
 pub const EXCLUSIONS: &[Exclusion] = &[
     file("image-", everywhere, "anyroc has no images"),
     file("sampler.cl", everywhere, "anyroc has no samplers"),
-    file("global-offset.cl", everywhere, "anyroc has no global offsets"),
-    file("program-tester-check-", everywhere, "it tests piglit's own runner, with a group that no device takes"),
-    file("get-work-dim.cl", |device| device.backend() == "hip", "HIP always reports three dimensions"),
+    file(
+        "global-offset.cl",
+        everywhere,
+        "anyroc has no global offsets",
+    ),
+    file(
+        "program-tester-check-",
+        everywhere,
+        "it tests piglit's own runner, with a group that no device takes",
+    ),
+    file(
+        "get-work-dim.cl",
+        |device| device.backend() == "hip",
+        "HIP always reports three dimensions",
+    ),
 ];

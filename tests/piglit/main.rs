@@ -13,7 +13,9 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::{fs, thread};
 
-use anyroc::{ArgList, Feature, Grid, GroupMemory, Language, Null, ParamKind, Program, Queue, Source};
+use anyroc::{
+    ArgList, Feature, Grid, GroupMemory, Language, Null, ParamKind, Program, Queue, Source,
+};
 use anyroc_conformance::{Case, Check, Stop, Subject};
 use anyroc_test_support::{Need, case, downloads, test_all};
 use exclusions::{EXCLUSIONS, Exclusion, has_own_compiler};
@@ -27,50 +29,96 @@ fn main() -> ExitCode {
     names.sort();
     let found = names.len();
     let mut others = vec![
-        case("comparisons_find_what_differs", &[], values::comparisons_find_what_differs),
-        case("the_tests_are_there", &[Need::file(FOLDER)], move || assert!(found > 190, "only {found} were found")),
+        case(
+            "comparisons_find_what_differs",
+            &[],
+            values::comparisons_find_what_differs,
+        ),
+        case("the_tests_are_there", &[Need::file(FOLDER)], move || {
+            assert!(found > 190, "only {found} were found")
+        }),
     ];
-    let (chosen, left_out): (Vec<_>, Vec<_>) = names.into_iter().enumerate().partition(|(index, name)| is_chosen(*index, name));
+    let (chosen, left_out): (Vec<_>, Vec<_>) = names
+        .into_iter()
+        .enumerate()
+        .partition(|(index, name)| is_chosen(*index, name));
     if !left_out.is_empty() {
-        others.push(case(format!("{}_files_beyond_the_sample", left_out.len()), &[Need::long_run()], || unreachable!()));
+        others.push(case(
+            format!("{}_files_beyond_the_sample", left_out.len()),
+            &[Need::long_run()],
+            || unreachable!(),
+        ));
     }
-    let cases = chosen.iter().flat_map(|(_, name)| cases_of(&root, name)).collect();
-    harness::main(cases, thread::available_parallelism().map_or(1, |cores| cores.get().min(4)), others)
+    let cases = chosen
+        .iter()
+        .flat_map(|(_, name)| cases_of(&root, name))
+        .collect();
+    harness::main(
+        cases,
+        thread::available_parallelism().map_or(1, |cores| cores.get().min(4)),
+        others,
+    )
 }
 
 /// Half of the files test atomics, and differ little.
 fn is_chosen(index: usize, name: &str) -> bool {
-    test_all() || index.is_multiple_of(if name.starts_with("builtin/atomic/") { 20 } else { 5 })
+    test_all()
+        || index.is_multiple_of(if name.starts_with("builtin/atomic/") {
+            20
+        } else {
+            5
+        })
 }
 
 fn test_names(root: &Path, folder: &Path) -> Vec<String> {
-    let entries = fs::read_dir(root.join(folder)).into_iter().flatten().flatten();
+    let entries = fs::read_dir(root.join(folder))
+        .into_iter()
+        .flatten()
+        .flatten();
     let names_at = |path: PathBuf| match path.extension().and_then(|extension| extension.to_str()) {
         Some("cl" | "program_test") => vec![path.to_string_lossy().into_owned()],
         _ => test_names(root, &path),
     };
-    entries.flat_map(|entry| names_at(folder.join(entry.file_name()))).collect()
+    entries
+        .flat_map(|entry| names_at(folder.join(entry.file_name())))
+        .collect()
 }
 
 /// One case for the file, and one for each launch that some device leaves out, so that its skip shows.
 fn cases_of(root: &Path, name: &str) -> Vec<Case> {
-    let exclusions: Vec<_> = EXCLUSIONS.iter().filter(|exclusion| name.starts_with(exclusion.file)).collect();
-    let apart: Vec<_> = exclusions.iter().filter_map(|exclusion| exclusion.launch).collect();
+    let exclusions: Vec<_> = EXCLUSIONS
+        .iter()
+        .filter(|exclusion| name.starts_with(exclusion.file))
+        .collect();
+    let apart: Vec<_> = exclusions
+        .iter()
+        .filter_map(|exclusion| exclusion.launch)
+        .collect();
     let case_of = |part: Option<&'static str>| {
         let (path, exclusions, apart) = (root.join(name), exclusions.clone(), apart.clone());
         let run = move |subject: &Subject| {
-            let applies = |exclusion: &&&Exclusion| (exclusion.launch.is_none() || exclusion.launch == part) && (exclusion.applies)(subject.device());
+            let applies = |exclusion: &&&Exclusion| {
+                (exclusion.launch.is_none() || exclusion.launch == part)
+                    && (exclusion.applies)(subject.device())
+            };
             if let Some(exclusion) = exclusions.iter().find(applies) {
                 return Err(Stop::skip(exclusion.reason));
             }
             let mut spec = Spec::read(&path).map_err(Stop::fail)?;
-            spec.launches.retain(|launch| apart.iter().copied().find(|name| *name == launch.name) == part);
+            spec.launches
+                .retain(|launch| apart.iter().copied().find(|name| *name == launch.name) == part);
             run_file(subject, &spec)
         };
         let name = part.map_or(name.to_owned(), |launch| format!("{name}::{launch}"));
         Case::new(name, run).needs(anyroc_conformance::Need::Compiler(Language::OpenCl))
     };
-    apart.iter().copied().map(Some).chain([None]).map(case_of).collect()
+    apart
+        .iter()
+        .copied()
+        .map(Some)
+        .chain([None])
+        .map(case_of)
+        .collect()
 }
 
 fn run_file(subject: &Subject, spec: &Spec) -> Check {
@@ -79,18 +127,29 @@ fn run_file(subject: &Subject, spec: &Spec) -> Check {
         return Err(Stop::skip("it is written for AMD GPUs"));
     }
     if spec.needs_opencl_2 && !info.has(Feature::CodeObjects) {
-        return Err(Stop::skip("it needs OpenCL C 2.0, which drivers need not have"));
+        return Err(Stop::skip(
+            "it needs OpenCL C 2.0, which drivers need not have",
+        ));
     }
     // clang has every extension for AMD GPUs that these tests ask for.
-    if let Some(name) = spec.extensions.iter().find(|name| has_own_compiler(device) && !info.extensions.contains(name)) {
+    if let Some(name) = spec
+        .extensions
+        .iter()
+        .find(|name| has_own_compiler(device) && !info.extensions.contains(name))
+    {
         return Err(Stop::skip(format!("the device lacks {name}")));
     }
     let source = Source::opencl(&spec.source).options(&spec.build_options);
-    let program = device.compile(if spec.needs_opencl_2 { source.option("-cl-std=CL2.0") } else { source })?;
+    let program = device.compile(if spec.needs_opencl_2 {
+        source.option("-cl-std=CL2.0")
+    } else {
+        source
+    })?;
     let queue = device.queue()?;
     assert!(!spec.launches.is_empty(), "it has no launches");
     let failures = spec.launches.iter().filter_map(|launch| {
-        let failure = run_launch(&queue, &program, launch).unwrap_or_else(|error| Some(error.to_string()));
+        let failure =
+            run_launch(&queue, &program, launch).unwrap_or_else(|error| Some(error.to_string()));
         Some(format!("\n{:?}: {}", launch.name, failure?))
     });
     match failures.collect::<String>() {
@@ -104,16 +163,32 @@ fn run_launch(queue: &Queue, program: &Program, launch: &Launch) -> anyroc::Resu
     let kernel = program.kernel(&launch.kernel)?;
     let (mut args, mut outputs) = (ArgList::new(), Vec::new());
     for (index, arg) in launch.args.iter().enumerate() {
-        let kind = kernel.properties().params.get(index).map(|param| param.kind);
+        let kind = kernel
+            .properties()
+            .params
+            .get(index)
+            .map(|param| param.kind);
         match arg {
             Arg::Value(value) => args.push_bytes(&value.bytes),
-            Arg::Null(size) if matches!(kind, Some(ParamKind::GroupMemory { .. })) => args.push(GroupMemory(*size)),
+            Arg::Null(size) if matches!(kind, Some(ParamKind::GroupMemory { .. })) => {
+                args.push(GroupMemory(*size))
+            }
             Arg::Null(_) => args.push(Null),
             Arg::Buffer { input, expected } => {
                 // Not zeros, which a kernel that never ran would pass some tests with.
-                let unwritten = vec![0xa5; expected.as_ref().map_or(0, |(values, _)| values.bytes.len())];
-                let buffer = queue.upload(input.as_ref().map_or(&unwritten, |values| &values.bytes))?;
-                outputs.extend(expected.as_ref().map(|expected| (index, buffer.clone(), expected)));
+                let unwritten = vec![
+                    0xa5;
+                    expected
+                        .as_ref()
+                        .map_or(0, |(values, _)| values.bytes.len())
+                ];
+                let buffer =
+                    queue.upload(input.as_ref().map_or(&unwritten, |values| &values.bytes))?;
+                outputs.extend(
+                    expected
+                        .as_ref()
+                        .map(|expected| (index, buffer.clone(), expected)),
+                );
                 args.push(buffer)
             }
         };

@@ -24,7 +24,11 @@ pub(super) fn cases() -> Vec<Case> {
 ///
 /// # Safety
 /// That work-item writes to `out` alone, within its bounds.
-unsafe fn result_of<T: Pod>(kernel: &anyroc::Kernel, args: impl Arguments, out: &Buffer<T>) -> Check<Vec<T>> {
+unsafe fn result_of<T: Pod>(
+    kernel: &anyroc::Kernel,
+    args: impl Arguments,
+    out: &Buffer<T>,
+) -> Check<Vec<T>> {
     let queue = out.device().queue()?;
     // SAFETY: the caller vouches for it.
     unsafe { queue.launch(kernel, Grid::exact(1), args) }?;
@@ -32,13 +36,37 @@ unsafe fn result_of<T: Pod>(kernel: &anyroc::Kernel, args: impl Arguments, out: 
 }
 
 /// The sixth is 1.5 as an `f16`, and the last -2.0 as an `f32`.
-const SCALARS: [i64; 9] = [-7, i64::MIN + 5, 200, -300, 4_000_000_000, 0x3e00, 1 << 62, -70_000, 0xc000_0000];
+const SCALARS: [i64; 9] = [
+    -7,
+    i64::MIN + 5,
+    200,
+    -300,
+    4_000_000_000,
+    0x3e00,
+    1 << 62,
+    -70_000,
+    0xc000_0000,
+];
 
 fn scalars_in_a_tuple(subject: &Subject) -> Check {
     let out = subject.queue()?.zeros::<i64>(9)?;
-    let args = (-7i8, i64::MIN + 5, 200u8, -300i16, 4_000_000_000u32, f16::from_f32(1.5), 1u64 << 62, -70_000, &out, -2.0f32);
+    let args = (
+        -7i8,
+        i64::MIN + 5,
+        200u8,
+        -300i16,
+        4_000_000_000u32,
+        f16::from_f32(1.5),
+        1u64 << 62,
+        -70_000,
+        &out,
+        -2.0f32,
+    );
     // SAFETY: it writes nine elements.
-    assert_eq!(unsafe { result_of(&subject.kernel("scalars")?, args, &out) }?, SCALARS);
+    assert_eq!(
+        unsafe { result_of(&subject.kernel("scalars")?, args, &out) }?,
+        SCALARS
+    );
     Ok(())
 }
 
@@ -50,14 +78,23 @@ fn scalars_in_a_list(subject: &Subject) -> Check {
     }
     args.push(&out).push(-2.0f32);
     // SAFETY: it writes nine elements.
-    assert_eq!(unsafe { result_of(&subject.kernel("scalars")?, &args, &out) }?, SCALARS);
+    assert_eq!(
+        unsafe { result_of(&subject.kernel("scalars")?, &args, &out) }?,
+        SCALARS
+    );
     Ok(())
 }
 
 fn doubles(subject: &Subject) -> Check {
     let out = subject.queue()?.zeros::<f64>(1)?;
     // SAFETY: it writes one element.
-    let sum = unsafe { result_of(&subject.kernel("add_doubles")?, (&out, 1.0f32, f64::EPSILON), &out) }?;
+    let sum = unsafe {
+        result_of(
+            &subject.kernel("add_doubles")?,
+            (&out, 1.0f32, f64::EPSILON),
+            &out,
+        )
+    }?;
     assert_eq!(sum, [1.0 + f64::EPSILON]);
     Ok(())
 }
@@ -78,34 +115,86 @@ unsafe impl Pod for Small {}
 
 fn structs_and_vectors(subject: &Subject) -> Check {
     let out = subject.queue()?.zeros::<u64>(9)?;
-    let small = Small { tag: 2, count: 3, scale: 1.0, mask: u64::MAX - 4 };
-    let large: [[u32; 25]; 10] = std::array::from_fn(|row| std::array::from_fn(|column| (1000 + 25 * row + column) as u32));
-    let args = (1u8, ByValue(small), [2.0f32, 0.0, 0.0, -0.0], ByValue(large), &out);
+    let small = Small {
+        tag: 2,
+        count: 3,
+        scale: 1.0,
+        mask: u64::MAX - 4,
+    };
+    let large: [[u32; 25]; 10] =
+        std::array::from_fn(|row| std::array::from_fn(|column| (1000 + 25 * row + column) as u32));
+    let args = (
+        1u8,
+        ByValue(small),
+        [2.0f32, 0.0, 0.0, -0.0],
+        ByValue(large),
+        &out,
+    );
     // SAFETY: it writes nine elements.
     let seen = unsafe { result_of(&subject.kernel("structs")?, args, &out) }?;
-    assert_eq!(seen, [1, 2, 3, 0x3f80_0000, u64::MAX - 4, 0x4000_0000, 0x8000_0000, 1000, 1249]);
+    assert_eq!(
+        seen,
+        [
+            1,
+            2,
+            3,
+            0x3f80_0000,
+            u64::MAX - 4,
+            0x4000_0000,
+            0x8000_0000,
+            1000,
+            1249
+        ]
+    );
     Ok(())
 }
 
 /// No rule of C gives these offsets from the sizes alone.
 fn empty_and_over_aligned_structs(subject: &Subject) -> Check {
-    let (kernel, out) = (subject.cpp()?.kernel("odd_layout")?, subject.queue()?.zeros::<f64>(5)?);
+    let (kernel, out) = (
+        subject.cpp()?.kernel("odd_layout")?,
+        subject.queue()?.zeros::<f64>(5)?,
+    );
     if subject.device().info().has(Feature::CodeObjects) {
-        let offsets: Vec<_> = kernel.properties().params.iter().map(|param| param.offset).collect();
+        let offsets: Vec<_> = kernel
+            .properties()
+            .params
+            .iter()
+            .map(|param| param.offset)
+            .collect();
         assert_eq!(offsets, [0, 1, 64, 128, 136, 144].map(Some));
     }
     let aligned: [i32; 16] = std::array::from_fn(|index| 10 + index as i32);
     // SAFETY: it writes five elements.
-    let seen = unsafe { result_of(&kernel, (-3i8, 0u8, ByValue(aligned), true, 0.25f64, &out), &out) }?;
+    let seen = unsafe {
+        result_of(
+            &kernel,
+            (-3i8, 0u8, ByValue(aligned), true, 0.25f64, &out),
+            &out,
+        )
+    }?;
     assert_eq!(seen, [-3.0, 10.0, 25.0, 1.0, 0.25]);
     // SAFETY: as above.
-    let too_large = unsafe { subject.queue()?.launch(&kernel, Grid::exact(1), (0i8, 0u8, ByValue([aligned; 2]), true, 0.0f64, &out)) };
-    assert_fails(too_large, ErrorKind::InvalidLaunch, &["odd_layout", "argument 2", "64", "128"]);
+    let too_large = unsafe {
+        subject.queue()?.launch(
+            &kernel,
+            Grid::exact(1),
+            (0i8, 0u8, ByValue([aligned; 2]), true, 0.0f64, &out),
+        )
+    };
+    assert_fails(
+        too_large,
+        ErrorKind::InvalidLaunch,
+        &["odd_layout", "argument 2", "64", "128"],
+    );
     Ok(())
 }
 
 fn null_and_none_at_all(subject: &Subject) -> Check {
-    let (is_null, out) = (subject.kernel("is_null")?, subject.queue()?.zeros::<u32>(1)?);
+    let (is_null, out) = (
+        subject.kernel("is_null")?,
+        subject.queue()?.zeros::<u32>(1)?,
+    );
     // SAFETY: `is_null` writes one element and does not follow the pointer; `nothing` does nothing.
     unsafe {
         assert_eq!(result_of(&is_null, (&out, &out), &out)?, [1]);
@@ -122,7 +211,12 @@ fn sub_ranges(subject: &Subject) -> Check {
     let mut model: Vec<u32> = (0..(second + Stepper::LEN + 1) as u32).collect();
     let whole = queue.upload(&model)?;
     // The sub-ranges are gone before the kernel has run.
-    stepper.slow_step(&queue, &whole.slice(second..)?, &whole.slice(first..second)?, 1)?;
+    stepper.slow_step(
+        &queue,
+        &whole.slice(second..)?,
+        &whole.slice(first..second)?,
+        1,
+    )?;
     (0..Stepper::LEN).for_each(|i| model[second + i] = model[first + i] * 3 + 1);
     assert_same(&queue.download(&whole)?, &model);
     Ok(())
@@ -137,6 +231,10 @@ fn a_misaligned_sub_range_is_refused(subject: &Subject) -> Check {
     let part = queue.zeros::<u32>(7)?.slice(1..)?;
     // SAFETY: it would write six elements.
     let launched = unsafe { queue.launch(&shape, Grid::exact(1), (&part,)) };
-    assert_fails(launched, ErrorKind::InvalidLaunch, &["shape", "argument 0", &alignment.to_string()]);
+    assert_fails(
+        launched,
+        ErrorKind::InvalidLaunch,
+        &["shape", "argument 0", &alignment.to_string()],
+    );
     Ok(())
 }

@@ -33,8 +33,17 @@ fn record_step(batch: &mut Batch, stepper: &Stepper, data: &Buffer<u32>, add: u3
     Ok(batch.launch(&stepper.advance, Stepper::grid(), (data, data, add))?)
 }
 
-fn record_slow_step(batch: &mut Batch, stepper: &Stepper, data: &Buffer<u32>, add: u32) -> Check<Step> {
-    Ok(batch.launch(&stepper.advance_late, Stepper::grid(), (data, data, add, stepper.rounds))?)
+fn record_slow_step(
+    batch: &mut Batch,
+    stepper: &Stepper,
+    data: &Buffer<u32>,
+    add: u32,
+) -> Check<Step> {
+    Ok(batch.launch(
+        &stepper.advance_late,
+        Stepper::grid(),
+        (data, data, add, stepper.rounds),
+    )?)
 }
 
 #[track_caller]
@@ -44,7 +53,11 @@ fn assert_steps(queue: &Queue, data: &Buffer<u32>, adds: impl IntoIterator<Item 
 }
 
 fn a_replay_equals_direct_calls(subject: &Subject) -> Check {
-    fn sequence(mut commands: impl Commands, stepper: &Stepper, [a, b]: &[Buffer<u32>; 2]) -> Check {
+    fn sequence(
+        mut commands: impl Commands,
+        stepper: &Stepper,
+        [a, b]: &[Buffer<u32>; 2],
+    ) -> Check {
         // SAFETY: each work-item touches its own element.
         unsafe { commands.launch(&stepper.advance, Stepper::grid(), (b, a, 1u32)) }?;
         commands.fill(&a.slice(..16)?, 5)?;
@@ -53,7 +66,11 @@ fn a_replay_equals_direct_calls(subject: &Subject) -> Check {
         unsafe { commands.launch(&stepper.advance, Stepper::grid(), (a, a, 2u32)) }?;
         Ok(())
     }
-    let (queue, stepper, mut batch) = (subject.queue()?, subject.stepper()?, subject.device().batch());
+    let (queue, stepper, mut batch) = (
+        subject.queue()?,
+        subject.stepper()?,
+        subject.device().batch(),
+    );
     let mut model: Vec<u32> = (0..64).collect();
     let direct = [queue.upload(&model)?, queue.zeros(64)?];
     let recorded = [queue.upload(&model)?, queue.zeros(64)?];
@@ -61,7 +78,15 @@ fn a_replay_equals_direct_calls(subject: &Subject) -> Check {
     for _ in 0..3 {
         sequence(&queue, &stepper, &direct)?;
         replay(&queue, &mut batch)?;
-        model = (0..64).map(|i| if i < 16 { advanced(5, [2]) } else { advanced(model[i - 16], [1, 2]) }).collect();
+        model = (0..64)
+            .map(|i| {
+                if i < 16 {
+                    advanced(5, [2])
+                } else {
+                    advanced(model[i - 16], [1, 2])
+                }
+            })
+            .collect();
     }
     assert_same(&queue.download(&direct[0])?, &model);
     assert_same(&queue.download(&recorded[0])?, &model);
@@ -69,7 +94,11 @@ fn a_replay_equals_direct_calls(subject: &Subject) -> Check {
 }
 
 fn recording_runs_nothing(subject: &Subject) -> Check {
-    let (queue, stepper, mut batch) = (subject.queue()?, subject.stepper()?, subject.device().batch());
+    let (queue, stepper, mut batch) = (
+        subject.queue()?,
+        subject.stepper()?,
+        subject.device().batch(),
+    );
     let data = queue.zeros(Stepper::LEN)?;
     replay(&queue, &mut batch)?;
     batch.launch(&stepper.advance, Grid::cover(0, 64), (&data, &data, 1u32))?;
@@ -100,7 +129,11 @@ fn copies_and_fills_at_any_offset(subject: &Subject) -> Check {
 }
 
 fn a_long_batch_keeps_its_order(subject: &Subject) -> Check {
-    let (queue, stepper, mut batch) = (subject.queue()?, subject.stepper()?, subject.device().batch());
+    let (queue, stepper, mut batch) = (
+        subject.queue()?,
+        subject.stepper()?,
+        subject.device().batch(),
+    );
     let data = queue.zeros(Stepper::LEN)?;
     (0..1100).try_for_each(|add| record_step(&mut batch, &stepper, &data, add).map(drop))?;
     (0..2).try_for_each(|_| replay(&queue, &mut batch))?;
@@ -109,7 +142,11 @@ fn a_long_batch_keeps_its_order(subject: &Subject) -> Check {
 
 /// The first replay is still in its slow kernel while all the others are changed and started.
 fn arguments_change_while_replays_run(subject: &Subject) -> Check {
-    let (queue, stepper, mut batch) = (subject.queue()?, subject.stepper()?, subject.device().batch());
+    let (queue, stepper, mut batch) = (
+        subject.queue()?,
+        subject.stepper()?,
+        subject.device().batch(),
+    );
     let data = queue.zeros(Stepper::LEN)?;
     let slow = record_slow_step(&mut batch, &stepper, &data, 0)?;
     let fast = record_step(&mut batch, &stepper, &data, 1)?;
@@ -123,7 +160,11 @@ fn arguments_change_while_replays_run(subject: &Subject) -> Check {
 }
 
 fn buffers_and_grids_change_between_replays(subject: &Subject) -> Check {
-    let (queue, shape, mut batch) = (subject.queue()?, subject.kernel("shape")?, subject.device().batch());
+    let (queue, shape, mut batch) = (
+        subject.queue()?,
+        subject.kernel("shape")?,
+        subject.device().batch(),
+    );
     let step = batch.launch(&shape, Grid::exact(0), (queue.zeros::<u32>(6)?,))?;
     let mut results = Vec::new();
     for (grid, expected) in [
@@ -144,32 +185,59 @@ fn buffers_and_grids_change_between_replays(subject: &Subject) -> Check {
 }
 
 fn group_memory_changes_between_replays(subject: &Subject) -> Check {
-    let (queue, mirror, mut batch) = (subject.queue()?, subject.kernel("mirror")?, subject.device().batch());
-    let (first, second, grid) = (queue.zeros::<u64>(64)?, queue.zeros::<u64>(64)?, Grid::groups(1, 64));
+    let (queue, mirror, mut batch) = (
+        subject.queue()?,
+        subject.kernel("mirror")?,
+        subject.device().batch(),
+    );
+    let (first, second, grid) = (
+        queue.zeros::<u64>(64)?,
+        queue.zeros::<u64>(64)?,
+        Grid::groups(1, 64),
+    );
     let step = batch.launch(&mirror, grid, (&first, GroupMemory(64), GroupMemory(512)))?;
     replay(&queue, &mut batch)?;
     batch.update(step, grid, (&second, GroupMemory(9000), GroupMemory(512)))?;
     replay(&queue, &mut batch)?;
-    let expected: Vec<_> = (0..64).rev().map(|other| other * ((1 << 32) + 257)).collect();
+    let expected: Vec<_> = (0..64)
+        .rev()
+        .map(|other| other * ((1 << 32) + 257))
+        .collect();
     assert_same(&queue.download(&first)?, &expected);
     assert_same(&queue.download(&second)?, &expected);
     Ok(())
 }
 
 fn a_refused_update_changes_nothing(subject: &Subject) -> Check {
-    let (queue, stepper, mut batch) = (subject.queue()?, subject.stepper()?, subject.device().batch());
+    let (queue, stepper, mut batch) = (
+        subject.queue()?,
+        subject.stepper()?,
+        subject.device().batch(),
+    );
     let data = queue.zeros(Stepper::LEN)?;
     let step = record_step(&mut batch, &stepper, &data, 1)?;
     replay(&queue, &mut batch)?;
-    assert_fails(batch.update(step, Grid::groups(1, 1), (&data, &data, 2u64)), ErrorKind::InvalidLaunch, &["advance", "argument 2"]);
+    assert_fails(
+        batch.update(step, Grid::groups(1, 1), (&data, &data, 2u64)),
+        ErrorKind::InvalidLaunch,
+        &["advance", "argument 2"],
+    );
     let foreign = record_step(&mut subject.device().batch(), &stepper, &data, 1)?;
-    assert_fails(batch.update(foreign, Stepper::grid(), (&data, &data, 3u32)), ErrorKind::InvalidArgument, &["batch"]);
+    assert_fails(
+        batch.update(foreign, Stepper::grid(), (&data, &data, 3u32)),
+        ErrorKind::InvalidArgument,
+        &["batch"],
+    );
     replay(&queue, &mut batch)?;
     assert_steps(&queue, &data, [1, 1])
 }
 
 fn a_batch_grows_after_a_replay(subject: &Subject) -> Check {
-    let (queue, stepper, mut batch) = (subject.queue()?, subject.stepper()?, subject.device().batch());
+    let (queue, stepper, mut batch) = (
+        subject.queue()?,
+        subject.stepper()?,
+        subject.device().batch(),
+    );
     let data = queue.zeros(Stepper::LEN)?;
     record_slow_step(&mut batch, &stepper, &data, 1)?;
     replay(&queue, &mut batch)?;
@@ -182,7 +250,10 @@ fn a_batch_owns_what_it_uses(subject: &Subject) -> Check {
     let (queue, mut batch) = (subject.queue()?, subject.device().batch());
     let result = queue.zeros(Stepper::LEN)?;
     {
-        let (stepper, data) = (subject.stepper_of(&Subject::load_common(subject.device())?)?, queue.zeros(Stepper::LEN)?);
+        let (stepper, data) = (
+            subject.stepper_of(&Subject::load_common(subject.device())?)?,
+            queue.zeros(Stepper::LEN)?,
+        );
         record_slow_step(&mut batch, &stepper, &data, 1)?;
         record_step(&mut batch, &stepper, &data, 2)?;
         batch.copy(&result, &data)?;
@@ -199,7 +270,12 @@ fn a_batch_owns_what_it_uses(subject: &Subject) -> Check {
 }
 
 fn replays_on_two_queues_take_turns(subject: &Subject) -> Check {
-    let (first, second, stepper, mut batch) = (subject.queue()?, subject.queue()?, subject.stepper()?, subject.device().batch());
+    let (first, second, stepper, mut batch) = (
+        subject.queue()?,
+        subject.queue()?,
+        subject.stepper()?,
+        subject.device().batch(),
+    );
     let data = first.zeros(Stepper::LEN)?;
     record_slow_step(&mut batch, &stepper, &data, 1)?;
     record_step(&mut batch, &stepper, &data, 2)?;
@@ -213,6 +289,10 @@ fn another_device_cannot_replay_it(subject: &Subject) -> Check {
     let mut batch = subject.device().batch();
     batch.fill(&subject.queue()?.zeros::<u32>(1)?, 1)?;
     // SAFETY: the batch has no kernel.
-    assert_fails(unsafe { subject.open_again()?.queue()?.replay(&mut batch) }, ErrorKind::InvalidArgument, &["device"]);
+    assert_fails(
+        unsafe { subject.open_again()?.queue()?.replay(&mut batch) },
+        ErrorKind::InvalidArgument,
+        &["device"],
+    );
     Ok(())
 }

@@ -52,7 +52,10 @@ fn each_work_item_runs_once(subject: &Subject) -> Check {
         let visits = queue.zeros::<u32>(work_items + 1)?;
         // SAFETY: there is an element for each work-item.
         unsafe { queue.launch(&visit, grid, (&visits,)) }?;
-        assert_same(&queue.download(&visits)?, &[vec![1; work_items], vec![0]].concat());
+        assert_same(
+            &queue.download(&visits)?,
+            &[vec![1; work_items], vec![0]].concat(),
+        );
     }
     Ok(())
 }
@@ -78,9 +81,14 @@ fn kernels_see_the_grid(subject: &Subject) -> Check {
 /// From version 5 on, a kernel has the grid from hidden arguments that the launcher has to fill.
 fn version_sees_the_grid(subject: &Subject, (version, bundle): (u32, &[u8])) -> Check {
     if subject.device().info().max_code_object_version() < Some(version) {
-        return Err(Stop::skip(format!("the runtime is older than code object version {version}")));
+        return Err(Stop::skip(format!(
+            "the runtime is older than code object version {version}"
+        )));
     }
-    sees_the_grid(&subject.queue()?, &subject.load_prebuilt(bundle)?.kernel("shape")?)
+    sees_the_grid(
+        &subject.queue()?,
+        &subject.load_prebuilt(bundle)?.kernel("shape")?,
+    )
 }
 
 fn version_4_sees_the_grid(subject: &Subject) -> Check {
@@ -98,7 +106,11 @@ fn version_6_sees_the_grid(subject: &Subject) -> Check {
 fn an_empty_grid_does_nothing(subject: &Subject) -> Check {
     let (queue, shape) = (subject.queue()?, subject.kernel("shape")?);
     let seen = queue.zeros::<u32>(6)?;
-    for grid in [Grid::cover(0, 64), Grid::groups([4, 0], [8, 8]), Grid::exact([4, 4, 0])] {
+    for grid in [
+        Grid::cover(0, 64),
+        Grid::groups([4, 0], [8, 8]),
+        Grid::exact([4, 4, 0]),
+    ] {
         // SAFETY: it would write six elements.
         unsafe { queue.launch(&shape, grid, (&seen,)) }?;
     }
@@ -108,7 +120,10 @@ fn an_empty_grid_does_nothing(subject: &Subject) -> Check {
 
 fn the_largest_group_runs(subject: &Subject) -> Check {
     let (queue, visit) = (subject.queue()?, subject.kernel("visit")?);
-    let size = visit.properties().max_group_size.min(subject.device().info().max_group_dims[0]) as usize;
+    let size = visit
+        .properties()
+        .max_group_size
+        .min(subject.device().info().max_group_dims[0]) as usize;
     let visits = queue.zeros::<u32>(2 * size)?;
     // SAFETY: there is an element for each work-item.
     unsafe { queue.launch(&visit, Grid::groups(2, size), (&visits,)) }?;
@@ -127,12 +142,23 @@ fn an_exact_grid_takes_the_required_group(subject: &Subject) -> Check {
 
 fn areas_of_group_memory_do_not_overlap(subject: &Subject) -> Check {
     let (queue, mirror) = (subject.queue()?, subject.kernel("mirror")?);
-    let expected: Vec<_> = (0..192u64).map(|i| (i ^ 63) % 64 * ((1 << 32) + 1) + ((i ^ 63) << 8)).collect();
+    let expected: Vec<_> = (0..192u64)
+        .map(|i| (i ^ 63) % 64 * ((1 << 32) + 1) + ((i ^ 63) << 8))
+        .collect();
     // The first size leaves the next area to be aligned, and the second takes nearly all there is.
-    for first_area in [67, subject.device().info().max_group_memory.min(64 << 10) as usize - 2048] {
+    for first_area in [
+        67,
+        subject.device().info().max_group_memory.min(64 << 10) as usize - 2048,
+    ] {
         let sums = queue.zeros::<u64>(192)?;
         // SAFETY: each area has 64 elements, and there is a sum for each work-item.
-        unsafe { queue.launch(&mirror, Grid::groups(3, 64), (&sums, GroupMemory(first_area), GroupMemory(512))) }?;
+        unsafe {
+            queue.launch(
+                &mirror,
+                Grid::groups(3, 64),
+                (&sums, GroupMemory(first_area), GroupMemory(512)),
+            )
+        }?;
         assert_same(&queue.download(&sums)?, &expected);
     }
     Ok(())
@@ -154,7 +180,10 @@ fn private_arrays_get_scratch(subject: &Subject) -> Check {
     let data = queue.upload(&(0..512u32).map(|i| i * 5 % 256).collect::<Vec<_>>())?;
     // SAFETY: there is an element for each work-item, and an odd stride fills the whole table.
     unsafe { queue.launch(&scratch, Grid::groups(4, 128), (&data, 5u32)) }?;
-    assert_same(&queue.download(&data)?, &(0..512).map(|i| i + i % 256).collect::<Vec<_>>());
+    assert_same(
+        &queue.download(&data)?,
+        &(0..512).map(|i| i + i % 256).collect::<Vec<_>>(),
+    );
     Ok(())
 }
 
@@ -164,7 +193,9 @@ fn recursion_gets_a_stack(subject: &Subject) -> Check {
     let out = queue.zeros::<u32>(128)?;
     // SAFETY: there is an element for each work-item, and the frames fit the default stack of 1 KiB.
     unsafe { queue.launch(&recurse, Grid::groups(1, 128), (&out, DEPTH)) }?;
-    let expected: Vec<_> = (0..128).map(|seed| advanced(seed, seed + 1..=seed + DEPTH)).collect();
+    let expected: Vec<_> = (0..128)
+        .map(|seed| advanced(seed, seed + 1..=seed + DEPTH))
+        .collect();
     assert_same(&queue.download(&out)?, &expected);
     Ok(())
 }
@@ -175,7 +206,10 @@ fn thousands_of_launches_keep_their_order(subject: &Subject) -> Check {
     let data = queue.zeros(Stepper::LEN)?;
     stepper.slow_step(&queue, &data, &data, 0)?;
     (1..5000).try_for_each(|add| stepper.step(&queue, &data, &data, add))?;
-    assert_same(&queue.download(&data)?, &[advanced(0, 0..5000); Stepper::LEN]);
+    assert_same(
+        &queue.download(&data)?,
+        &[advanced(0, 0..5000); Stepper::LEN],
+    );
     Ok(())
 }
 
@@ -194,7 +228,15 @@ fn a_launch_allocates_nothing(subject: &Subject) -> Check {
     };
     launch_both_ways()?;
     queue.finish()?;
-    assert_eq!(allocations_in(launch_both_ways)?, 0, "allocations in {} launches", 2 * ROUNDS);
-    assert_same(&queue.download(&data)?, &[advanced(0, [1; 4 * ROUNDS as usize]); Stepper::LEN]);
+    assert_eq!(
+        allocations_in(launch_both_ways)?,
+        0,
+        "allocations in {} launches",
+        2 * ROUNDS
+    );
+    assert_same(
+        &queue.download(&data)?,
+        &[advanced(0, [1; 4 * ROUNDS as usize]); Stepper::LEN],
+    );
     Ok(())
 }

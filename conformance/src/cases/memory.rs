@@ -23,7 +23,15 @@ pub(super) fn cases() -> Vec<Case> {
 }
 
 /// Offsets and lengths on and off every alignment that a driver may prefer.
-const RANGES: [(usize, usize); 7] = [(0, 1), (1, 2), (3, 255), (4, 64), (130, 1), (256, 256), (517, 1531)];
+const RANGES: [(usize, usize); 7] = [
+    (0, 1),
+    (1, 2),
+    (3, 255),
+    (4, 64),
+    (130, 1),
+    (256, 256),
+    (517, 1531),
+];
 
 fn round_trips_any_size(subject: &Subject) -> Check {
     let queue = subject.queue()?;
@@ -81,7 +89,10 @@ fn copies_at_any_offset(subject: &Subject) -> Check {
     let (from, to) = (queue.upload(&source)?, queue.upload(&model)?);
     for (start, len) in RANGES {
         for origin in [0, 1, 1026] {
-            queue.copy(&to.slice(start..start + len)?, &from.slice(origin..origin + len)?)?;
+            queue.copy(
+                &to.slice(start..start + len)?,
+                &from.slice(origin..origin + len)?,
+            )?;
             model[start..start + len].copy_from_slice(&source[origin..origin + len]);
             assert_same(&queue.download(&to)?, &model);
         }
@@ -96,7 +107,11 @@ fn copies_within_one_buffer(subject: &Subject) -> Check {
     let buffer = queue.upload(&model)?;
     queue.copy(&buffer.slice(501..)?, &buffer.slice(2..501)?)?;
     model.copy_within(2..501, 501);
-    assert_fails(queue.copy(&buffer.slice(..600)?, &buffer.slice(400..)?), ErrorKind::InvalidArgument, &["overlap"]);
+    assert_fails(
+        queue.copy(&buffer.slice(..600)?, &buffer.slice(400..)?),
+        ErrorKind::InvalidArgument,
+        &["overlap"],
+    );
     assert_same(&queue.download(&buffer)?, &model);
     Ok(())
 }
@@ -108,14 +123,26 @@ fn fills_any_range_with_any_element(subject: &Subject) -> Check {
         let bytes = queue.upload(&model)?;
         for (start, end) in [(0, 1), (1, 4), (5, 262), (299, 300)] {
             let pattern = noise(size, end as u32);
-            queue.fill(&bytes.cast::<T>()?.slice(start..end)?, bytemuck::pod_read_unaligned(&pattern))?;
+            queue.fill(
+                &bytes.cast::<T>()?.slice(start..end)?,
+                bytemuck::pod_read_unaligned(&pattern),
+            )?;
             model[start * size..end * size].copy_from_slice(&pattern.repeat(end - start));
         }
         assert_eq!(queue.download(&bytes)?, model, "elements of {size} bytes");
         Ok(())
     }
     let queue = subject.queue()?;
-    let fills = [fill::<u8>, fill::<u16>, fill::<[u8; 3]>, fill::<u32>, fill::<u64>, fill::<[u32; 3]>, fill::<[u32; 4]>, fill::<[u64; 32]>];
+    let fills = [
+        fill::<u8>,
+        fill::<u16>,
+        fill::<[u8; 3]>,
+        fill::<u32>,
+        fill::<u64>,
+        fill::<[u32; 3]>,
+        fill::<[u32; 4]>,
+        fill::<[u64; 32]>,
+    ];
     fills.iter().try_for_each(|fill| fill(&queue))
 }
 
@@ -154,7 +181,10 @@ fn bad_ranges_are_refused(subject: &Subject) -> Check {
     assert_fails(queue.write(&ten, &[0; 11]), kind, &["10", "11"]);
     assert_fails(queue.read(&mut [0; 9], &ten), kind, &["9", "10"]);
     assert_fails(queue.copy(&three, &ten), kind, &["3", "10"]);
-    assert_eq!((queue.download(&ten)?, queue.download(&three)?), (vec![7; 10], vec![8; 3]));
+    assert_eq!(
+        (queue.download(&ten)?, queue.download(&three)?),
+        (vec![7; 10], vec![8; 3])
+    );
     Ok(())
 }
 
@@ -168,22 +198,40 @@ fn addresses_are_what_kernels_see(subject: &Subject) -> Check {
     assert_eq!(buffer.slice(3..)?.address()?, address + 12);
     for start in [0, 2048, 0] {
         // SAFETY: it writes one element, and does not follow the pointer.
-        unsafe { queue.launch(&address_of, Grid::exact(1), (&seen, &buffer.slice(start..)?)) }?;
+        unsafe {
+            queue.launch(
+                &address_of,
+                Grid::exact(1),
+                (&seen, &buffer.slice(start..)?),
+            )
+        }?;
         assert_eq!(queue.download(&seen)?, [address + 4 * start as u64]);
     }
     Ok(())
 }
 
 fn out_of_memory_leaves_the_device_usable(subject: &Subject) -> Check {
-    let (queue, stepper, info) = (subject.queue()?, subject.stepper()?, subject.device().info());
+    let (queue, stepper, info) = (
+        subject.queue()?,
+        subject.stepper()?,
+        subject.device().info(),
+    );
     let kept = queue.upload(&[1; 64])?;
-    for len in [info.total_memory as usize / 4 + 1, usize::MAX / 4, usize::MAX] {
+    for len in [
+        info.total_memory as usize / 4 + 1,
+        usize::MAX / 4,
+        usize::MAX,
+    ] {
         assert_fails(queue.zeros::<u32>(len), ErrorKind::OutOfMemory, &[]);
     }
     // This gets past the facade's limit, to a driver that cannot give all of its memory.
     if info.max_allocation == info.total_memory && !info.shares_host_memory {
         // SAFETY: it is never read.
-        assert_fails(unsafe { queue.uninit::<u8>(info.max_allocation as usize) }, ErrorKind::OutOfMemory, &[]);
+        assert_fails(
+            unsafe { queue.uninit::<u8>(info.max_allocation as usize) },
+            ErrorKind::OutOfMemory,
+            &[],
+        );
     }
     let fresh = queue.zeros(64)?;
     stepper.step(&queue, &fresh, &kept, 2)?;

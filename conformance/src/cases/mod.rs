@@ -60,8 +60,17 @@ fn assert_fails<T>(result: anyroc::Result<T>, kind: ErrorKind, words: &[&str]) {
 fn assert_same<T: PartialEq + Debug>(found: &[T], expected: &[T]) {
     assert_eq!(found.len(), expected.len(), "the lengths differ");
     if found != expected {
-        let index = found.iter().zip(expected).take_while(|(a, b)| a == b).count();
-        panic!("element {index} of {}: expected {:?}, found {:?}", found.len(), expected[index], found[index]);
+        let index = found
+            .iter()
+            .zip(expected)
+            .take_while(|(a, b)| a == b)
+            .count();
+        panic!(
+            "element {index} of {}: expected {:?}, found {:?}",
+            found.len(),
+            expected[index],
+            found[index]
+        );
     }
 }
 

@@ -63,7 +63,10 @@ fn another_queue_waits_to_overwrite(subject: &Subject) -> Check {
 }
 
 fn a_buffer_passes_round_three_queues(subject: &Subject) -> Check {
-    let (queues, stepper) = ([subject.queue()?, subject.queue()?, subject.queue()?], subject.stepper()?);
+    let (queues, stepper) = (
+        [subject.queue()?, subject.queue()?, subject.queue()?],
+        subject.stepper()?,
+    );
     let data = queues[0].zeros(LEN)?;
     stepper.slow_step(&queues[0], &data, &data, 0)?;
     (1..100).try_for_each(|add| stepper.step(&queues[add as usize % 3], &data, &data, add))?;
@@ -78,7 +81,10 @@ fn a_reached_buffer_is_ordered_too(subject: &Subject) -> Check {
     unsafe { first.launch(&stepper.advance_late, Stepper::grid(), args) }?;
     let launched = first.event()?;
     assert_all(&second, &reached, 0)?;
-    assert!(launched.wait_timeout(std::time::Duration::from_millis(10))?, "the download did not wait for the launch");
+    assert!(
+        launched.wait_timeout(std::time::Duration::from_millis(10))?,
+        "the download did not wait for the launch"
+    );
     Ok(())
 }
 
@@ -88,13 +94,20 @@ fn a_dropped_buffer_is_not_reused_early(subject: &Subject) -> Check {
     stepper.slow_step(&first, &seen, &first.upload(&[1; LEN])?, 0)?;
     stepper.step(&first, &first.zeros(LEN)?, &seen, 5)?;
     first.flush()?;
-    let newcomers = (100..108).map(|value| Ok((second.upload(&[value; LEN])?, value))).collect::<Check<Vec<_>>>()?;
+    let newcomers = (100..108)
+        .map(|value| Ok((second.upload(&[value; LEN])?, value)))
+        .collect::<Check<Vec<_>>>()?;
     assert_all(&first, &seen, 3)?;
-    newcomers.iter().try_for_each(|(buffer, value)| assert_all(&second, buffer, *value))
+    newcomers
+        .iter()
+        .try_for_each(|(buffer, value)| assert_all(&second, buffer, *value))
 }
 
 fn a_dropped_program_finishes_its_work(subject: &Subject) -> Check {
-    let (queue, stepper) = (subject.queue()?, subject.stepper_of(&Subject::load_common(subject.device())?)?);
+    let (queue, stepper) = (
+        subject.queue()?,
+        subject.stepper_of(&Subject::load_common(subject.device())?)?,
+    );
     let data = queue.zeros(LEN)?;
     stepper.slow_step(&queue, &data, &data, 1)?;
     stepper.step(&queue, &data, &data, 2)?;
@@ -114,7 +127,10 @@ fn a_dropped_queue_finishes_its_work(subject: &Subject) -> Check {
 fn dropping_does_not_wait(subject: &Subject) -> Check {
     // On a busy machine this thread can lose the race with a short piece of work.
     for steps in [1, 4, 16, 64] {
-        let (queue, stepper) = (subject.queue()?, subject.stepper_of(&Subject::load_common(subject.device())?)?);
+        let (queue, stepper) = (
+            subject.queue()?,
+            subject.stepper_of(&Subject::load_common(subject.device())?)?,
+        );
         let data = queue.zeros(LEN)?;
         (0..steps).try_for_each(|_| stepper.slow_step(&queue, &data, &data, 1))?;
         let event = queue.event()?;
@@ -125,12 +141,17 @@ fn dropping_does_not_wait(subject: &Subject) -> Check {
             return Ok(());
         }
     }
-    Err(Stop::fail("the work was always done when its buffer, program and queue had been dropped"))
+    Err(Stop::fail(
+        "the work was always done when its buffer, program and queue had been dropped",
+    ))
 }
 
 fn handles_keep_their_device_alive(subject: &Subject) -> Check {
     let device = subject.open_again()?;
-    let (queue, stepper) = (device.queue()?, subject.stepper_of(&Subject::load_common(&device)?)?);
+    let (queue, stepper) = (
+        device.queue()?,
+        subject.stepper_of(&Subject::load_common(&device)?)?,
+    );
     drop(device);
     let data = queue.zeros(LEN)?;
     stepper.step(&queue, &data, &data, 1)?;
@@ -157,8 +178,14 @@ fn on_threads(work: impl Fn(u32) -> Check + Sync) -> Check {
         work(index)
     };
     thread::scope(|scope| {
-        let threads: Vec<_> = (0..THREADS).map(|index| scope.spawn(move || work(index))).collect();
-        threads.into_iter().try_for_each(|thread| thread.join().unwrap_or_else(|payload| panic::resume_unwind(payload)))
+        let threads: Vec<_> = (0..THREADS)
+            .map(|index| scope.spawn(move || work(index)))
+            .collect();
+        threads.into_iter().try_for_each(|thread| {
+            thread
+                .join()
+                .unwrap_or_else(|payload| panic::resume_unwind(payload))
+        })
     })
 }
 
@@ -168,7 +195,8 @@ fn threads_share_a_kernel(subject: &Subject) -> Check {
     on_threads(|index| {
         let (queue, adds) = (subject.queue()?, 1000 * index..1000 * index + 300);
         let data = queue.zeros(LEN)?;
-        adds.clone().try_for_each(|add| stepper.step(&queue, &data, &data, add))?;
+        adds.clone()
+            .try_for_each(|add| stepper.step(&queue, &data, &data, add))?;
         assert_all(&queue, &data, advanced(0, adds))
     })
 }
@@ -190,7 +218,17 @@ fn threads_share_a_buffer(subject: &Subject) -> Check {
     let (a, b) = (subject.queue()?.zeros(LEN)?, subject.queue()?.zeros(LEN)?);
     on_threads(|_| {
         let queue = subject.queue()?;
-        (0..25).try_for_each(|_| [&a, &b].into_iter().try_for_each(|data| stepper.step(&queue, data, data, 1)))
+        (0..25).try_for_each(|_| {
+            [&a, &b]
+                .into_iter()
+                .try_for_each(|data| stepper.step(&queue, data, data, 1))
+        })
     })?;
-    [a, b].iter().try_for_each(|data| assert_all(&subject.queue()?, data, advanced(0, [1; 25 * THREADS as usize])))
+    [a, b].iter().try_for_each(|data| {
+        assert_all(
+            &subject.queue()?,
+            data,
+            advanced(0, [1; 25 * THREADS as usize]),
+        )
+    })
 }

@@ -27,8 +27,17 @@ pub(super) fn cases() -> Vec<Case> {
 
 fn an_unknown_kernel_lists_the_nearest(subject: &Subject) -> Check {
     let program = subject.common()?;
-    assert!(program.kernel_names().iter().any(|name| name == "advance_late"));
-    assert_fails(program.kernel("saxpi"), ErrorKind::NotFound, &["saxpi", "saxpy"]);
+    assert!(
+        program
+            .kernel_names()
+            .iter()
+            .any(|name| name == "advance_late")
+    );
+    assert_fails(
+        program.kernel("saxpi"),
+        ErrorKind::NotFound,
+        &["saxpi", "saxpy"],
+    );
     assert_fails(program.kernel("saxpy\0"), ErrorKind::NotFound, &[]);
     assert_fails(program.kernel(""), ErrorKind::NotFound, &[]);
     Ok(())
@@ -38,14 +47,40 @@ fn kernels_describe_themselves(subject: &Subject) -> Check {
     let (mirror, info) = (subject.kernel("mirror")?, subject.device().info());
     let properties = mirror.properties();
     assert_eq!((mirror.name(), properties.params.len()), ("mirror", 3));
-    assert!(matches!(properties.params[0].kind, ParamKind::Buffer | ParamKind::Untyped), "{properties:?}");
-    assert!(matches!(properties.params[1].kind, ParamKind::GroupMemory { .. } | ParamKind::Untyped), "{properties:?}");
-    assert!((64..=info.max_group_size).contains(&properties.max_group_size), "{properties:?}");
-    assert!((256..1024).contains(&properties.group_memory), "{properties:?}");
-    assert!(properties.registers.is_none_or(|count| (2..=512).contains(&count)), "{properties:?}");
+    assert!(
+        matches!(
+            properties.params[0].kind,
+            ParamKind::Buffer | ParamKind::Untyped
+        ),
+        "{properties:?}"
+    );
+    assert!(
+        matches!(
+            properties.params[1].kind,
+            ParamKind::GroupMemory { .. } | ParamKind::Untyped
+        ),
+        "{properties:?}"
+    );
+    assert!(
+        (64..=info.max_group_size).contains(&properties.max_group_size),
+        "{properties:?}"
+    );
+    assert!(
+        (256..1024).contains(&properties.group_memory),
+        "{properties:?}"
+    );
+    assert!(
+        properties
+            .registers
+            .is_none_or(|count| (2..=512).contains(&count)),
+        "{properties:?}"
+    );
     // An OpenCL driver need not know of a limit on groups, and may count scratch as it likes.
     if info.has(Feature::CodeObjects) || info.has(Feature::HipInterop) {
-        assert_eq!(subject.kernel("small_groups")?.properties().max_group_size, 64);
+        assert_eq!(
+            subject.kernel("small_groups")?.properties().max_group_size,
+            64
+        );
         assert!(subject.kernel("scratch")?.properties().scratch >= Some(1024));
         assert!(properties.registers.is_some());
     }
@@ -55,10 +90,16 @@ fn kernels_describe_themselves(subject: &Subject) -> Check {
 fn occupancy_falls_with_group_memory(subject: &Subject) -> Check {
     let advance = subject.kernel("advance")?;
     let all = subject.device().info().max_group_memory;
-    let Some((lean, greedy)) = advance.occupancy(64, 0)?.zip(advance.occupancy(64, all.min(48 << 10))?) else {
+    let Some((lean, greedy)) = advance
+        .occupancy(64, 0)?
+        .zip(advance.occupancy(64, all.min(48 << 10))?)
+    else {
         return Err(Stop::skip("the driver does not tell"));
     };
-    assert!((1..lean).contains(&greedy) && lean <= 64, "{lean} groups with no group memory, {greedy} with much");
+    assert!(
+        (1..lean).contains(&greedy) && lean <= 64,
+        "{lean} groups with no group memory, {greedy} with much"
+    );
     Ok(())
 }
 
@@ -67,13 +108,21 @@ fn kernels_by_demangled_name(subject: &Subject) -> Check {
     let data = queue.upload(&[1, 2, 3])?;
     // SAFETY: each work-item changes its own element.
     unsafe {
-        queue.launch(&program.kernel("maths::scale<int>")?, Grid::groups(1, 3), (&data, 5))?;
+        queue.launch(
+            &program.kernel("maths::scale<int>")?,
+            Grid::groups(1, 3),
+            (&data, 5),
+        )?;
         for name in ["negate", "negate(int*)", "_Z6negatePi"] {
             queue.launch(&program.kernel(name)?, Grid::groups(1, 3), (&data,))?;
         }
     }
     assert_eq!(queue.download(&data)?, [-5, -10, -15]);
-    assert_fails(program.kernel("maths::scale"), ErrorKind::NotFound, &["maths::scale<int>"]);
+    assert_fails(
+        program.kernel("maths::scale"),
+        ErrorKind::NotFound,
+        &["maths::scale<int>"],
+    );
     Ok(())
 }
 
@@ -96,11 +145,23 @@ fn globals_are_buffers(subject: &Subject) -> Check {
     queue.write(&counters.slice(1..3)?, &[5, 6])?;
     queue.finish()?;
     assert_eq!(count(subject, &program, 100)?, [111, 105, 106, 141]);
-    assert_fails(program.global::<u32>("counter"), ErrorKind::NotFound, &["counter"]);
-    assert_fails(program.global::<[u8; 3]>("counters"), ErrorKind::InvalidArgument, &["16"]);
+    assert_fails(
+        program.global::<u32>("counter"),
+        ErrorKind::NotFound,
+        &["counter"],
+    );
+    assert_fails(
+        program.global::<[u8; 3]>("counters"),
+        ErrorKind::InvalidArgument,
+        &["16"],
+    );
     drop(program);
     subject.device().finish()?;
-    assert_eq!(queue.download(&counters)?, [111, 105, 106, 141], "a global keeps its program loaded");
+    assert_eq!(
+        queue.download(&counters)?,
+        [111, 105, 106, 141],
+        "a global keeps its program loaded"
+    );
     Ok(())
 }
 
@@ -123,7 +184,11 @@ fn assert_runs(subject: &Subject, program: &Program) -> Check {
 fn loads_from_a_file(subject: &Subject) -> Check {
     let folder = tempfile::tempdir().map_err(Stop::fail)?;
     let path = folder.path().join("my kernels, größer.hipfb");
-    assert_fails(subject.device().load_file(&path), ErrorKind::Io, &["my kernels"]);
+    assert_fails(
+        subject.device().load_file(&path),
+        ErrorKind::Io,
+        &["my kernels"],
+    );
     fs::write(&path, kernels::COMMON[0].1).map_err(Stop::fail)?;
     let program = unless_other_target(subject.device().load_file(&path))?;
     drop(folder);
@@ -134,20 +199,42 @@ fn bad_binaries_are_refused(subject: &Subject) -> Check {
     let bundle = kernels::COMMON[0].1;
     let mut damaged = bundle.to_vec();
     damaged[bundle.len() / 2] ^= 0xff;
-    for bytes in [&[][..], b"\x7fELF", b"kernel void k() {}", &noise(4096, 1), &bundle[..bundle.len() / 2], &damaged] {
+    for bytes in [
+        &[][..],
+        b"\x7fELF",
+        b"kernel void k() {}",
+        &noise(4096, 1),
+        &bundle[..bundle.len() / 2],
+        &damaged,
+    ] {
         let kind = subject.device().load(bytes).err().map(|error| error.kind());
-        assert!(matches!(kind, Some(ErrorKind::InvalidBinary | ErrorKind::NoCodeForDevice)), "{} bytes gave {kind:?}", bytes.len());
+        assert!(
+            matches!(
+                kind,
+                Some(ErrorKind::InvalidBinary | ErrorKind::NoCodeForDevice)
+            ),
+            "{} bytes gave {kind:?}",
+            bytes.len()
+        );
     }
     assert_runs(subject, &subject.common()?)
 }
 
 fn init_kernels_need_the_unsafe_load(subject: &Subject) -> Check {
     // SAFETY: the init kernel sets one variable of its own program.
-    let program = match unsafe { subject.device().load_with_init([Code::bytes(kernels::INIT)]) } {
+    let program = match unsafe {
+        subject
+            .device()
+            .load_with_init([Code::bytes(kernels::INIT)])
+    } {
         Err(error) if error.kind() == ErrorKind::Unsupported => return Err(Stop::skip(error)),
         loaded => unless_other_target(loaded)?,
     };
-    assert_fails(subject.device().load(kernels::INIT), ErrorKind::Unsupported, &["load_with_init"]);
+    assert_fails(
+        subject.device().load(kernels::INIT),
+        ErrorKind::Unsupported,
+        &["load_with_init"],
+    );
     assert!(program.kernel_names().iter().eq(["get_answer"]));
     let queue = subject.queue()?;
     let answer = queue.zeros::<u32>(1)?;

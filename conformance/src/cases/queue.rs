@@ -23,7 +23,11 @@ pub(super) fn cases() -> Vec<Case> {
 
 fn work_of_every_kind_runs_in_order(subject: &Subject) -> Check {
     let (queue, stepper) = (subject.queue()?, subject.stepper()?);
-    let (a, b, c) = (queue.upload(&[1; Stepper::LEN])?, queue.zeros(Stepper::LEN)?, queue.zeros(Stepper::LEN)?);
+    let (a, b, c) = (
+        queue.upload(&[1; Stepper::LEN])?,
+        queue.zeros(Stepper::LEN)?,
+        queue.zeros(Stepper::LEN)?,
+    );
     stepper.slow_step(&queue, &b, &a, 1)?;
     queue.fill(&a, 50)?;
     queue.copy(&c, &b)?;
@@ -46,17 +50,25 @@ fn many_queues_work_side_by_side(subject: &Subject) -> Check {
         lanes.push((start, queue.upload(&[start; Stepper::LEN])?, queue));
     }
     for add in 0..20 {
-        lanes.iter().try_for_each(|(_, data, queue)| stepper.step(queue, data, data, add))?;
+        lanes
+            .iter()
+            .try_for_each(|(_, data, queue)| stepper.step(queue, data, data, add))?;
     }
     for (start, data, queue) in lanes {
-        assert_same(&queue.download(&data)?, &[advanced(start, 0..20); Stepper::LEN]);
+        assert_same(
+            &queue.download(&data)?,
+            &[advanced(start, 0..20); Stepper::LEN],
+        );
     }
     Ok(())
 }
 
 fn polling_alone_sees_an_event_done(subject: &Subject) -> Check {
     let (queue, stepper) = (subject.queue()?, subject.stepper()?);
-    assert!(queue.event()?.wait_timeout(Duration::MAX)?, "an event of a queue that has had no work");
+    assert!(
+        queue.event()?.wait_timeout(Duration::MAX)?,
+        "an event of a queue that has had no work"
+    );
     let data = queue.zeros(Stepper::LEN)?;
     stepper.slow_step(&queue, &data, &data, 1)?;
     let event = queue.event()?;
@@ -82,7 +94,9 @@ fn a_wait_can_time_out(subject: &Subject) -> Check {
             return Ok(());
         }
     }
-    Err(Stop::fail("every event was done at once, although its work takes a second"))
+    Err(Stop::fail(
+        "every event was done at once, although its work takes a second",
+    ))
 }
 
 /// The queues share no buffer, so nothing but the event orders them.
@@ -96,7 +110,10 @@ fn an_event_holds_another_queue_back(subject: &Subject) -> Check {
     stepper.step(&second, &fast, &fast, 1)?;
     second.finish()?;
     // A driver may tell the host of the two events out of order, but not by a kernel's length.
-    assert!(event.wait_timeout(Duration::from_millis(10))?, "the second queue finished before the event that it waits for");
+    assert!(
+        event.wait_timeout(Duration::from_millis(10))?,
+        "the second queue finished before the event that it waits for"
+    );
     Ok(())
 }
 
@@ -109,7 +126,12 @@ fn an_event_outlives_its_queue(subject: &Subject) -> Check {
     drop(queue);
     let other = subject.queue()?;
     other.wait_for(&event)?;
-    thread::scope(|scope| scope.spawn(|| event.wait()).join().expect("waiting does not panic"))?;
+    thread::scope(|scope| {
+        scope
+            .spawn(|| event.wait())
+            .join()
+            .expect("waiting does not panic")
+    })?;
     assert_same(&other.download(&data)?, &[9; Stepper::LEN]);
     Ok(())
 }
@@ -126,8 +148,15 @@ fn timestamps_measure_the_work_between_them(subject: &Subject) -> Check {
     let (part, whole) = (middle.elapsed_since(&start)?, end.elapsed_since(&start)?);
     let on_host = clock.elapsed();
     // Wide enough for any load on the machine, and narrow enough to show a wrong unit.
-    assert!(Duration::from_micros(200) < part && part < whole && whole < 2 * on_host, "{part:?} and {whole:?}, in {on_host:?} on the host");
+    assert!(
+        Duration::from_micros(200) < part && part < whole && whole < 2 * on_host,
+        "{part:?} and {whole:?}, in {on_host:?} on the host"
+    );
     assert_eq!(start.elapsed_since(&end)?, Duration::ZERO);
-    assert_fails(queue.event()?.elapsed_since(&start), ErrorKind::InvalidArgument, &["timestamp"]);
+    assert_fails(
+        queue.event()?.elapsed_since(&start),
+        ErrorKind::InvalidArgument,
+        &["timestamp"],
+    );
     Ok(())
 }
