@@ -1,0 +1,99 @@
+//! Code objects that HIP, left to itself, runs wrongly or dies of.
+
+use std::fs;
+use std::process::Command;
+
+use anyroc::{ErrorKind, Grid, GroupMemory};
+use anyroc_test_support::sim::{Sim, Stack};
+use anyroc_test_support::{Need, Trial, succeed_within};
+
+use super::{on, open, stack};
+
+pub fn cases() -> Vec<Trial> {
+    let needs = [Need::tool("clang-15"), Need::tool("clang-19")];
+    let per_stack = Stack::ALL.map(Sim::new).into_iter().flat_map(|sim| {
+        [
+            on(sim.clone(), "each_version_runs_or_is_refused", &needs, each_version_runs_or_is_refused),
+            on(sim, "odd_objects_do_not_abort", &needs, odd_objects_do_not_abort),
+        ]
+    });
+    per_stack.collect()
+}
+
+fn compile(source: &str, version: u32, options: &[&str]) -> Vec<u8> {
+    let folder = tempfile::tempdir().unwrap();
+    fs::write(folder.path().join("kernel.cl"), source).unwrap();
+    let mut clang = Command::new(if version < 4 { "clang-15" } else { "clang-19" });
+    clang.current_dir(folder.path()).arg(format!("-mcode-object-version={version}"));
+    clang.args(["-target", "amdgcn-amd-amdhsa", "-mcpu=gfx900", "-cl-std=CL2.0", "-nogpulib", "-cl-no-stdinc"]);
+    succeed_within(60, clang.args(options).args(["kernel.cl", "-o", "kernel.co"]));
+    fs::read(folder.path().join("kernel.co")).unwrap()
+}
+
+/// Unoptimised, it also declares the hidden arguments of device-side enqueue.
+const LOCAL_POINTERS: &str = "kernel void run(global int *out, local volatile int *a, local volatile int *b) {
+    for (int i = 0; i < 4; i++) a[i] = i, b[i] = 10 + i;
+    for (int i = 0; i < 4; i++) out[i] = a[i] * 100 + b[i];
+}";
+
+fn each_version_runs_or_is_refused() {
+    let device = open(0);
+    let queue = device.queue().unwrap();
+    let loadable = match stack() {
+        Stack::V5_2 => 2..=4,
+        Stack::V5_7 => 2..=5,
+        Stack::V6_3 | Stack::V7_2 => 2..=6,
+    };
+    for version in 2..=6 {
+        eprintln!("version {version}");
+        let program = match device.load(&compile(LOCAL_POINTERS, version, &["-O0"])) {
+            Ok(program) => program,
+            Err(error) => {
+                assert!(!loadable.contains(&version), "{error}");
+                assert_eq!(error.kind(), ErrorKind::NoCodeForDevice, "{error}");
+                continue;
+            }
+        };
+        let (kernel, out) = (program.kernel("run").unwrap(), queue.zeros::<i32>(4).unwrap());
+        // SAFETY: each of the three areas has four integers.
+        unsafe { queue.launch(&kernel, Grid::exact(1), (&out, GroupMemory(16), GroupMemory(16))) }.unwrap();
+        assert_eq!(queue.download(&out).unwrap(), [10, 111, 212, 313]);
+    }
+}
+
+fn odd_objects_do_not_abort() {
+    let device = open(0);
+    let queue = device.queue().unwrap();
+    let run = |object: &[u8]| {
+        let (kernel, out) = (device.load(object)?.kernel("run")?, queue.zeros::<i32>(1)?);
+        // SAFETY: each kernel here writes one integer.
+        unsafe { queue.launch(&kernel, Grid::exact(1), (&out,))? };
+        queue.download(&out).map(|out| out[0])
+    };
+    let plain = "kernel void run(global int *out) { *out = 7; }";
+
+    let undefined = "extern global __attribute__((visibility(\"default\"))) int elsewhere; kernel void run(global int *out) { *out = elsewhere; }";
+    let error = run(&compile(undefined, 4, &["-Wl,-z,undefs"])).unwrap_err();
+    assert_eq!(error.kind(), ErrorKind::InvalidBinary, "{error}");
+
+    for target in ["-mcpu=gfx906", "-mcpu=gfx900:xnack+"] {
+        let error = run(&compile(plain, 4, &[target])).unwrap_err();
+        assert_eq!(error.kind(), ErrorKind::NoCodeForDevice, "{error}");
+    }
+
+    match run(&compile(plain, 6, &["-mcpu=gfx9-generic"])) {
+        Ok(out) => assert_eq!(out, 7),
+        Err(error) => assert!(stack() < Stack::V7_2 && error.kind() == ErrorKind::NoCodeForDevice, "{error:?}"),
+    }
+
+    let globals = "#pragma GCC visibility push(protected)\nglobal int empty[0]; global int answer = 42; constant int table[2] = {1, 2};\n#pragma GCC visibility pop\n";
+    for source in [globals.to_owned(), format!("{globals}{plain}")] {
+        let program = device.load(&compile(&source, 4, &[])).unwrap();
+        let read = |name| program.global::<i32>(name).and_then(|global| queue.download(&global));
+        assert_eq!(read("answer").unwrap(), [42]);
+        assert_eq!(read("table").unwrap(), [1, 2]);
+        assert!(read("empty").unwrap_or_default().is_empty());
+        assert_eq!(read("run.kd").unwrap_err().kind(), ErrorKind::NotFound);
+    }
+    assert_eq!(run(&compile(plain, 4, &[])).unwrap(), 7);
+}
