@@ -11,7 +11,7 @@ use anyroc::{Device, Kernel, Selector};
 use anyroc_test_support::sim::{Sim, Stack};
 use anyroc_test_support::{Need, Trial};
 
-pub fn cases() -> Vec<Trial> {
+pub fn trials() -> Vec<Trial> {
     let groups = [code::cases(), graphs::cases(), interop::cases(), process::cases()];
     groups.into_iter().flatten().collect()
 }
