@@ -13,6 +13,7 @@ use anyroc_core::{
 use crate::describe::describe;
 use crate::device::HipDevice;
 use crate::sys::{self, Api, amd, nvidia};
+use crate::thread_end;
 
 /// HIP, on AMD or on NVIDIA.
 #[derive(Clone, Copy, Debug, Default)]
@@ -92,6 +93,7 @@ fn start_vendor(vendor: Vendor, settings: &Settings) -> Result<(&'static Api, c_
     type Origin = (Vendor, Option<PathBuf>, Option<PathBuf>);
     static LOADED: Mutex<Vec<(Origin, &'static Api)>> = Mutex::new(Vec::new());
 
+    thread_end::watch();
     // Held to the end, so that two threads never race through a library's first call.
     let mut loaded = LOADED.lock().unwrap_or_else(PoisonError::into_inner);
     let origin = (vendor, settings.library.clone(), settings.rocm_path.clone());
@@ -99,7 +101,7 @@ fn start_vendor(vendor: Vendor, settings: &Settings) -> Result<(&'static Api, c_
         Some((_, api)) => *api,
         None => {
             let api = &*Box::leak(Box::new(match vendor {
-                Vendor::Amd => amd::load(settings)?,
+                Vendor::Amd => amd::load(settings).inspect(thread_end::guard_exit)?,
                 Vendor::Nvidia => nvidia::load(settings)?,
             }));
             loaded.push((origin, api));

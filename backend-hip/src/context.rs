@@ -5,6 +5,7 @@ use std::ffi::c_int;
 use anyroc_core::Result;
 
 use crate::sys::{Api, Handle, Platform, Status, Table, amd, nvidia};
+use crate::thread_end;
 
 const ACTION: &str = "make the device current";
 
@@ -47,6 +48,7 @@ impl Context {
     #[inline]
     pub fn enter(&self) -> Result<Current> {
         let api = self.api;
+        thread_end::watch();
         match &api.platform {
             Platform::Amd(..) if self.is_only_device => Ok(Current::Unchanged),
             // SAFETY: the calls take integers, and this device exists.
@@ -80,8 +82,15 @@ impl Context {
     /// Makes one call with this device current, and returns its status.
     #[inline]
     pub fn status(&self, call: impl FnOnce(&Table) -> Status) -> Result<Status> {
-        let _current = self.enter()?;
-        Ok(call(&self.api.table))
+        let here = || {
+            let _current = self.enter()?;
+            Ok(call(&self.api.table))
+        };
+        if matches!(self.api.platform, Platform::Amd(..)) && thread_end::has_begun() {
+            // SAFETY: `call` only calls the library, with the device made current there.
+            return unsafe { thread_end::elsewhere(here) };
+        }
+        here()
     }
 
     /// Makes one call with this device current. `action` completes "cannot ...".

@@ -6,8 +6,8 @@ use std::slice;
 
 use anyroc_core::{Error, ErrorKind, Result};
 use object::LittleEndian as LE;
-use object::elf::FileHeader64;
-use object::read::elf::{FileHeader, ProgramHeader, SectionHeader};
+use object::elf::{FileHeader64, SHT_DYNSYM};
+use object::read::elf::{FileHeader, ProgramHeader, SectionHeader, Sym};
 
 const ELF_MAGIC: &[u8] = b"\x7fELF";
 const FATBIN_MAGIC: &[u8] = &0xba55_ed50_u32.to_le_bytes();
@@ -64,6 +64,20 @@ pub fn cuda(bytes: &[u8]) -> Result<AlignedImage> {
         return Err(Error::new(ErrorKind::InvalidBinary, message));
     }
     Ok(AlignedImage::new(text))
+}
+
+/// A symbol that an ELF file needs from elsewhere.
+pub fn undefined_symbol(bytes: &[u8]) -> Option<String> {
+    let sections = FileHeader64::<LE>::parse(bytes)
+        .ok()?
+        .sections(LE, bytes)
+        .ok()?;
+    let symbols = sections.symbols(LE, bytes, SHT_DYNSYM).ok()?;
+    let symbol = symbols
+        .iter()
+        .skip(1)
+        .find(|symbol| symbol.is_undefined(LE))?;
+    Some(String::from_utf8_lossy(symbols.symbol_name(LE, symbol).ok()?).into_owned())
 }
 
 fn damaged(what: &str, bytes: &[u8]) -> Error {

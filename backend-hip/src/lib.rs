@@ -25,6 +25,7 @@ mod recording;
 mod status;
 mod stream;
 mod sys;
+mod thread_end;
 
 pub use backend::Hip;
 #[doc(hidden)]

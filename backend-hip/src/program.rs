@@ -33,7 +33,7 @@ impl HipProgram {
     /// # Safety
     /// The image's init and fini kernels are sound to run.
     pub unsafe fn load(context: Context, device: &DeviceInfo, image: Image<'_>) -> Result<Self> {
-        let (image, code) = match (&context.api.platform, image) {
+        let (mut image, code) = match (&context.api.platform, image) {
             (Platform::Amd(..), Image::CodeObject(object)) => {
                 let mut image = image::elf(object.bytes())?;
                 metadata::adapt(object, context.api.version(), image.bytes_mut())?;
@@ -72,6 +72,14 @@ impl HipProgram {
             let error = context
                 .api
                 .error(status, ErrorKind::InvalidBinary, "load the code");
+            if matches!(code, Code::Amd(_))
+                && error.kind() != ErrorKind::DeviceLost
+                && let Some(name) = image::undefined_symbol(image.bytes_mut())
+            {
+                // HIP's own answer to this is that no code fits the GPU.
+                let message = format!("the code object uses {name:?}, which it does not define");
+                return Err(Error::new(ErrorKind::InvalidBinary, message).with_vendor_code(status));
+            }
             let log = text_in(&log);
             return Err(if log.is_empty() {
                 error

@@ -16,7 +16,7 @@ use crate::kernel::{ArgumentPointers, HipKernel};
 use crate::memory::{address_of, fill_value};
 use crate::recording::HipRecording;
 use crate::stream::Stream;
-use crate::sys::{self, Address, Handle, Platform, amd, nvidia};
+use crate::sys::{self, Address, Handle, Platform, Status, Table, amd, nvidia};
 
 /// Up to this size, moving a write's bytes to the stack is cheaper than asking where they lie.
 const SMALL_WRITE: usize = 1024;
@@ -44,14 +44,20 @@ impl HipQueue {
         }
     }
 
-    /// Returns when the copy that was just started has finished with the memory at `host`.
-    fn finish_with(&self, host: *const c_void) -> Result<()> {
-        if self.is_staged(host) {
-            return Ok(());
-        }
-        // SAFETY: the stream is alive.
-        self.context.call("wait for a copy", |hip| unsafe {
-            (hip.hipStreamSynchronize)(self.handle)
+    /// Starts a copy, and returns when it has finished with the memory at `host`.
+    #[inline]
+    fn transfer(
+        &self,
+        action: &str,
+        host: *const c_void,
+        start: impl FnOnce(&Table) -> Status,
+    ) -> Result<()> {
+        self.context.call(action, |hip| match start(hip) {
+            // SAFETY: the stream is alive.
+            sys::SUCCESS if !self.is_staged(host) => unsafe {
+                (hip.hipStreamSynchronize)(self.handle)
+            },
+            status => status,
         })
     }
 
@@ -96,37 +102,28 @@ unsafe impl Queue for HipQueue {
     }
 
     unsafe fn write(&mut self, to: Region<'_>, from: &[u8]) -> Result<()> {
-        let api = self.context.api;
-        let _current = self.context.enter()?;
-        let start = |host: *const c_void| {
-            // SAFETY: `host` has `from.len()` bytes, and the caller vouches for `to`.
-            let status = unsafe {
-                (api.table.hipMemcpyHtoDAsync)(address_of(to), host, from.len(), self.handle)
-            };
-            api.check(status, "copy to the device")
-        };
-        if self.stages_pageable_memory && from.len() <= SMALL_WRITE {
+        const ACTION: &str = "copy to the device";
+        let (to, host, size) = (address_of(to), from.as_ptr().cast(), from.len());
+        // SAFETY: each `host` has `size` bytes, and the caller vouches for `to`.
+        let start =
+            |hip: &Table, host| unsafe { (hip.hipMemcpyHtoDAsync)(to, host, size, self.handle) };
+        if self.stages_pageable_memory && size <= SMALL_WRITE {
             let mut pageable = MaybeUninit::<[u8; SMALL_WRITE]>::uninit();
             // SAFETY: the bytes fit.
-            unsafe {
-                ptr::copy_nonoverlapping(from.as_ptr(), pageable.as_mut_ptr().cast(), from.len())
-            };
-            return start(pageable.as_ptr().cast());
+            unsafe { ptr::copy_nonoverlapping(from.as_ptr(), pageable.as_mut_ptr().cast(), size) };
+            return self
+                .context
+                .call(ACTION, |hip| start(hip, pageable.as_ptr().cast()));
         }
-        start(from.as_ptr().cast())?;
-        self.finish_with(from.as_ptr().cast())
+        self.transfer(ACTION, host, |hip| start(hip, host))
     }
 
     unsafe fn read(&mut self, to: &mut [MaybeUninit<u8>], from: Region<'_>) -> Result<()> {
-        let api = self.context.api;
-        let _current = self.context.enter()?;
-        let host = to.as_mut_ptr().cast();
-        // SAFETY: `host` has `to.len()` bytes, and the caller vouches for `from`.
-        let status = unsafe {
-            (api.table.hipMemcpyDtoHAsync)(host, address_of(from), to.len(), self.handle)
-        };
-        api.check(status, "copy from the device")?;
-        self.finish_with(host)
+        let (host, size) = (to.as_mut_ptr().cast::<c_void>(), to.len());
+        // SAFETY: `host` has `size` bytes, and the caller vouches for `from`.
+        self.transfer("copy from the device", host, |hip| unsafe {
+            (hip.hipMemcpyDtoHAsync)(host, address_of(from), size, self.handle)
+        })
     }
 
     unsafe fn copy(&mut self, to: Region<'_>, from: Region<'_>, size: usize) -> Result<()> {
@@ -179,7 +176,7 @@ unsafe impl Queue for HipQueue {
             }
         })?;
         // Both libraries may refuse a pitch, or a last row with less than a pitch of memory left.
-        const INVALID_PITCH: sys::Status = 12;
+        const INVALID_PITCH: Status = 12;
         if !matches!(status, sys::INVALID_VALUE | INVALID_PITCH) {
             return api.check(status, "start a 2D copy");
         }

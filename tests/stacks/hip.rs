@@ -12,7 +12,12 @@ use anyroc_test_support::sim::{Sim, Stack};
 use anyroc_test_support::{Need, Trial};
 
 pub fn trials() -> Vec<Trial> {
-    let groups = [code::cases(), graphs::cases(), interop::cases(), process::cases()];
+    let groups = [
+        code::cases(),
+        graphs::cases(),
+        interop::cases(),
+        process::cases(),
+    ];
     groups.into_iter().flatten().collect()
 }
 
@@ -31,8 +36,12 @@ fn open(index: usize) -> Device {
 
 /// `advance(to, from, add)` sets `to[i] = from[i] * 3 + add`.
 fn advance(device: &Device) -> Kernel {
+    prebuilt(device, "advance")
+}
+
+fn prebuilt(device: &Device, name: &str) -> Kernel {
     let bundle = include_bytes!("../../conformance/kernels/prebuilt/common-v4.hipfb");
-    device.load(bundle).unwrap().kernel("advance").unwrap()
+    device.load(bundle).unwrap().kernel(name).unwrap()
 }
 
 /// A library as an application would call it itself. It is never closed.
@@ -42,7 +51,9 @@ struct Vendor(&'static libloading::Library);
 impl Vendor {
     fn open(path: &std::path::Path) -> Self {
         // SAFETY: the tests trust the libraries of the stacks.
-        Self(Box::leak(Box::new(unsafe { libloading::Library::new(path) }.unwrap())))
+        Self(Box::leak(Box::new(
+            unsafe { libloading::Library::new(path) }.unwrap(),
+        )))
     }
 
     fn hip() -> Self {

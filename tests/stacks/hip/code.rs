@@ -13,8 +13,18 @@ pub fn cases() -> Vec<Trial> {
     let needs = [Need::tool("clang-15"), Need::tool("clang-19")];
     let per_stack = Stack::ALL.map(Sim::new).into_iter().flat_map(|sim| {
         [
-            on(sim.clone(), "each_version_runs_or_is_refused", &needs, each_version_runs_or_is_refused),
-            on(sim, "odd_objects_do_not_abort", &needs, odd_objects_do_not_abort),
+            on(
+                sim.clone(),
+                "each_version_runs_or_is_refused",
+                &needs,
+                each_version_runs_or_is_refused,
+            ),
+            on(
+                sim,
+                "odd_objects_do_not_abort",
+                &needs,
+                odd_objects_do_not_abort,
+            ),
         ]
     });
     per_stack.collect()
@@ -24,14 +34,27 @@ fn compile(source: &str, version: u32, options: &[&str]) -> Vec<u8> {
     let folder = tempfile::tempdir().unwrap();
     fs::write(folder.path().join("kernel.cl"), source).unwrap();
     let mut clang = Command::new(if version < 4 { "clang-15" } else { "clang-19" });
-    clang.current_dir(folder.path()).arg(format!("-mcode-object-version={version}"));
-    clang.args(["-target", "amdgcn-amd-amdhsa", "-mcpu=gfx900", "-cl-std=CL2.0", "-nogpulib", "-cl-no-stdinc"]);
-    succeed_within(60, clang.args(options).args(["kernel.cl", "-o", "kernel.co"]));
+    clang
+        .current_dir(folder.path())
+        .arg(format!("-mcode-object-version={version}"));
+    clang.args([
+        "-target",
+        "amdgcn-amd-amdhsa",
+        "-mcpu=gfx900",
+        "-cl-std=CL2.0",
+        "-nogpulib",
+        "-cl-no-stdinc",
+    ]);
+    succeed_within(
+        60,
+        clang.args(options).args(["kernel.cl", "-o", "kernel.co"]),
+    );
     fs::read(folder.path().join("kernel.co")).unwrap()
 }
 
 /// Unoptimised, it also declares the hidden arguments of device-side enqueue.
-const LOCAL_POINTERS: &str = "kernel void run(global int *out, local volatile int *a, local volatile int *b) {
+const LOCAL_POINTERS: &str =
+    "kernel void run(global int *out, local volatile int *a, local volatile int *b) {
     for (int i = 0; i < 4; i++) a[i] = i, b[i] = 10 + i;
     for (int i = 0; i < 4; i++) out[i] = a[i] * 100 + b[i];
 }";
@@ -46,7 +69,11 @@ fn each_version_runs_or_is_refused() {
     };
     for version in 2..=6 {
         eprintln!("version {version}");
-        let program = match device.load(&compile(LOCAL_POINTERS, version, &["-O0"])) {
+        let program = match device.load(&compile(
+            LOCAL_POINTERS,
+            version,
+            &["-O0", "-mcpu=gfx900:xnack-"],
+        )) {
             Ok(program) => program,
             Err(error) => {
                 assert!(!loadable.contains(&version), "{error}");
@@ -54,9 +81,19 @@ fn each_version_runs_or_is_refused() {
                 continue;
             }
         };
-        let (kernel, out) = (program.kernel("run").unwrap(), queue.zeros::<i32>(4).unwrap());
+        let (kernel, out) = (
+            program.kernel("run").unwrap(),
+            queue.zeros::<i32>(4).unwrap(),
+        );
         // SAFETY: each of the three areas has four integers.
-        unsafe { queue.launch(&kernel, Grid::exact(1), (&out, GroupMemory(16), GroupMemory(16))) }.unwrap();
+        unsafe {
+            queue.launch(
+                &kernel,
+                Grid::exact(1),
+                (&out, GroupMemory(16), GroupMemory(16)),
+            )
+        }
+        .unwrap();
         assert_eq!(queue.download(&out).unwrap(), [10, 111, 212, 313]);
     }
 }
@@ -75,6 +112,7 @@ fn odd_objects_do_not_abort() {
     let undefined = "extern global __attribute__((visibility(\"default\"))) int elsewhere; kernel void run(global int *out) { *out = elsewhere; }";
     let error = run(&compile(undefined, 4, &["-Wl,-z,undefs"])).unwrap_err();
     assert_eq!(error.kind(), ErrorKind::InvalidBinary, "{error}");
+    assert!(error.to_string().contains("elsewhere"), "{error}");
 
     for target in ["-mcpu=gfx906", "-mcpu=gfx900:xnack+"] {
         let error = run(&compile(plain, 4, &[target])).unwrap_err();
@@ -83,13 +121,20 @@ fn odd_objects_do_not_abort() {
 
     match run(&compile(plain, 6, &["-mcpu=gfx9-generic"])) {
         Ok(out) => assert_eq!(out, 7),
-        Err(error) => assert!(stack() < Stack::V7_2 && error.kind() == ErrorKind::NoCodeForDevice, "{error:?}"),
+        Err(error) => assert!(
+            stack() < Stack::V7_2 && error.kind() == ErrorKind::NoCodeForDevice,
+            "{error:?}"
+        ),
     }
 
     let globals = "#pragma GCC visibility push(protected)\nglobal int empty[0]; global int answer = 42; constant int table[2] = {1, 2};\n#pragma GCC visibility pop\n";
     for source in [globals.to_owned(), format!("{globals}{plain}")] {
         let program = device.load(&compile(&source, 4, &[])).unwrap();
-        let read = |name| program.global::<i32>(name).and_then(|global| queue.download(&global));
+        let read = |name| {
+            program
+                .global::<i32>(name)
+                .and_then(|global| queue.download(&global))
+        };
         assert_eq!(read("answer").unwrap(), [42]);
         assert_eq!(read("table").unwrap(), [1, 2]);
         assert!(read("empty").unwrap_or_default().is_empty());

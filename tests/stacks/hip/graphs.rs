@@ -1,16 +1,23 @@
 //! Graphs, with the device paused so that updates surely come before earlier replays have run.
 
-use anyroc::Grid;
+use anyroc::{ArgList, Grid, Null};
 use anyroc_test_support::Trial;
 use anyroc_test_support::sim::{Driver, Sim, Stack};
 
-use super::{advance, on, open};
+use super::{advance, on, open, prebuilt};
 
 pub fn cases() -> Vec<Trial> {
     let name = "an_update_leaves_pending_replays_alone";
-    let mut cases: Vec<_> = Sim::all().map(|sim| on(sim, name, &[], an_update_leaves_pending_replays_alone)).collect();
+    let mut cases: Vec<_> = Sim::all()
+        .map(|sim| on(sim, name, &[], an_update_leaves_pending_replays_alone))
+        .collect();
     let null = Sim::new(Stack::V6_3).options(["--null"]);
-    cases.push(on(null, "endless_updates_keep_memory_flat", &[], endless_updates_keep_memory_flat));
+    cases.push(on(
+        null,
+        "endless_updates_keep_memory_flat",
+        &[],
+        endless_updates_keep_memory_flat,
+    ));
     cases
 }
 
@@ -41,18 +48,29 @@ fn an_update_leaves_pending_replays_alone() {
 
 fn endless_updates_keep_memory_flat() {
     let (device, driver) = (open(0), Driver::find().unwrap());
-    let (queue, kernel, grid) = (device.queue().unwrap(), advance(&device), Grid::exact(1));
-    let value = queue.zeros::<u32>(1).unwrap();
+    let (queue, kernel, grid) = (
+        device.queue().unwrap(),
+        prebuilt(&device, "structs"),
+        Grid::exact(1),
+    );
+    let mut kilobyte = ArgList::new();
+    for param in &kernel.properties().params[..4] {
+        kilobyte.push_bytes(&vec![0; param.size.unwrap() as usize]);
+    }
+    kilobyte.push(Null);
     let mut batch = device.batch();
-    let step = batch.launch(&kernel, grid, (&value, &value, 0u32)).unwrap();
-    let [early, late] = [10_000u32, 100_000].map(|updates| {
-        for add in 0..updates {
-            batch.update(step, grid, (&value, &value, add)).unwrap();
-            // SAFETY: the null device runs nothing.
-            unsafe { queue.replay(&mut batch) }.unwrap();
+    let steps = [(); 100].map(|()| batch.launch(&kernel, grid, &kilobyte).unwrap());
+    let bytes_after_a_round = |_| {
+        for step in steps {
+            batch.update(step, grid, &kilobyte).unwrap();
         }
+        // SAFETY: the null device runs nothing.
+        unsafe { queue.replay(&mut batch) }.unwrap();
         device.finish().unwrap();
         driver.live_bytes()
-    });
-    assert!(late <= early + (2 << 20), "{early} bytes, then {late}");
+    };
+    // Unchecked, HIP would hold 30 MB by the end.
+    let bytes: Vec<_> = (0..300).map(bytes_after_a_round).collect();
+    let [early, late] = [&bytes[..100], &bytes[200..]].map(|part| *part.iter().max().unwrap());
+    assert!(late <= early + (4 << 20), "{early} bytes, then {late}");
 }

@@ -11,11 +11,26 @@ use super::{Vendor, advance, on, open};
 const ROCRAND: &str = "librocrand1/usr/lib/x86_64-linux-gnu/librocrand.so.1.1";
 
 pub fn cases() -> Vec<Trial> {
-    let mut cases = vec![on(Sim::new(Stack::V5_2), "rocrand_fills_our_buffer_in_order", &[Need::file(ROCRAND)], rocrand_fills_our_buffer_in_order)];
+    let mut cases = vec![on(
+        Sim::new(Stack::V5_2),
+        "rocrand_fills_our_buffer_in_order",
+        &[Need::file(ROCRAND)],
+        rocrand_fills_our_buffer_in_order,
+    )];
     for sim in Stack::ALL.map(Sim::new) {
         let two = sim.clone().options(["--gpus", "2"]);
-        cases.push(on(two, "work_lands_on_its_gpu_from_any_thread", &[], work_lands_on_its_gpu_from_any_thread));
-        cases.push(on(sim, "raw_handles_are_borrowed_or_owned", &[], raw_handles_are_borrowed_or_owned));
+        cases.push(on(
+            two,
+            "work_lands_on_its_gpu_from_any_thread",
+            &[],
+            work_lands_on_its_gpu_from_any_thread,
+        ));
+        cases.push(on(
+            sim,
+            "raw_handles_are_borrowed_or_owned",
+            &[],
+            raw_handles_are_borrowed_or_owned,
+        ));
     }
     cases
 }
@@ -33,10 +48,16 @@ fn work_lands_on_its_gpu_from_any_thread() {
             assert_eq!(device.raw(), Some(RawHandle::HipDevice(ours as i32)));
             let queue = device.queue().unwrap();
             let value = queue.upload(&[1u32]).unwrap();
-            queue.launch(&made_here, Grid::exact(1), (&value, &value, 1u32)).unwrap();
+            queue
+                .launch(&made_here, Grid::exact(1), (&value, &value, 1u32))
+                .unwrap();
             let mut batch = device.batch();
-            let step = batch.launch(&advance(&device), Grid::exact(1), (&value, &value, 0u32)).unwrap();
-            batch.update(step, Grid::exact(1), (&value, &value, 2u32)).unwrap();
+            let step = batch
+                .launch(&advance(&device), Grid::exact(1), (&value, &value, 0u32))
+                .unwrap();
+            batch
+                .update(step, Grid::exact(1), (&value, &value, 2u32))
+                .unwrap();
             queue.replay(&mut batch).unwrap();
             queue.finish().unwrap();
             assert_eq!(queue.download(&value).unwrap(), [14]);
@@ -56,15 +77,25 @@ fn raw_handles_are_borrowed_or_owned() {
         let (memory, stream) = (hip.get("hipMalloc", 4), hip.get("hipStreamCreate", 0));
         let is_allocated = || {
             let (mut start, mut size) = (0usize, 0usize);
-            hip.status("hipMemGetAddressRange", [(&raw mut start) as usize, (&raw mut size) as usize, memory]) == 0
+            hip.status(
+                "hipMemGetAddressRange",
+                [(&raw mut start) as usize, (&raw mut size) as usize, memory],
+            ) == 0
         };
-        let (memory_handle, stream_handle) = (RawHandle::DevicePointer(memory as u64), RawHandle::HipStream(stream as _));
+        let (memory_handle, stream_handle) = (
+            RawHandle::DevicePointer(memory as u64),
+            RawHandle::HipStream(stream as _),
+        );
         for ownership in [Ownership::Borrowed, Ownership::Owned] {
             assert!(is_allocated());
             let queue = device.queue_from_raw(stream_handle, ownership).unwrap();
-            let value = device.buffer_from_raw::<u32>(memory_handle, 1, ownership).unwrap();
+            let value = device
+                .buffer_from_raw::<u32>(memory_handle, 1, ownership)
+                .unwrap();
             queue.write(&value, &[2]).unwrap();
-            queue.launch(&kernel, Grid::exact(1), (&value, &value, 1u32)).unwrap();
+            queue
+                .launch(&kernel, Grid::exact(1), (&value, &value, 1u32))
+                .unwrap();
             assert_eq!(queue.download(&value).unwrap(), [7]);
             assert_eq!(queue.with_raw(&[], |raw| raw).unwrap(), stream_handle);
             drop((queue, value));
@@ -72,15 +103,23 @@ fn raw_handles_are_borrowed_or_owned() {
         }
         assert!(!is_allocated());
 
-        let error = device.queue_from_raw(RawHandle::CudaStream(stream as _), Ownership::Borrowed).err().unwrap();
+        let error = device
+            .queue_from_raw(RawHandle::CudaStream(stream as _), Ownership::Borrowed)
+            .err()
+            .unwrap();
         assert_eq!(error.kind(), ErrorKind::InvalidArgument);
 
         // A failure of ours must not be the next thing that the application's own check sees.
         hip.status("hipGetLastError", [0; 3]);
         let queue = device.queue().unwrap();
         let too_much = device.info().total_memory as usize;
-        Driver::find().unwrap().fail_allocations(1, u64::from(u32::MAX));
-        assert_eq!(queue.uninit::<u8>(too_much / 2).err().unwrap().kind(), ErrorKind::OutOfMemory);
+        Driver::find()
+            .unwrap()
+            .fail_allocations(1, u64::from(u32::MAX));
+        assert_eq!(
+            queue.uninit::<u8>(too_much / 2).err().unwrap().kind(),
+            ErrorKind::OutOfMemory
+        );
         Driver::find().unwrap().fail_allocations(1, 0);
         hip.call("hipGetLastError", [0; 3]);
     }
@@ -101,7 +140,9 @@ fn rocrand_fills_our_buffer_in_order() {
         rocrand.call("rocrand_set_seed", [generator, 0, 0]);
         queue.fill(&whole, 1).unwrap();
         let submit = |stream| {
-            let (RawHandle::HipStream(stream), Ok(RawHandle::DevicePointer(address))) = (stream, part.raw()) else {
+            let (RawHandle::HipStream(stream), Ok(RawHandle::DevicePointer(address))) =
+                (stream, part.raw())
+            else {
                 panic!("HIP's handles were expected");
             };
             rocrand.call("rocrand_set_stream", [generator, stream as usize, 0]);
@@ -109,7 +150,9 @@ fn rocrand_fills_our_buffer_in_order() {
         };
         queue.with_raw(&[&part], submit).unwrap();
         let other = device.queue().unwrap();
-        other.launch(&kernel, Grid::exact(8), (&whole, &whole, 0u32)).unwrap();
+        other
+            .launch(&kernel, Grid::exact(8), (&whole, &whole, 0u32))
+            .unwrap();
         let expected = [[3; 4], FIRST.map(|number| number.wrapping_mul(3))].concat();
         assert_eq!(other.download(&whole).unwrap(), expected);
         rocrand.call("rocrand_destroy_generator", [generator, 0, 0]);

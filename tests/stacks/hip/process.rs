@@ -12,25 +12,68 @@ use anyroc_test_support::{Need, Trial, case};
 use super::{advance, on, open, stack};
 
 pub fn cases() -> Vec<Trial> {
-    let pocl = [Need::new("opencl", "PoCL", Path::new("/etc/OpenCL/vendors/pocl.icd").exists())];
+    let pocl = [Need::new(
+        "opencl",
+        "PoCL",
+        Path::new("/etc/OpenCL/vendors/pocl.icd").exists(),
+    )];
     let debian = || Sim::new(Stack::V5_2);
     let mut cases = vec![
-        case("hip::a_missing_library_lists_what_was_tried", &[], a_missing_library_lists_what_was_tried),
-        on(debian(), "a_library_that_lacks_a_symbol_is_named", &[], a_library_that_lacks_a_symbol_is_named),
-        on(debian(), "hip_and_then_pocl", &pocl, || one_after_the_other("hip", "opencl")),
-        on(debian(), "pocl_and_then_hip", &pocl, || one_after_the_other("opencl", "hip")),
+        case(
+            "hip::a_missing_library_lists_what_was_tried",
+            &[],
+            a_missing_library_lists_what_was_tried,
+        ),
+        on(
+            debian(),
+            "a_library_that_lacks_a_symbol_is_named",
+            &[],
+            a_library_that_lacks_a_symbol_is_named,
+        ),
+        on(debian(), "hip_and_then_pocl", &pocl, || {
+            one_after_the_other("hip", "opencl")
+        }),
+        on(debian(), "pocl_and_then_hip", &pocl, || {
+            one_after_the_other("opencl", "hip")
+        }),
     ];
     for sim in Sim::all() {
-        cases.push(on(sim, "eight_threads_find_the_same_device", &[], eight_threads_find_the_same_device));
+        cases.push(on(
+            sim,
+            "eight_threads_find_the_same_device",
+            &[],
+            eight_threads_find_the_same_device,
+        ));
     }
     for sim in Stack::ALL.map(Sim::new) {
-        cases.push(on(sim.clone(), "a_versioned_name_is_enough", &[], a_versioned_name_is_enough));
-        cases.push(on(sim.clone(), "a_hidden_gpu_is_no_device", &[], a_hidden_gpu_is_no_device));
+        cases.push(on(
+            sim.clone(),
+            "a_versioned_name_is_enough",
+            &[],
+            a_versioned_name_is_enough,
+        ));
+        cases.push(on(
+            sim.clone(),
+            "a_hidden_gpu_is_no_device",
+            &[],
+            a_hidden_gpu_is_no_device,
+        ));
         let name = format!("hip::{sim}::exits_with_work_in_a_thread_local");
-        cases.push(sim.checked_case(name, &[], 120, exits_with_work_in_a_thread_local, |output| {
-            let stderr = String::from_utf8_lossy(&output.stderr);
-            assert_eq!(output.status.code(), Some(DONE), "{}\n{stderr}", output.status);
-        }));
+        cases.push(sim.checked_case(
+            name,
+            &[],
+            120,
+            exits_with_work_in_a_thread_local,
+            |output| {
+                let stderr = String::from_utf8_lossy(&output.stderr);
+                assert_eq!(
+                    output.status.code(),
+                    Some(DONE),
+                    "{}\n{stderr}",
+                    output.status
+                );
+            },
+        ));
     }
     cases
 }
@@ -44,22 +87,37 @@ fn a_missing_library_lists_what_was_tried() {
     let folder = tempfile::tempdir().unwrap();
     let error = open_library(folder.path()).err().unwrap();
     assert_eq!(error.kind(), ErrorKind::NotInstalled, "{error}");
-    for part in ["libamdhip64.so.7", "libamdhip64.so.5", "libcuda.so.1", folder.path().to_str().unwrap()] {
+    for part in [
+        "libamdhip64.so.7",
+        "libamdhip64.so.5",
+        "libcuda.so.1",
+        folder.path().to_str().unwrap(),
+    ] {
         assert!(error.to_string().contains(part), "{error}");
     }
 }
 
 fn a_library_that_lacks_a_symbol_is_named() {
-    let error = open_library(&stack().libraries().join("libm.so.6")).err().unwrap();
+    let error = open_library(&stack().libraries().join("libm.so.6"))
+        .err()
+        .unwrap();
     assert_eq!(error.kind(), ErrorKind::MissingSymbol, "{error}");
-    assert!(error.to_string().contains("libm.so.6\" lacks the symbol hipInit"), "{error}");
+    assert!(
+        error
+            .to_string()
+            .contains("libm.so.6\" lacks the symbol hipInit"),
+        "{error}"
+    );
 }
 
 fn a_versioned_name_is_enough() {
     let (folder, library) = (tempfile::tempdir().unwrap(), stack().hip_library());
     fs::copy(&library, folder.path().join(library.file_name().unwrap())).unwrap();
     let device = open_library(folder.path()).unwrap();
-    assert_eq!(device.info().driver_version, Some(format!("HIP {}", stack().name())));
+    assert_eq!(
+        device.info().driver_version,
+        Some(format!("HIP {}", stack().name()))
+    );
 }
 
 fn a_hidden_gpu_is_no_device() {
@@ -78,7 +136,11 @@ fn eight_threads_find_the_same_device() {
         start.wait();
         open(0).info().clone()
     };
-    let found = thread::scope(|scope| [(); 8].map(|()| scope.spawn(find)).map(|thread| thread.join().unwrap()));
+    let found = thread::scope(|scope| {
+        [(); 8]
+            .map(|()| scope.spawn(find))
+            .map(|thread| thread.join().unwrap())
+    });
     assert!(found.iter().all(|info| *info == found[0]));
 
     let info = &found[0];
@@ -86,9 +148,19 @@ fn eight_threads_find_the_same_device() {
         "gfx900" => ("gfx900:xnack-", 8, 4),
         _ => ("gfx942:sramecc+:xnack-", 16, 8),
     };
-    assert_eq!((info.target.as_deref(), info.compute_units), (Some(target), units));
+    assert_eq!(
+        (info.target.as_deref(), info.compute_units),
+        (Some(target), units)
+    );
     assert_eq!((info.total_memory, info.wave_size), (gib << 30, Some(64)));
-    assert_eq!((info.max_group_size, info.max_group_dims, info.max_group_memory), (1024, [1024; 3], 65536));
+    assert_eq!(
+        (
+            info.max_group_size,
+            info.max_group_dims,
+            info.max_group_memory
+        ),
+        (1024, [1024; 3], 65536)
+    );
 }
 
 /// On Debian 12 the two share one libLLVM, and would abort.
@@ -97,7 +169,11 @@ fn one_after_the_other(first: &str, second: &str) {
     let error = Selector::new().backend(second).open().err().unwrap();
     assert_eq!(error.kind(), ErrorKind::LibraryConflict, "{error}");
     let reports = Selector::new().survey().unwrap();
-    assert!(reports.iter().any(|report| report.name == first && report.devices.is_ok()));
+    assert!(
+        reports
+            .iter()
+            .any(|report| report.name == first && report.devices.is_ok())
+    );
     let queue = device.queue().unwrap();
     assert_eq!(queue.download(&queue.upload(&[7u8]).unwrap()).unwrap(), [7]);
 }
@@ -114,12 +190,15 @@ fn exits_with_work_in_a_thread_local() {
             let queue = device.queue().unwrap();
             let value = queue.upload(&[1u32]).unwrap();
             // SAFETY: one work-item advances the one element.
-            unsafe { queue.launch(&advance(&device), Grid::exact(1), (&value, &value, 1u32)) }.unwrap();
+            unsafe { queue.launch(&advance(&device), Grid::exact(1), (&value, &value, 1u32)) }
+                .unwrap();
             kept.push((queue, value));
         });
     };
     for _ in 0..100 {
-        thread::spawn(|| open(0).queue().unwrap().upload(&[1u8]).map(drop).unwrap()).join().unwrap();
+        thread::spawn(|| open(0).queue().unwrap().upload(&[1u8]).map(drop).unwrap())
+            .join()
+            .unwrap();
     }
     thread::spawn(keep_work).join().unwrap();
     keep_work();
