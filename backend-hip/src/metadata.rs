@@ -5,7 +5,7 @@
 //! - HIP 5.2 crashes when it launches a kernel that declares the hidden arguments of device-side
 //!   enqueue, as every unoptimised OpenCL kernel does. HIP has nothing to put in them anyway.
 //!
-//! Neither MessagePack nor YAML stores the byte length of a map, so a string can be swapped for
+//! MessagePack does not store the byte length of a map, so a string can be swapped for
 //! another without decoding the rest. The note keeps its size and is padded at the end.
 
 use std::ffi::c_int;
@@ -19,48 +19,35 @@ use object::read::elf::{FileHeader, ProgramHeader};
 
 type Swap = (&'static [u8], &'static [u8]);
 
-/// For MessagePack, then for the YAML of version 2. Each set makes the note no longer.
-const LOCAL_POINTERS: [&[Swap]; 2] = [
-    &[
-        (
-            b"\xab.value_kind\xb6dynamic_shared_pointer",
-            b"\xab.value_kind\xa8by_value",
-        ),
-        (
-            b"\xae.address_space\xa5local",
-            b"\xae.address_space\xa7private",
-        ),
-    ],
-    &[
-        (b" DynamicSharedPointer\n", b" ByValue\n"),
-        (b"AddrSpaceQual:   Local\n", b"AddrSpaceQual: Private\n"),
-    ],
+/// Together they make a note shorter.
+const LOCAL_POINTERS: [Swap; 2] = [
+    (
+        b"\xab.value_kind\xb6dynamic_shared_pointer",
+        b"\xab.value_kind\xa8by_value",
+    ),
+    (
+        b"\xae.address_space\xa5local",
+        b"\xae.address_space\xa7private",
+    ),
 ];
-const DEVICE_ENQUEUE: [&[Swap]; 2] = [
-    &[
-        (
-            b"\xab.value_kind\xb4hidden_default_queue",
-            b"\xab.value_kind\xabhidden_none",
-        ),
-        (
-            b"\xab.value_kind\xb8hidden_completion_action",
-            b"\xab.value_kind\xabhidden_none",
-        ),
-    ],
-    &[
-        (b" HiddenDefaultQueue\n", b" HiddenNone\n"),
-        (b" HiddenCompletionAction\n", b" HiddenNone\n"),
-    ],
+const DEVICE_ENQUEUE: [Swap; 2] = [
+    (
+        b"\xab.value_kind\xb4hidden_default_queue",
+        b"\xab.value_kind\xabhidden_none",
+    ),
+    (
+        b"\xab.value_kind\xb8hidden_completion_action",
+        b"\xab.value_kind\xabhidden_none",
+    ),
 ];
 
 /// Edits `image`, a copy of `object`, for this version of HIP.
 pub fn adapt(object: &CodeObject, hip: (c_int, c_int), image: &mut [u8]) -> Result<()> {
-    let is_yaml = usize::from(object.version() == 2);
     let needs_swaps = |object: &CodeObject| {
         let mut swaps = Vec::new();
         let mut args = object.kernels().iter().flat_map(|kernel| kernel.args());
         if args.any(|arg| arg.kind() == ArgKind::DynamicSharedPointer) {
-            swaps.extend(LOCAL_POINTERS[is_yaml]);
+            swaps.extend(LOCAL_POINTERS);
         }
         let mut hidden = object
             .kernels()
@@ -73,7 +60,7 @@ pub fn adapt(object: &CodeObject, hip: (c_int, c_int), image: &mut [u8]) -> Resu
             )
         };
         if hip < (5, 7) && hidden.any(|arg| enqueues(arg.kind())) {
-            swaps.extend(DEVICE_ENQUEUE[is_yaml]);
+            swaps.extend(DEVICE_ENQUEUE);
         }
         swaps
     };
@@ -88,7 +75,7 @@ pub fn adapt(object: &CodeObject, hip: (c_int, c_int), image: &mut [u8]) -> Resu
                 replace(&text, *swap)
             });
         if edited.len() <= note.len() {
-            edited.resize(note.len(), [0, b'\n'][is_yaml]);
+            edited.resize(note.len(), 0);
             image[note].copy_from_slice(&edited);
         }
     }

@@ -35,6 +35,7 @@ impl HipProgram {
     pub unsafe fn load(context: Context, device: &DeviceInfo, image: Image<'_>) -> Result<Self> {
         let (mut image, code) = match (&context.api.platform, image) {
             (Platform::Amd(..), Image::CodeObject(object)) => {
+                check_not_too_old(object, context.api.version())?;
                 let mut image = image::elf(object.bytes())?;
                 metadata::adapt(object, context.api.version(), image.bytes_mut())?;
                 (image, Code::Amd(object.clone()))
@@ -133,6 +134,18 @@ impl HipProgram {
         })?;
         Ok(function)
     }
+}
+
+/// HIP finds no kernel in version 2, and from 7 on says that version 3 does not fit the GPU.
+fn check_not_too_old(object: &CodeObject, (major, minor): (c_int, c_int)) -> Result<()> {
+    let (version, oldest) = (object.version(), if major < 7 { 3 } else { 4 });
+    if version >= oldest {
+        return Ok(());
+    }
+    let message = format!(
+        "the code object has version {version}, and HIP {major}.{minor} needs {oldest} or later. Compile it again with -mcode-object-version=4"
+    );
+    Err(Error::new(ErrorKind::NoCodeForDevice, message))
 }
 
 fn wrong_format(known: &str) -> Error {

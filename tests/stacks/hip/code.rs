@@ -63,12 +63,12 @@ fn each_version_runs_or_is_refused() {
     let device = open(0);
     let queue = device.queue().unwrap();
     let loadable = match stack() {
-        Stack::V5_2 => 2..=4,
-        Stack::V5_7 => 2..=5,
-        Stack::V6_3 | Stack::V7_2 => 2..=6,
+        Stack::V5_2 => 3..=4,
+        Stack::V5_7 => 3..=5,
+        Stack::V6_3 => 3..=6,
+        Stack::V7_2 => 4..=6,
     };
     for version in 2..=6 {
-        eprintln!("version {version}");
         let program = match device.load(&compile(
             LOCAL_POINTERS,
             version,
