@@ -214,3 +214,113 @@ unsafe impl Kernel for HsaKernel {
         ))
     }
 }
+
+/// The simulated driver runs no wave32 code, so these check what a gfx1100 would be given.
+#[cfg(test)]
+mod tests {
+    use anyroc_core::code_object::CodeObject;
+
+    use super::*;
+
+    fn wave32_kernel(name: &str, stack_size: u32) -> Result<HsaKernel> {
+        let object = CodeObject::parse(include_bytes!("../fixtures/wave32.co")).unwrap();
+        let limits = Limits {
+            processor: "gfx1100".into(),
+            cache_line: 256,
+            waves_per_unit: 32,
+            simds_per_unit: 2,
+            group_memory: 65536,
+        };
+        let loaded = Loaded {
+            code_address: 0x7000_0040,
+            dynamic_stack: false,
+            hostcall_buffer: 0,
+            formats: None,
+        };
+        HsaKernel::new(object.kernel(name).unwrap(), loaded, &limits, stack_size)
+    }
+
+    fn encode(kernel: &HsaKernel, visible: &[u8]) -> (Packet, Vec<u8>) {
+        let shape = Shape {
+            groups: [3, 2, 1],
+            group_size: [32, 5, 1],
+            rank: 2,
+            dynamic_group_memory: 640,
+        };
+        let mut block = vec![0xff; kernel.entry.block().0];
+        (
+            kernel
+                .entry
+                .encode(&mut block, shape, visible, &QueueValues::default(), 0),
+            block,
+        )
+    }
+
+    #[test]
+    fn the_wave_size_is_the_kernels_own() {
+        let kernel = wave32_kernel("tiled", 1024).unwrap();
+        assert_eq!(
+            (
+                kernel.properties.wave_size,
+                kernel.properties.max_group_size
+            ),
+            (Some(32), 1024)
+        );
+        assert_eq!(kernel.occupancy(256, 0).unwrap(), Some(4));
+        assert_eq!(kernel.occupancy(32, 32 << 10).unwrap(), Some(1));
+    }
+
+    #[test]
+    fn a_launch_fills_the_packet_and_every_hidden_argument() {
+        let kernel = wave32_kernel("tiled", 1024).unwrap();
+        assert_eq!(
+            kernel.entry.block(),
+            (16 + 256, 256),
+            "aligned to the cache line"
+        );
+        let (packet, block) = encode(&kernel, &[7; 12]);
+        let arguments = block.as_ptr().addr() as u64;
+        let sizes = [
+            0x0005_0020_0002_0902,
+            96 << 32 | 1,
+            1 << 32 | 10,
+            (100 + 640) << 32,
+        ];
+        assert_eq!(
+            packet.0,
+            *[sizes, [0x7000_0040, arguments, 0, 0]].as_flattened()
+        );
+
+        let mut expected = vec![0; block.len()];
+        expected[..12].fill(7);
+        for (offset, value) in [
+            (0, 3),
+            (4, 2),
+            (8, 1),
+            (12, 32),
+            (14, 5),
+            (16, 1),
+            (64, 2),
+            (120, 0x80),
+            (121, 2),
+        ] {
+            expected[16 + offset] = value;
+        }
+        assert_eq!(block, expected);
+    }
+
+    #[test]
+    fn a_dynamic_stack_can_be_twice_that_of_wave64() {
+        let scratch = |stack_size| {
+            wave32_kernel("recursive", stack_size).map(|kernel| encode(&kernel, &[]).0.0[3] as u32)
+        };
+        assert_eq!(scratch(1024).unwrap(), 1024);
+        assert_eq!(scratch(262_112).unwrap(), 262_112);
+        assert!(
+            scratch(262_113)
+                .unwrap_err()
+                .to_string()
+                .contains("the limit is 262112")
+        );
+    }
+}

@@ -64,6 +64,8 @@ impl Stream {
     pub fn new(gpu: &'static Gpu, ring_size: u32) -> Result<Self> {
         let argument_bytes =
             (ring_size as usize * ARGUMENT_BYTES_PER_PACKET).max(4 * MAX_ARGUMENT_BYTES);
+        // Before the queue: a ROCr with assertions on aborts if that is what runs out of memory.
+        let argument_memory = Block::for_arguments(gpu, argument_bytes)?;
         let (queue, arguments) = (
             HardwareQueue::new(gpu, ring_size)?,
             ByteRing::new(argument_bytes),
@@ -82,7 +84,7 @@ impl Stream {
             argument_limit: arguments.quarter(),
             queue,
             arguments,
-            argument_memory: Block::for_arguments(gpu, argument_bytes)?,
+            argument_memory,
             staging: ByteRing::new(STAGING_BYTES),
             staging_memory: None,
             next_acquire: Scope::System,

@@ -1,8 +1,11 @@
 //! Each backend, end to end: on the real ROCm libraries under the simulated driver, PoCL and the emulator.
 
+mod hsa;
+
 use std::process::ExitCode;
 
 fn main() -> ExitCode {
-    let trials = Vec::new();
+    let mut trials = Vec::new();
+    trials.extend(hsa::trials());
     anyroc_test_support::run(trials)
 }

@@ -1,0 +1,118 @@
+//! A fault is an error that names the kernel, and every later call on that GPU fails at once.
+
+use anyroc::{Arguments, Device, Error, ErrorKind, Selector};
+use anyroc_test_support::Trial;
+
+use super::{cases, driver, kernels, launch, one_item, open};
+
+pub fn trials() -> Vec<Trial> {
+    let faults: [(_, &[_], fn()); 3] = [
+        ("a_memory_fault", &["--gpus", "2"], a_memory_fault),
+        ("a_trap", &[], a_trap),
+        (
+            "a_fault_ahead_of_full_rings",
+            &[],
+            a_fault_ahead_of_full_rings,
+        ),
+    ];
+    // Later releases set scratch memory aside when they start.
+    let [scratch, ..] = cases("no_memory_for_scratch", &[], no_memory_for_scratch);
+    faults
+        .into_iter()
+        .flat_map(|(name, options, body)| cases(name, options, body))
+        .chain([scratch])
+        .collect()
+}
+
+#[track_caller]
+fn assert_lost(error: &Error, parts: &[&str]) {
+    assert_eq!(error.kind(), ErrorKind::DeviceLost, "{error}");
+    assert!(
+        parts.iter().all(|part| error.to_string().contains(part)),
+        "{error}"
+    );
+}
+
+/// Runs the kernel after a harmless one, and returns the error.
+fn run_to_fault(device: &Device, name: &str, args: impl Arguments) -> Error {
+    let (program, queue) = (kernels(device), device.queue().unwrap());
+    let (idle, total) = (device.queue().unwrap(), queue.zeros::<u32>(1).unwrap());
+    let add = program.kernel("add").unwrap();
+    launch(&queue, &add, one_item(), (&total, 1u32));
+    launch(&queue, &program.kernel(name).unwrap(), one_item(), args);
+    let error = queue.finish().unwrap_err();
+    // SAFETY: the kernel touches one element.
+    assert_lost(
+        &unsafe { idle.launch(&add, one_item(), (&total, 1u32)) }.unwrap_err(),
+        &[name],
+    );
+    assert_lost(&idle.download(&total).unwrap_err(), &[name]);
+    assert_lost(&device.queue().unwrap_err(), &[name]);
+    error
+}
+
+fn a_memory_fault() {
+    let error = run_to_fault(&open(""), "store_at", (0x1234_5678u64,));
+    assert_lost(
+        &error,
+        &["in kernel \"store_at\":", "0x12345000", "not mapped"],
+    );
+
+    let reopen = |index: usize| Selector::new().backend("hsa").device(index).open();
+    assert!(reopen(0).unwrap_err().to_string().contains("store_at"));
+    let other = reopen(1).unwrap().queue().unwrap();
+    assert_eq!(other.download(&other.upload(&[7u8]).unwrap()).unwrap(), [7]);
+}
+
+fn a_trap() {
+    assert_lost(
+        &run_to_fault(&open(""), "trap", ()),
+        &["in kernel \"trap\":", "trapped"],
+    );
+}
+
+/// The caller is waiting for room when the fault comes.
+fn a_fault_ahead_of_full_rings() {
+    let device = open("hsa.queue_size = 128");
+    let (program, queue) = (kernels(&device), device.queue().unwrap());
+    let (trap, [to, from]) = (
+        program.kernel("trap").unwrap(),
+        [(); 2].map(|()| queue.zeros::<u32>(1).unwrap()),
+    );
+    let (other, nothing) = (device.queue().unwrap(), program.kernel("nothing").unwrap());
+    queue
+        .copy(&to, &from)
+        .and_then(|()| queue.finish())
+        .unwrap();
+    driver().pause();
+    launch(&queue, &trap, one_item(), ());
+    other.wait_for(&queue.event().unwrap()).unwrap();
+    std::thread::scope(|scope| {
+        let copies = scope.spawn(|| (0..1000).try_for_each(|_| queue.copy(&to, &from)));
+        // SAFETY: the kernel does nothing.
+        let launches = scope.spawn(|| {
+            (0..1000).try_for_each(|_| unsafe { other.launch(&nothing, one_item(), ()) })
+        });
+        std::thread::sleep(std::time::Duration::from_millis(300));
+        driver().resume();
+        for waiter in [copies, launches] {
+            assert_lost(&waiter.join().unwrap().unwrap_err(), &["\"trap\""]);
+        }
+    });
+}
+
+fn no_memory_for_scratch() {
+    let device = open("");
+    let (kernel, queue) = (
+        kernels(&device).kernel("large_scratch").unwrap(),
+        device.queue().unwrap(),
+    );
+    let total = queue.zeros::<u32>(1).unwrap();
+    queue.finish().unwrap();
+    driver().fail_allocations(1, u64::MAX / 2);
+    launch(&queue, &kernel, one_item(), (&total, 1u32));
+    assert_lost(
+        &queue.finish().unwrap_err(),
+        &["\"large_scratch\"", "no memory for its scratch"],
+    );
+}
