@@ -63,7 +63,7 @@ impl CodeObject {
         let target = header.target().or(isa).unwrap_or_else(|| {
             let stated = metadata
                 .target
-                .and_then(|target| target.parse::<TargetId>().ok());
+                .and_then(|target| TargetId::recognise(&target));
             match stated.as_ref().or(hint) {
                 Some(named) => header.target_named(named.processor()),
                 None => header.target_named(&format!("gfx0-unknown-{:02x}", header.mach())),

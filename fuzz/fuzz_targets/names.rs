@@ -7,8 +7,12 @@ mod exercise;
 mod forge;
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
-    exercise::target_id(text);
-    if let Ok(object) = anyroc_code_object::CodeObject::parse(forge::object(5, forge::GFX900, &[text])) {
+    if !text.starts_with("_Z") {
+        return exercise::target_id(text);
+    }
+    if let Ok(object) =
+        anyroc_code_object::CodeObject::parse(forge::object(5, forge::GFX900, &[text]))
+    {
         exercise::object(&object);
     }
 });

@@ -49,7 +49,7 @@ impl<'a> Entry<'a> {
 
     /// The target that the ID names. The payload's own header has the last word.
     pub fn target_hint(&self) -> Option<TargetId> {
-        self.id.parse().ok()
+        TargetId::recognise(&self.id)
     }
 
     /// Where it begins in the file; `None` inside a compressed bundle.

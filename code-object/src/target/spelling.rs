@@ -18,12 +18,12 @@ impl FromStr for TargetId {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        parse(&text.trim().to_ascii_lowercase())
-            .map_err(|problem| Error::invalid_target(text, problem))
+        parse(text, unknown_processor).map_err(|problem| Error::invalid_target(text, problem))
     }
 }
 
-fn parse(text: &str) -> Result<TargetId, String> {
+fn parse(text: &str, explain_unknown: fn(&str) -> String) -> Result<TargetId, String> {
+    let text = &text.trim().to_ascii_lowercase();
     if let Some(version) = text.strip_prefix("amd:amdgpu:") {
         let numbers: Result<Vec<u32>, _> = version.split(':').map(str::parse).collect();
         return match numbers.as_deref() {
@@ -39,7 +39,7 @@ fn parse(text: &str) -> Result<TargetId, String> {
         .find(|(alias, _)| *alias == name)
         .map_or(name, |(_, processor)| processor);
     if !is_processor_name(processor) {
-        return Err(unknown_processor(name));
+        return Err(explain_unknown(name));
     }
     if let Some(features) = features.strip_prefix('+') {
         let (mut sramecc, mut xnack) = (false, false);
@@ -98,6 +98,11 @@ fn unknown_feature(feature: &str) -> String {
 }
 
 impl TargetId {
+    /// For text from files, which often names no target and is not worth a search for near names.
+    pub(crate) fn recognise(text: &str) -> Option<Self> {
+        parse(text, |_| String::new()).ok()
+    }
+
     /// The target that v1 and v2 objects, and the old runtimes, mean by an ISA version.
     pub(crate) fn from_isa_version(major: u32, minor: u32, stepping: u32) -> Option<Self> {
         if major > 99 || minor > 9 || stepping > 15 {
