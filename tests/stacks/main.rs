@@ -1,11 +1,16 @@
 //! Each backend, end to end: on the real ROCm libraries under the simulated driver, PoCL and the emulator.
 
+mod emu;
+mod fresh;
 mod hsa;
+mod opencl;
 
 use std::process::ExitCode;
 
 fn main() -> ExitCode {
     let mut trials = Vec::new();
     trials.extend(hsa::trials());
+    trials.extend(emu::trials());
+    trials.extend(opencl::trials());
     anyroc_test_support::run(trials)
 }
