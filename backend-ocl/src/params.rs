@@ -52,17 +52,23 @@ fn param(context: &Context, kernel: &KernelHandle, index: u32) -> Param {
 }
 
 fn kind(space: u32, type_name: &str, has_access_qualifier: bool) -> ParamKind {
-    let pointee = type_name.strip_suffix('*');
+    let pointee = type_name.trim_end().strip_suffix('*');
     match (space, type_name) {
         (_, "sampler_t") => ParamKind::Unsupported("sampler"),
         (_, "queue_t") => ParamKind::Unsupported("queue"),
+        (_, "image1d_t" | "image2d_t" | "image3d_t") => ParamKind::Unsupported("image"),
         (CL_KERNEL_ARG_ADDRESS_LOCAL, _) => ParamKind::GroupMemory {
             align: pointee.and_then(builtin_size).unwrap_or(STRUCT_ALIGNMENT),
         },
-        (CL_KERNEL_ARG_ADDRESS_PRIVATE, _) => ParamKind::Value,
-        // An image may hide behind a typedef, but not its qualifier.
-        _ if has_access_qualifier && pointee.is_none() => ParamKind::Unsupported("image"),
-        _ => ParamKind::Buffer,
+        (CL_KERNEL_ARG_ADDRESS_GLOBAL | CL_KERNEL_ARG_ADDRESS_CONSTANT, _) => {
+            // An image may hide behind a typedef, but not its qualifier.
+            if has_access_qualifier && pointee.is_none() {
+                ParamKind::Unsupported("image")
+            } else {
+                ParamKind::Buffer
+            }
+        }
+        _ => ParamKind::Value,
     }
 }
 

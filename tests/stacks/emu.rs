@@ -47,7 +47,7 @@ pub fn trials() -> Vec<Trial> {
         .into_iter()
         .map(|(name, body)| case(format!("emu::{name}"), &[], body))
         .collect();
-    let compiler: &[Need] = &[Stack::V6_3.need(), Need::tool("clang-19")];
+    let compiler: &[Need] = &[Stack::V5_2.need()];
     trials.extend([
         case(
             "emu::a_failed_assert_is_quoted",
@@ -244,14 +244,8 @@ fn an_unknown_target_lists_the_known() {
     assert_error(&error, ErrorKind::Config, &["gfx1100", "gfx900 or gfx942"]);
 }
 
-/// LLVM 15 deletes OpenCL's `printf`, so these cases compile with ROCm 6.3's tools.
-fn open_with_compiler() -> Device {
-    let libraries = Stack::V6_3.libraries();
-    select(&format!("rocm_path = {:?}", libraries.parent().unwrap())).unwrap()
-}
-
 fn compiled(source: Source) -> (Queue, Kernel) {
-    let device = open_with_compiler();
+    let device = select("").unwrap();
     (
         device.queue().unwrap(),
         device.compile(source).unwrap().kernel("k").unwrap(),
@@ -295,7 +289,7 @@ fn init_and_fini_kernels_run_once() {
         kernel void k(global uint *out) { *out = starts; }"#,
     )
     .option("-cl-std=CL2.0");
-    let device = open_with_compiler();
+    let device = select("").unwrap();
     // SAFETY: the init and fini kernels touch only their own program's variable.
     let program = unsafe { device.load_with_init([Code::source(source)]) }.unwrap();
     let queue = device.queue().unwrap();
