@@ -17,6 +17,7 @@ use crate::kernel::OclKernel;
 use crate::status::failure_of;
 use crate::sys::{ProgramHandle, call, create};
 use crate::type_sizes::TypeSizes;
+use crate::{log, metadata};
 
 /// Every build needs it, that of a binary too, or the driver will not describe the parameters.
 const KEEP_ARGUMENT_INFO: &str = "-cl-kernel-arg-info";
@@ -46,7 +47,12 @@ pub(crate) fn compile(
             &raw const length
         ))?)
     };
-    build(context, &program, options, ErrorKind::Compile)?;
+    build(context, &program, options, ErrorKind::Compile).map_err(|error| {
+        match error.log().map(|text| log::with_marked_lines(text, source)) {
+            Some(text) => error.with_log(text),
+            None => error,
+        }
+    })?;
     Ok(program)
 }
 
@@ -119,13 +125,14 @@ fn build(
 impl OclProgram {
     pub(crate) fn load(context: &'static Context, image: Image<'_>) -> Result<Self> {
         let on_amd = context.driver == Driver::Amd;
-        let (binary, object) = match image {
-            Image::CodeObject(object) if on_amd => (object.bytes(), Some(object.clone())),
+        let (native, object) = match image {
+            Image::CodeObject(object) if on_amd => (&[][..], Some(object.clone())),
             Image::Native(binary) if on_amd => (binary, Some(CodeObject::parse(binary)?)),
             Image::Native(binary) => (binary, None),
             _ => return Err(Error::unsupported("loading this kind of code")),
         };
-        let (type_sizes, binary) = TypeSizes::detach_from(binary)?;
+        let edited = object.as_ref().map(metadata::without_device_enqueue);
+        let (type_sizes, binary) = TypeSizes::detach_from(edited.as_deref().unwrap_or(native))?;
         if binary.is_empty() {
             return Err(Error::new(ErrorKind::InvalidBinary, "the binary is empty"));
         }
