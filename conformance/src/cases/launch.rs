@@ -1,6 +1,6 @@
 //! Grids, and the memory that a launch gives its kernel.
 
-use anyroc::{ArgList, Feature, Grid, GroupMemory, Kernel, Queue};
+use anyroc::{ArgList, ErrorKind, Feature, Grid, GroupMemory, Kernel, Queue};
 
 use super::assert_same;
 use crate::allocator::allocations_in;
@@ -169,7 +169,15 @@ fn dynamic_group_memory_is_shared(subject: &Subject) -> Check {
     let mut values: Vec<u32> = (0..200).collect();
     let data = queue.upload(&values)?;
     // SAFETY: the buffer and the group memory have an element for each work-item.
-    unsafe { queue.launch(&reverse, Grid::groups(1, 200).group_memory(800), (&data,)) }?;
+    match unsafe { queue.launch(&reverse, Grid::groups(1, 200).group_memory(800), (&data,)) } {
+        // OpenCL has no call that gives a kernel group memory outside its parameters.
+        Err(error)
+            if error.kind() == ErrorKind::Unsupported && subject.device().backend() == "opencl" =>
+        {
+            return Err(Stop::skip(error));
+        }
+        launched => launched?,
+    }
     values.reverse();
     assert_same(&queue.download(&data)?, &values);
     Ok(())
