@@ -70,12 +70,10 @@ pub fn trials() -> Vec<Trial> {
                 }
             },
         ),
-        fresh_case(
+        case(
             "emu::init_and_fini_kernels_run_once",
             compiler,
-            &[],
             init_and_fini_kernels_run_once,
-            |output| assert!(output.contains("loaded\nfini\ndropped\n"), "{output}"),
         ),
     ]);
     trials
@@ -284,20 +282,20 @@ fn kernels_print() {
 fn init_and_fini_kernels_run_once() {
     let source = Source::opencl(
         r#"volatile global uint starts;
+        global uint *volatile global last_out;
         __attribute__((constructor)) void start(void) { starts += 1; }
-        __attribute__((destructor)) void stop(void) { printf("fini\n"); }
-        kernel void k(global uint *out) { *out = starts; }"#,
+        __attribute__((destructor)) void stop(void) { *last_out += 10; }
+        kernel void k(global uint *out) { *out = starts; last_out = out; }"#,
     )
     .option("-cl-std=CL2.0");
     let device = select("").unwrap();
-    // SAFETY: the init and fini kernels touch only their own program's variable.
+    // SAFETY: the init and fini kernels touch their own variables, and `out` while it is alive and idle.
     let program = unsafe { device.load_with_init([Code::source(source)]) }.unwrap();
     let queue = device.queue().unwrap();
     let out = words(&queue, 1);
     launch(&queue, &program.kernel("k").unwrap(), 1, (&out,));
     assert_eq!(queue.download(&out).unwrap(), [1]);
-    println!("loaded");
     drop(program);
     device.finish().unwrap();
-    println!("dropped");
+    assert_eq!(queue.download(&out).unwrap(), [11]);
 }
