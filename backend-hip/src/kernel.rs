@@ -131,8 +131,7 @@ unsafe impl Kernel for HipKernel {
     }
 }
 
-/// The `kernelParams` array, kept between launches. It is never null: some versions of HIP refuse
-/// that even for a kernel without parameters.
+/// The `kernelParams` array, kept between launches.
 pub struct ArgumentPointers(Vec<Handle>);
 
 impl ArgumentPointers {
@@ -140,7 +139,8 @@ impl ArgumentPointers {
         Self(Vec::with_capacity(128))
     }
 
-    /// A pointer to each argument of `launch`, valid while its block is and until the next call.
+    /// A pointer to each argument of `launch`, valid while that is and until the next call. One
+    /// more follows, which only a kernel that [`metadata`](crate::metadata) has edited reads.
     #[inline]
     pub fn point_at(&mut self, launch: &Launch<'_>) -> *mut *mut c_void {
         let block = launch.block.as_ptr().cast_mut();
@@ -151,6 +151,9 @@ impl ArgumentPointers {
                 .iter()
                 .map(|slot| Handle(block.wrapping_add(slot.offset as usize).cast())),
         );
+        self.0.push(Handle(
+            (&raw const launch.dynamic_group_memory).cast_mut().cast(),
+        ));
         self.0.as_mut_ptr().cast()
     }
 }

@@ -5,7 +5,7 @@ use std::ptr::{self, NonNull};
 use anyroc_core::{Error, ErrorKind, Memory, Ownership, Region, Result};
 
 use crate::context::Context;
-use crate::sys::{self, Address, Handle, Status};
+use crate::sys::{self, Address, Api, Handle, Platform, Status};
 
 pub struct HipMemory {
     context: Context,
@@ -81,6 +81,16 @@ fn check_allocated(
 #[inline]
 pub fn address_of(region: Region<'_>) -> Address {
     region.memory.handle() + region.offset as Address
+}
+
+/// Whether the library's own fill is right for this range. It needs an aligned address, which a
+/// global or imported memory may lack. Early HIP runs far past a range that lies strictly inside
+/// an 8-byte word.
+pub fn can_fill(api: &Api, address: Address, size: usize, pattern: &[u8]) -> bool {
+    let inside_a_word = (size as u64) < address.wrapping_neg() % 8;
+    let overruns =
+        inside_a_word && matches!(api.platform, Platform::Amd(..)) && api.version() < (5, 6);
+    address.is_multiple_of(pattern.len() as u64) && !overruns
 }
 
 /// A fill's pattern of 1, 2 or 4 bytes as the integer that the library repeats.

@@ -4,6 +4,9 @@
 //!   of them overlap. Declared as a plain value, the offset that the facade chose gets through.
 //! - HIP 5.2 crashes when it launches a kernel that declares the hidden arguments of device-side
 //!   enqueue, as every unoptimised OpenCL kernel does. HIP has nothing to put in them anyway.
+//! - HIP before 6.1 does not know the hidden size of dynamic group memory, and loses the kernel's
+//!   arguments over it or crashes. Declared as a plain value, it is one more argument, which every
+//!   launch supplies.
 //!
 //! MessagePack does not store the byte length of a map, so a string can be swapped for
 //! another without decoding the rest. The note keeps its size and is padded at the end.
@@ -40,31 +43,24 @@ const DEVICE_ENQUEUE: [Swap; 2] = [
         b"\xab.value_kind\xabhidden_none",
     ),
 ];
+const DYNAMIC_LDS_SIZE: Swap = (
+    b"\xab.value_kind\xb7hidden_dynamic_lds_size",
+    b"\xab.value_kind\xa8by_value",
+);
+
+/// The last HIP that is known to have no kind of hidden argument that anyroc lacks.
+const NEWEST_KNOWN_HIP: (c_int, c_int) = (7, 2);
 
 /// Edits `image`, a copy of `object`, for this version of HIP.
 pub fn adapt(object: &CodeObject, hip: (c_int, c_int), image: &mut [u8]) -> Result<()> {
-    let needs_swaps = |object: &CodeObject| {
-        let mut swaps = Vec::new();
-        let mut args = object.kernels().iter().flat_map(|kernel| kernel.args());
-        if args.any(|arg| arg.kind() == ArgKind::DynamicSharedPointer) {
-            swaps.extend(LOCAL_POINTERS);
-        }
-        let mut hidden = object
-            .kernels()
-            .iter()
-            .flat_map(|kernel| kernel.hidden_args());
-        let enqueues = |kind| {
-            matches!(
-                kind,
-                HiddenKind::DefaultQueue | HiddenKind::CompletionAction
-            )
-        };
-        if hip < (5, 7) && hidden.any(|arg| enqueues(arg.kind())) {
-            swaps.extend(DEVICE_ENQUEUE);
-        }
-        swaps
-    };
-    let swaps = needs_swaps(object);
+    if hip <= NEWEST_KNOWN_HIP && declares(object, HiddenKind::Unknown) {
+        let message = format!(
+            "the code object has a kind of hidden argument that is newer than HIP {}.{}",
+            hip.0, hip.1
+        );
+        return Err(Error::new(ErrorKind::NoCodeForDevice, message));
+    }
+    let swaps = needed_swaps(object, hip);
     if swaps.is_empty() {
         return Ok(());
     }
@@ -80,12 +76,37 @@ pub fn adapt(object: &CodeObject, hip: (c_int, c_int), image: &mut [u8]) -> Resu
         }
     }
     match CodeObject::parse(&*image) {
-        Ok(edited) if needs_swaps(&edited).is_empty() => Ok(()),
+        Ok(edited) if needed_swaps(&edited, hip).is_empty() => Ok(()),
         _ => Err(Error::new(
             ErrorKind::Unsupported,
-            "the code object has `local` pointer or device-side enqueue arguments, which HIP mishandles, and its metadata is not encoded as LLVM encodes it. Use the hsa backend",
+            "the code object has arguments that this HIP mishandles, and its metadata is not encoded as LLVM encodes it. Use the hsa backend",
         )),
     }
+}
+
+fn declares(object: &CodeObject, kind: HiddenKind) -> bool {
+    let mut hidden = object
+        .kernels()
+        .iter()
+        .flat_map(|kernel| kernel.hidden_args());
+    hidden.any(|arg| arg.kind() == kind)
+}
+
+fn needed_swaps(object: &CodeObject, hip: (c_int, c_int)) -> Vec<Swap> {
+    let mut swaps = Vec::new();
+    let mut args = object.kernels().iter().flat_map(|kernel| kernel.args());
+    if args.any(|arg| arg.kind() == ArgKind::DynamicSharedPointer) {
+        swaps.extend(LOCAL_POINTERS);
+    }
+    let enqueues = declares(object, HiddenKind::DefaultQueue)
+        || declares(object, HiddenKind::CompletionAction);
+    if hip < (5, 7) && enqueues {
+        swaps.extend(DEVICE_ENQUEUE);
+    }
+    if hip < (6, 1) && declares(object, HiddenKind::DynamicLdsSize) {
+        swaps.push(DYNAMIC_LDS_SIZE);
+    }
+    swaps
 }
 
 /// Where the contents of each note lie.

@@ -13,7 +13,7 @@ use anyroc_core::{
 use crate::context::Context;
 use crate::event::HipEvent;
 use crate::kernel::{ArgumentPointers, HipKernel};
-use crate::memory::{address_of, fill_value};
+use crate::memory::{address_of, can_fill, fill_value};
 use crate::recording::HipRecording;
 use crate::stream::Stream;
 use crate::sys::{self, Address, Handle, Platform, Status, Table, amd, nvidia};
@@ -195,6 +195,10 @@ unsafe impl Queue for HipQueue {
     }
 
     unsafe fn fill(&mut self, to: Region<'_>, size: usize, pattern: &[u8]) -> Result<()> {
+        if !can_fill(self.context.api, address_of(to), size, pattern) {
+            // SAFETY: the caller vouches for the range.
+            return unsafe { self.write(to, &pattern.repeat(size / pattern.len())) };
+        }
         let (to, value, count) = (address_of(to), fill_value(pattern), size / pattern.len());
         // SAFETY: the caller vouches for the range and its alignment.
         self.context.call("start a fill", |hip| unsafe {

@@ -8,7 +8,7 @@ use anyroc_core::{Command, ErrorKind, Launch, Recording, Result, downcast};
 
 use crate::context::Context;
 use crate::kernel::{ArgumentPointers, HipKernel};
-use crate::memory::{address_of, fill_value};
+use crate::memory::{address_of, can_fill, fill_value};
 use crate::sys::{self, Handle, Platform, Status, amd, nvidia};
 
 /// Earlier versions replay a graph no faster than a loop of launches.
@@ -108,6 +108,11 @@ impl HipRecording {
                 (Command::Copy { to, from, size }, Platform::Nvidia(cuda)) => {
                     let copy = nvidia::Copy3d::linear(address_of(to), address_of(from), size);
                     (cuda.cuGraphAddMemcpyNode)(&mut node, graph, after, count, &copy, primary)
+                }
+                (Command::Fill { to, size, pattern }, _)
+                    if !can_fill(api, address_of(to), size, pattern) =>
+                {
+                    sys::NOT_SUPPORTED
                 }
                 (Command::Fill { to, size, pattern }, Platform::Amd(hip, _)) => {
                     let fill = amd::FillNode {

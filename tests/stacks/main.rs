@@ -2,6 +2,7 @@
 
 mod emu;
 mod fresh;
+mod hip;
 mod hsa;
 mod opencl;
 
@@ -12,5 +13,6 @@ fn main() -> ExitCode {
     trials.extend(hsa::trials());
     trials.extend(emu::trials());
     trials.extend(opencl::trials());
+    trials.extend(hip::trials());
     anyroc_test_support::run(trials)
 }

@@ -34,9 +34,10 @@ fn compile(source: &str, version: u32, options: &[&str]) -> Vec<u8> {
     let folder = tempfile::tempdir().unwrap();
     fs::write(folder.path().join("kernel.cl"), source).unwrap();
     let mut clang = Command::new(if version < 4 { "clang-15" } else { "clang-19" });
-    clang
-        .current_dir(folder.path())
-        .arg(format!("-mcode-object-version={version}"));
+    clang.current_dir(folder.path()).args([
+        format!("-mcode-object-version={version}"),
+        format!("-DVERSION={version}"),
+    ]);
     clang.args([
         "-target",
         "amdgcn-amd-amdhsa",
@@ -52,11 +53,13 @@ fn compile(source: &str, version: u32, options: &[&str]) -> Vec<u8> {
     fs::read(folder.path().join("kernel.co")).unwrap()
 }
 
-/// Unoptimised, it also declares the hidden arguments of device-side enqueue.
+/// Unoptimised, it also declares the hidden arguments of device-side enqueue and, from version 5
+/// on, the size of dynamic group memory.
 const LOCAL_POINTERS: &str =
     "kernel void run(global int *out, local volatile int *a, local volatile int *b) {
     for (int i = 0; i < 4; i++) a[i] = i, b[i] = 10 + i;
     for (int i = 0; i < 4; i++) out[i] = a[i] * 100 + b[i];
+    out[4] = VERSION < 5 ? 32 : ((constant int *)__builtin_amdgcn_implicitarg_ptr())[30];
 }";
 
 fn each_version_runs_or_is_refused() {
@@ -83,9 +86,9 @@ fn each_version_runs_or_is_refused() {
         };
         let (kernel, out) = (
             program.kernel("run").unwrap(),
-            queue.zeros::<i32>(4).unwrap(),
+            queue.zeros::<i32>(5).unwrap(),
         );
-        // SAFETY: each of the three areas has four integers.
+        // SAFETY: `out` has five integers, and each area four.
         unsafe {
             queue.launch(
                 &kernel,
@@ -94,7 +97,7 @@ fn each_version_runs_or_is_refused() {
             )
         }
         .unwrap();
-        assert_eq!(queue.download(&out).unwrap(), [10, 111, 212, 313]);
+        assert_eq!(queue.download(&out).unwrap(), [10, 111, 212, 313, 32]);
     }
 }
 
@@ -127,7 +130,7 @@ fn odd_objects_do_not_abort() {
         ),
     }
 
-    let globals = "#pragma GCC visibility push(protected)\nglobal int empty[0]; global int answer = 42; constant int table[2] = {1, 2};\n#pragma GCC visibility pop\n";
+    let globals = "#pragma GCC visibility push(protected)\nglobal int empty[0]; global int answer = 42; constant int table[2] = {1, 2}; global char a[5] = {1}, b[4] = {1}, c[4] = {1};\n#pragma GCC visibility pop\n";
     for source in [globals.to_owned(), format!("{globals}{plain}")] {
         let program = device.load(&compile(&source, 4, &[])).unwrap();
         let read = |name| {
@@ -137,6 +140,12 @@ fn odd_objects_do_not_abort() {
         };
         assert_eq!(read("answer").unwrap(), [42]);
         assert_eq!(read("table").unwrap(), [1, 2]);
+        // At least one of the two lies at an odd address.
+        for name in ["b", "c"] {
+            let bytes = program.global::<[u8; 4]>(name).unwrap();
+            queue.fill(&bytes, [1, 2, 3, 4]).unwrap();
+            assert_eq!(queue.download(&bytes).unwrap(), [[1, 2, 3, 4]]);
+        }
         assert!(read("empty").unwrap_or_default().is_empty());
         assert_eq!(read("run.kd").unwrap_err().kind(), ErrorKind::NotFound);
     }
