@@ -5,6 +5,8 @@ mod binary;
 mod commands;
 mod compiler_settings;
 mod output;
+mod selection;
+mod survey;
 
 use std::fmt;
 use std::io::{self, Write};

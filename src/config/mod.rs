@@ -140,6 +140,14 @@ impl Config {
         settings
     }
 
+    /// Has the emulator play `processor`, unless the configuration names one.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn or_emulating(mut self, processor: &str) -> Self {
+        self.keys.emu.target.get_or_insert_with(|| processor.into());
+        self
+    }
+
     /// What it asks of the compiler.
     #[doc(hidden)]
     pub fn compiler_settings(&self) -> Result<anyroc_compiler::Settings> {

@@ -11,15 +11,23 @@ use super::npy::{self, Layout};
 use crate::UsageError;
 
 /// Refuses, before any work is done, an output that is an input, is given twice or cannot be written.
-pub fn check<'a>(inputs: impl Iterator<Item = &'a PathBuf>, outputs: impl Iterator<Item = &'a PathBuf>) -> anyhow::Result<()> {
-    let inputs: Vec<_> = inputs.filter_map(|input| input.canonicalize().ok()).collect();
+pub fn check<'a>(
+    inputs: impl Iterator<Item = &'a PathBuf>,
+    outputs: impl Iterator<Item = &'a PathBuf>,
+) -> anyhow::Result<()> {
+    let inputs: Vec<_> = inputs
+        .filter_map(|input| input.canonicalize().ok())
+        .collect();
     let mut taken = Vec::new();
     for output in outputs {
         let place = resolve(output).and_then(|place| temporary_beside(&place).map(|_| place));
         let place = place.with_context(|| format!("cannot write {}", output.display()))?;
         for (others, role) in [(&inputs, "an input"), (&taken, "another output")] {
             if others.contains(&place) {
-                bail!(UsageError(format!("the output {} is also {role}; give it a name of its own", output.display())));
+                bail!(UsageError(format!(
+                    "the output {} is also {role}; give it a name of its own",
+                    output.display()
+                )));
             }
         }
         taken.push(place);
@@ -38,8 +46,15 @@ fn resolve(path: &Path) -> anyhow::Result<PathBuf> {
         Err(error) if error.kind() == ErrorKind::NotFound => {
             let is_folder = path.to_string_lossy().ends_with(std::path::is_separator);
             let path = std::path::absolute(path)?;
-            let (folder, name) = path.parent().zip(path.file_name()).filter(|_| !is_folder).context("it names a folder")?;
-            Ok(folder.canonicalize().context("its folder is missing")?.join(name))
+            let (folder, name) = path
+                .parent()
+                .zip(path.file_name())
+                .filter(|_| !is_folder)
+                .context("it names a folder")?;
+            Ok(folder
+                .canonicalize()
+                .context("its folder is missing")?
+                .join(name))
         }
         Err(error) => Err(error.into()),
     }
@@ -48,7 +63,9 @@ fn resolve(path: &Path) -> anyhow::Result<PathBuf> {
 fn temporary_beside(place: &Path) -> anyhow::Result<NamedTempFile> {
     // Made as any new file is, since the usual temporary one is private to its owner.
     let folder = place.parent().unwrap_or(place);
-    Ok(tempfile::Builder::new().prefix(".anyroc-").make_in(folder, |path| fs::File::create_new(path))?)
+    Ok(tempfile::Builder::new()
+        .prefix(".anyroc-")
+        .make_in(folder, |path| fs::File::create_new(path))?)
 }
 
 /// Written in full under a temporary name, which is removed if this is dropped.
@@ -73,7 +90,11 @@ impl Staged {
     }
 
     pub fn commit(self) -> anyhow::Result<()> {
-        let renamed = self.file.persist(&self.place).map(drop).map_err(|failure| failure.error);
+        let renamed = self
+            .file
+            .persist(&self.place)
+            .map(drop)
+            .map_err(|failure| failure.error);
         renamed.with_context(|| format!("cannot write {}", self.place.display()))
     }
 }

@@ -1,0 +1,185 @@
+mod argument;
+mod bind;
+mod element;
+mod load;
+mod npy;
+mod outputs;
+
+use std::collections::VecDeque;
+use std::io::Write;
+use std::time::Duration;
+
+use anyhow::bail;
+use anyroc::{ArgList, Grid, Kernel, Queue};
+use argument::Argument;
+use bind::Bound;
+use load::ProgramArgs;
+use outputs::Staged;
+
+use crate::UsageError;
+use crate::output::{Output, escape};
+use crate::selection::SelectionArgs;
+
+const ARGUMENT_HELP: &str = "\
+Each ARG is one of:
+  f32:2.5                 a scalar: i8 to i64, u8 to u64, f16, f32 or f64
+  in:x.npy                a buffer with the array's elements, in C order
+  out:f32:1024:y.npy      a zeroed buffer, saved afterwards; 32x32 in place of 1024 gives a shape
+  inout:y.npy,result.npy  read from the first file, saved to the second with the same shape
+  local:4096              bytes of group memory, for an OpenCL local pointer
+  bytes:0000803f          a struct or vector by value, in hex
+  null                    a null pointer
+
+Example:
+  anyroc run saxpy.cl saxpy --global 1024 f32:2 in:x.npy inout:y.npy,result.npy u32:1024";
+
+/// Run one kernel on arrays from .npy files
+#[derive(clap::Args)]
+#[command(after_help = ARGUMENT_HELP)]
+pub struct Args {
+    #[command(flatten)]
+    program: ProgramArgs,
+    /// The kernel's plain or demangled name
+    kernel: String,
+    /// The kernel's arguments, in order
+    #[arg(value_name = "ARG")]
+    arguments: Vec<Argument>,
+    /// Work-items in each dimension
+    #[arg(long, value_name = "X[,Y[,Z]]", value_parser = sizes)]
+    global: Sizes,
+    /// Work-items of a group, which must divide --global [default: a size that does]
+    #[arg(long, value_name = "X[,Y[,Z]]", value_parser = sizes)]
+    local: Option<Sizes>,
+    /// Dynamic group memory of each group, for HIP's extern __shared__
+    #[arg(long, value_name = "BYTES", default_value_t = 0)]
+    lds: usize,
+    /// Launch this many times on the same buffers, and print the device's times
+    #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u32).range(1..))]
+    repeat: u32,
+    /// Compile, check and describe the launch, but run nothing and write nothing
+    #[arg(long)]
+    dry_run: bool,
+    #[command(flatten)]
+    selection: SelectionArgs,
+}
+
+#[derive(Clone)]
+struct Sizes(Vec<u64>);
+
+fn sizes(text: &str) -> Result<Sizes, &'static str> {
+    let sizes = text
+        .split(',')
+        .map(|size| size.trim().parse().ok())
+        .collect::<Option<Vec<_>>>();
+    sizes
+        .filter(|sizes| sizes.len() <= 3)
+        .map(Sizes)
+        .ok_or("expected one to three whole numbers, such as 1024 or 640,480")
+}
+
+impl Args {
+    fn grid(&self) -> Result<Grid, UsageError> {
+        let global = &self.global.0;
+        let Some(Sizes(local)) = &self.local else {
+            return Ok(match global[..] {
+                [x, y, z] => Grid::exact([x, y, z]),
+                [x, y] => Grid::exact([x, y]),
+                _ => Grid::exact(global[0]),
+            });
+        };
+        let padded = |sizes: &[u64]| {
+            std::array::from_fn::<_, 3, _>(|axis| sizes.get(axis).copied().unwrap_or(1))
+        };
+        let ([x, y, z], [a, b, c]) = (padded(global), padded(local));
+        for (name, items, group) in [('x', x, a), ('y', y, b), ('z', z, c)] {
+            if items.checked_rem(group) != Some(0) {
+                return Err(UsageError(format!(
+                    "--global counts work-items and must be a multiple of --local, but in {name} they are {items} and {group}"
+                )));
+            }
+        }
+        Ok(match global.len() {
+            1 => Grid::cover(x, a),
+            2 => Grid::cover([x, y], [a, b]),
+            _ => Grid::cover([x, y, z], [a, b, c]),
+        })
+    }
+}
+
+pub fn run(args: Args, out: &mut Output) -> anyhow::Result<()> {
+    let grid = args.grid()?.group_memory(args.lds);
+    let inputs = args
+        .arguments
+        .iter()
+        .filter_map(Argument::input)
+        .chain([&args.program.file])
+        .chain(&args.selection.config);
+    outputs::check(inputs, args.arguments.iter().filter_map(Argument::output))?;
+    let kernel = args.program.load(&args.selection)?.kernel(&args.kernel)?;
+    let queue = kernel.device().queue()?;
+    let bound = Bound::new(&queue, &kernel, &args.arguments)?;
+    let title = format!(
+        "{} on {}",
+        escape(&args.kernel),
+        escape(&kernel.device().to_string())
+    );
+    if args.dry_run {
+        // Recording makes every check that launching does.
+        kernel.device().batch().launch(&kernel, grid, &bound.list)?;
+        writeln!(out, "{title}: checked, not run")?;
+        return Ok(bound
+            .descriptions
+            .iter()
+            .try_for_each(|line| writeln!(out, "  {}", escape(line)))?);
+    }
+    let mut times = launch(&queue, &kernel, grid, &bound.list, args.repeat)?;
+    let stage = |(path, layout, buffer): &(&std::path::Path, _, _)| {
+        Staged::write(path, layout, &queue.download(buffer)?)
+    };
+    let staged = bound
+        .outputs
+        .iter()
+        .map(stage)
+        .collect::<anyhow::Result<Vec<_>>>()?;
+    staged.into_iter().try_for_each(Staged::commit)?;
+    times.sort();
+    match times[..] {
+        [only] => writeln!(out, "{title}: {only:.1?}")?,
+        [least, .., most] => writeln!(
+            out,
+            "{title}: {} launches, median {:.1?}, least {least:.1?}, most {most:.1?}",
+            times.len(),
+            times[times.len() / 2]
+        )?,
+        [] => bail!("nothing was launched"),
+    }
+    Ok(())
+}
+
+/// Gives the device's time for each launch.
+fn launch(
+    queue: &Queue,
+    kernel: &Kernel,
+    grid: Grid,
+    list: &ArgList,
+    repeat: u32,
+) -> anyroc::Result<Vec<Duration>> {
+    /// Enough to keep the device busy, while events stay few.
+    const IN_FLIGHT: usize = 64;
+    let (mut pending, mut times) = (VecDeque::new(), Vec::new());
+    for left in (0..repeat).rev() {
+        let start = queue.timestamp()?;
+        // SAFETY: the user vouches for the kernel and its grid by asking to run them.
+        unsafe { queue.launch(kernel, grid, list) }?;
+        pending.push_back((start, queue.timestamp()?));
+        let due = if left == 0 {
+            pending.len()
+        } else {
+            pending.len().saturating_sub(IN_FLIGHT)
+        };
+        for (start, end) in pending.drain(..due) {
+            times.push(end.elapsed_since(&start)?);
+        }
+    }
+    queue.finish().map(|()| times)
+}
