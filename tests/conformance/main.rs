@@ -1,6 +1,7 @@
 //! The conformance suite on every device. The program needs no file beside it, so it can be copied
 //! to a machine without Rust.
 
+mod examples;
 #[path = "../harness/mod.rs"]
 mod harness;
 mod outside;
@@ -15,6 +16,15 @@ static ALLOCATOR: CountingAllocator = CountingAllocator;
 
 fn main() -> ExitCode {
     anyroc::register_backend(outside::Outside).expect("the name is free");
+    let mut others = Vec::new();
+    // A run for one backend or on one stack is one of many, and need not repeat these.
+    if ["ANYROC_BACKEND", "ANYROC_SIM_STACK"]
+        .iter()
+        .all(|name| std::env::var_os(name).is_none())
+    {
+        others.push(prebuilt::trial());
+        others.extend(examples::trials());
+    }
     // One process for each device, as an application has: what a case leaves behind meets the next.
-    harness::main(anyroc_conformance::cases(), 1, vec![prebuilt::trial()])
+    harness::main(anyroc_conformance::cases(), 1, others)
 }

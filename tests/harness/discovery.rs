@@ -114,16 +114,16 @@ pub fn find(trials: &mut Vec<Trial>) -> Vec<Place> {
             .filter_map(|line| line.strip_prefix("device: "))
             .enumerate()
         {
-            let devices = if backend == "emu" {
-                EMULATED_TARGETS.map(String::from).into()
-            } else {
-                vec![index.to_string()]
-            };
-            places.extend(devices.into_iter().map(|device| Place {
+            let place = |device: String, name: &str| Place {
                 backend: backend.clone(),
                 device,
                 name: name.into(),
-            }));
+            };
+            if backend == "emu" {
+                places.extend(EMULATED_TARGETS.map(|target| place(target.into(), "the emulator")));
+            } else {
+                places.push(place(index.to_string(), name));
+            }
         }
         let result = match stdout.split_once("absent: ") {
             _ if !output.status.success() => Err(format!("{}\n{stderr}", output.status).into()),

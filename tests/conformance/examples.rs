@@ -1,0 +1,71 @@
+//! The examples, which check their own results.
+
+use std::env;
+use std::path::PathBuf;
+use std::process::Command;
+
+use anyroc_test_support::{Need, Trial, case, output_within};
+
+/// A `cargo test` that names no target builds the examples too.
+fn built(name: &str) -> PathBuf {
+    let this = env::current_exe().unwrap();
+    this.parent()
+        .unwrap()
+        .with_file_name("examples")
+        .join(name)
+        .with_extension(env::consts::EXE_EXTENSION)
+}
+
+fn trial(name: &'static str, only_rust: bool) -> Trial {
+    let title = format!(
+        "examples::{name}{}",
+        if only_rust { "_with_only_rust" } else { "" }
+    );
+    case(
+        title,
+        &[Need::new(
+            "",
+            "cargo build --examples",
+            built(name).exists(),
+        )],
+        move || {
+            let (folder, mut command) = (tempfile::tempdir().unwrap(), Command::new(built(name)));
+            if only_rust {
+                let config = folder.path().join("config.toml");
+                std::fs::write(
+                    &config,
+                    "hip.library = 'absent'\nhsa.library = 'absent'\ncompiler.providers = []",
+                )
+                .unwrap();
+                command
+                    .env_clear()
+                    .env("ANYROC_CONFIG", config)
+                    .env("OCL_ICD_VENDORS", folder.path());
+            }
+            let output = output_within(300, command.current_dir(&folder));
+            let (stdout, stderr) = (
+                String::from_utf8_lossy(&output.stdout),
+                String::from_utf8_lossy(&output.stderr),
+            );
+            assert!(
+                output.status.success() && stdout.contains("right on"),
+                "{stdout}{stderr}"
+            );
+            assert!(
+                !only_rust || stdout.contains("(emu 0)") && stderr.contains("emulator"),
+                "{stdout}{stderr}"
+            );
+            assert_eq!(
+                folder.path().join("stencil.png").exists(),
+                name == "stencil"
+            );
+        },
+    )
+}
+
+pub fn trials() -> Vec<Trial> {
+    ["saxpy", "matmul", "stencil"]
+        .into_iter()
+        .flat_map(|name| [trial(name, false), trial(name, true)])
+        .collect()
+}
