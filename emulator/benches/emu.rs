@@ -82,7 +82,7 @@ fn main() {
                 )
             })
         };
-        let [ours, theirs] = interleaved(5, [&mut || run(&mut ours), &mut || run(&mut theirs)]);
+        let [ours, theirs] = interleaved(3, [&mut || run(&mut ours), &mut || run(&mut theirs)]);
         report.row(
             &format!("{kernel} {N}x{N}, whole process"),
             ours,
