@@ -17,6 +17,11 @@ use std::{fmt, thread};
 
 const HIP_RUNTIME: &str = include_str!("../include/hip_runtime_stand_in.h");
 
+/// clang and NVRTC have `assert` with no `#include`. hiprtc has only the function behind it.
+const HIPRTC_ASSERT: &str = "#if !defined(assert) && defined(NDEBUG)\n#define assert(c) ((void)0)\n\
+    #elif !defined(assert)\n\
+    #define assert(c) ((c) ? (void)0 : __assert_fail(#c, __FILE__, __LINE__, __func__))\n#endif\n";
+
 /// Compiles sources, from any number of threads. Making one costs nothing: compilers are looked
 /// for on first use, and started only on a cache miss.
 pub struct Compiler {
@@ -176,7 +181,12 @@ impl Compiler {
         if choice.info.provider == Provider::Nvrtc {
             job.name_expressions.clone_from(&source.name_expressions);
         }
+        job.calls_printf = includes.calls_printf;
+        if job.calls_printf && choice.info.provider == Provider::Clang {
+            job.options.extend(printf_options(choice, source)?);
+        }
         let mut key = key_for(choice, &job);
+        key.add([u8::from(job.calls_printf)]);
         key.add_list(&source.name_expressions);
         let make = || {
             let reply = self.run_unit(choice, job, &unit, &includes)?;
@@ -275,6 +285,9 @@ fn unit_for(source: &Source, choice: &Choice) -> Unit {
             .entry(name.into())
             .or_insert_with(|| text.as_bytes().into());
     }
+    if choice.info.provider == Provider::Hiprtc {
+        unit.text.splice(..0, HIPRTC_ASSERT.bytes());
+    }
     if choice.info.provider != Provider::Nvrtc {
         unit.text
             .extend(names::declarations(&source.name_expressions).bytes());
@@ -306,6 +319,18 @@ fn job_for(choice: &Choice, input: Input, stage: Stage) -> Job {
         job.options.extend(support.options(input == Input::Hip));
     }
     job
+}
+
+/// OpenCL's `printf` must be lowered before the device libraries are linked in.
+fn printf_options(choice: &Choice, source: &Source) -> Result<[String; 2]> {
+    if choice.info.llvm() >= 19 {
+        return Ok(["-Xclang", "-mlink-builtin-bitcode-postopt"].map(String::from));
+    }
+    let message = format!(
+        "{} would drop its printf calls; use comgr, or clang 19 or later",
+        choice.info
+    );
+    Err(Error::new(ErrorKind::Unsupported, message).context(&source.name))
 }
 
 fn key_for(choice: &Choice, job: &Job) -> KeyBuilder {

@@ -48,6 +48,18 @@ pub(crate) fn in_c(text: &[u8]) -> Vec<Reference> {
     references
 }
 
+/// Whether `word` occurs outside comments.
+pub(crate) fn names_in_code(text: &[u8], word: &[u8]) -> bool {
+    let has_word = |text: &[u8]| text.windows(word.len()).any(|part| part == word);
+    let (mut lexer, mut line) = (Lexer { text, position: 0 }, Vec::new());
+    let lines = std::iter::from_fn(|| {
+        lexer.peek()?;
+        lexer.read_line(&mut line);
+        Some(has_word(&line))
+    });
+    has_word(text) && { lines }.any(|found| found)
+}
+
 /// Every `.include` and `.incbin`.
 pub(crate) fn in_assembly(text: &[u8]) -> Vec<Reference> {
     let text = String::from_utf8_lossy(text);

@@ -46,6 +46,7 @@ pub(crate) struct Includes {
     /// Whether the headers held in memory have to be put where the compiler finds them.
     pub(crate) needs_headers: bool,
     pub(crate) has_byte_order_mark: bool,
+    pub(crate) calls_printf: bool,
 }
 
 /// The folder of the file that names another.
@@ -66,6 +67,7 @@ struct Scan<'a> {
     files: Vec<PathBuf>,
     needs_headers: bool,
     has_byte_order_mark: bool,
+    calls_printf: bool,
 }
 
 pub(crate) fn scan(unit: &Unit) -> Includes {
@@ -94,6 +96,7 @@ pub(crate) fn scan(unit: &Unit) -> Includes {
         files: Vec::new(),
         needs_headers: false,
         has_byte_order_mark: false,
+        calls_printf: false,
     };
     scan.note_references(&unit.text, Origin::Memory(PathBuf::new()));
     for name in options::values(&unit.options, FILE_FLAGS) {
@@ -115,6 +118,7 @@ pub(crate) fn scan(unit: &Unit) -> Includes {
     Includes {
         digest: scan.is_complete.then(|| scan.digest.finish()),
         files: scan.files,
+        calls_printf: scan.calls_printf,
         has_byte_order_mark: scan.has_byte_order_mark,
         needs_headers: scan.needs_headers || !scan.is_complete,
     }
@@ -122,6 +126,8 @@ pub(crate) fn scan(unit: &Unit) -> Includes {
 
 impl Scan<'_> {
     fn note_references(&mut self, text: &[u8], origin: Origin) {
+        self.calls_printf |=
+            self.unit.input == Input::OpenCl && directives::names_in_code(text, b"printf");
         let references = match self.unit.input {
             Input::OpenCl | Input::Hip => directives::in_c(text),
             Input::Assembly => directives::in_assembly(text),

@@ -37,6 +37,8 @@ const EXECUTABLE: c_int = 8;
 enum Action {
     AddHeaders,
     Compile,
+    CompileAlone,
+    AddLibraries,
     LinkBitcode,
     GenerateObject,
     GenerateAssembly,
@@ -50,6 +52,8 @@ impl Action {
         let (in_2, in_3) = match self {
             Self::AddHeaders => (1, 1),
             Self::Compile => (15, 12),
+            Self::CompileAlone => (2, 2),
+            Self::AddLibraries => (3, -1),
             Self::LinkBitcode => (4, 3),
             Self::GenerateObject => (6, 4),
             Self::GenerateAssembly => (7, 5),
@@ -59,15 +63,62 @@ impl Action {
         if major == 2 { in_2 } else { in_3 }
     }
 
-    fn takes_options(self) -> bool {
-        !matches!(self, Self::LinkBitcode | Self::LinkExecutable)
+    fn options(self, job: &Job, minor: usize) -> Vec<String> {
+        let has = |flags: &[&str]| {
+            job.options
+                .iter()
+                .any(|option| flags.contains(&option.as_str()))
+        };
+        let libraries = [
+            (
+                "wavefrontsize64",
+                !job.target.starts_with("gfx1") || has(&["-mwavefrontsize64"]),
+            ),
+            (
+                "correctly_rounded_sqrt",
+                has(&["-cl-fp32-correctly-rounded-divide-sqrt"]),
+            ),
+            ("daz_opt", has(&["-cl-denorms-are-zero"])),
+            (
+                "finite_only",
+                has(&["-cl-finite-math-only", "-cl-fast-relaxed-math"]),
+            ),
+            (
+                "unsafe_math",
+                has(&["-cl-unsafe-math-optimizations", "-cl-fast-relaxed-math"]),
+            ),
+            ("code_object_v5", has(&["-mcode-object-version=5"])),
+            (
+                "code_object_v4",
+                minor >= 6 && !has(&["-mcode-object-version=5"]),
+            ),
+        ];
+        match self {
+            Self::AddLibraries => libraries
+                .iter()
+                .filter(|(_, on)| *on)
+                .map(|(name, _)| name.to_string())
+                .collect(),
+            Self::LinkBitcode | Self::LinkExecutable => Vec::new(),
+            // LLVM 15 finds a format string only behind a typed pointer, and else drops the call.
+            Self::CompileAlone if minor == 4 => [
+                &job.options[..],
+                &["-Xclang".into(), "-no-opaque-pointers".into()],
+            ]
+            .concat(),
+            _ => job.options.clone(),
+        }
     }
 }
 
-fn actions(job: &Job) -> Vec<Action> {
+fn actions(job: &Job, has_printf_stub: bool) -> Vec<Action> {
     use Action::*;
     let front: &[Action] = match job.input {
         Input::Assembly => return vec![Assemble, LinkExecutable],
+        // LLVM lowers printf only if it has no body, and these libraries give it an empty one.
+        Input::OpenCl if job.calls_printf && has_printf_stub => {
+            &[AddHeaders, CompileAlone, AddLibraries, LinkBitcode]
+        }
         Input::OpenCl => &[AddHeaders, Compile],
         Input::Hip => &[Compile, LinkBitcode],
         _ if job.inputs.len() > 1 || job.stage == Stage::Bitcode => &[LinkBitcode],
@@ -144,17 +195,12 @@ impl Comgr {
     pub fn compile(&self, job: &Job, reply: &mut Reply) -> Result<(), String> {
         let functions = &self.functions;
         let info = self.action_info(job)?;
-        let options = c_strings(&job.options)?;
-        let options = pointers(&options);
         let mut set = self.input_set(job)?;
-        for action in actions(job) {
-            let count = if action.takes_options() {
-                options.len()
-            } else {
-                0
-            };
+        for action in actions(job, (self.major, self.minor) <= (2, 6)) {
+            let options = c_strings(&action.options(job, self.minor))?;
+            let (options, count) = (pointers(&options), options.len());
             let output = self.new_set()?;
-            // SAFETY: the handles are live, and `options` holds at least `count` C strings.
+            // SAFETY: the handles are live, and `options` holds `count` C strings.
             let status = unsafe {
                 check(
                     "set_option_list",
@@ -171,6 +217,9 @@ impl Comgr {
             }
             check(&format!("comgr's {action:?} action"), status)?;
             set = output;
+            if action == Action::CompileAlone && self.minor == 4 {
+                set = self.behind_opaque_pointers(&set)?;
+            }
         }
         let kind = match job.stage {
             Stage::Bitcode => BITCODE,
@@ -182,6 +231,15 @@ impl Comgr {
             .pop()
             .ok_or("comgr gave no output")?;
         Ok(())
+    }
+
+    /// LLVM 15 links in the pointer style of the first module, and only opaque can read both.
+    fn behind_opaque_pointers(&self, bitcode: &Owned) -> Result<Owned, String> {
+        let mut job = Job::new(Input::LlvmIr, Stage::Bitcode, String::new());
+        job.inputs
+            .push(b"declare void @anyroc.unused(ptr)\n".into());
+        job.inputs.extend(self.contents(bitcode, BITCODE)?);
+        self.input_set(&job)
     }
 
     fn action_info(&self, job: &Job) -> Result<Owned, String> {

@@ -67,6 +67,8 @@ pub struct Job {
     pub options: Vec<String>,
     /// For NVRTC, which alone lowers them itself.
     pub name_expressions: Vec<String>,
+    /// Whether the source may call OpenCL's `printf`, which compilers lose unless told.
+    pub calls_printf: bool,
     /// The application's working folder.
     pub folder: String,
 }
@@ -85,6 +87,7 @@ impl Job {
             inputs,
             options,
             name_expressions,
+            calls_printf: false,
             folder,
         }
     }
@@ -99,7 +102,7 @@ impl Job {
             .list(&self.inputs)
             .list(&self.options)
             .list(&self.name_expressions);
-        writer.bytes(&self.folder);
+        writer.number(self.calls_printf.into()).bytes(&self.folder);
         writer.0
     }
 
@@ -113,6 +116,7 @@ impl Job {
             inputs: reader.list(|reader| reader.bytes().map(Vec::from))?,
             options: reader.list(Reader::text)?,
             name_expressions: reader.list(Reader::text)?,
+            calls_printf: reader.number()? != 0,
             folder: reader.text()?,
         })
     }

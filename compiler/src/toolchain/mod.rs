@@ -42,7 +42,7 @@ pub struct ToolchainInfo {
 }
 
 impl ToolchainInfo {
-    fn llvm(&self) -> u32 {
+    pub(crate) fn llvm(&self) -> u32 {
         let mut numbers = self
             .version
             .split(|c: char| !c.is_ascii_digit())

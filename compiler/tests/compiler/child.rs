@@ -28,6 +28,7 @@ pub fn play_role() -> bool {
         "compile-with-hostile-signals" => isolation::compile_with_hostile_signals(),
         "compile-and-fork" => isolation::compile_and_fork(),
         "compile-beside-pocl" => devices::compile_beside_pocl(&argument),
+        "print" => devices::print(),
         "compile-for-ever" => isolation::compile_for_ever(),
         "cycle" => isolation::cycle(argument.parse().unwrap()),
         "compile-every-language" => selection::compile_every_language(),

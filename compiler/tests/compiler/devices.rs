@@ -46,6 +46,13 @@ pub fn all() -> Vec<Trial> {
             run,
         ));
     }
+    all.push(case(
+        "devices::printf_from_comgr_2_runs",
+        &[Stack::V5_2.need()],
+        || {
+            assert_eq!(succeed_within(120, &mut child::command("print")), "7 2.5\n");
+        },
+    ));
     let needs = [
         Stack::V5_2.need(),
         Need::new("opencl", "PoCL", exists("opencl", "cpu")),
@@ -144,6 +151,20 @@ fn errors_show_file_and_line(device: &Device) {
         error.log().unwrap().replace('(', ":"),
         &["dir/my file.cl:4", "mine.h:2"],
     );
+}
+
+pub fn print() {
+    let device = open("emu", "cpu", "compiler.providers = ['comgr']").unwrap();
+    let source = Source::opencl(
+        r#"kernel void k(float x) { printf("%d %.1f\n", 7 + (int)get_global_id(0), sqrt(x)); }"#,
+    );
+    let (kernel, queue) = (
+        device.compile(source).unwrap().kernel("k").unwrap(),
+        device.queue().unwrap(),
+    );
+    // SAFETY: the kernel touches no buffer.
+    unsafe { queue.launch(&kernel, Grid::exact(1), (6.25f32,)) }.unwrap();
+    queue.finish().unwrap();
 }
 
 pub fn compile_beside_pocl(order: &str) {

@@ -34,7 +34,59 @@ pub fn all() -> Vec<Trial> {
         name_expressions_are_lowered,
     ));
     all.extend(for_each(Language::Assembly, "sources::assembly", assembly));
+    all.extend(for_each(
+        Language::Portable,
+        "sources::printf_is_never_lost",
+        printf_is_never_lost,
+    ));
+    all.extend(for_each(
+        Language::Hip,
+        "sources::assert_needs_no_header",
+        assert_needs_no_header,
+    ));
     all
+}
+
+fn printf_is_never_lost(
+    Toolchain {
+        name,
+        compiler,
+        target,
+        ..
+    }: &Toolchain,
+) {
+    let source =
+        Source::portable("#include <say.h>\nKERNEL void k(GLOBAL float *x) { SAY(sin(*x)); }");
+    let compiled = compiler.compile(
+        &source.header("say.h", "#define SAY(x) printf(\"value %f\", x)"),
+        target,
+    );
+    if *name == "clang-15" {
+        assert_mentions(compiled.unwrap_err(), &["would drop its printf"]);
+        compiler
+            .compile(&Source::portable("// printf"), target)
+            .unwrap();
+    } else {
+        assert_mentions(
+            String::from_utf8_lossy(compiled.unwrap().bytes()),
+            &["value %f"],
+        );
+    }
+}
+
+fn assert_needs_no_header(
+    Toolchain {
+        compiler, target, ..
+    }: &Toolchain,
+) {
+    let compiled = compiler.compile(
+        &Source::hip("__global__ void k(int *x) { assert(*x > 41); }"),
+        target,
+    );
+    assert_mentions(
+        String::from_utf8_lossy(compiled.unwrap().bytes()),
+        &["*x > 41"],
+    );
 }
 
 fn the_header_compiles_cleanly(
