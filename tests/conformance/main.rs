@@ -2,10 +2,11 @@
 //! to a machine without Rust.
 
 mod examples;
+mod faults;
 #[path = "../harness/mod.rs"]
 mod harness;
+mod kernels;
 mod outside;
-mod prebuilt;
 
 use std::process::ExitCode;
 
@@ -22,7 +23,8 @@ fn main() -> ExitCode {
         .iter()
         .all(|name| std::env::var_os(name).is_none())
     {
-        others.push(prebuilt::trial());
+        others.extend(kernels::trials());
+        others.extend(faults::trials());
         others.extend(examples::trials());
     }
     // One process for each device, as an application has: what a case leaves behind meets the next.

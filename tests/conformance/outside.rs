@@ -12,6 +12,8 @@ use anyroc::backend::{
 use anyroc::{DeviceInfo, Result};
 use anyroc_emu::Emu;
 
+use crate::faults::Fault;
+
 pub struct Outside;
 
 struct OutsideDevice {
@@ -19,7 +21,7 @@ struct OutsideDevice {
     inner: Box<dyn Device>,
 }
 
-struct OutsideQueue(Box<dyn Queue>);
+struct OutsideQueue(Box<dyn Queue>, Option<Fault>);
 
 fn describe(mut info: DeviceInfo) -> DeviceInfo {
     info.name = "a backend registered at run time".into();
@@ -60,7 +62,7 @@ unsafe impl Device for OutsideDevice {
     }
 
     fn queue(&self) -> Result<Box<dyn Queue>> {
-        Ok(Box::new(OutsideQueue(self.inner.queue()?)))
+        Ok(Box::new(OutsideQueue(self.inner.queue()?, Fault::chosen())))
     }
 
     unsafe fn load(&self, image: Image<'_>) -> Result<Box<dyn Program>> {
@@ -69,13 +71,20 @@ unsafe impl Device for OutsideDevice {
     }
 }
 
-// SAFETY: as for the backend. The assertions hold the facade to its side of the terms.
+// SAFETY: as for the backend, but for the faults, which stay within the emulator's own memory and
+// a process that is meant to fail. The assertions hold the facade to its side of the terms.
 unsafe impl Queue for OutsideQueue {
     unsafe fn launch(&mut self, launch: &Launch<'_>) -> Result<()> {
         assert!(!launch.work_items().contains(&0));
         assert_eq!(launch.slots.len(), launch.kernel.properties().params.len());
+        let mut launch = *launch;
+        match self.1 {
+            Some(Fault::AllocatesInLaunch) => drop(std::hint::black_box(launch.block.to_vec())),
+            Some(Fault::IgnoresZ) => launch.groups[2] = 1,
+            _ => {}
+        }
         // SAFETY: the caller's terms are the same.
-        unsafe { self.0.launch(launch) }
+        unsafe { self.0.launch(&launch) }
     }
 
     unsafe fn write(&mut self, to: Region<'_>, from: &[u8]) -> Result<()> {
@@ -96,8 +105,13 @@ unsafe impl Queue for OutsideQueue {
                 && (to.memory.handle() != from.memory.handle()
                     || to.offset.abs_diff(from.offset) >= size)
         );
+        let offset = if self.1 == Some(Fault::AlignsCopies) {
+            from.offset & !3
+        } else {
+            from.offset
+        };
         // SAFETY: as above.
-        unsafe { self.0.copy(to, from, size) }
+        unsafe { self.0.copy(to, Region { offset, ..from }, size) }
     }
 
     unsafe fn fill(&mut self, to: Region<'_>, size: usize, pattern: &[u8]) -> Result<()> {
@@ -111,6 +125,9 @@ unsafe impl Queue for OutsideQueue {
     }
 
     fn wait_for(&mut self, event: &dyn Event) -> Result<()> {
-        self.0.wait_for(event)
+        match self.1 {
+            Some(Fault::IgnoresWaits) => Ok(()),
+            _ => self.0.wait_for(event),
+        }
     }
 }

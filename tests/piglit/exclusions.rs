@@ -1,6 +1,6 @@
 //! The tests that are not run, and why.
 
-use anyroc::{CodeFormat, Device};
+use anyroc::{CodeFormat, Device, Feature};
 
 pub struct Exclusion {
     /// The start of the test's path.
@@ -29,6 +29,10 @@ pub fn has_own_compiler(device: &Device) -> bool {
     device.info().formats.contains(&CodeFormat::OpenCl)
 }
 
+/// These launch more work-items than their buffers have elements, and count on the slack of a
+/// driver's allocations. They get some; for all others `emu` keeps its exact bounds.
+pub const OVERRUN_THEIR_BUFFERS: &[&str] = &["bswap.cl"];
+
 pub const EXCLUSIONS: &[Exclusion] = &[
     file("image-", everywhere, "anyroc has no images"),
     file("sampler.cl", everywhere, "anyroc has no samplers"),
@@ -47,4 +51,10 @@ pub const EXCLUSIONS: &[Exclusion] = &[
         |device| device.backend() == "hip",
         "HIP always reports three dimensions",
     ),
+    Exclusion {
+        file: "amdgcn-f32-inline-immediates.cl",
+        launch: Some("add integer 64"),
+        applies: |device| !device.info().has(Feature::CodeObjects),
+        reason: "it expects a denormal to be flushed, which -cl-denorms-are-zero allows but does not demand",
+    },
 ];

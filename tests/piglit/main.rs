@@ -18,7 +18,7 @@ use anyroc::{
 };
 use anyroc_conformance::{Case, Check, Stop, Subject};
 use anyroc_test_support::{Need, case, downloads, test_all};
-use exclusions::{EXCLUSIONS, Exclusion, has_own_compiler};
+use exclusions::{EXCLUSIONS, Exclusion, OVERRUN_THEIR_BUFFERS, has_own_compiler};
 use spec::{Arg, Launch, Spec};
 
 const FOLDER: &str = "piglit/usr/lib/x86_64-linux-gnu/piglit/tests/cl/program/execute";
@@ -94,6 +94,11 @@ fn cases_of(root: &Path, name: &str) -> Vec<Case> {
         .iter()
         .filter_map(|exclusion| exclusion.launch)
         .collect();
+    let slack = if OVERRUN_THEIR_BUFFERS.contains(&name) {
+        4096
+    } else {
+        0
+    };
     let case_of = |part: Option<&'static str>| {
         let (path, exclusions, apart) = (root.join(name), exclusions.clone(), apart.clone());
         let run = move |subject: &Subject| {
@@ -107,7 +112,7 @@ fn cases_of(root: &Path, name: &str) -> Vec<Case> {
             let mut spec = Spec::read(&path).map_err(Stop::fail)?;
             spec.launches
                 .retain(|launch| apart.iter().copied().find(|name| *name == launch.name) == part);
-            run_file(subject, &spec)
+            run_file(subject, &spec, slack)
         };
         let name = part.map_or(name.to_owned(), |launch| format!("{name}::{launch}"));
         Case::new(name, run).needs(anyroc_conformance::Need::Compiler(Language::OpenCl))
@@ -121,7 +126,7 @@ fn cases_of(root: &Path, name: &str) -> Vec<Case> {
         .collect()
 }
 
-fn run_file(subject: &Subject, spec: &Spec) -> Check {
+fn run_file(subject: &Subject, spec: &Spec, slack: usize) -> Check {
     let (device, info) = (subject.device(), subject.device().info());
     if spec.amd_only && !info.has(Feature::CodeObjects) {
         return Err(Stop::skip("it is written for AMD GPUs"));
@@ -148,8 +153,8 @@ fn run_file(subject: &Subject, spec: &Spec) -> Check {
     let queue = device.queue()?;
     assert!(!spec.launches.is_empty(), "it has no launches");
     let failures = spec.launches.iter().filter_map(|launch| {
-        let failure =
-            run_launch(&queue, &program, launch).unwrap_or_else(|error| Some(error.to_string()));
+        let failure = run_launch(&queue, &program, launch, slack)
+            .unwrap_or_else(|error| Some(error.to_string()));
         Some(format!("\n{:?}: {}", launch.name, failure?))
     });
     match failures.collect::<String>() {
@@ -159,7 +164,12 @@ fn run_file(subject: &Subject, spec: &Spec) -> Check {
 }
 
 /// Describes the first wrong result.
-fn run_launch(queue: &Queue, program: &Program, launch: &Launch) -> anyroc::Result<Option<String>> {
+fn run_launch(
+    queue: &Queue,
+    program: &Program,
+    launch: &Launch,
+    slack: usize,
+) -> anyroc::Result<Option<String>> {
     let kernel = program.kernel(&launch.kernel)?;
     let (mut args, mut outputs) = (ArgList::new(), Vec::new());
     for (index, arg) in launch.args.iter().enumerate() {
@@ -182,8 +192,8 @@ fn run_launch(queue: &Queue, program: &Program, launch: &Launch) -> anyroc::Resu
                         .as_ref()
                         .map_or(0, |(values, _)| values.bytes.len())
                 ];
-                let buffer =
-                    queue.upload(input.as_ref().map_or(&unwritten, |values| &values.bytes))?;
+                let bytes = input.as_ref().map_or(&unwritten, |values| &values.bytes);
+                let buffer = queue.upload(&[&bytes[..], &vec![0; slack]].concat())?;
                 outputs.extend(
                     expected
                         .as_ref()
@@ -193,7 +203,7 @@ fn run_launch(queue: &Queue, program: &Program, launch: &Launch) -> anyroc::Resu
             }
         };
     }
-    // SAFETY: piglit's authors sized the buffers for these launches.
+    // SAFETY: with the slack, the buffers are large enough, as `emu` shows.
     unsafe { queue.launch(&kernel, grid(launch), &args) }?;
     queue.finish()?;
     for (index, buffer, (expected, tolerance)) in outputs {

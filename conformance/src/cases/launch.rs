@@ -1,6 +1,6 @@
 //! Grids, and the memory that a launch gives its kernel.
 
-use anyroc::{ArgList, ErrorKind, Feature, Grid, GroupMemory, Kernel, Queue};
+use anyroc::{ArgList, ErrorKind, Feature, Grid, GroupMemory, Kernel, Language, Queue};
 
 use super::assert_same;
 use crate::allocator::allocations_in;
@@ -13,6 +13,9 @@ pub(super) fn cases() -> Vec<Case> {
         case!(saxpy).quick(),
         case!(each_work_item_runs_once).quick(),
         case!(kernels_see_the_grid).quick(),
+        case!(fresh_code_sees_the_grid)
+            .needs(Need::Compiler(Language::Portable))
+            .quick(),
         case!(version_4_sees_the_grid).needs(code_objects),
         case!(version_5_sees_the_grid).needs(code_objects),
         case!(version_6_sees_the_grid).needs(code_objects),
@@ -76,6 +79,12 @@ fn sees_the_grid(queue: &Queue, shape: &Kernel) -> Check {
 
 fn kernels_see_the_grid(subject: &Subject) -> Check {
     sees_the_grid(&subject.queue()?, &subject.kernel("shape")?)
+}
+
+/// Unlike the prebuilt kernels, this has the grid from the vendor's device library.
+fn fresh_code_sees_the_grid(subject: &Subject) -> Check {
+    let program = subject.device().compile(kernels::common_source())?;
+    sees_the_grid(&subject.queue()?, &program.kernel("shape")?)
 }
 
 /// From version 5 on, a kernel has the grid from hidden arguments that the launcher has to fill.
