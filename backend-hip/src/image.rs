@@ -48,6 +48,13 @@ pub fn elf(bytes: &[u8]) -> Result<AlignedImage> {
     Ok(AlignedImage::new(bytes))
 }
 
+/// As [`elf`], but `None` if the file can be used where it lies.
+pub fn elf_if_misaligned(bytes: &[u8]) -> Result<Option<AlignedImage>> {
+    check_elf(bytes).ok_or_else(|| damaged("ELF file", bytes))?;
+    let is_aligned = bytes.as_ptr().cast::<u64>().is_aligned();
+    Ok((!is_aligned).then(|| AlignedImage::new(bytes)))
+}
+
 /// A cubin, a fatbin or PTX.
 pub fn cuda(bytes: &[u8]) -> Result<AlignedImage> {
     if bytes.starts_with(ELF_MAGIC) {

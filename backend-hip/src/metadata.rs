@@ -20,6 +20,8 @@ use object::LittleEndian as LE;
 use object::elf::FileHeader64;
 use object::read::elf::{FileHeader, ProgramHeader};
 
+use crate::image::{self, AlignedImage};
+
 type Swap = (&'static [u8], &'static [u8]);
 
 /// Together they make a note shorter.
@@ -51,8 +53,8 @@ const DYNAMIC_LDS_SIZE: Swap = (
 /// The last HIP that is known to have no kind of hidden argument that anyroc lacks.
 const NEWEST_KNOWN_HIP: (c_int, c_int) = (7, 2);
 
-/// Edits `image`, a copy of `object`, for this version of HIP.
-pub fn adapt(object: &CodeObject, hip: (c_int, c_int), image: &mut [u8]) -> Result<()> {
+/// A copy of `object` that suits this version of HIP, unless the object itself does.
+pub fn adapt(object: &CodeObject, hip: (c_int, c_int)) -> Result<Option<AlignedImage>> {
     if hip <= NEWEST_KNOWN_HIP && declares(object, HiddenKind::Unknown) {
         let message = format!(
             "the code object has a kind of hidden argument that is newer than HIP {}.{}",
@@ -62,8 +64,10 @@ pub fn adapt(object: &CodeObject, hip: (c_int, c_int), image: &mut [u8]) -> Resu
     }
     let swaps = needed_swaps(object, hip);
     if swaps.is_empty() {
-        return Ok(());
+        return image::elf_if_misaligned(object.bytes());
     }
+    let mut copy = image::elf(object.bytes())?;
+    let image = copy.bytes_mut();
     for note in notes(image).unwrap_or_default() {
         let mut edited = swaps
             .iter()
@@ -76,7 +80,7 @@ pub fn adapt(object: &CodeObject, hip: (c_int, c_int), image: &mut [u8]) -> Resu
         }
     }
     match CodeObject::parse(&*image) {
-        Ok(edited) if needed_swaps(&edited, hip).is_empty() => Ok(()),
+        Ok(edited) if needed_swaps(&edited, hip).is_empty() => Ok(Some(copy)),
         _ => Err(Error::new(
             ErrorKind::Unsupported,
             "the code object has arguments that this HIP mishandles, and its metadata is not encoded as LLVM encodes it. Use the hsa backend",

@@ -20,8 +20,9 @@ pub struct HipProgram {
     context: Context,
     module: Handle,
     code: Code,
-    /// Both libraries may read it again when a kernel is first used.
-    _image: AlignedImage,
+    /// What was loaded, unless that is the bytes of `code`. Both libraries may read it again when a
+    /// kernel is first used.
+    _copy: Option<AlignedImage>,
 }
 
 enum Code {
@@ -33,15 +34,15 @@ impl HipProgram {
     /// # Safety
     /// The image's init and fini kernels are sound to run.
     pub unsafe fn load(context: Context, device: &DeviceInfo, image: Image<'_>) -> Result<Self> {
-        let (mut image, code) = match (&context.api.platform, image) {
+        let (original, copy, code) = match (&context.api.platform, image) {
             (Platform::Amd(..), Image::CodeObject(object)) => {
                 check_not_too_old(object, context.api.version())?;
-                let mut image = image::elf(object.bytes())?;
-                metadata::adapt(object, context.api.version(), image.bytes_mut())?;
-                (image, Code::Amd(object.clone()))
+                let copy = metadata::adapt(object, context.api.version())?;
+                (object.bytes(), copy, Code::Amd(object.clone()))
             }
             (Platform::Nvidia(cuda), Image::Native(bytes)) => (
-                image::cuda(bytes)?,
+                bytes,
+                Some(image::cuda(bytes)?),
                 Code::Nvidia(cuda, Box::new(device.clone())),
             ),
             (Platform::Amd(..), _) => return Err(wrong_format("AMD code objects")),
@@ -59,11 +60,15 @@ impl HipProgram {
             Code::Amd(_) => 0,
             Code::Nvidia(..) => options.len() as c_uint,
         };
+        let image = copy
+            .as_ref()
+            .map_or(original.as_ptr().cast(), AlignedImage::as_ptr);
+        let _span = tracing::debug_span!("hipModuleLoadDataEx", bytes = original.len()).entered();
         // SAFETY: the sizes in the image's headers are inside it, and the log has the size given.
         let status = context.status(|hip| unsafe {
             (hip.hipModuleLoadDataEx)(
                 &mut module,
-                image.as_ptr(),
+                image,
                 count,
                 options.as_mut_ptr(),
                 values.as_mut_ptr(),
@@ -75,7 +80,7 @@ impl HipProgram {
                 .error(status, ErrorKind::InvalidBinary, "load the code");
             if matches!(code, Code::Amd(_))
                 && error.kind() != ErrorKind::DeviceLost
-                && let Some(name) = image::undefined_symbol(image.bytes_mut())
+                && let Some(name) = image::undefined_symbol(original)
             {
                 // HIP's own answer to this is that no code fits the GPU.
                 let message = format!("the code object uses {name:?}, which it does not define");
@@ -92,7 +97,7 @@ impl HipProgram {
             context,
             module,
             code,
-            _image: image,
+            _copy: copy,
         })
     }
 
