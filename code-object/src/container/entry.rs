@@ -2,7 +2,7 @@ use std::borrow::Cow;
 use std::fmt;
 
 use crate::source::Source;
-use crate::{CodeObject, Error, ForeignFormat, Header, Result, TargetId};
+use crate::{CodeObject, Error, ForeignFormat, Header, Result, TargetId, elf};
 
 /// One payload of a [`Bundle`](crate::Bundle), not yet read.
 #[derive(Clone)]
@@ -94,6 +94,18 @@ impl<'a> Entry<'a> {
     pub fn load(&self) -> Result<CodeObject> {
         CodeObject::parse_shared(self.source.to_shared()?, self.target_hint().as_ref())
             .map_err(|error| self.locate(error))
+    }
+
+    /// The names of its kernels' symbols, without `.kd`. Of an object with section headers, this
+    /// reads only those and the dynamic symbols.
+    #[doc(hidden)]
+    pub fn kernel_symbols(&self) -> Result<Vec<String>> {
+        if let Some(names) = elf::kernel_symbols(&self.source)? {
+            return Ok(names);
+        }
+        let object = self.load()?;
+        let kernels = object.kernels().iter();
+        Ok(kernels.map(|kernel| kernel.name().to_owned()).collect())
     }
 
     /// A copy that does not keep the rest of an inflated bundle in memory.

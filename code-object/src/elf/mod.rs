@@ -2,6 +2,7 @@
 //! that every error has an offset and files without section headers work.
 
 mod embedded;
+mod exports;
 mod header;
 mod image;
 mod symbols;
@@ -13,6 +14,7 @@ use object::{LittleEndian as LE, Pod};
 use crate::source::{Source, check_disjoint, slice};
 use crate::{Error, Result};
 pub(crate) use embedded::{file_len, is_plausible};
+pub(crate) use exports::kernel_symbols;
 pub use header::Header;
 pub use image::{Relocation, Segment};
 pub use symbols::{Symbol, SymbolKind};
