@@ -91,12 +91,7 @@ impl OclKernel {
         queue: cl_command_queue,
         launch: &Launch<'_>,
     ) -> Result<()> {
-        if self.reaches_unnamed_group_memory && launch.dynamic_group_memory != 0 {
-            return Err(Error::unsupported(format_args!(
-                "dynamic group memory for kernel {:?}: OpenCL gives it only to `local` parameters. Use the hip or hsa backend",
-                self.name
-            )));
-        }
+        self.check(launch)?;
         let global = launch.work_items().map(|size| size as usize);
         let local = launch.group_size.map(|size| size as usize);
         let kernel = self.handle.get();
@@ -206,6 +201,17 @@ fn query_properties(
 
 // SAFETY: the arguments are set and used under one lock.
 unsafe impl Kernel for OclKernel {
+    #[inline]
+    fn check(&self, launch: &Launch<'_>) -> Result<()> {
+        if self.reaches_unnamed_group_memory && launch.dynamic_group_memory != 0 {
+            return Err(Error::unsupported(format_args!(
+                "dynamic group memory for kernel {:?}: OpenCL gives it only to `local` parameters. Use the hip or hsa backend",
+                self.name
+            )));
+        }
+        Ok(())
+    }
+
     #[inline]
     fn properties(&self) -> &KernelProperties {
         &self.properties

@@ -193,6 +193,11 @@ pub unsafe trait Kernel: Any + Send + Sync {
     /// Its description, against which the facade checks each launch.
     fn properties(&self) -> &KernelProperties;
 
+    /// Says ahead of time if the backend would refuse a launch that suits the properties.
+    fn check(&self, _launch: &crate::Launch<'_>) -> Result<()> {
+        Ok(())
+    }
+
     /// How many such groups one compute unit runs at once.
     fn occupancy(&self, group_size: u32, dynamic_group_memory: u32) -> Result<Option<u32>> {
         let _ = (group_size, dynamic_group_memory);
