@@ -31,6 +31,7 @@ mod batch;
 mod config;
 mod device;
 mod launch;
+mod library;
 mod memory;
 mod order;
 mod program;
@@ -51,6 +52,7 @@ pub use launch::{
     AddressOf, ArgList, Argument, Arguments, ByValue, Extent, Grid, GroupMemory, Null, PackedArgs,
     Reaching,
 };
+pub use library::{Invocation, Library, Timing};
 pub use memory::{AnyBuffer, Buffer, Pinned, PoolStats};
 pub use program::{Code, Kernel, Program};
 pub use queue::{Event, Queue, Rows, Transfer, TransferError};

@@ -23,6 +23,7 @@ pub(crate) struct Keys {
     pub cache: CacheKeys,
     pub pool: PoolKeys,
     pub transfer: TransferKeys,
+    pub library: LibraryKeys,
 }
 
 #[derive(Clone, Debug, Deserialize)]
@@ -93,6 +94,10 @@ tables! {
         enabled: bool,
         dir: PathBuf,
         limit_mib: u64,
+    }
+    LibraryKeys {
+        debug: bool,
+        dry_run: bool,
     }
     PoolKeys {
         limit_mib: u64,

@@ -11,7 +11,7 @@ pub use choice::DeviceChoice;
 pub(crate) use choice::local_rank;
 use etcetera::BaseStrategy as _;
 use keys::Keys;
-pub(crate) use keys::TransferKeys;
+pub(crate) use keys::{LibraryKeys, TransferKeys};
 
 use crate::backend::Settings;
 use crate::{Error, ErrorKind, Result};
@@ -34,6 +34,19 @@ pub(crate) fn variable(name: &str) -> Option<String> {
     env::var_os(name)
         .filter(|value| !value.is_empty())
         .map(|value| value.to_string_lossy().into_owned())
+}
+
+/// An environment variable that turns something on or off.
+pub(crate) fn switch(name: &str) -> Result<Option<bool>> {
+    let parse = |value: String| match value.trim().to_ascii_lowercase().as_str() {
+        "1" | "true" => Ok(true),
+        "0" | "false" => Ok(false),
+        _ => Err(Error::new(
+            ErrorKind::Config,
+            format!("{name} should be 1, 0, true or false, but is {value:?}"),
+        )),
+    };
+    variable(name).map(parse).transpose()
 }
 
 impl Config {

@@ -6,6 +6,7 @@ use std::sync::Mutex;
 
 use anyroc_compiler::Compiler;
 
+use crate::config::LibraryKeys;
 use crate::memory::{Block, Pool};
 use crate::order::{Lanes, Retired};
 use crate::queue::Staging;
@@ -26,6 +27,7 @@ pub(crate) struct Context {
     pub lanes: Lanes,
     pub backend: Box<dyn backend::Device>,
     pub compiler: Compiler,
+    pub library: LibraryKeys,
     pub info: DeviceInfo,
     pub backend_name: String,
     pub index: usize,

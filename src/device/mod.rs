@@ -34,6 +34,7 @@ impl Device {
             lanes: Lanes::default(),
             backend: device,
             compiler: Compiler::new(config.compiler_settings()?),
+            library: config.keys.library.clone(),
             info,
             backend_name: backend.name().to_owned(),
             index,

@@ -58,6 +58,10 @@ impl ArgList {
         self
     }
 
+    pub(crate) fn replace(&mut self, index: usize, argument: impl Argument) {
+        self.push(argument).items.swap_remove(index);
+    }
+
     /// Names a buffer that is no argument, as [`Reaching`](crate::Reaching) does.
     pub fn reach(&mut self, buffer: &dyn AnyBuffer) -> &mut Self {
         self.reached.push(buffer.view().clone());

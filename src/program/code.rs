@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 use std::fmt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use crate::Source;
 
@@ -32,6 +32,13 @@ impl<'a> Code<'a> {
     /// devices, the driver's own format.
     pub fn bytes(bytes: &'a [u8]) -> Self {
         Self(Form::Bytes(bytes))
+    }
+
+    pub(crate) fn path(&self) -> Option<&Path> {
+        match &self.0 {
+            Form::File(path) => Some(path),
+            _ => None,
+        }
     }
 }
 

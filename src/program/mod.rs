@@ -169,6 +169,16 @@ impl Program {
         ))
     }
 
+    /// What messages call it.
+    pub(crate) fn label(&self) -> &str {
+        &self.0.label
+    }
+
+    /// Whether `name` is a kernel's symbol or name expression. Unlike a search, a miss is cheap.
+    pub(crate) fn has_kernel(&self, name: &str) -> bool {
+        self.0.names.contains(self.lowered(name))
+    }
+
     fn lowered<'a>(&'a self, name: &'a str) -> &'a str {
         self.0.lowered.get(name).map_or(name, String::as_str)
     }

@@ -22,6 +22,10 @@ impl Names {
         });
     }
 
+    pub fn contains(&self, name: &str) -> bool {
+        self.part_of.contains_key(name)
+    }
+
     pub fn all(&self) -> &[String] {
         &self.in_order
     }

@@ -59,6 +59,7 @@ impl Event {
 
     /// Waits until it is done.
     pub fn wait(&self) -> Result<()> {
+        let _span = tracing::trace_span!("wait").entered();
         self.observe(|| self.mark.event.wait().map(|()| true))
             .map(drop)
     }

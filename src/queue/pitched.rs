@@ -95,6 +95,7 @@ impl Queue {
         if to_span == 0 {
             return Ok(());
         }
+        let _span = tracing::debug_span!("copy rows", rows = rows.count).entered();
         let (to_pitch, from_pitch) = rows.pitches();
         let to_rows = Pitched {
             start: to.region(),

@@ -4,6 +4,7 @@ mod emu;
 mod fresh;
 mod hip;
 mod hsa;
+mod library;
 mod opencl;
 
 use std::process::ExitCode;
@@ -14,5 +15,6 @@ fn main() -> ExitCode {
     trials.extend(emu::trials());
     trials.extend(opencl::trials());
     trials.extend(hip::trials());
+    trials.extend(library::trials());
     anyroc_test_support::run(trials)
 }
