@@ -29,6 +29,10 @@ pub fn trials() -> Vec<Trial> {
             "the_emulator_is_a_last_resort_that_plays_the_files_target",
             the_emulator_is_a_last_resort,
         ),
+        (
+            "a_trace_has_host_and_device_times",
+            a_trace_has_host_and_device_times,
+        ),
         ("wrong_usage_exits_with_2", wrong_usage_exits_with_2),
         (
             "failures_name_their_cause_and_change_no_file",
@@ -55,6 +59,28 @@ fn with_x_and_y() -> Scratch {
     );
     scratch.write("y.npy", npy("<f4", "(2, 3)", &[10f32; 6]));
     scratch
+}
+
+fn a_trace_has_host_and_device_times() {
+    let scratch = with_x_and_y();
+    let line = "saxpy --global 8 f32:2 in:x.npy inout:y.npy,r.npy u32:6 --repeat 3 --trace";
+    scratch.fails(2, &format!("{RUN} {line} x.npy"), &["also an input"]);
+    scratch.fails(2, &format!("{RUN} {line} t.json --dry-run"), &["--dry-run"]);
+
+    // JSON has to escape what a message makes of this name.
+    scratch.write("größe's.hipfb", scratch.read("common.hipfb"));
+    scratch.succeeds(&format!("run --backend emu größe's.hipfb {line} t.json"));
+    let trace: serde_json::Value = serde_json::from_slice(&scratch.read("t.json")).unwrap();
+    let events = trace["traceEvents"].as_array().unwrap();
+    let named = |name: &str| Vec::from_iter(events.iter().filter(|event| event["name"] == name));
+    assert_eq!(named("load")[0]["args"]["code"], "\"größe's.hipfb\"");
+    let (on_host, on_device) = (named("launch"), named("saxpy"));
+    assert_eq!([on_host.len(), on_device.len()], [3, 3]);
+    let time = |event: &serde_json::Value, key| event[key].as_f64().unwrap();
+    for (launch, kernel) in on_host.into_iter().zip(on_device) {
+        assert_ne!(launch["pid"], kernel["pid"]);
+        assert!(time(kernel, "ts") + time(kernel, "dur") > time(launch, "ts"));
+    }
 }
 
 fn saxpy_keeps_the_shape_and_the_inputs() {

@@ -4,9 +4,11 @@ mod element;
 mod load;
 mod npy;
 mod outputs;
+mod trace;
 
 use std::collections::VecDeque;
 use std::io::Write;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::bail;
@@ -15,6 +17,7 @@ use argument::Argument;
 use bind::Bound;
 use load::ProgramArgs;
 use outputs::Staged;
+use trace::{DeviceTrack, Trace};
 
 use crate::UsageError;
 use crate::output::{Output, escape};
@@ -59,6 +62,9 @@ pub struct Args {
     /// Compile, check and describe the launch, but run nothing and write nothing
     #[arg(long)]
     dry_run: bool,
+    /// Write the host's and the device's times to a file that Perfetto opens
+    #[arg(long, value_name = "OUT.json", value_hint = clap::ValueHint::FilePath, conflicts_with = "dry_run")]
+    trace: Option<PathBuf>,
     #[command(flatten)]
     selection: SelectionArgs,
 }
@@ -114,7 +120,9 @@ pub fn run(args: Args, out: &mut Output) -> anyhow::Result<()> {
         .filter_map(Argument::input)
         .chain([&args.program.file])
         .chain(&args.selection.config);
-    outputs::check(inputs, args.arguments.iter().filter_map(Argument::output))?;
+    let arrays = args.arguments.iter().filter_map(Argument::output);
+    outputs::check(inputs, arrays.chain(&args.trace))?;
+    let trace = args.trace.as_ref().map(|_| Trace::start()).transpose()?;
     let kernel = args.program.load(&args.selection)?.kernel(&args.kernel)?;
     let queue = kernel.device().queue()?;
     let bound = Bound::new(&queue, &kernel, &args.arguments)?;
@@ -132,15 +140,23 @@ pub fn run(args: Args, out: &mut Output) -> anyhow::Result<()> {
             .iter()
             .try_for_each(|line| writeln!(out, "  {}", escape(line)))?);
     }
-    let mut times = launch(&queue, &kernel, grid, &bound.list, args.repeat)?;
-    let stage = |(path, layout, buffer): &(&std::path::Path, _, _)| {
-        Staged::write(path, layout, &queue.download(buffer)?)
+    let track = trace
+        .as_ref()
+        .map(|trace| trace.track(&queue, &args.kernel))
+        .transpose()?;
+    let mut times = launch(&queue, &kernel, grid, &bound.list, args.repeat, track)?;
+    let stage = |(path, layout, buffer): &(&Path, _, _)| {
+        let data: Vec<u8> = queue.download(buffer)?;
+        Staged::write(path, |file| Ok(npy::write(file, layout, &data)?))
     };
-    let staged = bound
+    let mut staged = bound
         .outputs
         .iter()
         .map(stage)
         .collect::<anyhow::Result<Vec<_>>>()?;
+    if let Some((path, trace)) = args.trace.as_ref().zip(trace) {
+        staged.push(Staged::write(path, |file| Ok(trace.write(file)?))?);
+    }
     staged.into_iter().try_for_each(Staged::commit)?;
     times.sort();
     match times[..] {
@@ -163,6 +179,7 @@ fn launch(
     grid: Grid,
     list: &ArgList,
     repeat: u32,
+    track: Option<DeviceTrack<'_>>,
 ) -> anyroc::Result<Vec<Duration>> {
     /// Enough to keep the device busy, while events stay few.
     const IN_FLIGHT: usize = 64;
@@ -178,7 +195,11 @@ fn launch(
             pending.len().saturating_sub(IN_FLIGHT)
         };
         for (start, end) in pending.drain(..due) {
-            times.push(end.elapsed_since(&start)?);
+            let took = end.elapsed_since(&start)?;
+            times.push(took);
+            if let Some(track) = &track {
+                track.add(&start, took)?;
+            }
         }
     }
     queue.finish().map(|()| times)

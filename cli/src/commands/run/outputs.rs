@@ -7,7 +7,6 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, bail, ensure};
 use tempfile::NamedTempFile;
 
-use super::npy::{self, Layout};
 use crate::UsageError;
 
 /// Refuses, before any work is done, an output that is an input, is given twice or cannot be written.
@@ -75,14 +74,17 @@ pub struct Staged {
 }
 
 impl Staged {
-    pub fn write(path: &Path, layout: &Layout, data: &[u8]) -> anyhow::Result<Self> {
+    pub fn write(
+        path: &Path,
+        contents: impl FnOnce(&mut fs::File) -> anyhow::Result<()>,
+    ) -> anyhow::Result<Self> {
         let stage = || {
             let place = resolve(path)?;
             let mut file = temporary_beside(&place)?;
             if let Ok(existing) = fs::metadata(&place) {
                 file.as_file().set_permissions(existing.permissions())?;
             }
-            npy::write(file.as_file_mut(), layout, data)?;
+            contents(file.as_file_mut())?;
             file.as_file().sync_data()?;
             anyhow::Ok(Self { file, place })
         };
