@@ -5,7 +5,7 @@ use std::ffi::c_int;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 
-use anyroc_core::library::explain_no_amd_device;
+use anyroc_core::library::{self, explain_no_amd_device};
 use anyroc_core::{
     Backend, Device, DeviceInfo, DeviceKind, Error, ErrorKind, Feature, Result, Settings,
 };
@@ -124,6 +124,7 @@ fn count_devices(vendor: Vendor, api: &Api) -> Result<c_int> {
         (sys::SUCCESS, _) if count > 0 => return Ok(count),
         // 5.2 says "invalid device" where later versions say "no device".
         (sys::SUCCESS | sys::NO_DEVICE | sys::INVALID_DEVICE, Vendor::Amd) => {
+            library::withdraw("HIP");
             explain_no_amd_device("HIP")
         }
         (sys::SUCCESS | sys::NO_DEVICE, Vendor::Nvidia) => Error::new(

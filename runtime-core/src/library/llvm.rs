@@ -34,9 +34,11 @@ pub fn admit(title: &str, path: &Path) -> Result<()> {
     enter(users(title, path, kfd::is_usable()))
 }
 
-/// As [`admit`], for one that is about to compile: hiprtc inside HIP then loads comgr, GPU or not.
-pub fn admit_compiler(title: &str, path: &Path) -> Result<()> {
-    enter(users(title, path, true))
+/// Frees the LLVM that the library called `title` was admitted for and has not loaded. For a
+/// runtime that has found no device, and so never will.
+pub fn withdraw(title: &str) {
+    let mut admitted = ADMITTED.lock().unwrap_or_else(PoisonError::into_inner);
+    admitted.retain(|user| user.owner != title || is_loaded(&user.file));
 }
 
 /// Admits all the drivers that OpenCL's loader brings in on its first call.
@@ -103,8 +105,8 @@ fn is_named(file: &Path, prefixes: &[&str]) -> bool {
 }
 
 /// The library at `path` and the comgr that it brings, as far as they use a shared LLVM.
-/// AMD's runtimes that do not link comgr open it only when they are `active`, as with a GPU.
-fn users(owner: &str, path: &Path, active: bool) -> Vec<User> {
+/// AMD's runtimes that do not link comgr open it only if there is a GPU.
+fn users(owner: &str, path: &Path, has_gpu: bool) -> Vec<User> {
     let linked = needed(path);
     let mut comgrs: Vec<_> = linked
         .iter()
@@ -112,7 +114,7 @@ fn users(owner: &str, path: &Path, active: bool) -> Vec<User> {
         .filter(|name| is_comgr(name.as_ref()))
         .collect();
     let opens_comgr =
-        is_named(path, &["libhiprtc"]) || active && is_named(path, &["libamdhip64", "libamdocl"]);
+        is_named(path, &["libhiprtc"]) || has_gpu && is_named(path, &["libamdhip64", "libamdocl"]);
     if comgrs.is_empty() && opens_comgr {
         let beside = COMGR_NAMES
             .into_iter()

@@ -13,7 +13,7 @@ use std::sync::{Mutex, PoisonError};
 
 pub use dependencies::is_loaded;
 pub use kfd::explain_no_amd_device;
-pub use llvm::{admit, admit_compiler, admit_opencl_drivers};
+pub use llvm::{admit, admit_opencl_drivers, withdraw};
 pub use search::{locate, locate_on_system, rocm_roots};
 
 use crate::{Error, ErrorKind, Result, Settings};

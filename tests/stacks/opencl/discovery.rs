@@ -67,6 +67,16 @@ pub fn trials() -> Vec<Trial> {
             assert_conflict(selector("opencl").open());
             works(&hip);
         }),
+        simulated(Stack::V5_2, "hip_with_its_gpu_hidden_then_pocl", || {
+            // SAFETY: this process runs one case, and has started no thread that reads the environment.
+            unsafe { std::env::set_var("ROCR_VISIBLE_DEVICES", "7") };
+            assert_error(
+                &selector("hip").open().unwrap_err(),
+                ErrorKind::NoDevice,
+                &[],
+            );
+            works(&open_pocl());
+        }),
         simulated(Stack::V5_2, "pocl_then_hip_with_a_gpu", || {
             let pocl = open_pocl();
             assert_conflict(selector("hip").open());
