@@ -56,11 +56,7 @@ pub fn trials() -> Vec<Trial> {
         ),
         fresh_case(
             "emu::kernels_print",
-            &[
-                Stack::V5_2.need(),
-                Stack::V6_3.need(),
-                Need::tool("clang-19"),
-            ],
+            compiler,
             &[],
             kernels_print,
             |output| {
@@ -246,8 +242,8 @@ fn an_unknown_target_lists_the_known() {
     assert_error(&error, ErrorKind::Config, &["gfx1100", "gfx900 or gfx942"]);
 }
 
-fn compiled(config: &str, source: Source) -> (Queue, Kernel) {
-    let device = select(config).unwrap();
+fn compiled(source: Source) -> (Queue, Kernel) {
+    let device = select("").unwrap();
     (
         device.queue().unwrap(),
         device.compile(source).unwrap().kernel("k").unwrap(),
@@ -258,7 +254,7 @@ fn a_failed_assert_is_quoted() {
     let source = r#"extern "C" __global__ void k(unsigned limit) {
         if (threadIdx.x >= limit) __assert_fail("threadIdx.x < limit", "mine.hip", 7, "k");
     }"#;
-    let (queue, kernel) = compiled("", Source::hip(source));
+    let (queue, kernel) = compiled(Source::hip(source));
     launch(&queue, &kernel, 4, (4u32,));
     queue.finish().unwrap();
     assert_error(
@@ -269,20 +265,11 @@ fn a_failed_assert_is_quoted() {
 }
 
 fn kernels_print() {
-    let root = Stack::V6_3.libraries().with_file_name("");
-    let clang = format!("rocm_path = {root:?}\ncompiler.providers = ['clang']");
     let opencl = r#"kernel void k(void) { printf("OpenCL %d %.2f %s\n", (int)get_global_id(0), 2.5f, "text"); }"#;
     let hip =
         r#"extern "C" __global__ void k() { printf("HIP %d of %s\n", (int)threadIdx.x, "two"); }"#;
-    for (config, source) in [
-        // The call into the device library that `printf` becomes appears only during optimisation.
-        (
-            clang.as_str(),
-            Source::opencl(opencl).options("-Xclang -mlink-builtin-bitcode-postopt"),
-        ),
-        ("", Source::hip(hip)),
-    ] {
-        let (queue, kernel) = compiled(config, source);
+    for source in [Source::opencl(opencl), Source::hip(hip)] {
+        let (queue, kernel) = compiled(source);
         launch(&queue, &kernel, 2, ());
         queue.finish().unwrap();
     }
