@@ -3,7 +3,9 @@
 mod code;
 mod graphs;
 mod interop;
+mod output;
 mod process;
+mod ranges;
 
 use std::ffi::c_int;
 
@@ -16,7 +18,9 @@ pub fn trials() -> Vec<Trial> {
         code::cases(),
         graphs::cases(),
         interop::cases(),
+        output::cases(),
         process::cases(),
+        ranges::cases(),
     ];
     groups.into_iter().flatten().collect()
 }
