@@ -1,12 +1,14 @@
 //! A kernel, and the way its arguments reach the library.
 
 use std::ffi::{c_int, c_void};
+use std::ptr;
 
-use anyroc_core::code_object::{CodeObject, KernelInfo};
+use anyroc_core::code_object::{CodeObject, HiddenKind, KernelInfo};
+use anyroc_core::printf::Formats;
 use anyroc_core::{DeviceInfo, Kernel, KernelProperties, Launch, Param, ParamKind, Result, amdgpu};
 
 use crate::context::Context;
-use crate::sys::{self, Handle, nvidia};
+use crate::sys::{self, Address, Handle, nvidia};
 
 const ACTION: &str = "describe the kernel";
 
@@ -14,8 +16,8 @@ pub struct HipKernel {
     context: Context,
     pub function: Handle,
     properties: KernelProperties,
-    /// HIP empties OpenCL's `printf` buffer after a launch, but not after a graph's node.
-    pub fits_in_graph: bool,
+    /// The formats of a kernel that takes a `printf` buffer.
+    pub printf: Option<Formats>,
 }
 
 impl HipKernel {
@@ -27,11 +29,15 @@ impl HipKernel {
         object: &CodeObject,
         kernel: &KernelInfo,
     ) -> Result<Self> {
+        let prints = kernel
+            .hidden_args()
+            .iter()
+            .any(|arg| arg.kind() == HiddenKind::PrintfBuffer);
         let mut kernel = Self {
             context,
             function,
             properties: amdgpu::properties(kernel),
-            fits_in_graph: object.printf_formats().is_empty(),
+            printf: prints.then(|| Formats::of(object).unwrap_or_default()),
         };
         let limit = kernel.attribute(sys::FUNCTION_MAX_THREADS)?;
         kernel.properties.max_group_size = kernel.properties.max_group_size.min(limit);
@@ -50,7 +56,7 @@ impl HipKernel {
             context,
             function,
             properties: KernelProperties::new(Vec::new(), 0),
-            fits_in_graph: true,
+            printf: None,
         };
         let mut properties = KernelProperties::new(
             kernel.cuda_params(cuda)?,
@@ -139,10 +145,14 @@ impl ArgumentPointers {
         Self(Vec::with_capacity(128))
     }
 
-    /// A pointer to each argument of `launch`, valid while that is and until the next call. One
-    /// more follows, which only a kernel that [`metadata`](crate::metadata) has edited reads.
+    /// A pointer to each argument of `launch`, valid while that is and until the next call. Then
+    /// come the hidden ones that [`metadata`](crate::metadata) may have made plain, in their order.
     #[inline]
-    pub fn point_at(&mut self, launch: &Launch<'_>) -> *mut *mut c_void {
+    pub fn point_at(
+        &mut self,
+        launch: &Launch<'_>,
+        printf_buffer: Option<&Address>,
+    ) -> *mut *mut c_void {
         let block = launch.block.as_ptr().cast_mut();
         self.0.clear();
         self.0.extend(
@@ -151,6 +161,8 @@ impl ArgumentPointers {
                 .iter()
                 .map(|slot| Handle(block.wrapping_add(slot.offset as usize).cast())),
         );
+        self.0
+            .extend(printf_buffer.map(|address| Handle(ptr::from_ref(address).cast_mut().cast())));
         self.0.push(Handle(
             (&raw const launch.dynamic_group_memory).cast_mut().cast(),
         ));

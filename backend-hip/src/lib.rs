@@ -19,6 +19,7 @@ mod image;
 mod kernel;
 mod memory;
 mod metadata;
+mod printf;
 mod program;
 mod queue;
 mod recording;

@@ -7,6 +7,7 @@
 //! - HIP before 6.1 does not know the hidden size of dynamic group memory, and loses the kernel's
 //!   arguments over it or crashes. Declared as a plain value, it is one more argument, which every
 //!   launch supplies.
+//! - HIP aborts on OpenCL's `printf`. See [`printf`](crate::printf).
 //!
 //! MessagePack does not store the byte length of a map, so a string can be swapped for
 //! another without decoding the rest. The note keeps its size and is padded at the end.
@@ -43,6 +44,13 @@ const DEVICE_ENQUEUE: [Swap; 2] = [
     (
         b"\xab.value_kind\xb8hidden_completion_action",
         b"\xab.value_kind\xabhidden_none",
+    ),
+];
+const PRINTF: [Swap; 2] = [
+    (b"\xadamdhsa.printf", b"\xadanyroc.printf"),
+    (
+        b"\xab.value_kind\xb4hidden_printf_buffer",
+        b"\xab.value_kind\xa8by_value",
     ),
 ];
 const DYNAMIC_LDS_SIZE: Swap = (
@@ -106,6 +114,9 @@ fn needed_swaps(object: &CodeObject, hip: (c_int, c_int)) -> Vec<Swap> {
         || declares(object, HiddenKind::CompletionAction);
     if hip < (5, 7) && enqueues {
         swaps.extend(DEVICE_ENQUEUE);
+    }
+    if !object.printf_formats().is_empty() || declares(object, HiddenKind::PrintfBuffer) {
+        swaps.extend(PRINTF);
     }
     if hip < (6, 1) && declares(object, HiddenKind::DynamicLdsSize) {
         swaps.push(DYNAMIC_LDS_SIZE);

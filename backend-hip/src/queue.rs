@@ -6,6 +6,7 @@ use std::mem::MaybeUninit;
 use std::ptr;
 use std::sync::Arc;
 
+use anyroc_core::printf::Formats;
 use anyroc_core::{
     ErrorKind, Event, Launch, Pitched, Queue, RawHandle, Recording, Region, Result, downcast,
 };
@@ -14,6 +15,7 @@ use crate::context::Context;
 use crate::event::HipEvent;
 use crate::kernel::{ArgumentPointers, HipKernel};
 use crate::memory::{address_of, can_fill, fill_value};
+use crate::printf::PrintfBuffer;
 use crate::recording::HipRecording;
 use crate::stream::Stream;
 use crate::sys::{self, Address, Handle, Platform, Status, Table, amd, nvidia};
@@ -28,6 +30,7 @@ pub struct HipQueue {
     handle: Handle,
     stream: Arc<Stream>,
     arguments: ArgumentPointers,
+    printf_buffer: Option<Box<PrintfBuffer>>,
     /// Whether the device cannot reach ordinary host memory, so that the driver moves those bytes
     /// through its own buffers before a copy call returns.
     stages_pageable_memory: bool,
@@ -40,8 +43,61 @@ impl HipQueue {
             handle: stream.handle,
             stream: Arc::new(stream),
             arguments: ArgumentPointers::new(),
+            printf_buffer: None,
             stages_pageable_memory,
         }
+    }
+
+    /// # Safety
+    /// The terms of [`Queue::launch`], and there is a buffer if and only if the kernel takes one.
+    #[inline]
+    unsafe fn start(
+        &mut self,
+        function: Handle,
+        launch: &Launch<'_>,
+        printf_buffer: Option<&Address>,
+    ) -> Result<()> {
+        let arguments = self.arguments.point_at(launch, printf_buffer);
+        let ([x, y, z], [size_x, size_y, size_z]) = (launch.groups, launch.group_size);
+        let (memory, stream, extra) = (launch.dynamic_group_memory, self.handle, ptr::null_mut());
+        // SAFETY: the caller vouches for the launch, and there is a pointer for each parameter.
+        let status = self.context.status(|hip| unsafe {
+            (hip.hipModuleLaunchKernel)(
+                function, x, y, z, size_x, size_y, size_z, memory, stream, arguments, extra,
+            )
+        })?;
+        let kind = match status {
+            sys::SUCCESS => return Ok(()),
+            sys::INVALID_VALUE => ErrorKind::InvalidLaunch,
+            _ => ErrorKind::Vendor,
+        };
+        Err(self.context.api.error(status, kind, "launch the kernel"))
+    }
+
+    /// # Safety
+    /// The terms of [`Queue::launch`], for a kernel that takes a `printf` buffer.
+    #[cold]
+    unsafe fn run_and_print(
+        &mut self,
+        function: Handle,
+        launch: &Launch<'_>,
+        formats: &Formats,
+    ) -> Result<()> {
+        let mut buffer = match self.printf_buffer.take() {
+            Some(buffer) => buffer,
+            None => Box::new(PrintfBuffer::new(self.context)?),
+        };
+        // SAFETY: the caller vouches for the launch, and it is waited for.
+        unsafe {
+            buffer.print_after(formats, |address| {
+                self.start(function, launch, Some(&address))?;
+                self.context.call("wait for a kernel that prints", |hip| {
+                    (hip.hipStreamSynchronize)(self.handle)
+                })
+            })?;
+        }
+        self.printf_buffer = Some(buffer);
+        Ok(())
     }
 
     /// Starts a copy, and returns when it has finished with the memory at `host`.
@@ -83,22 +139,14 @@ impl HipQueue {
 unsafe impl Queue for HipQueue {
     #[inline]
     unsafe fn launch(&mut self, launch: &Launch<'_>) -> Result<()> {
-        let function = downcast::<HipKernel>(launch.kernel)?.function;
-        let arguments = self.arguments.point_at(launch);
-        let ([x, y, z], [size_x, size_y, size_z]) = (launch.groups, launch.group_size);
-        let (memory, stream, extra) = (launch.dynamic_group_memory, self.handle, ptr::null_mut());
-        // SAFETY: the caller vouches for the launch, and there is a pointer for each parameter.
-        let status = self.context.status(|hip| unsafe {
-            (hip.hipModuleLaunchKernel)(
-                function, x, y, z, size_x, size_y, size_z, memory, stream, arguments, extra,
-            )
-        })?;
-        let kind = match status {
-            sys::SUCCESS => return Ok(()),
-            sys::INVALID_VALUE => ErrorKind::InvalidLaunch,
-            _ => ErrorKind::Vendor,
-        };
-        Err(self.context.api.error(status, kind, "launch the kernel"))
+        let kernel = downcast::<HipKernel>(launch.kernel)?;
+        // SAFETY: the caller's terms are the same.
+        unsafe {
+            match &kernel.printf {
+                None => self.start(kernel.function, launch, None),
+                Some(formats) => self.run_and_print(kernel.function, launch, formats),
+            }
+        }
     }
 
     unsafe fn write(&mut self, to: Region<'_>, from: &[u8]) -> Result<()> {
@@ -152,7 +200,7 @@ unsafe impl Queue for HipQueue {
         let status = self.context.status(|_| unsafe {
             match &api.platform {
                 Platform::Amd(hip, _) => {
-                    let kind = amd::COPY_BY_ADDRESS;
+                    let kind = amd::COPY_ON_DEVICE;
                     (hip.hipMemcpy2DAsync)(
                         target,
                         to.pitch,

@@ -150,12 +150,12 @@ impl HipRecording {
         call: impl FnOnce(*const c_void) -> Status,
     ) -> Result<Status> {
         let kernel = downcast::<HipKernel>(launch.kernel)?;
-        if !kernel.fits_in_graph {
+        if kernel.printf.is_some() {
             return Ok(sys::NOT_SUPPORTED);
         }
         let (function, arguments, extra) = (
             kernel.function,
-            self.arguments.point_at(launch),
+            self.arguments.point_at(launch, None),
             ptr::null_mut(),
         );
         let (groups, group_size, group_memory) = (

@@ -33,6 +33,9 @@ pub const ATTRIBUTES: Attributes = Attributes {
 
 /// `hipMemcpyDefault`: the addresses tell the direction.
 pub const COPY_BY_ADDRESS: c_int = 4;
+/// `hipMemcpyDeviceToDevice`, which covers pinned memory too. A 2D copy by address adds the offset
+/// into pinned memory twice on 5.7.
+pub const COPY_ON_DEVICE: c_int = 3;
 
 /// Room for any version of `hipDeviceProp_t`.
 #[repr(C, align(16))]

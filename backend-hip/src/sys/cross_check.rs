@@ -97,6 +97,7 @@ fn constants_agree() {
         HOST_MAPPED => hiprt::hipHostMallocMapped,
         LIMIT_STACK_SIZE => hiprt::hipLimit_t::hipLimitStackSize,
         FUNCTION_MAX_THREADS => hipFunction_attribute::HIP_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK,
+        amd::COPY_ON_DEVICE => hiprt::hipMemcpyKind::hipMemcpyDeviceToDevice,
         amd::COPY_BY_ADDRESS => hiprt::hipMemcpyKind::hipMemcpyDefault,
         attributes.max_group_size => Attribute::hipDeviceAttributeMaxThreadsPerBlock,
         attributes.max_group_dims => Attribute::hipDeviceAttributeMaxBlockDimX,

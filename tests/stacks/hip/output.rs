@@ -11,6 +11,7 @@ use super::{advance, open};
 pub fn cases() -> Vec<Trial> {
     let mut cases = Vec::new();
     for sim in Stack::ALL.map(Sim::new) {
+        let stack = sim.stack();
         let name = format!("hip::{sim}::each_replay_prints");
         cases.push(sim.checked_case(
             name,
@@ -28,9 +29,14 @@ pub fn cases() -> Vec<Trial> {
         ));
         let name = format!("hip::{sim}::a_fault_is_never_silent");
         cases.push(
-            sim.checked_case(name, &[], 60, a_fault_is_never_silent, |output| {
+            sim.checked_case(name, &[], 60, a_fault_is_never_silent, move |output| {
                 let text = text_of(&output);
-                panic!("{text}");
+                let expected = if stack < Stack::V7_2 {
+                    "Memory access fault"
+                } else {
+                    "1 passed"
+                };
+                assert!(text.contains(expected), "{text}");
             }),
         );
     }
@@ -63,6 +69,7 @@ fn each_replay_prints() {
     }
 }
 
+/// Before ROCm 7 the process ends instead.
 fn a_fault_is_never_silent() {
     let device = open(0);
     let queue = device.queue().unwrap();
