@@ -37,7 +37,7 @@ impl HipKernel {
             context,
             function,
             properties: amdgpu::properties(kernel),
-            printf: prints.then(|| Formats::of(object).unwrap_or_default()),
+            printf: prints.then(|| Formats::of(object)).flatten(),
         };
         let limit = kernel.attribute(sys::FUNCTION_MAX_THREADS)?;
         kernel.properties.max_group_size = kernel.properties.max_group_size.min(limit);

@@ -115,7 +115,7 @@ fn needed_swaps(object: &CodeObject, hip: (c_int, c_int)) -> Vec<Swap> {
     if hip < (5, 7) && enqueues {
         swaps.extend(DEVICE_ENQUEUE);
     }
-    if !object.printf_formats().is_empty() || declares(object, HiddenKind::PrintfBuffer) {
+    if !object.printf_formats().is_empty() {
         swaps.extend(PRINTF);
     }
     if hip < (6, 1) && declares(object, HiddenKind::DynamicLdsSize) {
