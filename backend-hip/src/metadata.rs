@@ -63,6 +63,11 @@ const NEWEST_KNOWN_HIP: (c_int, c_int) = (7, 2);
 
 /// A copy of `object` that suits this version of HIP, unless the object itself does.
 pub fn adapt(object: &CodeObject, hip: (c_int, c_int)) -> Result<Option<AlignedImage>> {
+    // HIP starts those kernels itself, and would give them no buffer.
+    if object.has_init_or_fini() && !object.printf_formats().is_empty() {
+        let message = "HIP cannot run a program that has both init or fini kernels and buffered printf. Use the hsa backend";
+        return Err(Error::new(ErrorKind::Unsupported, message));
+    }
     if hip <= NEWEST_KNOWN_HIP && declares(object, HiddenKind::Unknown) {
         let message = format!(
             "the code object has a kind of hidden argument that is newer than HIP {}.{}",

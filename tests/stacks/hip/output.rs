@@ -2,7 +2,7 @@
 
 use std::process::Output;
 
-use anyroc::{ErrorKind, Grid, Source};
+use anyroc::{Code, ErrorKind, Grid, Source};
 use anyroc_test_support::sim::{Sim, Stack};
 use anyroc_test_support::{Need, Trial};
 
@@ -67,6 +67,12 @@ fn each_replay_prints() {
         }
         queue.finish().unwrap();
     }
+
+    let greets =
+        Source::opencl(r#"__attribute__((constructor)) void greet(void) { printf("%d", 1); }"#);
+    // SAFETY: the init kernel only prints.
+    let error = unsafe { device.load_with_init([Code::source(greets)]) }.unwrap_err();
+    assert_eq!(error.kind(), ErrorKind::Unsupported, "{error}");
 }
 
 /// Before ROCm 7 the process ends instead.
