@@ -170,7 +170,13 @@ fn unless_no_compiler(compiled: anyroc::Result<Program>) -> Check<Program> {
             .is_some_and(|log| log.contains("this compiler lacks"))
     };
     match compiled {
-        Err(error) if error.kind() == ErrorKind::NotInstalled || is_partial(&error) => {
+        // The device runs the language, so having no code means that the compilers are too old for it.
+        Err(error)
+            if matches!(
+                error.kind(),
+                ErrorKind::NotInstalled | ErrorKind::NoCodeForDevice
+            ) || is_partial(&error) =>
+        {
             Err(Stop(Outcome::NoCompiler(error.to_string())))
         }
         other => Ok(other?),

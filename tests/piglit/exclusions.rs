@@ -20,6 +20,15 @@ const fn file(file: &'static str, applies: fn(&Device) -> bool, reason: &'static
     }
 }
 
+const fn wrong_launch(file: &'static str, launch: &'static str, reason: &'static str) -> Exclusion {
+    Exclusion {
+        file,
+        launch: Some(launch),
+        applies: everywhere,
+        reason,
+    }
+}
+
 fn everywhere(_: &Device) -> bool {
     true
 }
@@ -29,9 +38,10 @@ pub fn has_own_compiler(device: &Device) -> bool {
     device.info().formats.contains(&CodeFormat::OpenCl)
 }
 
-/// These launch more work-items than their buffers have elements, and count on the slack of a
-/// driver's allocations. They get some; for all others `emu` keeps its exact bounds.
-pub const OVERRUN_THEIR_BUFFERS: &[&str] = &["bswap.cl"];
+/// These reach past the buffers that they declare, into the slack of a driver's allocations. They
+/// get some; for all others `emu` keeps its exact bounds.
+pub const OVERRUN_THEIR_BUFFERS: &[&str] =
+    &["bswap.cl", "clz-optimizations.cl", "constant-load.cl"];
 
 pub const EXCLUSIONS: &[Exclusion] = &[
     file("image-", everywhere, "anyroc has no images"),
@@ -57,4 +67,22 @@ pub const EXCLUSIONS: &[Exclusion] = &[
         applies: |device| !device.info().has(Feature::CodeObjects),
         reason: "it expects a denormal to be flushed, which -cl-denorms-are-zero allows but does not demand",
     },
+    wrong_launch(
+        "fdiv-modifiers-f",
+        "fdiv 4.0, y",
+        "it expects NaN of 4 / 0, which is infinity",
+    ),
+    wrong_launch(
+        "call-clobbers-amdgcn.cl",
+        "callee saved sgpr",
+        "it keeps a value in s40, which ROCm 7's calls no longer preserve",
+    ),
+    wrong_launch("call-clobbers-amdgcn.cl", "Conditional call", KEEPS_V32),
+    wrong_launch(
+        "call-clobbers-amdgcn.cl",
+        "Conditional call partial dispatch",
+        KEEPS_V32,
+    ),
 ];
+
+const KEEPS_V32: &str = "it keeps a value in v32, which calls no longer preserve";

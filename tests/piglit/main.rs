@@ -144,7 +144,10 @@ fn run_file(subject: &Subject, spec: &Spec, slack: usize) -> Check {
     {
         return Err(Stop::skip(format!("the device lacks {name}")));
     }
-    let source = Source::opencl(&spec.source).options(&spec.build_options);
+    // One test mixes pointer types, which the newest clang makes an error.
+    let lenient = "#pragma clang diagnostic ignored \"-Wincompatible-pointer-types\"\n#line 1\n";
+    let text = [if spec.needs_opencl_2 { lenient } else { "" }, &spec.source].concat();
+    let source = Source::opencl(text).options(&spec.build_options);
     let program = device.compile(if spec.needs_opencl_2 {
         source.option("-cl-std=CL2.0")
     } else {
