@@ -40,8 +40,12 @@ pub fn has_own_compiler(device: &Device) -> bool {
 
 /// These reach past the buffers that they declare, into the slack of a driver's allocations. They
 /// get some; for all others `emu` keeps its exact bounds.
-pub const OVERRUN_THEIR_BUFFERS: &[&str] =
-    &["bswap.cl", "clz-optimizations.cl", "constant-load.cl"];
+pub const OVERRUN_THEIR_BUFFERS: &[&str] = &[
+    "bswap.cl",
+    "clz-optimizations.cl",
+    "constant-load.cl",
+    "pyrit-wpa-psk.cl",
+];
 
 pub const EXCLUSIONS: &[Exclusion] = &[
     file("image-", everywhere, "anyroc has no images"),

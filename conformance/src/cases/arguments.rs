@@ -63,10 +63,8 @@ fn scalars_in_a_tuple(subject: &Subject) -> Check {
         -2.0f32,
     );
     // SAFETY: it writes nine elements.
-    assert_eq!(
-        unsafe { result_of(&subject.kernel("scalars")?, args, &out) }?,
-        SCALARS
-    );
+    let seen = unsafe { result_of(&subject.kernel("scalars")?, args, &out) }?;
+    assert_eq!(seen, SCALARS);
     Ok(())
 }
 
@@ -78,10 +76,8 @@ fn scalars_in_a_list(subject: &Subject) -> Check {
     }
     args.push(&out).push(-2.0f32);
     // SAFETY: it writes nine elements.
-    assert_eq!(
-        unsafe { result_of(&subject.kernel("scalars")?, &args, &out) }?,
-        SCALARS
-    );
+    let seen = unsafe { result_of(&subject.kernel("scalars")?, &args, &out) }?;
+    assert_eq!(seen, SCALARS);
     Ok(())
 }
 
