@@ -88,7 +88,7 @@ impl Context {
         };
         if matches!(self.api.platform, Platform::Amd(..)) && thread_end::has_begun() {
             // SAFETY: `call` only calls the library, with the device made current there.
-            return unsafe { thread_end::elsewhere(here) };
+            return unsafe { thread_end::elsewhere(Box::new(here)) };
         }
         here()
     }

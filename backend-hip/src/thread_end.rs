@@ -9,6 +9,8 @@ use std::thread;
 
 use anyroc_core::{Error, ErrorKind, Result};
 
+use crate::sys::Status;
+
 struct Witness;
 
 impl Drop for Witness {
@@ -36,7 +38,7 @@ pub fn has_begun() -> bool {
 /// # Safety
 /// `work` does not depend on the thread that runs it.
 #[cold]
-pub unsafe fn elsewhere<T: Send>(work: impl FnOnce() -> Result<T>) -> Result<T> {
+pub unsafe fn elsewhere(work: Box<dyn FnOnce() -> Result<Status> + '_>) -> Result<Status> {
     struct Lent<F>(F);
     // SAFETY: the caller vouches for it, and this thread only waits meanwhile.
     unsafe impl<F> Send for Lent<F> {}
