@@ -15,7 +15,7 @@ use crate::lock;
 use crate::memory::{Block, host_pointer};
 use crate::signal::RawSignal;
 
-/// Older device libraries put only 8 bits of the signal's ID in their interrupt, so one can be missed.
+/// A lost interrupt would hang a kernel, so the thread also looks of its own accord, as HIP's does.
 const LONGEST_SLEEP: Duration = Duration::from_millis(20);
 
 /// Starts with the first kernel that declares a hostcall buffer, and stops on drop.

@@ -46,13 +46,9 @@ impl HsaProgram {
             initialized: false,
             registered: Mutex::default(),
         };
-        program.make_executable().map_err(|error| {
-            error.context(format_args!(
-                "ROCr cannot load a v{} code object for {}",
-                object.version(),
-                object.target()
-            ))
-        })?;
+        program
+            .make_executable()
+            .map_err(|error| explain_refusal(error, object))?;
         // SAFETY: the caller's terms.
         unsafe { program.run_all(KernelKind::Init, "amdgcn.device.init") }?;
         program.initialized = true;
@@ -175,6 +171,24 @@ impl HsaProgram {
         }
         Ok(())
     }
+}
+
+fn explain_refusal(error: Error, object: &CodeObject) -> Error {
+    const SECTION_COUNT: std::ops::Range<usize> = 60..62;
+    let hint = if object.bytes().get(SECTION_COUNT) == Some(&[0, 0]) {
+        " that has been stripped of its section headers"
+    } else if object.target().processor().ends_with("-generic")
+        && error.kind() == ErrorKind::NoCodeForDevice
+    {
+        " (generic targets need a newer ROCm)"
+    } else {
+        ""
+    };
+    error.context(format_args!(
+        "ROCr cannot load a v{} code object for {}{hint}",
+        object.version(),
+        object.target()
+    ))
 }
 
 // SAFETY: see `Hsa`.

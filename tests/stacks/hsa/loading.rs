@@ -2,9 +2,10 @@
 
 use anyroc::{Code, Config, ErrorKind, Program, Selector, Source};
 use anyroc_core::code_object::{BundleWriter, CodeObject, Compression};
-use anyroc_test_support::Trial;
+use anyroc_test_support::sim::{Sim, Stack};
+use anyroc_test_support::{Need, Trial};
 
-use super::{build, cases, launch, one_item, open, versions};
+use super::{SECONDS, build, build_for, cases, launch, one_item, open, versions};
 
 pub fn trials() -> Vec<Trial> {
     let mut trials = Vec::from(cases("every_container_loads", &[], every_container_loads));
@@ -13,6 +14,15 @@ pub fn trials() -> Vec<Trial> {
         &[],
         init_and_fini_kernels_run,
     ));
+    for stack in [Stack::V5_2, Stack::V6_3, Stack::V7_2] {
+        let (sim, needs) = (Sim::new(stack), ["clang-15", "clang-19"].map(Need::tool));
+        trials.push(sim.case(
+            format!("hsa::unusual_objects::{sim}"),
+            &needs,
+            SECONDS,
+            unusual_objects,
+        ));
+    }
     trials
 }
 
@@ -79,6 +89,38 @@ fn every_container_loads() {
         .open()
         .unwrap_err();
     assert!(error.to_string().contains("from 64 to 131072"), "{error}");
+}
+
+fn unusual_objects() {
+    let device = open("");
+    let queue = device.queue().unwrap();
+    let run = |object: &[u8]| {
+        let total = queue.upload(&[1u32])?;
+        launch(
+            &queue,
+            &device.load(object)?.kernel("add")?,
+            one_item(),
+            (&total, 2u32),
+        );
+        queue.download(&total)
+    };
+    for version in [2, 3] {
+        assert_eq!(
+            run(&build_for("gfx900:xnack-", version, "-O2")).unwrap(),
+            [3]
+        );
+    }
+    let generic = run(&build_for("gfx9-generic", 6, "-O2"));
+    match Stack::current() {
+        Some(Stack::V7_2) => assert_eq!(generic.unwrap(), [3]),
+        _ => assert_eq!(generic.unwrap_err().kind(), ErrorKind::NoCodeForDevice),
+    }
+    let mut stripped = build(4, "-O2");
+    // The offset of the section headers, their count, and the index of their names.
+    stripped[40..48].fill(0);
+    stripped[60..64].fill(0);
+    let error = run(&stripped).unwrap_err();
+    assert!(error.to_string().contains("section headers"), "{error}");
 }
 
 fn init_and_fini_kernels_run() {

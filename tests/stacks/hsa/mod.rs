@@ -66,8 +66,16 @@ fn versions() -> &'static [u32] {
 
 /// `kernels.hip` as a code object for the simulated GPU.
 fn build(version: u32, optimization: &str) -> Vec<u8> {
+    build_for(
+        &std::env::var("ANYROC_SIM_GPU").unwrap(),
+        version,
+        optimization,
+    )
+}
+
+fn build_for(target: &str, version: u32, optimization: &str) -> Vec<u8> {
     let output = tempfile::NamedTempFile::new().unwrap().into_temp_path();
-    let mut clang = Command::new("clang-19");
+    let mut clang = Command::new(if version < 4 { "clang-15" } else { "clang-19" });
     clang.args([
         "-x",
         "hip",
@@ -78,10 +86,7 @@ fn build(version: u32, optimization: &str) -> Vec<u8> {
         "-w",
         optimization,
     ]);
-    clang.arg(format!(
-        "--offload-arch={}",
-        std::env::var("ANYROC_SIM_GPU").unwrap()
-    ));
+    clang.arg(format!("--offload-arch={target}"));
     // Before v5 the compiler guesses a recursive kernel's stack. Its usual guess is more than HIP passes on.
     clang.args(
         ["-mllvm", "-amdgpu-assume-external-call-stack-size=1024"]

@@ -248,6 +248,8 @@ fn kernels_get_their_arguments() {
         assert_eq!(queue.download(&out).unwrap()[..2], [55, 3], "v{version}");
         queue.fill(&real, 0.0).unwrap();
     }
+    // The process then ends with the hostcall thread still inside ROCr.
+    std::mem::forget(device);
 }
 
 fn stack_size() {
