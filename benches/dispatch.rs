@@ -1,7 +1,7 @@
 //! What it costs the host to submit a kernel, beside bare HIP. `scripts/bench dispatch` runs it.
 //!
 //! Each sample is a burst of submissions while the simulated device is paused. The device then runs,
-//! untimed, and must complete exactly that many kernels.
+//! untimed, and must complete exactly that many kernels. An untimed burst of the same kind comes first.
 
 use std::ffi::{c_char, c_void};
 use std::hint::black_box;
@@ -14,7 +14,7 @@ use anyroc_core::library::{Library, LibrarySpec};
 use anyroc_test_support::bench::{Report, interleaved, time};
 use anyroc_test_support::sim::Driver;
 
-const ROUNDS: usize = 201;
+const ROUNDS: usize = 151;
 const BURST: usize = 500;
 /// Kernels in a batch, and nodes in a graph.
 const CHAIN: usize = 100;
@@ -36,17 +36,22 @@ fn main() {
     let (mut hsa_batch, mut hip_batch) = (hsa.record(), hip.record());
 
     let burst = |calls: usize, submit: &mut dyn FnMut(), finish: &dyn Fn()| -> Duration {
-        let before = driver.completed_dispatches(0);
-        driver.pause();
-        let took = time(|| (0..calls).for_each(|_| submit()));
-        driver.resume();
-        finish();
-        assert_eq!(
-            driver.completed_dispatches(0) - before,
-            BURST as u64,
-            "every kernel completed"
-        );
-        took
+        let mut once = || {
+            let before = driver.completed_dispatches(0);
+            driver.pause();
+            let took = time(|| (0..calls).for_each(|_| submit()));
+            driver.resume();
+            finish();
+            assert_eq!(
+                driver.completed_dispatches(0) - before,
+                BURST as u64,
+                "every kernel completed"
+            );
+            took
+        };
+        // Otherwise a contender that follows another on HIP would find warmer caches than the rest.
+        once();
+        once()
     };
     let medians = interleaved(
         ROUNDS,

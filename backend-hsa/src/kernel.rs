@@ -39,7 +39,7 @@ pub struct Loaded {
 #[derive(Clone, Copy)]
 pub struct Shape {
     groups: [u32; 3],
-    group_size: [u16; 3],
+    group_size: [u32; 3],
     rank: u8,
     dynamic_group_memory: u32,
 }
@@ -56,7 +56,7 @@ impl Shape {
         } = *launch;
         Self {
             groups,
-            group_size: group_size.map(|size| size as u16),
+            group_size,
             rank,
             dynamic_group_memory,
         }
@@ -110,8 +110,9 @@ impl Entry {
             rank,
             dynamic_group_memory,
         } = shape;
+        let [x, y, z] = group_size;
         block[..visible.len()].copy_from_slice(visible);
-        let mut hidden = HiddenValues::new(groups, group_size, rank.into());
+        let mut hidden = HiddenValues::new(groups, [x as u16, y as u16, z as u16], rank.into());
         hidden.dynamic_lds_bytes = dynamic_group_memory;
         hidden.printf_buffer = printf_buffer;
         hidden.hostcall_buffer = self.hostcall_buffer;
@@ -122,7 +123,7 @@ impl Entry {
         Packet::dispatch(Dispatch {
             rank,
             group_size,
-            work_items: std::array::from_fn(|axis| groups[axis] * u32::from(group_size[axis])),
+            work_items: std::array::from_fn(|axis| groups[axis] * group_size[axis]),
             private_bytes: self.private_bytes,
             group_bytes: self.group_bytes + dynamic_group_memory,
             kernel_object: self.code_address,

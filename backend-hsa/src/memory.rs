@@ -80,6 +80,21 @@ pub fn host_pointer(address: u64) -> *mut u8 {
     ptr::with_exposed_provenance_mut(address as usize)
 }
 
+/// Starts to fetch these bytes for writing. The device has read a ring since the host last wrote
+/// it, and the caller's next atomic operation would wait for each store that missed the cache.
+#[inline]
+pub fn prefetch(address: u64, size: usize) {
+    for line in (address..address + size as u64).step_by(64) {
+        #[cfg(target_arch = "x86_64")]
+        // SAFETY: it is a hint, which never faults.
+        unsafe {
+            std::arch::asm!("prefetchw [{}]", in(reg) line, options(nostack, readonly, preserves_flags));
+        }
+        #[cfg(not(target_arch = "x86_64"))]
+        let _ = line;
+    }
+}
+
 /// One end of a copy.
 #[derive(Clone, Copy)]
 pub struct Place {

@@ -28,7 +28,8 @@ pub struct Packet(pub [u64; 8]);
 /// The fields of a dispatch packet.
 pub struct Dispatch {
     pub rank: u8,
-    pub group_size: [u16; 3],
+    /// Each fits in 16 bits.
+    pub group_size: [u32; 3],
     pub work_items: [u32; 3],
     pub private_bytes: u32,
     pub group_bytes: u32,

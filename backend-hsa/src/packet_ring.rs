@@ -15,6 +15,7 @@ use std::ptr::NonNull;
 use std::sync::atomic::Ordering::{Relaxed, Release};
 use std::sync::atomic::{AtomicU32, AtomicU64};
 
+use crate::memory::prefetch;
 use crate::packet::Packet;
 
 #[derive(Default)]
@@ -58,6 +59,11 @@ impl PacketRing {
     /// Hands `packet` to the device. The slot of `index` must be free.
     #[inline]
     pub fn publish(&self, index: u64, packet: &Packet) {
+        const AHEAD: u64 = 8;
+        prefetch(
+            std::ptr::from_ref(self.slot(index + AHEAD)).addr() as u64,
+            1,
+        );
         let slot = self.slot(index);
         slot.after_header.store((packet.0[0] >> 32) as u32, Relaxed);
         for (word, &value) in slot.rest.iter().zip(&packet.0[1..]) {

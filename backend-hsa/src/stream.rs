@@ -20,7 +20,7 @@ use crate::byte_ring::ByteRing;
 use crate::gpu::Gpu;
 use crate::hardware_queue::HardwareQueue;
 use crate::kernel::{Entry, MAX_ARGUMENT_BYTES, Shape};
-use crate::memory::{Block, host_pointer};
+use crate::memory::{Block, host_pointer, prefetch};
 use crate::packet::{Packet, Scope};
 use crate::signal::Signal;
 
@@ -118,6 +118,11 @@ impl Stream {
             self.open_window(block.end)?;
         }
         let address = self.argument_memory.address() + self.arguments.claim(block);
+        // Where the launch after next goes, if it is like this one.
+        prefetch(
+            address + 2 * ((size + align - 1) & !(align - 1)) as u64,
+            size.min(ARGUMENT_BYTES_PER_PACKET),
+        );
         // SAFETY: the block lies in the window, so the device has finished with these bytes.
         let block = unsafe { std::slice::from_raw_parts_mut(host_pointer(address), size) };
         let packet = entry.encode(block, shape, visible, &self.queue.values, printf_buffer);

@@ -120,7 +120,7 @@ impl Grid {
     }
 
     /// The error says what is wrong, without the kernel's name.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn check(
         &self,
         kernel: &KernelProperties,

@@ -161,7 +161,7 @@ impl Packed {
         refusal.map_or_else(|| self.check_group_memory(kernel, device), Err)
     }
 
-    #[inline]
+    #[inline(always)]
     fn start(&mut self, kernel: &Signature, device: &Device, grid: &Grid) -> Result<()> {
         self.shape = grid
             .check(&kernel.properties, device.info())
