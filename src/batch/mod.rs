@@ -211,8 +211,8 @@ impl Batch {
 
 fn distinct_allocations(entries: &[Entry]) -> Vec<Arc<View>> {
     let mut views: Vec<_> = entries.iter().flat_map(|entry| &entry.buffers).collect();
-    views.sort_by_key(|view| Arc::as_ptr(&view.allocation));
-    views.dedup_by_key(|view| Arc::as_ptr(&view.allocation));
+    views.sort_by_key(|view| std::ptr::from_ref(view.allocation()));
+    views.dedup_by_key(|view| std::ptr::from_ref(view.allocation()));
     views.into_iter().cloned().collect()
 }
 

@@ -60,7 +60,11 @@ impl Context {
         self.retired
             .release(&self.lanes, wait_for_other_threads, |leftover| {
                 if let Leftover::Block(block) = leftover {
-                    drop(self.pool.keep(block));
+                    // A block on the shelves can still be in use.
+                    for block in self.pool.keep(block) {
+                        self.retired
+                            .push(&self.lanes, Leftover::Other(Box::new(block)));
+                    }
                 }
             });
         self.lanes.close_abandoned();

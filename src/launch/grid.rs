@@ -143,11 +143,7 @@ impl Grid {
             .required_group_size
             .filter(|&required| required != group_size)
         {
-            return Err(format!(
-                "it requires a group of {}, but the launch has {}",
-                show(required),
-                show(size)
-            ));
+            return Err(not_the_required_group(required, size));
         }
         for axis in 0..3 {
             if groups[axis] > u64::from(device.max_groups[axis])
@@ -203,6 +199,15 @@ fn group_too_large(size: [u64; 3], largest: u32, device: &DeviceInfo) -> String 
     let (sides, size) = (show(device.max_group_dims), show(size));
     format!(
         "expected a group of 1 to {largest} work-items, within {sides}, but the launch has a group of {size}"
+    )
+}
+
+#[cold]
+fn not_the_required_group(required: [u32; 3], size: [u64; 3]) -> String {
+    format!(
+        "it requires a group of {}, but the launch has {}",
+        show(required),
+        show(size)
     )
 }
 

@@ -20,8 +20,8 @@ pub struct Buffer<T> {
 }
 
 impl<T: Pod> Buffer<T> {
-    pub(crate) fn new(allocation: impl Into<Arc<Allocation>>) -> Self {
-        Self::of(View::whole(allocation.into()))
+    pub(crate) fn new(allocation: Allocation) -> Self {
+        Self::of(View::whole(allocation))
     }
 
     fn of(view: Arc<View>) -> Self {

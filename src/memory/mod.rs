@@ -4,9 +4,11 @@ mod allocation;
 mod buffer;
 mod pinned;
 mod pool;
+mod view;
 
-pub(crate) use allocation::{Allocation, Origin, View, byte_size};
+pub(crate) use allocation::{Allocation, Origin, byte_size};
 pub use buffer::{AnyBuffer, Buffer};
 pub use pinned::Pinned;
 pub use pool::PoolStats;
 pub(crate) use pool::{Block, Pool};
+pub(crate) use view::View;

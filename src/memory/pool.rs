@@ -77,9 +77,28 @@ impl Pool {
         Self(Mutex::new(shelves))
     }
 
-    /// Shelves `block`, or gives it back if the pool is full.
-    pub fn keep(&self, block: Block) -> Option<Block> {
-        lock(&self.0).keep(block)
+    /// Shelves `block`, if need be in place of blocks of other sizes, which have gone unused for
+    /// longer. Gives what has no room.
+    pub fn keep(&self, block: Block) -> Vec<Block> {
+        let shelves = &mut *lock(&self.0);
+        let (stats, capacity) = (&mut shelves.stats, block.capacity as u64);
+        let mut evicted = Vec::new();
+        for (_, shelf) in shelves
+            .by_capacity
+            .iter_mut()
+            .filter(|(other, _)| **other != block.capacity)
+        {
+            while capacity <= stats.limit_bytes
+                && stats.cached_bytes + capacity > stats.limit_bytes
+                && let Some(old) = shelf.pop()
+            {
+                stats.cached_bytes -= old.capacity as u64;
+                evicted.push(old);
+            }
+        }
+        shelves.by_capacity.retain(|_, shelf| !shelf.is_empty());
+        evicted.extend(shelves.keep(block));
+        evicted
     }
 
     fn take(&self, capacity: usize, is_usable: impl Fn(Position) -> bool) -> Option<Block> {

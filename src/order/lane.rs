@@ -36,6 +36,9 @@ pub(crate) struct LaneState {
     /// By lane, the serial that this one has been told to wait for.
     awaited: Vec<u64>,
     pub ordered: bool,
+    /// Submissions share a serial until something marks its end, so that a loop of launches finds
+    /// its buffers already claimed.
+    is_serial_open: bool,
     /// Reused by every launch, so that none allocates.
     packed: Packed,
 }
@@ -80,6 +83,7 @@ impl Lane {
             queue: None,
             awaited: Vec::new(),
             ordered: true,
+            is_serial_open: false,
             packed: Packed::roomy(),
         };
         Self {
@@ -93,16 +97,25 @@ impl Lane {
     }
 
     #[inline]
-    pub fn submitted(&self) -> u64 {
+    fn submitted(&self) -> u64 {
         self.submitted.load(Ordering::Acquire)
     }
 
-    /// The position of a new submission. The caller holds the lock.
+    /// The position of a new submission.
     #[inline]
-    pub(super) fn advance(&self) -> Position {
-        let serial = self.submitted() + 1;
-        self.submitted.store(serial, Ordering::Release);
-        Position::new(self.id, serial)
+    pub(super) fn advance(&self, state: &mut LaneState) -> Position {
+        if !state.is_serial_open {
+            state.is_serial_open = true;
+            self.submitted
+                .store(self.submitted() + 1, Ordering::Release);
+        }
+        Position::new(self.id, self.submitted())
+    }
+
+    /// The serial of all work so far, which later work will not share.
+    pub fn close_serial(&self, state: &mut LaneState) -> u64 {
+        state.is_serial_open = false;
+        self.submitted()
     }
 
     pub fn is_past(&self, serial: u64) -> bool {
@@ -121,7 +134,7 @@ impl Lane {
     /// A new mark after all work so far.
     pub fn mark(&self, state: &mut LaneState, timed: bool) -> Result<Mark> {
         let mark = Mark {
-            serial: self.submitted(),
+            serial: self.close_serial(state),
             event: state.queue()?.event(timed)?.into(),
         };
         state.marks.retain(|mark| !self.is_past(mark.serial));

@@ -142,18 +142,15 @@ impl Lanes {
 
     /// Starts a submission: gives it the lane's next serial and orders it after the last use of
     /// each of `uses`. Nothing else happens on the lane until the guard is dropped.
-    #[inline]
+    #[inline(always)]
     pub fn begin<'a>(&self, lane: &'a Lane, uses: &impl Uses) -> Result<MutexGuard<'a, LaneState>> {
         self.check_alive()?;
-        let state = lock(&lane.state);
-        let position = lane.advance();
+        let mut state = lock(&lane.state);
+        let position = lane.advance(&mut state);
         let mut claimed = true;
         if state.ordered {
             uses.each(|last_use| {
-                let last = last_use.get();
-                let is_ordered =
-                    last.lane() == lane.id || state.is_after(last) || self.is_past(last);
-                claimed &= is_ordered && last_use.replace(last, position);
+                claimed &= last_use.get() == position || self.try_claim(&state, position, last_use)
             });
         }
         if claimed {
@@ -161,6 +158,15 @@ impl Lanes {
         }
         drop(state);
         self.watch(self.begin_with_waits(lane, uses))
+    }
+
+    /// Moves `last_use` to `position`, if that needs no wait.
+    #[inline(never)]
+    fn try_claim(&self, state: &LaneState, position: Position, last_use: &LastUse) -> bool {
+        let last = last_use.get();
+        let is_ordered =
+            last.lane() == position.lane() || state.is_after(last) || self.is_past(last);
+        is_ordered && last_use.replace(last, position)
     }
 
     #[cold]
@@ -171,7 +177,7 @@ impl Lanes {
     ) -> Result<MutexGuard<'a, LaneState>> {
         let _crossing = lock(&self.crossing);
         let mut state = lock(&lane.state);
-        let position = lane.advance();
+        let position = lane.advance(&mut state);
         let mut outcome = Ok(());
         uses.each(|last_use| {
             if outcome.is_ok() {
@@ -187,15 +193,11 @@ impl Lanes {
         position: Position,
         last_use: &LastUse,
     ) -> Result<()> {
-        loop {
-            let last = last_use.get();
-            if last.lane() == position.lane() || state.is_after(last) || self.is_past(last) {
-                if last_use.replace(last, position) {
-                    return Ok(());
-                }
+        while !self.try_claim(state, position, last_use) {
+            let other = self.all()[last_use.get().lane()].clone();
+            if other.id == position.lane() {
                 continue;
             }
-            let other = self.all()[last.lane()].clone();
             // Held until the claim is made, so that a busy lane cannot starve this one.
             let mut other_state = lock(&other.state);
             let last = last_use.get();
@@ -209,9 +211,10 @@ impl Lanes {
                 )?;
             }
             if last_use.replace(last, position) {
-                return Ok(());
+                break;
             }
         }
+        Ok(())
     }
 
     /// Whether the work at `position` is known to have finished.

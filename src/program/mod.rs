@@ -27,10 +27,12 @@ pub struct Program(Arc<Inner>);
 struct Inner {
     label: String,
     names: Names,
+    log: String,
+    was_cached: bool,
     /// The binary's names for the source's name expressions.
     lowered: HashMap<String, String>,
     /// Kept so that each global has one record of its last use.
-    globals: Mutex<HashMap<String, Arc<Allocation>>>,
+    globals: Mutex<HashMap<String, Buffer<u8>>>,
     module: Arc<Module>,
 }
 
@@ -70,6 +72,8 @@ impl Program {
         Ok(Self(Arc::new(Inner {
             label,
             names,
+            log: compiled.map(Compiled::log).unwrap_or_default().to_owned(),
+            was_cached: compiled.is_some_and(Compiled::was_cached),
             lowered: lowered
                 .map(|(expression, symbol)| (expression.to_owned(), symbol.to_owned()))
                 .collect(),
@@ -85,6 +89,16 @@ impl Program {
     /// The device that it is loaded on.
     pub fn device(&self) -> &Device {
         &self.0.module.device
+    }
+
+    /// The warnings that its source was compiled with. An OpenCL driver's are not kept.
+    pub fn log(&self) -> &str {
+        &self.0.log
+    }
+
+    /// Whether it is of a source whose binary was found in the cache.
+    pub fn was_cached(&self) -> bool {
+        self.0.was_cached
     }
 
     /// The names of its kernels, as the binary spells them.
@@ -133,17 +147,14 @@ impl Program {
             .find_map(|key| self.0.lowered.get(key));
         let symbol = symbol.map_or(name, String::as_str);
         let mut globals = lock(&self.0.globals);
-        let allocation = match globals.get(symbol) {
-            Some(allocation) => allocation.clone(),
+        let bytes = match globals.get(symbol) {
+            Some(bytes) => bytes,
             None => {
-                let allocation = Arc::new(self.find_global(symbol)?);
-                globals
-                    .entry(symbol.to_owned())
-                    .or_insert(allocation)
-                    .clone()
+                let bytes = Buffer::new(self.find_global(symbol)?);
+                globals.entry(symbol.to_owned()).or_insert(bytes)
             }
         };
-        Buffer::<u8>::new(allocation)
+        bytes
             .cast()
             .map_err(|error| error.context(format_args!("the global {name:?}")))
     }

@@ -65,12 +65,12 @@ impl Queue {
         if let Some(mut stage) = self.stage_for(to.len()) {
             return stage.read(to, from);
         }
-        self.submit(&[from.last_use()], |queue| {
-            // SAFETY: the range is this device's, not empty, and as long as `to`.
-            unsafe { queue.read(to, from.region())? };
-            self.lane().note_past(self.lane().submitted());
-            Ok(())
-        })
+        let mut state = self.begin(&[from.last_use()])?;
+        // SAFETY: the range is this device's, not empty, and as long as `to`.
+        self.lanes()
+            .watch(unsafe { state.queue()?.read(to, from.region()) })?;
+        self.lane().note_past(self.lane().close_serial(&mut state));
+        Ok(())
     }
 
     /// Starts to copy `from` into `to`, which has the same length and does not overlap it.

@@ -8,6 +8,7 @@ mod peer;
 mod pitched;
 mod raw;
 mod staging;
+mod streaming;
 mod transfer;
 
 use std::fmt;
@@ -142,7 +143,7 @@ impl Queue {
     }
 
     /// `uses` are all of this device.
-    #[inline]
+    #[inline(always)]
     fn begin(&self, uses: &impl Uses) -> Result<MutexGuard<'_, LaneState>> {
         self.lanes().begin(self.lane(), uses)
     }

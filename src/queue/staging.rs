@@ -7,23 +7,28 @@
 use std::mem::MaybeUninit;
 use std::num::NonZero;
 use std::ptr::{self, NonNull};
-use std::sync::{Mutex, MutexGuard};
+use std::sync::{Mutex, MutexGuard, OnceLock};
 use std::thread;
 
+use rayon_core::{ThreadPool, ThreadPoolBuilder};
+
 use super::Queue;
+use super::streaming::copy_bytes;
 use crate::backend::{Event, Memory, MemoryKind, Queue as _, Region};
 use crate::config::TransferKeys;
 use crate::memory::View;
 use crate::{DeviceInfo, Error, Result, lock, try_lock};
 
-const DEFAULT_THREADS: usize = 8;
-const DEFAULT_BLOCK: usize = 4 << 20;
-/// Below this, starting threads costs more than it gains.
-const DEFAULT_THRESHOLD: usize = 4 << 20;
+const DEFAULT_THREADS: usize = 12;
+const DEFAULT_BLOCK: usize = 2 << 20;
+/// Below this, waking threads costs more than it gains.
+const DEFAULT_THRESHOLD: usize = 8 << 20;
 /// The least that is worth a thread of its own.
-const BYTES_PER_THREAD: usize = 1 << 20;
+const BYTES_PER_THREAD: usize = 2 << 20;
 /// A short copy is cut finer, so that the host's and the device's halves still overlap.
-const PIECES_PER_THREAD: usize = 4;
+const PIECES_PER_THREAD: usize = 2;
+/// A download this long would not stay in the cache anyway.
+const STREAMING_THRESHOLD: usize = 16 << 20;
 
 struct Block {
     /// The end of the device's last copy from or to it.
@@ -44,9 +49,11 @@ impl Block {
     }
 }
 
-/// A device's pinned blocks, two for each thread, made on first need.
+/// A device's threads and its pinned blocks, two for each, all made on first need.
 pub(crate) struct Staging {
     pairs: Mutex<Vec<[Block; 2]>>,
+    /// All but the caller's own.
+    helpers: OnceLock<Option<ThreadPool>>,
     threads: usize,
     block_size: usize,
     threshold: usize,
@@ -63,6 +70,7 @@ impl Staging {
         };
         Self {
             pairs: Mutex::default(),
+            helpers: OnceLock::new(),
             threads: keys.threads.map_or(by_default, usize::from),
             block_size: keys
                 .block_kib
@@ -78,13 +86,14 @@ impl Staging {
 pub(super) struct Stage<'a> {
     queue: &'a Queue,
     pairs: MutexGuard<'a, Vec<[Block; 2]>>,
+    helpers: &'a ThreadPool,
     threads: usize,
-    piece_size: usize,
+    block_size: usize,
 }
 
 impl Queue {
     /// `None` if the driver's own way is better: the copy is short, another has the blocks, or
-    /// there is no pinned memory to be had.
+    /// no thread or pinned memory is to be had.
     #[inline]
     pub(super) fn stage_for(&self, size: usize) -> Option<Stage<'_>> {
         let context = self.device().context();
@@ -93,6 +102,11 @@ impl Queue {
             return None;
         }
         let mut pairs = try_lock(&staging.pairs)?;
+        let start_helpers = || {
+            let builder = ThreadPoolBuilder::new().num_threads(staging.threads.max(2) - 1);
+            builder.thread_name(|_| "anyroc-copy".into()).build().ok()
+        };
+        let helpers = staging.helpers.get_or_init(start_helpers).as_ref()?;
         let wanted = staging
             .threads
             .min(size.div_ceil(BYTES_PER_THREAD.min(staging.block_size)));
@@ -112,15 +126,12 @@ impl Queue {
             pairs.push([first, second]);
         }
         let threads = NonZero::new(wanted.min(pairs.len()))?.get();
-        let piece_size = size
-            .div_ceil(threads * PIECES_PER_THREAD)
-            .next_multiple_of(4096)
-            .min(staging.block_size);
         Some(Stage {
             queue: self,
             pairs,
+            helpers,
             threads,
-            piece_size,
+            block_size: staging.block_size,
         })
     }
 
@@ -155,9 +166,16 @@ impl Queue {
 }
 
 impl Stage<'_> {
+    fn piece_size(&self, size: usize, longest: usize) -> usize {
+        size.div_ceil(self.threads * PIECES_PER_THREAD)
+            .next_multiple_of(4096)
+            .min(longest)
+    }
+
     /// `from` is as long as `to`, which is of the queue's device.
     pub fn write(&mut self, to: &View, from: &[u8]) -> Result<()> {
-        let (queue, piece_size) = (self.queue, self.piece_size);
+        // At half size both blocks stay in the core's cache, from which the device reads them.
+        let (queue, piece_size) = (self.queue, self.piece_size(from.len(), self.block_size / 2));
         let pieces = Mutex::new(from.chunks(piece_size).enumerate());
         let next = || lock(&pieces).next();
         self.on_each_thread(|pair| {
@@ -174,8 +192,9 @@ impl Stage<'_> {
 
     /// `to` is as long as `from`, which is of the queue's device.
     pub fn read(&mut self, to: &mut [MaybeUninit<u8>], from: &View) -> Result<()> {
-        let (queue, piece_size) = (self.queue, self.piece_size);
-        let earlier_work = queue.lane().submitted();
+        let (queue, piece_size) = (self.queue, self.piece_size(to.len(), self.block_size));
+        let earlier_work = queue.lane().close_serial(&mut lock(&queue.lane().state));
+        let streaming = to.len() >= STREAMING_THRESHOLD;
         let pieces = Mutex::new(to.chunks_mut(piece_size).enumerate());
         let fetch = |block: &mut Block| {
             let Some((index, piece)) = lock(&pieces).next() else {
@@ -194,7 +213,12 @@ impl Stage<'_> {
                 let block = pair[0].when_idle()?;
                 // SAFETY: the block is this thread's, and the device has filled it with this piece.
                 unsafe {
-                    ptr::copy_nonoverlapping(block.as_ptr(), piece.as_mut_ptr().cast(), piece.len())
+                    copy_bytes(
+                        piece.as_mut_ptr().cast(),
+                        block.as_ptr(),
+                        piece.len(),
+                        streaming,
+                    )
                 };
                 pair.swap(0, 1);
             }
@@ -204,8 +228,7 @@ impl Stage<'_> {
         Ok(())
     }
 
-    /// Runs `work` on this thread and the others, each with its own blocks. The threads share the
-    /// pieces out between them, so one that cannot be started is not missed.
+    /// Runs `work` on this thread and the others, each with its own blocks.
     fn on_each_thread(
         &mut self,
         work: impl Fn(&mut [Block; 2]) -> Result<()> + Sync,
@@ -217,11 +240,9 @@ impl Stage<'_> {
                 *lock(&failure) = Err(error);
             }
         };
-        thread::scope(|scope| {
+        self.helpers.in_place_scope(|scope| {
             for pair in others {
-                let _ = thread::Builder::new()
-                    .name("anyroc-copy".into())
-                    .spawn_scoped(scope, || run(pair));
+                scope.spawn(|_| run(pair));
             }
             run(&mut own[0]);
         });

@@ -171,10 +171,18 @@ pub fn allocate(device: &Device, report: &mut Report) {
 }
 
 pub fn copies(device: &Device, report: &mut Report) {
+    curve(
+        device,
+        report,
+        &BareCuda::new(&Peer::new(device).cubin, GIB),
+    );
+}
+
+/// 1 GiB each way, beside cudarc and beside the link's own rate.
+pub fn link(device: &Device, report: &mut Report) {
     const ROUNDS: usize = 7;
     let (queue, peer) = (device.queue().unwrap(), Peer::new(device));
     let bare = BareCuda::new(&peer.cubin, GIB);
-    curve(device, report, &bare);
 
     let (data, pinned) = (noise(GIB), bare.pinned(GIB));
     pinned.copy_from_slice(&data);

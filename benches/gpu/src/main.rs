@@ -18,11 +18,12 @@ type Group = fn(&Device, &mut Report);
 fn main() -> anyroc::Result<()> {
     let (flags, wanted): (Vec<_>, Vec<_>) =
         std::env::args().skip(1).partition(|word| word == "--cpu");
-    let groups: [(&str, &str, Group); 7] = [
+    let groups: [(&str, &str, Group); 8] = [
         ("hip", "launch", hip::launch),
         ("hip", "replay", hip::replay),
         ("hip", "allocate", hip::allocate),
         ("hip", "copies", hip::copies),
+        ("hip", "link", hip::link),
         ("hip", "job", hip::job),
         ("opencl", "launch", opencl::launch),
         ("opencl", "copies", opencl::copies),

@@ -1,0 +1,146 @@
+//! A range of an allocation: what a buffer is, without its type.
+
+use std::ptr;
+use std::sync::{Arc, OnceLock};
+
+use super::Allocation;
+use crate::backend::{Memory, Region};
+use crate::order::{LastUse, Uses};
+use crate::{Device, Result, invalid_argument};
+
+pub struct View {
+    storage: Storage,
+    pub(crate) offset: usize,
+    pub(crate) size: usize,
+}
+
+/// What a kernel is given for a part, and the backend's object behind that.
+type PartArgument = (u64, Option<Box<dyn Memory>>);
+
+enum Storage {
+    /// Inline, so that a new buffer costs one heap allocation and a launch one pointer less.
+    Whole(Allocation),
+    Part {
+        argument: OnceLock<PartArgument>,
+        whole: Arc<View>,
+    },
+}
+
+impl View {
+    pub(crate) fn whole(allocation: Allocation) -> Arc<Self> {
+        Arc::new(Self {
+            offset: 0,
+            size: allocation.size,
+            storage: Storage::Whole(allocation),
+        })
+    }
+
+    /// `offset + size` is within this view.
+    pub(crate) fn part(self: &Arc<Self>, offset: usize, size: usize) -> Arc<Self> {
+        let whole = match &self.storage {
+            _ if size == self.size => return self.clone(),
+            Storage::Whole(_) => self.clone(),
+            Storage::Part { whole, .. } => whole.clone(),
+        };
+        Arc::new(Self {
+            storage: Storage::Part {
+                argument: OnceLock::new(),
+                whole,
+            },
+            offset: self.offset + offset,
+            size,
+        })
+    }
+
+    #[inline]
+    pub(crate) fn allocation(&self) -> &Allocation {
+        let mut view = self;
+        loop {
+            match &view.storage {
+                Storage::Whole(allocation) => return allocation,
+                Storage::Part { whole, .. } => view = whole,
+            }
+        }
+    }
+
+    #[inline]
+    pub(crate) fn device(&self) -> &Device {
+        &self.allocation().device
+    }
+
+    #[inline]
+    pub(crate) fn last_use(&self) -> &LastUse {
+        &self.allocation().last_use
+    }
+
+    pub(crate) fn region(&self) -> Region<'_> {
+        Region {
+            memory: self.allocation().memory(),
+            offset: self.offset,
+        }
+    }
+
+    pub(crate) fn address(&self) -> Result<u64> {
+        Ok(self.allocation().memory().address()? + self.offset as u64)
+    }
+
+    pub(crate) fn overlaps(&self, other: &Self) -> bool {
+        ptr::eq(self.allocation(), other.allocation())
+            && self.offset.max(other.offset)
+                < (self.offset + self.size).min(other.offset + other.size)
+    }
+
+    #[inline]
+    pub(crate) fn check_device(&self, device: &Device) -> Result<()> {
+        let found = self.device();
+        if found == device {
+            return Ok(());
+        }
+        Err(invalid_argument(format!(
+            "expected a buffer of {device}, but it belongs to another device, {found}"
+        )))
+    }
+
+    /// What the driver takes for this range as a kernel's argument.
+    #[inline]
+    pub(crate) fn argument(&self) -> Result<u64> {
+        match &self.storage {
+            Storage::Whole(allocation) => Ok(allocation.handle),
+            Storage::Part { argument, .. } => match argument.get() {
+                Some((handle, _)) => Ok(*handle),
+                None => self
+                    .part_argument()
+                    .map(|made| argument.get_or_init(|| made).0),
+            },
+        }
+    }
+
+    #[cold]
+    fn part_argument(&self) -> Result<PartArgument> {
+        let allocation = self.allocation();
+        // No kernel can touch an empty range, and OpenCL has no object for one.
+        if self.size == 0 {
+            return Ok((allocation.handle, None));
+        }
+        let alignment = self.device().info().sub_range_alignment;
+        if !self.offset.is_multiple_of(alignment) {
+            return Err(invalid_argument(format!(
+                "expected a sub-range that starts at a multiple of {alignment} bytes (the device's sub_range_alignment), but it starts at byte {}",
+                self.offset
+            )));
+        }
+        // SAFETY: the range is inside the block and not empty, and its start is aligned.
+        let part = unsafe { allocation.memory().sub_range(self.offset, self.size)? };
+        Ok((
+            part.as_ref()
+                .map_or(allocation.handle + self.offset as u64, |part| part.handle()),
+            part,
+        ))
+    }
+}
+
+impl Uses for Vec<Arc<View>> {
+    fn each(&self, visit: impl FnMut(&LastUse)) {
+        self.iter().map(|view| view.last_use()).for_each(visit);
+    }
+}
