@@ -40,6 +40,21 @@ impl Subject {
         Ok(self.selector.open()?)
     }
 
+    /// The same device again, with `config` in place of the user's file.
+    pub(crate) fn open_with(&self, config: &str) -> Check<Device> {
+        let (backend, target) = (self.device.backend(), self.device.info().target.as_deref());
+        let processor = target
+            .and_then(|target| target.split(':').next())
+            .filter(|_| backend == "emu");
+        let played = processor
+            .map(|name| format!("emu.target = '{name}'\n"))
+            .unwrap_or_default();
+        let selector = Selector::new().backend(backend).device(self.device.index());
+        Ok(selector
+            .config(anyroc::Config::from_toml(&(played + config))?)
+            .open()?)
+    }
+
     pub(crate) fn queue(&self) -> Check<Queue> {
         Ok(self.device.queue()?)
     }

@@ -5,7 +5,9 @@ mod fresh;
 mod hip;
 mod hsa;
 mod library;
+mod memory;
 mod opencl;
+mod ranks;
 
 use std::process::ExitCode;
 
@@ -16,5 +18,7 @@ fn main() -> ExitCode {
     trials.extend(opencl::trials());
     trials.extend(hip::trials());
     trials.extend(library::trials());
+    trials.extend(memory::trials());
+    trials.extend(ranks::trials());
     anyroc_test_support::run(trials)
 }

@@ -14,10 +14,13 @@ mod compile;
 mod device;
 mod launch;
 mod memory;
+mod model;
 mod ownership;
+mod pool;
 mod program;
 mod queue;
 mod refusal;
+mod transfer;
 
 use std::fmt::Debug;
 
@@ -38,6 +41,9 @@ pub fn cases() -> Vec<Case> {
         queue::cases(),
         batch::cases(),
         ownership::cases(),
+        transfer::cases(),
+        pool::cases(),
+        model::cases(),
     ];
     topics.into_iter().flatten().collect()
 }

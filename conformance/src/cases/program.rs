@@ -65,8 +65,12 @@ fn kernels_describe_themselves(subject: &Subject) -> Check {
         (64..=info.max_group_size).contains(&properties.max_group_size),
         "{properties:?}"
     );
+    // PoCL 5 reports none for any kernel.
+    let is_untold = properties.group_memory == 0
+        && !info.has(Feature::CodeObjects)
+        && info.kind == anyroc::DeviceKind::Cpu;
     assert!(
-        (256..1024).contains(&properties.group_memory),
+        is_untold || (256..1024).contains(&properties.group_memory),
         "{properties:?}"
     );
     assert!(
