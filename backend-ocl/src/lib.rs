@@ -21,6 +21,7 @@ mod metadata;
 mod ordering;
 mod params;
 mod program;
+mod ptx;
 mod queue;
 mod status;
 mod sys;

@@ -17,7 +17,7 @@ use crate::kernel::OclKernel;
 use crate::status::failure_of;
 use crate::sys::{ProgramHandle, call, create};
 use crate::type_sizes::TypeSizes;
-use crate::{log, metadata};
+use crate::{log, metadata, ptx};
 
 /// Every build needs it, that of a binary too, or the driver will not describe the parameters.
 const KEEP_ARGUMENT_INFO: &str = "-cl-kernel-arg-info";
@@ -47,13 +47,39 @@ pub(crate) fn compile(
             &raw const length
         ))?)
     };
-    build(context, &program, options, ErrorKind::Compile).map_err(|error| {
+    let Err(error) = build(context, &program, options, ErrorKind::Compile) else {
+        return Ok(program);
+    };
+    if error.log().is_some_and(|log| log.contains("ptxas"))
+        && let Some(mended) = binary_of(&program)
+            .ok()
+            .and_then(|text| ptx::mend_argument_info(&text))
+    {
+        return from_binary(context, &mended, ErrorKind::Compile);
+    }
+    Err(
         match error.log().map(|text| log::with_marked_lines(text, source)) {
             Some(text) => error.with_log(text),
             None => error,
-        }
-    })?;
-    Ok(program)
+        },
+    )
+}
+
+fn from_binary(context: &Context, binary: &[u8], refusal: ErrorKind) -> Result<ProgramHandle> {
+    let (device, length, mut bytes) = (context.device.id(), binary.len(), binary.as_ptr());
+    // SAFETY: one device with one binary and its length.
+    let handle = unsafe {
+        ProgramHandle::adopt(create!(clCreateProgramWithBinary(
+            context.handle(),
+            1,
+            &raw const device,
+            &raw const length,
+            &raw mut bytes,
+            null_mut(),
+        ))?)
+    };
+    build(context, &handle, &[], refusal)?;
+    Ok(handle)
 }
 
 pub(crate) fn binary_of(program: &ProgramHandle) -> Result<Vec<u8>> {
@@ -136,19 +162,7 @@ impl OclProgram {
         if binary.is_empty() {
             return Err(Error::new(ErrorKind::InvalidBinary, "the binary is empty"));
         }
-        let (device, length, mut bytes) = (context.device.id(), binary.len(), binary.as_ptr());
-        // SAFETY: one device with one binary and its length.
-        let handle = unsafe {
-            ProgramHandle::adopt(create!(clCreateProgramWithBinary(
-                context.handle(),
-                1,
-                &raw const device,
-                &raw const length,
-                &raw mut bytes,
-                null_mut(),
-            ))?)
-        };
-        build(context, &handle, &[], ErrorKind::InvalidBinary)?;
+        let handle = from_binary(context, binary, ErrorKind::InvalidBinary)?;
         Ok(Self {
             context,
             handle,
