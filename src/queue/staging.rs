@@ -20,7 +20,7 @@ use crate::memory::View;
 use crate::{DeviceInfo, Error, Result, lock, try_lock};
 
 const DEFAULT_THREADS: usize = 12;
-const DEFAULT_BLOCK: usize = 2 << 20;
+const DEFAULT_BLOCK: usize = 4 << 20;
 /// Below this, waking threads costs more than it gains.
 const DEFAULT_THRESHOLD: usize = 8 << 20;
 /// The least that is worth a thread of its own.
@@ -174,7 +174,7 @@ impl Stage<'_> {
 
     /// `from` is as long as `to`, which is of the queue's device.
     pub fn write(&mut self, to: &View, from: &[u8]) -> Result<()> {
-        // At half size both blocks stay in the core's cache, from which the device reads them.
+        // A shorter piece is still in the processor's cache when the device reads it.
         let (queue, piece_size) = (self.queue, self.piece_size(from.len(), self.block_size / 2));
         let pieces = Mutex::new(from.chunks(piece_size).enumerate());
         let next = || lock(&pieces).next();
