@@ -59,6 +59,13 @@ impl From<anyroc::Error> for Stop {
     }
 }
 
+impl<T> From<anyroc::TransferError<T>> for Stop {
+    #[track_caller]
+    fn from(refusal: anyroc::TransferError<T>) -> Self {
+        Self::fail(format_args!("{refusal:?}"))
+    }
+}
+
 type Body = dyn Fn(&Subject) -> Check + Send + Sync;
 
 /// One check of one device.
