@@ -79,7 +79,8 @@ fn a_trace_has_host_and_device_times() {
     let time = |event: &serde_json::Value, key| event[key].as_f64().unwrap();
     for (launch, kernel) in on_host.into_iter().zip(on_device) {
         assert_ne!(launch["pid"], kernel["pid"]);
-        assert!(time(kernel, "ts") + time(kernel, "dur") > time(launch, "ts"));
+        let end = time(kernel, "ts") + time(kernel, "dur");
+        assert!(time(launch, "ts") < end && end <= time(named("finish")[0], "ts"));
     }
 }
 

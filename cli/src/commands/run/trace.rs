@@ -32,6 +32,9 @@ struct State {
     slices: Vec<Slice>,
     left_out: u64,
     device: String,
+    /// When the device's clock began, on the host's. Nothing ends after the host has seen it end,
+    /// so each sighting is an upper bound, and this is the least.
+    device_origin: Duration,
 }
 
 struct Slice {
@@ -72,16 +75,16 @@ impl Trace {
         Ok(trace)
     }
 
-    /// Ties the device's clock to the host's. The device then seems late by one wait's delay.
+    /// Starts the device's clock.
     pub fn track<'a>(&'a self, queue: &Queue, kernel: &'a str) -> anyroc::Result<DeviceTrack<'a>> {
-        self.state().device = queue.device().to_string();
         let origin = queue.timestamp()?;
         origin.wait()?;
+        let mut state = self.state();
+        (state.device, state.device_origin) = (queue.device().to_string(), self.began.elapsed());
         Ok(DeviceTrack {
             trace: self,
             kernel,
             origin,
-            origin_on_host: self.began.elapsed(),
         })
     }
 
@@ -102,9 +105,14 @@ impl Trace {
                 .iter()
                 .map(|(key, value)| ((*key).to_owned(), value.clone()))
                 .collect();
+            let origin = if slice.process == DEVICE {
+                state.device_origin
+            } else {
+                Duration::ZERO
+            };
             let entry = json!({
                 "ph": "X", "name": slice.name, "pid": slice.process, "tid": slice.thread,
-                "ts": micros(slice.start), "dur": micros(slice.length), "args": fields,
+                "ts": micros(origin + slice.start), "dur": micros(slice.length), "args": fields,
             });
             write!(to, ",\n{entry}")?;
         }
@@ -152,12 +160,16 @@ pub struct DeviceTrack<'a> {
     trace: &'a Trace,
     kernel: &'a str,
     origin: Event,
-    origin_on_host: Duration,
 }
 
 impl DeviceTrack<'_> {
+    /// Notes a launch that has just been seen to end.
     pub fn add(&self, start: &Event, length: Duration) -> anyroc::Result<()> {
-        let start = self.origin_on_host + start.elapsed_since(&self.origin)?;
+        let seen = self.trace.began.elapsed();
+        let start = start.elapsed_since(&self.origin)?;
+        let mut state = self.trace.state();
+        state.device_origin = state.device_origin.min(seen.saturating_sub(start + length));
+        drop(state);
         self.trace.keep(Slice {
             name: self.kernel.to_owned(),
             process: DEVICE,
