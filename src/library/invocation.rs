@@ -39,6 +39,8 @@ pub struct Invocation {
     pub(super) labels: Vec<Label>,
     /// The indices of the reserved arguments that have no value yet.
     unbound: Vec<usize>,
+    /// The indices of the arguments that are, or may yet be, a buffer or null.
+    pointers: Vec<usize>,
     block: Option<Vec<u8>>,
 }
 
@@ -75,6 +77,7 @@ impl Invocation {
             values: ArgList::new(),
             labels: Vec::new(),
             unbound: Vec::new(),
+            pointers: Vec::new(),
             block: None,
         }
     }
@@ -94,6 +97,9 @@ impl Invocation {
     /// Adds the kernel's next argument. The name is for messages, and need not be the metadata's.
     /// A buffer, or [`Null`](crate::Null), also serves where the metadata declares an 8-byte value.
     pub fn arg<A: Argument>(mut self, name: impl Into<Cow<'static, str>>, value: A) -> Self {
+        if matches!(value.given(), Given::Buffer(_) | Given::Null) {
+            self.pointers.push(self.labels.len());
+        }
         self.values.push(value);
         self.labels.push(Label {
             name: name.into(),
@@ -167,6 +173,14 @@ impl Invocation {
         }
     }
 
+    /// Its arguments, if they need no fitting. Fitting costs a nanosecond or two for each.
+    #[inline]
+    pub(super) fn plain_arguments(&self, found: &Found) -> Option<&ArgList> {
+        let params = &found.kernel.signature().properties.params;
+        let needs_fitting = |&index: &usize| params.get(index).is_some_and(may_hide_a_pointer);
+        (self.block.is_none() && !self.pointers.iter().any(needs_fitting)).then_some(&self.values)
+    }
+
     #[cold]
     fn refuse_arguments(&self) -> Error {
         let unbound: Vec<_> = self
@@ -213,6 +227,11 @@ impl fmt::Debug for Invocation {
     }
 }
 
+#[inline]
+fn may_hide_a_pointer(param: &Param) -> bool {
+    param.kind == ParamKind::Value && param.size == Some(8)
+}
+
 /// An invocation's arguments, with pointers turned into values where the metadata declares those.
 pub(super) struct Fitted<'a> {
     invocation: &'a Invocation,
@@ -229,11 +248,8 @@ impl Arguments for Fitted<'_> {
         self.invocation.values.each(
             #[inline(always)]
             |given| {
-                let is_declared_as_value = || {
-                    self.params.get(index).is_some_and(|param| {
-                        param.kind == ParamKind::Value && param.size == Some(8)
-                    })
-                };
+                let is_declared_as_value =
+                    || self.params.get(index).is_some_and(may_hide_a_pointer);
                 visit(match given {
                     Given::Buffer(view) if is_declared_as_value() => Given::Address(view),
                     Given::Null if is_declared_as_value() => Given::Value(&[0; 8]),

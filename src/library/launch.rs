@@ -140,10 +140,13 @@ impl Library {
         if self.dry_run {
             return Ok(());
         }
+        let (kernel, grid) = (&found.kernel, invocation.grid);
         // SAFETY: the caller vouches for the kernel.
         unsafe {
-            self.queue
-                .launch(&found.kernel, invocation.grid, invocation.arguments(found))
+            match invocation.plain_arguments(found) {
+                Some(list) => self.queue.launch(kernel, grid, list),
+                None => self.queue.launch(kernel, grid, invocation.arguments(found)),
+            }
         }
     }
 
