@@ -89,8 +89,8 @@ fn a_fault_ahead_of_full_rings() {
     other.wait_for(&queue.event().unwrap()).unwrap();
     std::thread::scope(|scope| {
         let copies = scope.spawn(|| (0..1000).try_for_each(|_| queue.copy(&to, &from)));
-        // SAFETY: the kernel does nothing.
         let launches = scope.spawn(|| {
+            // SAFETY: the kernel does nothing.
             (0..1000).try_for_each(|_| unsafe { other.launch(&nothing, one_item(), ()) })
         });
         std::thread::sleep(std::time::Duration::from_millis(300));

@@ -17,9 +17,6 @@ const HIP: &str = r#"
     extern "C" __global__ void show(int n) {
         printf("> %d: %5.2f %-4s| %#llx, and more than one request can hold\n", n + (int)(blockIdx.x * blockDim.x + threadIdx.x), 1.5, "hi", 1ull << 40);
     }
-    #ifndef assert
-    #define assert(condition) ((condition) ? (void)0 : __assert_fail(#condition, __FILE__, __LINE__, __func__))
-    #endif
     extern "C" __global__ void require_even(int n) { assert(n % 2 == 0); }"#;
 
 const HIP_LINE: &str = " 1.50 hi  | 0x10000000000, and more than one request can hold";
