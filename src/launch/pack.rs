@@ -170,6 +170,8 @@ impl Packed {
             .saturating_add(grid.dynamic_group_memory() as u64);
         self.slots.clear();
         self.block.clear();
+        // A fixed length is a few stores, and any other a call.
+        self.block.extend_from_slice(&[0; 64]);
         self.block.resize(kernel.block_len.unwrap_or(0), 0);
         Ok(())
     }
