@@ -4,19 +4,47 @@ use std::time::Duration;
 
 use anyroc_core::{ErrorKind, Event, Result, downcast};
 use opencl3::event::{
-    CL_COMPLETE, CL_EVENT_COMMAND_EXECUTION_STATUS, CL_PROFILING_COMMAND_END, get_event_info,
-    get_event_profiling_info,
+    CL_COMPLETE, CL_EVENT_COMMAND_EXECUTION_STATUS, CL_EVENT_COMMAND_QUEUE,
+    CL_PROFILING_COMMAND_END, get_event_info, get_event_profiling_info,
 };
+use opencl3::types::cl_command_queue;
 
+use crate::describe::Driver;
 use crate::status::{Status, failure_of};
-use crate::sys::{EventHandle, call};
+use crate::sys::{EventHandle, QueueHandle, call};
 
 /// Its queue has been flushed, so it will be reached.
-pub(crate) struct OclEvent(pub(crate) EventHandle);
+pub(crate) struct OclEvent {
+    pub(crate) handle: EventHandle,
+    /// AMD's `clWaitForEvents` uses an event's queue, which the event does not keep alive.
+    _queue: Option<QueueHandle>,
+}
 
 impl OclEvent {
+    /// The queue that made `handle` is still alive.
+    pub(crate) fn new(handle: EventHandle, driver: Driver) -> Result<Self> {
+        if driver != Driver::Amd {
+            return Ok(Self {
+                handle,
+                _queue: None,
+            });
+        }
+        let queue = get_event_info(handle.get(), CL_EVENT_COMMAND_QUEUE)
+            .map_err(failure_of("clGetEventInfo"))?;
+        let queue = queue.to_ptr() as cl_command_queue;
+        // SAFETY: the queue is live, and the reference that is taken here is ours.
+        let queue = unsafe {
+            call!(clRetainCommandQueue(queue)).check()?;
+            QueueHandle::adopt(queue)
+        };
+        Ok(Self {
+            handle,
+            _queue: Some(queue),
+        })
+    }
+
     fn nanoseconds(&self) -> Result<u64> {
-        let time = get_event_profiling_info(self.0.get(), CL_PROFILING_COMMAND_END);
+        let time = get_event_profiling_info(self.handle.get(), CL_PROFILING_COMMAND_END);
         Ok(time
             .map_err(failure_of("clGetEventProfilingInfo"))?
             .to_ulong())
@@ -26,7 +54,7 @@ impl OclEvent {
 // SAFETY: the event is that of a command in an in-order queue.
 unsafe impl Event for OclEvent {
     fn is_done(&self) -> Result<bool> {
-        match get_event_info(self.0.get(), CL_EVENT_COMMAND_EXECUTION_STATUS).map(i32::from) {
+        match get_event_info(self.handle.get(), CL_EVENT_COMMAND_EXECUTION_STATUS).map(i32::from) {
             Ok(CL_COMPLETE) => Ok(true),
             Ok(code @ ..0) => {
                 Err(Status::new("queued work", Some(code)).error_of(ErrorKind::DeviceLost))
@@ -39,7 +67,7 @@ unsafe impl Event for OclEvent {
     }
 
     fn wait(&self) -> Result<()> {
-        let event = self.0.get();
+        let event = self.handle.get();
         // SAFETY: a list of one live event.
         unsafe { call!(clWaitForEvents(1, &raw const event)) }.check_completion()
     }

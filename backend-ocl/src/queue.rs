@@ -322,11 +322,11 @@ unsafe impl Queue for OclQueue {
         } else {
             self.handle.marker()?
         };
-        Ok(Box::new(OclEvent(handle)))
+        Ok(Box::new(OclEvent::new(handle, self.context.driver)?))
     }
 
     fn wait_for(&mut self, event: &dyn Event) -> Result<()> {
-        self.handle.wait_for(&downcast::<OclEvent>(event)?.0)
+        self.handle.wait_for(&downcast::<OclEvent>(event)?.handle)
     }
 
     fn flush(&mut self) -> Result<()> {
