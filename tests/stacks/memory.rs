@@ -1,5 +1,7 @@
 //! The pool against a driver that runs out of memory, and work on two GPUs.
 
+use std::time::{Duration, Instant};
+
 use anyroc::{Device, ErrorKind, Grid, Kernel, Result, Selector};
 use anyroc_test_support::Trial;
 use anyroc_test_support::sim::{Driver, Sim, Stack};
@@ -74,7 +76,8 @@ fn any_allocation_can_fail(backend: &str) {
         device.trim_pool().unwrap();
         driver.live_bytes()
     };
-    let (before, mut refusals) = (settled_bytes(), 0);
+    let before = [(); 5].map(|()| settled_bytes()).into_iter().min().unwrap();
+    let mut refusals = 0;
     for nth in 1.. {
         let failed_before = driver.failed_allocations();
         // One failure is usually cured by a second try, ours or the vendor's; lasting ones are not.
@@ -96,10 +99,14 @@ fn any_allocation_can_fail(backend: &str) {
                     refusals += 1;
                 }
             }
-            assert!(
-                settled_bytes() <= before,
-                "allocation {nth} failed, and memory leaked"
-            );
+            // HIP 5.2 frees memory a moment later, on a thread of its own.
+            let deadline = Instant::now() + Duration::from_secs(10);
+            while settled_bytes() > before {
+                assert!(
+                    Instant::now() < deadline,
+                    "allocation {nth} failed, and memory leaked"
+                );
+            }
             assert_eq!(device.pool_stats().used_bytes, 0);
         }
         if driver.failed_allocations() == failed_before {
