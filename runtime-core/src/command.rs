@@ -36,6 +36,7 @@ pub struct Pitched<'a> {
 #[non_exhaustive]
 pub enum SlotKind {
     /// Plain bytes. For a [`Buffer`](crate::ParamKind::Buffer) parameter, a device address.
+    /// For an [`Untyped`](crate::ParamKind::Untyped) one with an offset, perhaps a buffer's.
     Value,
     /// A [`Memory::handle`], plus the offset of a sub-range where that is an address; 0 for null.
     Memory,

@@ -4,9 +4,13 @@ mod arg_list;
 mod args;
 mod grid;
 mod pack;
+mod plain;
+mod signature;
 
 pub use arg_list::ArgList;
 pub use args::{AddressOf, Argument, Arguments, ByValue, GroupMemory, Null, PackedArgs, Reaching};
 pub(crate) use args::{Given, UsesOf};
 pub use grid::{Extent, Grid};
-pub(crate) use pack::{Packed, Signature};
+pub(crate) use pack::Packed;
+pub(crate) use plain::PlainBlock;
+pub(crate) use signature::Signature;

@@ -1,102 +1,13 @@
 //! Checks a launch against its kernel, and lays the arguments out as the metadata says.
 
 use super::grid::Shape;
-use super::{Arguments, Given, Grid};
-use crate::backend::{self, Launch, Slot, SlotKind};
-use crate::{Device, Error, ErrorKind, KernelProperties, Param, ParamKind, Result};
+use super::signature::LARGEST_BLOCK;
+use super::{Arguments, Given, Grid, Signature};
+use crate::backend::{Launch, Slot, SlotKind};
+use crate::{Device, Param, ParamKind, Result};
 
-/// The most bytes of arguments that a kernel may take.
-const LARGEST_BLOCK: usize = 64 << 10;
 /// Where the metadata does not say how an area of group memory is aligned.
 const GROUP_MEMORY_ALIGN: u64 = 16;
-
-/// A loaded kernel, with what each of its launches is checked against.
-pub(crate) struct Signature {
-    pub name: String,
-    pub properties: KernelProperties,
-    /// The length of the argument block, if the metadata gives every offset and size.
-    block_len: Option<usize>,
-    pub backend: Box<dyn backend::Kernel>,
-}
-
-impl Signature {
-    pub fn new(name: &str, backend: Box<dyn backend::Kernel>) -> Result<Self> {
-        let properties = backend.properties().clone();
-        let end = |param: &Param| Some(param.offset? as usize + param.size? as usize);
-        let block_len = properties
-            .params
-            .iter()
-            .try_fold(0, |len, param| Some(end(param)?.max(len)));
-        if let Some(len) = block_len.filter(|&len| len > LARGEST_BLOCK) {
-            let message = format!(
-                "kernel {name:?} takes {len} bytes of arguments, over the limit of {LARGEST_BLOCK}"
-            );
-            return Err(Error::new(ErrorKind::Unsupported, message));
-        }
-        Ok(Self {
-            name: name.to_owned(),
-            properties,
-            block_len,
-            backend,
-        })
-    }
-
-    #[cold]
-    pub fn refuse(&self, problem: impl std::fmt::Display) -> Error {
-        Error::new(
-            ErrorKind::InvalidLaunch,
-            format!("cannot launch kernel {:?}: {problem}", self.name),
-        )
-    }
-
-    #[cold]
-    fn refuse_argument(&self, index: usize, problem: impl std::fmt::Display) -> Error {
-        let param = &self.properties.params[index];
-        let declaration: Vec<_> = [&param.type_name, &param.name]
-            .into_iter()
-            .flatten()
-            .map(String::as_str)
-            .collect();
-        let declaration = if declaration.is_empty() {
-            String::new()
-        } else {
-            format!(" ({})", declaration.join(" ").escape_debug())
-        };
-        self.refuse(format_args!("argument {index}{declaration}: {problem}"))
-    }
-
-    #[cold]
-    fn refuse_kind(&self, index: usize, given: Given<'_>) -> Error {
-        let param = &self.properties.params[index];
-        let sized = |what: &str| {
-            param
-                .size
-                .map_or(what.to_owned(), |size| format!("{what} of {size} bytes"))
-        };
-        let expected = match param.kind {
-            ParamKind::Value => sized("a value"),
-            ParamKind::Buffer => "a buffer or null".into(),
-            ParamKind::GroupMemory { .. } => "group memory".into(),
-            ParamKind::Unsupported(what) => {
-                return self.refuse_argument(
-                    index,
-                    format_args!("it is of the kind {what}, which anyroc cannot pass"),
-                );
-            }
-            _ => sized("an argument"),
-        };
-        let found = match given {
-            Given::Value(bytes) | Given::Packed(bytes) => {
-                format!("a value of {} bytes", bytes.len())
-            }
-            Given::Buffer(_) | Given::Reached(_) => "a buffer".into(),
-            Given::Address(_) => "a buffer's address".into(),
-            Given::Null => "null".into(),
-            Given::GroupMemory(_) => "group memory".into(),
-        };
-        self.refuse_argument(index, format_args!("expected {expected}, but got {found}"))
-    }
-}
 
 /// A launch that has passed every check, in the form that backends take.
 #[derive(Clone, Default)]
@@ -119,7 +30,6 @@ impl Packed {
     }
 
     /// Checks a launch of a kernel of `device`, and becomes that launch.
-    #[inline(always)]
     pub fn fill(
         &mut self,
         kernel: &Signature,
@@ -130,27 +40,24 @@ impl Packed {
         self.start(kernel, device, grid)?;
         let mut count = 0;
         let mut refusal = None;
-        args.each(
-            #[inline(always)]
-            |given| {
-                let outcome = match given {
-                    Given::Reached(view) => view
-                        .check_device(device)
-                        .map_err(|error| kernel.refuse(error)),
-                    Given::Packed(block) => {
-                        count = kernel.properties.params.len();
-                        self.take_block(kernel, block)
-                    }
-                    _ => {
-                        count += 1;
-                        self.take(kernel, device, count - 1, given)
-                    }
-                };
-                if let Err(error) = outcome {
-                    refusal.get_or_insert(error);
+        args.each(|given| {
+            let outcome = match given {
+                Given::Reached(view) => view
+                    .check_device(device)
+                    .map_err(|error| kernel.refuse(error)),
+                Given::Packed(block) => {
+                    count = kernel.properties.params.len();
+                    self.take_block(kernel, block)
                 }
-            },
-        );
+                _ => {
+                    count += 1;
+                    self.take(kernel, device, count - 1, given)
+                }
+            };
+            if let Err(error) = outcome {
+                refusal.get_or_insert(error);
+            }
+        });
         // A missing argument shifts the rest, so the count is the more useful complaint.
         let expected = kernel.properties.params.len();
         if count != expected {
@@ -161,7 +68,6 @@ impl Packed {
         refusal.map_or_else(|| self.check_group_memory(kernel, device), Err)
     }
 
-    #[inline(always)]
     fn start(&mut self, kernel: &Signature, device: &Device, grid: &Grid) -> Result<()> {
         self.shape = grid
             .check(&kernel.properties, device.info())
@@ -170,13 +76,10 @@ impl Packed {
             .saturating_add(grid.dynamic_group_memory() as u64);
         self.slots.clear();
         self.block.clear();
-        // A fixed length is a few stores, and any other a call.
-        self.block.extend_from_slice(&[0; 64]);
         self.block.resize(kernel.block_len.unwrap_or(0), 0);
         Ok(())
     }
 
-    #[inline(always)]
     fn take(
         &mut self,
         kernel: &Signature,
@@ -228,7 +131,7 @@ impl Packed {
     }
 
     /// `false` if the size is not the parameter's.
-    #[inline(always)]
+    #[inline]
     fn place(&mut self, kernel: &Signature, param: &Param, bytes: &[u8], kind: SlotKind) -> bool {
         let offset = match (param.offset, param.size) {
             (Some(offset), Some(size)) if kernel.block_len.is_some() => {
@@ -321,15 +224,7 @@ impl Packed {
     /// The launch, unless its grid is empty.
     #[inline]
     pub fn launch<'a>(&'a self, kernel: &'a Signature) -> Option<Launch<'a>> {
-        let mut launch = Launch::new(&*kernel.backend);
-        (launch.groups, launch.group_size, launch.rank) =
-            (self.shape.groups, self.shape.group_size, self.shape.rank);
-        launch.dynamic_group_memory = self.group_memory as u32 - kernel.properties.group_memory;
-        (launch.block, launch.slots) = (&self.block, &self.slots);
-        self.shape
-            .groups
-            .iter()
-            .all(|&count| count > 0)
-            .then_some(launch)
+        let dynamic = self.group_memory as u32 - kernel.properties.group_memory;
+        kernel.launch(self.shape, dynamic, &self.block, &self.slots)
     }
 }

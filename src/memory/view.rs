@@ -101,8 +101,16 @@ impl View {
         )))
     }
 
+    /// What the driver takes for this range as a kernel's argument, if that needs no work.
+    #[inline(always)]
+    pub(crate) fn known_argument(&self) -> Option<u64> {
+        match &self.storage {
+            Storage::Whole(allocation) => Some(allocation.handle),
+            Storage::Part { argument, .. } => argument.get().map(|(handle, _)| *handle),
+        }
+    }
+
     /// What the driver takes for this range as a kernel's argument.
-    #[inline]
     pub(crate) fn argument(&self) -> Result<u64> {
         match &self.storage {
             Storage::Whole(allocation) => Ok(allocation.handle),

@@ -14,6 +14,8 @@ mod transfer;
 use std::fmt;
 use std::sync::{Arc, MutexGuard};
 
+use tracing::level_filters::LevelFilter;
+
 pub(crate) use copy::check_copy;
 pub use event::Event;
 pub(crate) use fill::{FillStep, plan_fill};
@@ -21,8 +23,8 @@ pub use pitched::Rows;
 pub(crate) use staging::Staging;
 pub use transfer::{Transfer, TransferError};
 
-use crate::backend::{self, Queue as _};
-use crate::launch::{Packed, UsesOf};
+use crate::backend::{self, Launch, Queue as _};
+use crate::launch::{Packed, PlainBlock, Signature, UsesOf};
 use crate::order::{AnyQueue, Lane, LaneState, Lanes, Uses};
 use crate::{Arguments, Device, Grid, Kernel, Result};
 
@@ -95,9 +97,27 @@ impl Queue {
     /// On a CPU device a stray access lands in this process, and on a GPU it can end it.
     #[inline]
     pub unsafe fn launch(&self, kernel: &Kernel, grid: Grid, args: impl Arguments) -> Result<()> {
-        let _span = tracing::trace_span!("launch", kernel = kernel.name()).entered();
-        let device = self.device();
+        let (device, mut block) = (self.device(), [0; size_of::<PlainBlock>()]);
         let signature = kernel.signature_on(device)?;
+        let is_traced = LevelFilter::current() == LevelFilter::TRACE;
+        if !is_traced && let Some(launch) = signature.plain_launch(&mut block, device, &grid, &args)
+        {
+            // SAFETY: the caller's terms.
+            return unsafe { self.start(self.begin(&UsesOf(&args))?.queue()?, signature, &launch) };
+        }
+        // SAFETY: as above.
+        unsafe { self.launch_any(signature, grid, args) }
+    }
+
+    #[inline(never)]
+    unsafe fn launch_any(
+        &self,
+        signature: &Signature,
+        grid: Grid,
+        args: impl Arguments,
+    ) -> Result<()> {
+        let _span = tracing::trace_span!("launch", kernel = signature.name.as_str()).entered();
+        let device = self.device();
         let mut is_foreign = false;
         args.each(|given| is_foreign |= given.view().is_some_and(|view| view.device() != device));
         if is_foreign {
@@ -107,12 +127,23 @@ impl Queue {
         let mut state = self.begin(&UsesOf(&args))?;
         let (queue, packed) = state.queue_and_scratch()?;
         packed.fill(signature, device, &grid, &args)?;
-        let Some(launch) = packed.launch(signature) else {
-            return Ok(());
-        };
-        // SAFETY: the launch is checked, what it names is released only after it, and the caller
-        // vouches for the kernel.
-        let launched = unsafe { queue.launch(&launch) };
+        // SAFETY: the caller's terms.
+        packed.launch(signature).map_or(Ok(()), |launch| unsafe {
+            self.start(queue, signature, &launch)
+        })
+    }
+
+    /// # Safety
+    /// `launch` is checked, its buffers are claimed, and its kernel is sound to run.
+    #[inline(always)]
+    unsafe fn start(
+        &self,
+        queue: &mut AnyQueue,
+        signature: &Signature,
+        launch: &Launch<'_>,
+    ) -> Result<()> {
+        // SAFETY: the caller's terms, and what the launch names is released only after it.
+        let launched = unsafe { queue.launch(launch) };
         self.lanes().watch(launched).map_err(|error| {
             error.context(format_args!("cannot launch kernel {:?}", signature.name))
         })

@@ -1,0 +1,85 @@
+//! The short way for the usual launch: values and buffers, each of the size that is expected.
+//!
+//! It refuses nothing. Whatever it does not take goes the general way, which words the error.
+
+use super::{Arguments, Given};
+use crate::backend::{Slot, SlotKind};
+use crate::{Device, Param, ParamKind};
+
+/// Room on the stack for a launch's arguments.
+pub(crate) type PlainBlock = [u8; 256];
+
+/// Where a kernel's arguments go, worked out once.
+pub(crate) struct PlainLayout {
+    pub slots: Box<[Slot]>,
+    pub len: usize,
+    /// The metadata gives no kinds, so a buffer can stand for any 8 bytes.
+    is_untyped: bool,
+}
+
+impl PlainLayout {
+    /// `None` unless every parameter is a value or a buffer of a known size, and all fit a block.
+    pub fn of(params: &[Param]) -> Option<Self> {
+        let is_untyped = params
+            .iter()
+            .all(|param| param.kind == ParamKind::Untyped && param.offset.is_some());
+        let mut len = 0;
+        let slot = |param: &Param| {
+            let kind = match param.kind {
+                ParamKind::Value => SlotKind::Value,
+                ParamKind::Untyped if is_untyped => SlotKind::Value,
+                ParamKind::Buffer => SlotKind::Memory,
+                _ => return None,
+            };
+            let (offset, size) = (param.offset.unwrap_or(len), param.size?);
+            len = len.max(offset.checked_add(size)?);
+            Some(Slot { offset, size, kind })
+        };
+        let slots = params.iter().map(slot).collect::<Option<_>>()?;
+        (len as usize <= size_of::<PlainBlock>()).then_some(Self {
+            slots,
+            len: len as usize,
+            is_untyped,
+        })
+    }
+
+    /// Writes `args` into the zeroed `block`, and says whether they suit the kernel and `device`.
+    #[inline(always)]
+    pub fn pack(&self, block: &mut PlainBlock, device: &Device, args: &impl Arguments) -> bool {
+        let (mut slots, mut suits) = (self.slots.iter(), true);
+        args.each(
+            #[inline(always)]
+            |given| {
+                suits &= match given {
+                    Given::Value(bytes) => self.put(block, slots.next(), bytes, SlotKind::Value),
+                    Given::Buffer(view) if view.device() == device => match view.known_argument() {
+                        Some(handle) => {
+                            self.put(block, slots.next(), &handle.to_le_bytes(), SlotKind::Memory)
+                        }
+                        None => false,
+                    },
+                    Given::Null => self.put(block, slots.next(), &[0; 8], SlotKind::Memory),
+                    Given::Reached(view) => view.device() == device,
+                    _ => false,
+                }
+            },
+        );
+        suits && slots.len() == 0
+    }
+
+    #[inline(always)]
+    fn put(
+        &self,
+        block: &mut PlainBlock,
+        slot: Option<&Slot>,
+        bytes: &[u8],
+        kind: SlotKind,
+    ) -> bool {
+        let Some(slot) = slot else { return false };
+        let fits = slot.size as usize == bytes.len() && (slot.kind == kind || self.is_untyped);
+        if fits {
+            block[slot.offset as usize..][..bytes.len()].copy_from_slice(bytes);
+        }
+        fits
+    }
+}

@@ -1,0 +1,145 @@
+//! What a kernel takes, and the words for a launch that does not suit it.
+
+use super::grid::Shape;
+use super::plain::PlainLayout;
+use super::{Arguments, Given, Grid, PlainBlock};
+use crate::backend::{self, Launch, Slot};
+use crate::{Device, Error, ErrorKind, KernelProperties, Param, ParamKind, Result};
+
+/// The most bytes of arguments that a kernel may take.
+pub(super) const LARGEST_BLOCK: usize = 64 << 10;
+
+/// A loaded kernel, with what each of its launches is checked against.
+pub(crate) struct Signature {
+    pub name: String,
+    pub properties: KernelProperties,
+    /// The length of the argument block, if the metadata gives every offset and size.
+    pub(super) block_len: Option<usize>,
+    plain: Option<PlainLayout>,
+    pub backend: Box<dyn backend::Kernel>,
+}
+
+impl Signature {
+    pub fn new(name: &str, backend: Box<dyn backend::Kernel>) -> Result<Self> {
+        let properties = backend.properties().clone();
+        let end = |param: &Param| Some(param.offset? as usize + param.size? as usize);
+        let block_len = properties
+            .params
+            .iter()
+            .try_fold(0, |len, param| Some(end(param)?.max(len)));
+        if let Some(len) = block_len.filter(|&len| len > LARGEST_BLOCK) {
+            let message = format!(
+                "kernel {name:?} takes {len} bytes of arguments, over the limit of {LARGEST_BLOCK}"
+            );
+            return Err(Error::new(ErrorKind::Unsupported, message));
+        }
+        Ok(Self {
+            name: name.to_owned(),
+            plain: PlainLayout::of(&properties.params),
+            properties,
+            block_len,
+            backend,
+        })
+    }
+
+    /// The launch, if it is plain, not empty, and passes every check.
+    #[inline(always)]
+    pub fn plain_launch<'a>(
+        &'a self,
+        block: &'a mut PlainBlock,
+        device: &Device,
+        grid: &Grid,
+        args: &impl Arguments,
+    ) -> Option<Launch<'a>> {
+        let layout = self.plain.as_ref()?;
+        let shape = grid.check(&self.properties, device.info()).ok()?;
+        let room = device
+            .info()
+            .max_group_memory
+            .checked_sub(self.properties.group_memory)?;
+        let dynamic = u32::try_from(grid.dynamic_group_memory())
+            .ok()
+            .filter(|&bytes| bytes <= room)?;
+        if !layout.pack(block, device, args) {
+            return None;
+        }
+        self.launch(shape, dynamic, &block[..layout.len], &layout.slots)
+    }
+
+    /// A checked launch as backends take it, unless its grid is empty.
+    #[inline(always)]
+    pub(super) fn launch<'a>(
+        &'a self,
+        shape: Shape,
+        dynamic_group_memory: u32,
+        block: &'a [u8],
+        slots: &'a [Slot],
+    ) -> Option<Launch<'a>> {
+        let mut launch = Launch::new(&*self.backend);
+        (launch.groups, launch.group_size, launch.rank) =
+            (shape.groups, shape.group_size, shape.rank);
+        (launch.dynamic_group_memory, launch.block, launch.slots) =
+            (dynamic_group_memory, block, slots);
+        shape
+            .groups
+            .iter()
+            .all(|&count| count > 0)
+            .then_some(launch)
+    }
+
+    #[cold]
+    pub fn refuse(&self, problem: impl std::fmt::Display) -> Error {
+        Error::new(
+            ErrorKind::InvalidLaunch,
+            format!("cannot launch kernel {:?}: {problem}", self.name),
+        )
+    }
+
+    #[cold]
+    pub(super) fn refuse_argument(&self, index: usize, problem: impl std::fmt::Display) -> Error {
+        let param = &self.properties.params[index];
+        let declaration: Vec<_> = [&param.type_name, &param.name]
+            .into_iter()
+            .flatten()
+            .map(String::as_str)
+            .collect();
+        let declaration = if declaration.is_empty() {
+            String::new()
+        } else {
+            format!(" ({})", declaration.join(" ").escape_debug())
+        };
+        self.refuse(format_args!("argument {index}{declaration}: {problem}"))
+    }
+
+    #[cold]
+    pub(super) fn refuse_kind(&self, index: usize, given: Given<'_>) -> Error {
+        let param = &self.properties.params[index];
+        let sized = |what: &str| {
+            param
+                .size
+                .map_or(what.to_owned(), |size| format!("{what} of {size} bytes"))
+        };
+        let expected = match param.kind {
+            ParamKind::Value => sized("a value"),
+            ParamKind::Buffer => "a buffer or null".into(),
+            ParamKind::GroupMemory { .. } => "group memory".into(),
+            ParamKind::Unsupported(what) => {
+                return self.refuse_argument(
+                    index,
+                    format_args!("it is of the kind {what}, which anyroc cannot pass"),
+                );
+            }
+            _ => sized("an argument"),
+        };
+        let found = match given {
+            Given::Value(bytes) | Given::Packed(bytes) => {
+                format!("a value of {} bytes", bytes.len())
+            }
+            Given::Buffer(_) | Given::Reached(_) => "a buffer".into(),
+            Given::Address(_) => "a buffer's address".into(),
+            Given::Null => "null".into(),
+            Given::GroupMemory(_) => "group memory".into(),
+        };
+        self.refuse_argument(index, format_args!("expected {expected}, but got {found}"))
+    }
+}
