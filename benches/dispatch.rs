@@ -8,7 +8,7 @@ use std::hint::black_box;
 use std::ptr::null_mut;
 use std::time::Duration;
 
-use anyroc::{Batch, Buffer, Grid, Kernel, Queue, Selector};
+use anyroc::{Batch, Buffer, Grid, Kernel, Queue, RawHandle, Selector};
 use anyroc_core::Settings;
 use anyroc_core::library::{Library, LibrarySpec};
 use anyroc_test_support::bench::{Report, interleaved, time};
@@ -28,11 +28,19 @@ fn main() {
         return eprintln!("skipped: run this with `scripts/bench dispatch`");
     };
     let object = std::fs::read(path).expect("the script built the kernel");
-    let (hsa, hip, bare) = (
-        Ours::new("hsa", &object),
-        Ours::new("hip", &object),
-        BareHip::new(&object),
-    );
+    let (hsa, hip) = (Ours::new("hsa", &object), Ours::new("hip", &object));
+    // Two streams of one process can differ by 40%, so bare HIP gets the one that we use.
+    let on_our_stream = |stream| {
+        let RawHandle::HipStream(stream) = stream else {
+            panic!("{stream:?} is no stream of HIP")
+        };
+        measure(driver, &hsa, &hip, &BareHip::new(&object, stream));
+    };
+    // SAFETY: the bare launches use buffers of their own, and end inside the call.
+    unsafe { hip.queue.with_raw(&[], on_our_stream) }.unwrap();
+}
+
+fn measure(driver: Driver, hsa: &Ours, hip: &Ours, bare: &BareHip) {
     let (mut hsa_batch, mut hip_batch) = (hsa.record(), hip.record());
 
     let burst = |calls: usize, submit: &mut dyn FnMut(), finish: &dyn Fn()| -> Duration {
@@ -176,7 +184,6 @@ anyroc_core::function_table! {
                 function: Handle, groups_x: u32, groups_y: u32, groups_z: u32, size_x: u32, size_y: u32, size_z: u32,
                 shared_bytes: u32, stream: Handle, params: *mut Handle, extra: *mut Handle,
             ) -> i32;
-            fn hipStreamCreateWithFlags(stream: *mut Handle, flags: u32) -> i32;
             fn hipStreamSynchronize(stream: Handle) -> i32;
             fn hipStreamBeginCapture(stream: Handle, mode: i32) -> i32;
             fn hipStreamEndCapture(stream: Handle, graph: *mut Handle) -> i32;
@@ -210,8 +217,7 @@ fn made(make: impl FnOnce(*mut Handle) -> i32) -> Handle {
 }
 
 impl BareHip {
-    fn new(object: &[u8]) -> Self {
-        const NON_BLOCKING: u32 = 1;
+    fn new(object: &[u8], stream: Handle) -> Self {
         let spec = LibrarySpec {
             title: "HIP",
             linux_names: &["libamdhip64.so.6"],
@@ -225,7 +231,7 @@ impl BareHip {
             let module = made(|out| (hip.hipModuleLoadData)(out, object.as_ptr()));
             let mut bare = Self {
                 function: made(|out| (hip.hipModuleGetFunction)(out, module, c"saxpy".as_ptr())),
-                stream: made(|out| (hip.hipStreamCreateWithFlags)(out, NON_BLOCKING)),
+                stream,
                 buffers: [(); 2].map(|()| made(|out| (hip.hipMalloc)(out, 4 * LEN as usize))),
                 graph: null_mut(),
                 hip,
