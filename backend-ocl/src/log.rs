@@ -13,7 +13,11 @@ struct Marker<'a> {
 pub(crate) fn with_marked_lines(log: &str, source: &str) -> String {
     let markers: Vec<_> = (1..).zip(source.lines()).filter_map(marker).collect();
     let relocate = |message: &str| {
-        let (input, rest) = message.split_once(':')?;
+        let place = message
+            .strip_prefix("In file included from ")
+            .unwrap_or(message);
+        let lead = &message[..message.len() - place.len()];
+        let (input, rest) = place.split_once(':')?;
         let (line, rest) = rest.split_once(':')?;
         if !INPUT_NAMES.contains(&input) || markers.iter().any(|marker| marker.name == input) {
             return None;
@@ -21,7 +25,7 @@ pub(crate) fn with_marked_lines(log: &str, source: &str) -> String {
         let line: usize = line.parse().ok()?;
         let marker = markers.iter().rfind(|marker| marker.position < line)?;
         let number = marker.number.saturating_add(line - marker.position - 1);
-        Some(format!("{}:{number}:{rest}", marker.name))
+        Some(format!("{lead}{}:{number}:{rest}", marker.name))
     };
     log.split_inclusive('\n')
         .map(|message| relocate(message).unwrap_or_else(|| message.into()))

@@ -48,8 +48,11 @@ impl Staging {
         let temporary = temporary_folder(&parent, keep)?;
         let [headers, copies] = ["headers", "copies"].map(|name| temporary.path().join(name));
 
+        // NVIDIA's OpenCL would count a `#line` as a line, and its log gets the user's names anyway.
+        let is_marked =
+            unit.input != Input::Assembly && weakness != Weakness::OddPathsAndByteOrderMarks;
         for (name, text) in &unit.headers {
-            write(&headers.join(name), unit.input, name, text)?;
+            write(&headers.join(name), is_marked, name, text)?;
         }
         staging.folders.push((headers, PathBuf::new()));
         let mut folders = Vec::new();
@@ -57,7 +60,7 @@ impl Staging {
             // All are copied, since a header looks beside itself first.
             for file in &includes.files {
                 let text = read_file(file).map_err(|error| Error::io("read", file, error))?;
-                write(&below(&copies, file), unit.input, file, without_bom(&text))?;
+                write(&below(&copies, file), is_marked, file, without_bom(&text))?;
             }
             let real = unit
                 .include_dirs
@@ -123,11 +126,11 @@ fn below(root: &Path, path: &Path) -> PathBuf {
     )
 }
 
-fn write(path: &Path, input: Input, shown: &Path, text: &[u8]) -> Result<()> {
-    let marker = if input == Input::Assembly {
-        String::new()
-    } else {
+fn write(path: &Path, is_marked: bool, shown: &Path, text: &[u8]) -> Result<()> {
+    let marker = if is_marked {
         line_marker(&shown.to_string_lossy())
+    } else {
+        String::new()
     };
     fs::create_dir_all(path.parent().unwrap_or(path))
         .and_then(|()| fs::write(path, [marker.as_bytes(), text].concat()))

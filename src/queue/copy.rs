@@ -67,8 +67,8 @@ impl Queue {
         }
         let mut state = self.begin(&[from.last_use()])?;
         // SAFETY: the range is this device's, not empty, and as long as `to`.
-        self.lanes()
-            .watch(unsafe { state.queue()?.read(to, from.region()) })?;
+        let read = unsafe { state.queue()?.read(to, from.region()) };
+        self.lanes().watch(read)?;
         self.lane().note_past(self.lane().close_serial(&mut state));
         Ok(())
     }

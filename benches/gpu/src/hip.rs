@@ -161,10 +161,8 @@ pub fn allocate(device: &Device, report: &mut Report) {
     let ours =
         || (0..REPEATS).for_each(|_| drop(black_box(unsafe { queue.uninit::<u8>(SIZE) }.unwrap())));
     // SAFETY: as above.
-    let theirs = || {
-        (0..REPEATS)
-            .for_each(|_| drop(black_box(unsafe { peer.stream.alloc::<u8>(SIZE) }.unwrap())))
-    };
+    let allocate = || unsafe { peer.stream.alloc::<u8>(SIZE) }.unwrap();
+    let theirs = || (0..REPEATS).for_each(|_| drop(black_box(allocate())));
     let [ours_ns, peer_ns] = interleaved(ROUNDS, [&mut || time(ours), &mut || time(theirs)])
         .map(|ns| ns / f64::from(REPEATS));
     report.row("hip allocate and free 16 MiB", ours_ns, "cudarc", peer_ns);
