@@ -24,16 +24,17 @@ pub fn output_within(seconds: u64, command: &mut Command) -> Output {
     let mut child = spawned.unwrap_or_else(|error| panic!("cannot start {command:?}: {error}"));
     let stdout = drain(child.stdout.take().expect("piped"));
     let stderr = drain(child.stderr.take().expect("piped"));
-    let deadline = Instant::now() + Duration::from_secs(seconds);
+    let start = Instant::now();
     let status = loop {
         if let Some(status) = child.try_wait().expect("the child can be waited for") {
             break status;
         }
-        if Instant::now() > deadline {
+        if start.elapsed() > Duration::from_secs(seconds) {
             let _ = child.kill().and_then(|()| child.wait());
             panic!("{command:?} ran for more than {seconds} s");
         }
-        thread::sleep(Duration::from_millis(5));
+        // Short at first, since benchmarks time short commands with this.
+        thread::sleep((start.elapsed() / 100).min(Duration::from_millis(5)));
     };
     Output {
         status,
