@@ -78,7 +78,13 @@ impl PlainLayout {
         let Some(slot) = slot else { return false };
         let fits = slot.size as usize == bytes.len() && (slot.kind == kind || self.is_untyped);
         if fits {
-            block[slot.offset as usize..][..bytes.len()].copy_from_slice(bytes);
+            let place = &mut block[slot.offset as usize..];
+            // A list's sizes are known only now, and the usual two need no call of `memcpy`.
+            match bytes.len() {
+                4 => place[..4].copy_from_slice(bytes),
+                8 => place[..8].copy_from_slice(bytes),
+                len => place[..len].copy_from_slice(bytes),
+            }
         }
         fits
     }
