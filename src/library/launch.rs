@@ -7,7 +7,7 @@ use super::catalog::Found;
 use super::describe::Description;
 use super::{Invocation, Library};
 use crate::launch::Packed;
-use crate::{Event, Result, invalid_argument};
+use crate::{Arguments, Event, Grid, Kernel, Queue, Result, invalid_argument};
 
 /// The [timestamps](crate::Queue::timestamp) before and after some launches.
 #[derive(Clone, Debug)]
@@ -35,6 +35,18 @@ impl Timing {
 
 /// An invocation that has passed every check.
 struct Checked<'a>(&'a Invocation, Cow<'a, Found>);
+
+/// Inlined side by side, two loops over arguments run short of registers, and both are slower.
+#[inline(never)]
+unsafe fn launch_apart(
+    queue: &Queue,
+    kernel: &Kernel,
+    grid: Grid,
+    args: impl Arguments,
+) -> Result<()> {
+    // SAFETY: the caller vouches for the kernel.
+    unsafe { queue.launch(kernel, grid, args) }
+}
 
 impl Library {
     /// Finds the kernel, checks the launch and starts it. Once the invocation has its kernel, this
@@ -144,8 +156,8 @@ impl Library {
         // SAFETY: the caller vouches for the kernel.
         unsafe {
             match invocation.plain_arguments(found) {
-                Some(list) => self.queue.launch(kernel, grid, list),
-                None => self.queue.launch(kernel, grid, invocation.arguments(found)),
+                Some(list) => launch_apart(&self.queue, kernel, grid, list),
+                None => launch_apart(&self.queue, kernel, grid, invocation.arguments(found)),
             }
         }
     }
