@@ -40,6 +40,14 @@ impl Request {
             .iter()
             .map(|name| registry::find(name))
             .collect::<Result<Vec<_>>>()?;
+        self.open_first(&names, backends)
+    }
+
+    fn open_first(
+        &self,
+        names: &[String],
+        backends: Vec<Result<Arc<dyn Backend>>>,
+    ) -> Result<Device> {
         let wants_cpu = self
             .features()
             .any(|feature| feature == Feature::Kind(DeviceKind::Cpu));
@@ -188,3 +196,6 @@ impl Request {
         )
     }
 }
+
+#[cfg(test)]
+mod tests;

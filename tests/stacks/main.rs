@@ -8,6 +8,7 @@ mod library;
 mod memory;
 mod opencl;
 mod ranks;
+mod selection;
 
 use std::process::ExitCode;
 
@@ -20,5 +21,6 @@ fn main() -> ExitCode {
     trials.extend(library::trials());
     trials.extend(memory::trials());
     trials.extend(ranks::trials());
+    trials.extend(selection::trials());
     anyroc_test_support::run(trials)
 }
