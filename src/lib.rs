@@ -61,8 +61,8 @@ pub use select::{BackendReport, Selector, backend_names, register_backend};
 /// The traits that a backend implements, for [`register_backend`].
 pub mod backend {
     pub use anyroc_core::{
-        Backend, Command, Device, Event, Image, Kernel, Launch, Memory, MemoryKind, Pitched,
-        Program, Queue, Recording, Region, Settings, Slot, SlotKind, downcast,
+        Backend, CodeObject, Command, Device, Event, Image, Kernel, Launch, Memory, MemoryKind,
+        Pitched, Program, Queue, Recording, Region, Settings, Slot, SlotKind, downcast,
     };
 }
 

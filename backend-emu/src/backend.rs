@@ -32,7 +32,7 @@ unsafe impl Backend for Emu {
         Ok(vec![describe(processor(settings)?)])
     }
 
-    fn open(&self, index: usize, settings: &Settings) -> Result<Box<dyn Device>> {
+    unsafe fn open(&self, index: usize, settings: &Settings) -> Result<Box<dyn Device>> {
         if index != 0 {
             let message = format!("the emulator has one device, and so no device {index}");
             return Err(Error::new(ErrorKind::NoDevice, message));

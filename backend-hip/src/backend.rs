@@ -37,7 +37,7 @@ unsafe impl Backend for Hip {
         (0..count).map(|ordinal| describe(api, ordinal)).collect()
     }
 
-    fn open(&self, index: usize, settings: &Settings) -> Result<Box<dyn Device>> {
+    unsafe fn open(&self, index: usize, settings: &Settings) -> Result<Box<dyn Device>> {
         let (api, count) = start(settings)?;
         let Some(ordinal) = (0..count).nth(index) else {
             let message = format!("HIP has no device {index}: it has {count}, counted from 0");

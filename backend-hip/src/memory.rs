@@ -50,7 +50,7 @@ impl HipMemory {
     pub fn wrap(context: Context, address: Address, ownership: Ownership) -> Self {
         let origin = match ownership {
             Ownership::Owned => Origin::Device,
-            Ownership::Borrowed => Origin::Borrowed,
+            _ => Origin::Borrowed,
         };
         Self {
             context,

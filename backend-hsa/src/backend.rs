@@ -31,7 +31,7 @@ unsafe impl Backend for Hsa {
             .collect())
     }
 
-    fn open(&self, index: usize, settings: &Settings) -> Result<Box<dyn Device>> {
+    unsafe fn open(&self, index: usize, settings: &Settings) -> Result<Box<dyn Device>> {
         let gpus = gpu::start(settings)?;
         let gpu = gpus.get(index).ok_or_else(|| {
             Error::new(

@@ -69,7 +69,7 @@ unsafe impl Backend for OpenCl {
         })
     }
 
-    fn open(&self, index: usize, settings: &Settings) -> Result<Box<dyn Device>> {
+    unsafe fn open(&self, index: usize, settings: &Settings) -> Result<Box<dyn Device>> {
         let context = with_devices(settings, |found| {
             let count = found.len();
             let one = found.get_mut(index).ok_or_else(|| {

@@ -1,6 +1,7 @@
 //! The traits of a backend, its devices and what they hold.
 
 use std::any::Any;
+use std::fmt;
 use std::ptr::NonNull;
 
 use crate::{
@@ -29,7 +30,13 @@ pub unsafe trait Backend: Send + Sync {
     fn devices(&self, settings: &Settings) -> Result<Vec<DeviceInfo>>;
 
     /// Opens the device at `index` of [`devices`](Self::devices).
-    fn open(&self, index: usize, settings: &Settings) -> Result<Box<dyn Device>>;
+    ///
+    /// # Safety
+    /// The caller keeps the facade's side of the bargain, for the device and all that comes of it:
+    /// - it drops a [`Memory`], [`Program`], [`Recording`] or [`Queue`] only once the device has
+    ///   finished with it, a [`Kernel`] or a global before its program, and the device last;
+    /// - it passes a method only objects of the same device, and values that the method's doc allows.
+    unsafe fn open(&self, index: usize, settings: &Settings) -> Result<Box<dyn Device>>;
 }
 
 /// Where memory lies.
@@ -45,7 +52,7 @@ pub enum MemoryKind {
 }
 
 /// Code for [`Device::load`].
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
 pub enum Image<'a> {
     /// One AMD code object that fits the device.
@@ -165,6 +172,12 @@ pub unsafe trait Memory: Any + Send + Sync {
     }
 }
 
+impl fmt::Debug for dyn Memory {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Memory({:#x})", self.handle())
+    }
+}
+
 /// Loaded code. Dropping it runs its fini kernels and unloads it.
 ///
 /// # Safety
@@ -202,6 +215,12 @@ pub unsafe trait Kernel: Any + Send + Sync {
     fn occupancy(&self, group_size: u32, dynamic_group_memory: u32) -> Result<Option<u32>> {
         let _ = (group_size, dynamic_group_memory);
         Ok(None)
+    }
+}
+
+impl fmt::Debug for dyn Kernel {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Kernel").field(self.properties()).finish()
     }
 }
 

@@ -3,7 +3,7 @@
 use crate::{Kernel, Memory};
 
 /// A place in a block of memory.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 pub struct Region<'a> {
     /// The block.
     pub memory: &'a dyn Memory,
@@ -23,7 +23,7 @@ impl Region<'_> {
 }
 
 /// Rows in a block of memory.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 pub struct Pitched<'a> {
     /// The start of the first row.
     pub start: Region<'a>,
@@ -46,6 +46,7 @@ pub enum SlotKind {
 
 /// Where one argument lies in [`Launch::block`], for drivers that take arguments one by one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Slot {
     /// Bytes from the start of the block.
     pub offset: u32,
@@ -55,8 +56,16 @@ pub struct Slot {
     pub kind: SlotKind,
 }
 
+impl Slot {
+    #[doc(hidden)]
+    #[inline]
+    pub const fn new(offset: u32, size: u32, kind: SlotKind) -> Self {
+        Self { offset, size, kind }
+    }
+}
+
 /// One launch of a kernel. It suits the kernel and the device, and its grid is not empty.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
 pub struct Launch<'a> {
     /// The kernel.
@@ -101,7 +110,7 @@ impl<'a> Launch<'a> {
 
 /// One step of a [`Recording`](crate::Recording), with the meaning of the [`Queue`](crate::Queue)
 /// method of the same name. A backend declines to record a kind that it does not know.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
 pub enum Command<'a> {
     /// Runs a kernel.

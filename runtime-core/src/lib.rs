@@ -28,7 +28,9 @@ mod settings;
 #[doc(hidden)]
 pub mod suggest;
 
+#[doc(hidden)]
 pub use anyroc_code_object as code_object;
+pub use anyroc_code_object::CodeObject;
 pub use backend::{Backend, Device, Image, Kernel, Memory, MemoryKind, Program, downcast};
 pub use command::{Command, Launch, Pitched, Region, Slot, SlotKind};
 pub use device_info::{CodeFormat, DeviceInfo, DeviceKind, Feature, Language};

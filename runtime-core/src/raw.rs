@@ -28,6 +28,7 @@ pub enum RawHandle {
 
 /// Who releases a handle that is given to anyroc.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Ownership {
     /// The caller, after anyroc and the device have finished with it.
     Borrowed,

@@ -25,7 +25,8 @@ impl Device {
     pub(crate) fn open(backend: &dyn Backend, index: usize, config: &Config) -> Result<Self> {
         let _span = tracing::info_span!("open", backend = backend.name(), index).entered();
         context::close_idle_orphans();
-        let device = backend.open(index, &config.backend_settings(backend.name()))?;
+        // SAFETY: `Context` and its `Retired` release everything in the promised order.
+        let device = unsafe { backend.open(index, &config.backend_settings(backend.name()))? };
         let info = device.info().clone();
         Ok(Self(Arc::new(context::Shared::new(Context {
             retired: Retired::new(),

@@ -151,11 +151,7 @@ impl Packed {
                 (self.block.len() - bytes.len()) as u32
             }
         };
-        self.slots.push(Slot {
-            offset,
-            size: bytes.len() as u32,
-            kind,
-        });
+        self.slots.push(Slot::new(offset, bytes.len() as u32, kind));
         true
     }
 
@@ -197,11 +193,11 @@ impl Packed {
             ) {
                 return Err(kernel.refuse_kind(index, Given::Packed(block)));
             }
-            self.slots.push(Slot {
-                offset: param.offset.unwrap_or(0),
-                size: param.size.unwrap_or(0),
-                kind: SlotKind::Value,
-            });
+            self.slots.push(Slot::new(
+                param.offset.unwrap_or(0),
+                param.size.unwrap_or(0),
+                SlotKind::Value,
+            ));
         }
         Ok(())
     }

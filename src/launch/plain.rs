@@ -33,7 +33,7 @@ impl PlainLayout {
             };
             let (offset, size) = (param.offset.unwrap_or(len), param.size?);
             len = len.max(offset.checked_add(size)?);
-            Some(Slot { offset, size, kind })
+            Some(Slot::new(offset, size, kind))
         };
         let slots = params.iter().map(slot).collect::<Option<_>>()?;
         (len as usize <= size_of::<PlainBlock>()).then_some(Self {

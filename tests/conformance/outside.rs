@@ -41,8 +41,9 @@ unsafe impl Backend for Outside {
         Ok(Emu.devices(settings)?.into_iter().map(describe).collect())
     }
 
-    fn open(&self, index: usize, settings: &Settings) -> Result<Box<dyn Device>> {
-        let inner = Emu.open(index, settings)?;
+    unsafe fn open(&self, index: usize, settings: &Settings) -> Result<Box<dyn Device>> {
+        // SAFETY: the caller's terms, and everything is forwarded.
+        let inner = unsafe { Emu.open(index, settings)? };
         Ok(Box::new(OutsideDevice {
             info: describe(inner.info().clone()),
             inner,

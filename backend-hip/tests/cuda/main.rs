@@ -55,7 +55,12 @@ impl Stub {
     }
 
     fn open(&self, index: usize) -> Box<dyn Device> {
-        Hip.open(index, &self.settings).unwrap()
+        self.try_open(index).unwrap()
+    }
+
+    fn try_open(&self, index: usize) -> anyroc_core::Result<Box<dyn Device>> {
+        // SAFETY: the driver is a stub, which runs nothing and frees nothing.
+        unsafe { Hip.open(index, &self.settings) }
     }
 
     fn variable(&self, name: &str) -> *mut c_int {
@@ -106,18 +111,12 @@ fn add_block(step: u8, out: &dyn Memory) -> Vec<u8> {
 fn add<'a>(kernel: &'a dyn Kernel, block: &'a [u8]) -> Launch<'a> {
     let mut launch = Launch::new(kernel);
     (launch.groups, launch.group_size, launch.block) = ([1, 2, 1], [1, 1, 3], block);
-    launch.slots = &[
-        Slot {
-            offset: 0,
-            size: 1,
-            kind: SlotKind::Value,
-        },
-        Slot {
-            offset: 8,
-            size: 8,
-            kind: SlotKind::Memory,
-        },
-    ];
+    launch.slots = &const {
+        [
+            Slot::new(0, 1, SlotKind::Value),
+            Slot::new(8, 8, SlotKind::Memory),
+        ]
+    };
     launch
 }
 
@@ -147,10 +146,7 @@ fn listing_devices_makes_no_context(stub: Stub) {
         (info.max_groups, info.max_group_memory),
         ([1 << 30, 65535, 65534], 232_448)
     );
-    assert_eq!(
-        Hip.open(2, &stub.settings).err().unwrap().kind(),
-        ErrorKind::NoDevice
-    );
+    assert_eq!(stub.try_open(2).err().unwrap().kind(), ErrorKind::NoDevice);
 }
 
 fn the_threads_context_is_restored(stub: Stub) {
@@ -170,10 +166,7 @@ fn the_stack_is_raised_and_never_lowered(mut stub: Stub) {
         assert_eq!(stub.open(1).free_memory().unwrap(), Some(expected));
     }
     stub.settings.stack_size = 1 << 20;
-    assert_eq!(
-        Hip.open(1, &stub.settings).err().unwrap().kind(),
-        ErrorKind::Config
-    );
+    assert_eq!(stub.try_open(1).err().unwrap().kind(), ErrorKind::Config);
 }
 
 fn kernels_are_described_and_launched(stub: Stub) {

@@ -42,7 +42,7 @@ unsafe impl Backend for Listed {
         }
     }
 
-    fn open(&self, index: usize, _: &Settings) -> Result<Box<dyn backend::Device>> {
+    unsafe fn open(&self, index: usize, _: &Settings) -> Result<Box<dyn backend::Device>> {
         Err(Error::new(
             ErrorKind::Vendor,
             format!("opened {}", self.devices[index]),
