@@ -147,7 +147,7 @@ impl Executor {
             .group_bytes
             .saturating_add(geometry.dynamic_group_memory);
 
-        hidden.dynamic_lds_bytes = geometry.dynamic_group_memory;
+        hidden.dynamic_group_bytes = geometry.dynamic_group_memory;
         hidden.queue = packet_address + QUEUE_OFFSET as u64;
         [hidden.shared_base, hidden.private_base] = APERTURE_HIGH_HALVES;
         self.staging.clear();

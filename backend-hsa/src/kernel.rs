@@ -113,7 +113,7 @@ impl Entry {
         let [x, y, z] = group_size;
         block[..visible.len()].copy_from_slice(visible);
         let mut hidden = HiddenValues::new(groups, [x as u16, y as u16, z as u16], rank.into());
-        hidden.dynamic_lds_bytes = dynamic_group_memory;
+        hidden.dynamic_group_bytes = dynamic_group_memory;
         hidden.printf_buffer = printf_buffer;
         hidden.hostcall_buffer = self.hostcall_buffer;
         hidden.queue = queue.address;

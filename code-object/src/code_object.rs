@@ -11,6 +11,19 @@ use crate::{
 };
 
 /// One parsed ELF file for an AMD GPU. Clones share it.
+///
+/// ```
+/// use anyroc_code_object::{ArgKind, CodeObject};
+///
+/// let object = CodeObject::parse(std::fs::read("tests/fixtures/v5.co")?)?;
+/// assert_eq!((object.target().processor(), object.version()), ("gfx906", 5));
+///
+/// let kernel = object.kernel("scale").ok_or("no such kernel")?;
+/// let factor = &kernel.args()[1];
+/// assert_eq!((factor.kind(), factor.offset(), factor.size()), (ArgKind::ByValue, 8, 4));
+/// assert_eq!(kernel.required_group_size(), Some([64, 2, 1]));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Clone)]
 pub struct CodeObject(Arc<Parsed>);
 
@@ -106,6 +119,7 @@ impl CodeObject {
     }
 
     /// Its ELF header.
+    #[doc(hidden)]
     pub fn header(&self) -> &Header {
         &self.0.header
     }
@@ -170,11 +184,13 @@ impl CodeObject {
     }
 
     /// The loadable segments, by address. They do not overlap.
+    #[doc(hidden)]
     pub fn segments(&self) -> Vec<Segment<'_>> {
         self.elf().segments
     }
 
     /// The dynamic relocations. It is an error if one needs a symbol that the object lacks.
+    #[doc(hidden)]
     pub fn relocations(&self) -> Result<Vec<Relocation>> {
         self.elf().relocations()
     }

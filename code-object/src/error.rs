@@ -29,7 +29,7 @@ pub enum Error {
         /// What is wrong with it.
         problem: String,
     },
-    /// The file goes past one of the [`limits`](crate::limits).
+    /// The file asks for more than the reader allows, such as 4 GiB from one compressed bundle.
     #[error("{field} at offset {offset:#x} is {value}, over the limit of {limit}")]
     #[non_exhaustive]
     Limit {

@@ -6,7 +6,7 @@ use std::sync::{Arc, OnceLock};
 use crate::{KernelDescriptor, limits};
 
 /// One kernel of a [`CodeObject`](crate::CodeObject).
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug)]
 pub struct KernelInfo {
     pub(crate) name: Box<str>,
     pub(crate) symbol: Box<str>,
@@ -40,11 +40,10 @@ pub(crate) struct ArgList {
 }
 
 /// When a kernel runs.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum KernelKind {
     /// When it is launched.
-    #[default]
     Normal,
     /// When its object is loaded.
     Init,
@@ -53,6 +52,33 @@ pub enum KernelKind {
 }
 
 impl KernelInfo {
+    /// For the metadata reader to fill in. It is no valid kernel, and so not a public `Default`.
+    pub(crate) fn blank() -> Self {
+        Self {
+            name: Box::default(),
+            symbol: Box::default(),
+            demangled: OnceLock::new(),
+            kind: KernelKind::Normal,
+            language: None,
+            args: Arc::default(),
+            kernarg_size: 0,
+            kernarg_align: 0,
+            group_bytes: 0,
+            private_bytes: 0,
+            wave_size: 0,
+            sgprs: 0,
+            vgprs: 0,
+            agprs: 0,
+            spilled_sgprs: 0,
+            spilled_vgprs: 0,
+            max_group_size: 0,
+            required_group_size: None,
+            uses_dynamic_stack: false,
+            uniform_groups: false,
+            descriptor: None,
+        }
+    }
+
     /// The name by which it is looked up; mangled, for C++.
     pub fn name(&self) -> &str {
         &self.name
@@ -157,16 +183,18 @@ impl KernelInfo {
     }
 
     /// Whether it relies on the grid being a whole number of groups.
-    pub fn uniform_groups(&self) -> bool {
+    pub fn needs_uniform_groups(&self) -> bool {
         self.uniform_groups
     }
 
     /// Its descriptor; `None` if the object does not define [`symbol`](Self::symbol).
+    #[doc(hidden)]
     pub fn descriptor(&self) -> Option<&KernelDescriptor> {
         self.descriptor.as_ref().map(|(_, descriptor)| descriptor)
     }
 
     /// The descriptor's address, from the base of the loaded image.
+    #[doc(hidden)]
     pub fn descriptor_address(&self) -> Option<u64> {
         self.descriptor.map(|(address, _)| address)
     }

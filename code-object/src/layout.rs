@@ -15,7 +15,7 @@ pub struct HiddenValues {
     /// Dimensions in use, 1 to 3.
     pub rank: u16,
     /// Group memory that the launch adds to the kernel's fixed amount.
-    pub dynamic_lds_bytes: u32,
+    pub dynamic_group_bytes: u32,
     /// Address of the printf buffer.
     pub printf_buffer: u64,
     /// Address of the hostcall buffer.
@@ -38,7 +38,7 @@ impl HiddenValues {
             group_count,
             group_size,
             rank,
-            dynamic_lds_bytes: 0,
+            dynamic_group_bytes: 0,
             printf_buffer: 0,
             hostcall_buffer: 0,
             heap: 0,
@@ -54,6 +54,22 @@ const KINDS: usize = HiddenKind::Unknown as usize + 1;
 const ABSENT: u32 = u32::MAX;
 
 /// Where a kernel's hidden arguments go, worked out once so that a launch only stores.
+///
+/// ```
+/// use anyroc_code_object::{ArgLayout, CodeObject, HiddenKind, HiddenValues};
+///
+/// let object = CodeObject::parse(std::fs::read("tests/fixtures/v5.co")?)?;
+/// let kernel = &object.kernels()[0];
+/// let layout = ArgLayout::new(kernel);
+///
+/// let mut block = vec![0; layout.size()];
+/// layout.write_hidden(&mut block, &HiddenValues::new([10, 1, 1], [64, 2, 1], 2));
+///
+/// let count = kernel.hidden_args()[0];
+/// assert_eq!(count.kind(), HiddenKind::BlockCountX);
+/// assert_eq!(block[count.offset() as usize], 10);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Clone, Debug)]
 pub struct ArgLayout {
     size: u32,
@@ -175,7 +191,7 @@ impl ArgLayout {
         self.put(
             block,
             HiddenKind::DynamicLdsSize,
-            values.dynamic_lds_bytes.to_le_bytes(),
+            values.dynamic_group_bytes.to_le_bytes(),
         );
         self.put(
             block,

@@ -7,16 +7,18 @@
 //! - An [`ArgLayout`] fills in a kernel's hidden arguments at launch.
 //!
 //! The ELF header is the truth about an object; the ID that a bundle gives it is a hint. Bad input
-//! gives an [`Error`] with the offset and the field, and [`limits`] bounds what a file can ask for.
+//! gives an [`Error`] with the offset and the field, and what a file can ask for is bounded.
 //!
-//! ```no_run
+//! ```
 //! use anyroc_code_object::{CodeObject, Container, TargetId};
 //!
-//! let device: TargetId = "gfx90a:sramecc+:xnack-".parse()?;
-//! for object in Container::open("librocrand.so")?.select(&device, CodeObject::MAX_VERSION)? {
-//!     for kernel in object.kernels() {
-//!         println!("{} takes {} arguments", kernel.demangled(), kernel.args().len());
-//!     }
+//! // A host library with two translation units, each built for gfx900 and gfx1030.
+//! let library = Container::open("tests/fixtures/host.so")?;
+//! let device: TargetId = "gfx900:xnack-".parse()?;
+//! let objects = library.select(&device, CodeObject::MAX_VERSION)?;
+//! assert_eq!(objects.len(), 2);
+//! for kernel in objects.iter().flat_map(CodeObject::kernels) {
+//!     println!("{} takes {} arguments", kernel.demangled(), kernel.args().len());
 //! }
 //! # Ok::<(), anyroc_code_object::Error>(())
 //! ```
@@ -29,6 +31,7 @@ mod elf;
 mod error;
 mod kernel;
 mod layout;
+#[doc(hidden)]
 pub mod limits;
 mod metadata;
 mod source;
@@ -36,13 +39,20 @@ mod target;
 
 pub use code_object::CodeObject;
 pub use container::{
-    Bundle, BundleFormat, BundleWriter, Compression, Container, Entry, Miss, NoFit, Offer, Payload,
+    Bundle, BundleFormat, BundleWriter, Compression, Container, Entry, NoFit, Payload,
 };
-pub use descriptor::KernelDescriptor;
-pub use elf::{Header, Relocation, Segment, Symbol, SymbolKind};
+pub use elf::{Symbol, SymbolKind};
 pub use error::{Error, ForeignFormat, Result};
-#[doc(hidden)]
-pub use kernel::demangle;
 pub use kernel::{Arg, ArgKind, HiddenArg, HiddenKind, KernelInfo, KernelKind};
 pub use layout::{ArgLayout, HiddenValues};
-pub use target::{Mismatch, TargetId};
+pub use target::TargetId;
+
+// For anyroc's other crates, which pin this one's version. What is hidden can change in any release.
+#[doc(hidden)]
+pub use {
+    container::{Miss, Offer},
+    descriptor::KernelDescriptor,
+    elf::{Header, Relocation, Segment},
+    kernel::demangle,
+    target::Mismatch,
+};

@@ -57,6 +57,10 @@ impl Compiler {
 
     /// Compiles a source to a code object, or on NVIDIA to a cubin (PTX, if the GPU is newer
     /// than NVRTC).
+    ///
+    /// # Errors
+    /// [`ErrorKind::Compile`] for a mistake in the source, and [`ErrorKind::NoCompiler`] if this
+    /// machine has no compiler that is up to it.
     pub fn compile(&self, source: &Source, target: &Target) -> Result<Compiled> {
         self.compile_to(source, target, Stage::Binary)
     }
@@ -130,6 +134,7 @@ impl Compiler {
     }
 
     /// Drops a result from the cache.
+    #[doc(hidden)]
     pub fn forget(&self, compiled: &Compiled) {
         compiled.key.iter().for_each(|key| self.cache.remove(key));
     }
@@ -250,7 +255,7 @@ impl Compiler {
         let make = || {
             let mut reply = self.run(choice, &job)?;
             reply.log.insert_str(0, &log);
-            let names: Vec<_> = sources.iter().map(Source::file_name).collect();
+            let names: Vec<_> = sources.iter().map(Source::name).collect();
             finish(
                 reply,
                 choice,
@@ -261,6 +266,12 @@ impl Compiler {
         };
         let entry = self.cache.get_or_make(Some(key), make, || true)?;
         Ok(Compiled::new(entry, expressions, files))
+    }
+}
+
+impl Default for Compiler {
+    fn default() -> Self {
+        Self::new(Settings::default())
     }
 }
 
@@ -330,7 +341,7 @@ fn printf_options(choice: &Choice, source: &Source) -> Result<[String; 2]> {
         "{} would drop its printf calls; use comgr, or clang 19 or later",
         choice.info
     );
-    Err(Error::new(ErrorKind::Unsupported, message).context(&source.name))
+    Err(Error::new(ErrorKind::NoCompiler, message).context(&source.name))
 }
 
 fn key_for(choice: &Choice, job: &Job) -> KeyBuilder {
@@ -339,7 +350,12 @@ fn key_for(choice: &Choice, job: &Job) -> KeyBuilder {
         .add([job.stage as u8])
         .add_list(&job.options);
     // A user's option can ask for a version that one runtime loads and another does not.
-    key.add([choice.versions.map_or(0, |(_, highest)| highest)]);
+    key.add(
+        choice
+            .versions
+            .map_or(0, |(_, highest)| highest)
+            .to_le_bytes(),
+    );
     choice
         .support
         .iter()
@@ -385,18 +401,24 @@ fn finish(
     if reply.outcome == Outcome::Done {
         return Ok(reply);
     }
-    if let Some(lacks) = &choice.lacks {
-        reply.fail(&format!("note: this compiler lacks {lacks}"));
+    let mut message = format!("cannot {work} for {} with {}", choice.target, choice.info);
+    let mut kind = ErrorKind::Compile;
+    if let Some(lack) = choice
+        .lacks
+        .as_ref()
+        .filter(|lack| lack.may_explain(&reply.log))
+    {
+        message += &format!(", which lacks {lack}");
+        kind = ErrorKind::NoCompiler;
     }
-    let message = format!("cannot {work} for {} with {}", choice.target, choice.info);
-    Err(Error::new(ErrorKind::Compile, message).with_log(reply.log))
+    Err(Error::new(kind, message).with_log(reply.log))
 }
 
 /// Gives the lowered names of a code object whose version is low enough.
-fn inspect(bytes: &[u8], highest: u8, expressions: &[String]) -> Result<Vec<String>, String> {
+fn inspect(bytes: &[u8], highest: u32, expressions: &[String]) -> Result<Vec<String>, String> {
     let object = CodeObject::parse(bytes)
         .map_err(|error| format!("the output is no sound code object: {error}"))?;
-    if object.version() > highest.into() {
+    if object.version() > highest {
         return Err(format!(
             "the code object is version {}, but {highest} is the highest wanted",
             object.version()

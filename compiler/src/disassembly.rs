@@ -26,7 +26,7 @@ impl Compiler {
             let name = function_name(object, wanted)?;
             functions.retain(|function| function.name == name);
         }
-        let target = Target::amd(object.target().clone(), u8::MAX);
+        let target = Target::amd(object.target().clone(), u32::MAX);
         let request = Request {
             target: &target,
             languages: vec![],

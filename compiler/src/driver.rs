@@ -13,6 +13,7 @@ impl Compiler {
     /// `driver` names the device and the driver's version, and is part of the cache key. On a miss,
     /// `build` gets the text and the options to join with spaces. If the driver later refuses a
     /// cached binary, [`forget`](Self::forget) it and call this again.
+    #[doc(hidden)]
     pub fn compile_with_driver(
         &self,
         source: &Source,

@@ -7,13 +7,19 @@
 //! - **A cache hit loads no compiler.** The key names the compiler by its build ID, and covers
 //!   every header that the source can reach.
 //!
-//! ```no_run
-//! use anyroc_compiler::{Compiler, Settings, Source};
+//! An application needs only `anyroc`, whose `Device::compile` calls this crate. Use it directly to
+//! compile with no device, or with [`Prebuild`] in `build.rs`.
 //!
-//! let compiler = Compiler::new(Settings::default());
-//! let source = Source::from_file("saxpy.cl")?.define("TILE", 16);
-//! let compiled = compiler.compile(&source, &"gfx90a:xnack-".parse()?)?;
-//! println!("{} bytes", compiled.bytes().len());
+//! ```
+//! use anyroc_compiler::{CodeObject, Compiler, ErrorKind, Settings, Source};
+//!
+//! let compiler = Compiler::new(Settings::default().without_disk_cache());
+//! let source = Source::opencl("kernel void fill(global int *x) { *x = VALUE; }").define("VALUE", 7);
+//! match compiler.compile(&source, &"gfx90a:xnack-".parse()?) {
+//!     Ok(compiled) => assert!(CodeObject::parse(compiled.bytes())?.kernel("fill").is_some()),
+//!     Err(error) if error.kind() == ErrorKind::NoCompiler => eprintln!("{error}"),
+//!     Err(error) => return Err(error),
+//! }
 //! # Ok::<(), anyroc_compiler::Error>(())
 //! ```
 

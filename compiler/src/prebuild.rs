@@ -1,6 +1,6 @@
 //! One source, several targets, one file: for `build.rs` and `anyroc compile`.
 
-use crate::{Compiled, Compiler, Error, ErrorKind, Result, Settings, Source, Target};
+use crate::{Compiled, Compiler, Error, ErrorKind, Result, Source, Target};
 use anyroc_code_object::{BundleWriter, CodeObject, Compression};
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -51,8 +51,13 @@ impl Prebuild {
         self
     }
 
-    /// Gives the file's bytes. `progress` is called as each target is done, from its own thread.
-    pub fn build(
+    /// Gives the file's bytes.
+    pub fn build(&self, compiler: &Compiler) -> Result<Vec<u8>> {
+        self.build_with_progress(compiler, |_, _| {})
+    }
+
+    /// As [`build`](Self::build), calling `progress` as each target is done, from its own thread.
+    pub fn build_with_progress(
         &self,
         compiler: &Compiler,
         progress: impl Fn(&Target, &Compiled) + Sync,
@@ -108,7 +113,7 @@ impl Prebuild {
     /// From a build script: writes `file_name` in `OUT_DIR` and gives its path. Cargo is told of
     /// the source, its headers and the compiler's warnings.
     pub fn for_cargo(&self, file_name: &str) -> Result<PathBuf> {
-        self.for_cargo_with(&Compiler::new(Settings::default()), file_name)
+        self.for_cargo_with(&Compiler::default(), file_name)
     }
 
     /// As [`for_cargo`](Self::for_cargo), with a compiler of your own settings.
@@ -120,7 +125,7 @@ impl Prebuild {
                 "OUT_DIR is not set: call this from build.rs",
             )
         })?;
-        let bytes = self.build(compiler, |_, compiled| self.tell_cargo(compiled))?;
+        let bytes = self.build_with_progress(compiler, |_, compiled| self.tell_cargo(compiled))?;
         let path = Path::new(&folder).join(file_name);
         fs::write(&path, bytes).map_err(|error| Error::io("write", &path, error))?;
         Ok(path)

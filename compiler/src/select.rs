@@ -6,9 +6,10 @@ use crate::toolchain::{Support, Toolchain, absence};
 use crate::{Compiler, Error, ErrorKind, Language, Provider, Result, Stage, Target, ToolchainInfo};
 use anyroc_code_object::TargetId;
 use anyroc_core::suggest::nearest;
+use std::fmt;
 
 /// Version 6 adds only generic targets, and fewer tools read it.
-const PREFERRED_VERSION: u8 = 5;
+const PREFERRED_VERSION: u32 = 5;
 
 pub(crate) struct Request<'a> {
     pub(crate) target: &'a Target,
@@ -30,16 +31,47 @@ enum Fit {
     Bare,
 }
 
+/// What a compiler is without, so that it compiles only some sources.
+pub(crate) enum Lack {
+    HipHeaders,
+    DeviceLibraries { processor: String },
+}
+
+impl Lack {
+    /// Whether a failure with this log may be for the lack, and no mistake in the source.
+    pub(crate) fn may_explain(&self, log: &str) -> bool {
+        match self {
+            Self::HipHeaders => true,
+            // The libraries are missed only by the linker.
+            Self::DeviceLibraries { .. } => log.contains("error: undefined"),
+        }
+    }
+}
+
+impl fmt::Display for Lack {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::HipHeaders => {
+                f.write_str("HIP's headers, and no hiprtc for this target was found")
+            }
+            Self::DeviceLibraries { processor } => write!(
+                f,
+                "ROCm's device libraries for {processor}; set ROCM_PATH to a ROCm that has them"
+            ),
+        }
+    }
+}
+
 pub(crate) struct Choice<'a> {
     pub(crate) toolchain: &'a Toolchain,
     pub(crate) info: &'a ToolchainInfo,
     /// The target as this compiler is to be told it.
     pub(crate) target: String,
     /// The code object version to write, and the highest that will load.
-    pub(crate) versions: Option<(u8, u8)>,
+    pub(crate) versions: Option<(u32, u32)>,
     pub(crate) support: Option<Support>,
     /// What it lacks, to explain a failure.
-    pub(crate) lacks: Option<String>,
+    pub(crate) lacks: Option<Lack>,
     fit: Fit,
 }
 
@@ -207,27 +239,18 @@ impl Compiler {
         {
             choice.support = toolchain.support(&processor, version, &self.settings);
         }
-        let lacks_headers = || {
-            (
-                Fit::Bare,
-                Some("HIP's headers, and no hiprtc for this target was found".into()),
-            )
-        };
         (choice.fit, choice.lacks) = match &choice.support {
+            Some(Support { hip_root: None, .. }) if request.has(Language::Hip) => {
+                (Fit::Bare, Some(Lack::HipHeaders))
+            }
             Some(Support {
                 libraries: None, ..
-            }) => {
-                let lacks = format!(
-                    "ROCm's device libraries for {processor}; set ROCM_PATH to a ROCm that has them"
-                );
-                (Fit::Bare, Some(lacks))
-            }
-            Some(Support { hip_root: None, .. }) if request.has(Language::Hip) => lacks_headers(),
+            }) => (Fit::Bare, Some(Lack::DeviceLibraries { processor })),
             Some(Support {
                 libraries_are_older: true,
                 ..
             }) => (Fit::Fair, None),
-            None if fit == Fit::Bare => lacks_headers(),
+            None if fit == Fit::Bare => (Fit::Bare, Some(Lack::HipHeaders)),
             _ => (fit, None),
         };
         Ok(choice)
@@ -241,16 +264,21 @@ fn refusal(request: &Request, refusals: &[String], known: &[&ToolchainInfo]) -> 
         .first()
         .map_or("machine code".into(), ToString::to_string);
     if refusals.is_empty() {
-        let message = match request
+        let any = request
             .best_fit(Provider::Nvrtc)
-            .or(request.best_fit(Provider::Clang))
-        {
-            Some(_) => format!("none of the configured compilers takes {work} for {target}"),
-            None => format!(
-                "{work} cannot be compiled for {target}; NVRTC takes portable and HIP C++ sources"
+            .or(request.best_fit(Provider::Clang));
+        return match any {
+            Some(_) => Error::new(
+                ErrorKind::NoCompiler,
+                format!("none of the configured compilers takes {work} for {target}"),
+            ),
+            None => Error::new(
+                ErrorKind::NoCodeForDevice,
+                format!(
+                    "{work} cannot be compiled for {target}; NVRTC takes portable and HIP C++ sources"
+                ),
             ),
         };
-        return Error::new(ErrorKind::NoCodeForDevice, message);
     }
     let processors = || {
         known
@@ -259,20 +287,14 @@ fn refusal(request: &Request, refusals: &[String], known: &[&ToolchainInfo]) -> 
             .map(String::as_str)
     };
     let processor = &request.target.processor();
-    let (kind, mut message) = if known.is_empty() || processors().any(|name| name == processor) {
-        (
-            ErrorKind::NotInstalled,
-            format!("no installed compiler takes {work} for {target}:"),
-        )
+    let mut message = if known.is_empty() || processors().any(|name| name == processor) {
+        format!("no installed compiler takes {work} for {target}:")
     } else {
         let near = nearest(processor, processors()).join(", ");
-        (
-            ErrorKind::NoCodeForDevice,
-            format!("no installed compiler knows {processor}; the nearest targets are {near}:"),
-        )
+        format!("no installed compiler knows {processor}; the nearest targets are {near}:")
     };
     refusals
         .iter()
         .for_each(|refusal| message += &format!("\n  {refusal}"));
-    Error::new(kind, message)
+    Error::new(ErrorKind::NoCompiler, message)
 }

@@ -54,6 +54,18 @@ impl FromStr for Provider {
 }
 
 /// The settings of a [`Compiler`](crate::Compiler).
+///
+/// ```
+/// use anyroc_compiler::{Compiler, Provider, Settings};
+/// use std::time::Duration;
+///
+/// let settings = Settings::default()
+///     .providers([Provider::Clang])
+///     .time_limit(Duration::from_secs(60))
+///     .without_disk_cache();
+/// assert_eq!(Compiler::new(settings).cache_usage()?, None);
+/// # Ok::<(), anyroc_compiler::Error>(())
+/// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[must_use]
 pub struct Settings {

@@ -16,6 +16,19 @@ pub(crate) const MAX_FILE_BYTES: u64 = 256 << 20;
 /// The text of a program, with its defines, headers and options. Cheap to clone.
 ///
 /// The builders cannot fail: a mistake in one is reported when the source is compiled.
+///
+/// ```
+/// # use anyroc_compiler::{Language, Source};
+/// let source = Source::portable(
+///     r#"#include "scale.h"
+///     KERNEL void scale(GLOBAL float *x) { x[get_global_id(0)] *= FACTOR * TILE; }"#,
+/// )
+/// .named("scale.cl")
+/// .header("scale.h", "#define FACTOR 0.5f");
+///
+/// let variants = [8, 16, 32].map(|tile| source.clone().define("TILE", tile));
+/// assert_eq!((variants[0].name(), variants[0].language()), ("scale.cl", Language::Portable));
+/// ```
 #[derive(Clone)]
 #[must_use]
 pub struct Source {
@@ -32,10 +45,17 @@ pub struct Source {
 }
 
 impl Source {
-    fn new(language: Language, name: &str, text: &[u8]) -> Self {
+    /// A source from the bytes of a file, for when its name does not tell its language.
+    pub fn new(language: Language, content: impl AsRef<[u8]>) -> Self {
+        let name = match language {
+            Language::Hip => "source.hip",
+            Language::Assembly => "source.s",
+            Language::LlvmIr => "source.ll",
+            _ => "source.cl",
+        };
         Self {
             language,
-            text: without_bom(text).into(),
+            text: without_bom(content.as_ref()).into(),
             name: name.into(),
             path: None,
             defines: Vec::new(),
@@ -49,27 +69,27 @@ impl Source {
 
     /// A source that is both OpenCL C and HIP C++. `anyroc.h` is included for it.
     pub fn portable(text: impl AsRef<str>) -> Self {
-        Self::new(Language::Portable, "source.cl", text.as_ref().as_bytes())
+        Self::new(Language::Portable, text.as_ref())
     }
 
     /// OpenCL C: version 1.2, unless the option `-cl-std=` says otherwise.
     pub fn opencl(text: impl AsRef<str>) -> Self {
-        Self::new(Language::OpenCl, "source.cl", text.as_ref().as_bytes())
+        Self::new(Language::OpenCl, text.as_ref())
     }
 
     /// HIP C++, which on NVIDIA is compiled as CUDA C++. It needs no `#include` for the runtime.
     pub fn hip(text: impl AsRef<str>) -> Self {
-        Self::new(Language::Hip, "source.hip", text.as_ref().as_bytes())
+        Self::new(Language::Hip, text.as_ref())
     }
 
     /// AMDGPU assembly. Its defines become `.set` symbols.
     pub fn assembly(text: impl AsRef<str>) -> Self {
-        Self::new(Language::Assembly, "source.s", text.as_ref().as_bytes())
+        Self::new(Language::Assembly, text.as_ref())
     }
 
     /// LLVM IR for AMDGPU, as text or bitcode.
     pub fn llvm_ir(content: impl AsRef<[u8]>) -> Self {
-        Self::new(Language::LlvmIr, "source.ll", content.as_ref())
+        Self::new(Language::LlvmIr, content)
     }
 
     /// Reads a file, whose folder is then searched for includes.
@@ -82,7 +102,7 @@ impl Source {
         let text = read_file(path).map_err(|error| Error::io("read", path, error))?;
         let full_path =
             std::path::absolute(path).map_err(|error| Error::io("find", path, error))?;
-        let mut source = Self::new(language, &path.to_string_lossy(), &text);
+        let mut source = Self::new(language, text).named(path.to_string_lossy());
         source
             .include_dirs
             .extend(full_path.parent().map(Path::to_owned));
@@ -96,17 +116,20 @@ impl Source {
     }
 
     /// Whether [`from_file`](Self::from_file) takes this path for a source, by its extension.
+    #[doc(hidden)]
     pub fn is_source_path(path: impl AsRef<Path>) -> bool {
         language_of(path.as_ref()).is_ok()
     }
 
     /// Sets the file name that messages show.
-    pub fn name(mut self, name: impl Into<String>) -> Self {
+    pub fn named(mut self, name: impl Into<String>) -> Self {
         self.name = name.into();
         self
     }
 
     /// Defines a macro. The value is one line of source text, and no shell or option parser sees it.
+    ///
+    /// Rust displays the float `2.0` as `2`, which C reads as an integer: pass `format!("{x:?}f")`.
     pub fn define(mut self, name: impl Into<String>, value: impl Display) -> Self {
         self.defines.push((name.into(), value.to_string()));
         self
@@ -141,8 +164,8 @@ impl Source {
         self
     }
 
-    /// Instantiates a C++ kernel or variable, such as `scale<float>` or `&table`, and asks for
-    /// its name in the binary: see [`Compiled::lowered_name`](crate::Compiled::lowered_name).
+    /// Instantiates a C++ kernel or variable, such as `scale<float>` or `&table`. The same text
+    /// then finds it in the program.
     pub fn name_expression(mut self, expression: impl Into<String>) -> Self {
         self.name_expressions.push(expression.into());
         self
@@ -154,7 +177,7 @@ impl Source {
     }
 
     /// The file name that messages show.
-    pub fn file_name(&self) -> &str {
+    pub fn name(&self) -> &str {
         &self.name
     }
 

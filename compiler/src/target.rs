@@ -6,26 +6,34 @@ use std::fmt;
 use std::str::FromStr;
 
 /// The code object version that every runtime from ROCm 5 to 7 loads.
-const PORTABLE_VERSION: u8 = 4;
+const PORTABLE_VERSION: u32 = 4;
 /// The first code object version with generic targets.
-pub(crate) const GENERIC_VERSION: u8 = 6;
+pub(crate) const GENERIC_VERSION: u32 = 6;
 
 /// A processor to compile for.
 ///
 /// Parses from `sm_90` or an AMD target ID such as `gfx90a:xnack-`. A parsed AMD target asks for
 /// code object version 4, which every supported ROCm loads, or 6 if it is generic.
-#[derive(Clone, Debug, PartialEq, Eq)]
+///
+/// ```
+/// use anyroc_compiler::Target;
+///
+/// assert_eq!("sm_90".parse::<Target>()?, Target::nvidia(90));
+/// assert_eq!("gfx1100".parse::<Target>()?, Target::amd("gfx1100".parse()?, 4));
+/// # Ok::<(), anyroc_compiler::Error>(())
+/// ```
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Target(pub(crate) Vendor);
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Vendor {
-    Amd { id: TargetId, max_version: u8 },
+    Amd { id: TargetId, max_version: u32 },
     Nvidia { sm: u32 },
 }
 
 impl Target {
     /// An AMD GPU whose runtime loads code objects up to `max_version`.
-    pub fn amd(id: TargetId, max_version: u8) -> Self {
+    pub fn amd(id: TargetId, max_version: u32) -> Self {
         Self(Vendor::Amd { id, max_version })
     }
 

@@ -21,6 +21,7 @@ pub enum Need {
 
 /// How a case ended.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Outcome {
     /// All of its checks held.
     Passed,
@@ -68,7 +69,20 @@ impl<T> From<anyroc::TransferError<T>> for Stop {
 
 type Body = dyn Fn(&Subject) -> Check + Send + Sync;
 
-/// One check of one device.
+/// One check of one device. [`cases`](crate::cases) gives the suite's, and you can add your own:
+///
+/// ```
+/// use anyroc_conformance::{Case, Outcome, Subject};
+///
+/// let case = Case::new("mine::round_trip", |subject| {
+///     let queue = subject.device().queue()?;
+///     assert_eq!(queue.download(&queue.upload(&[1u8, 2, 3])?)?, [1, 2, 3]);
+///     Ok(())
+/// });
+/// let subject = Subject::open(anyroc::Selector::new().backend("emu"))?;
+/// assert_eq!(case.run(&subject), Outcome::Passed);
+/// # Ok::<(), anyroc::Error>(())
+/// ```
 pub struct Case {
     name: String,
     needs: Vec<Need>,

@@ -20,11 +20,11 @@ pub(crate) const CPP: [(u32, &[u8]); 2] = [(4, prebuilt!("cpp-v4")), (5, prebuil
 pub(crate) const INIT: &[u8] = prebuilt!("init-v4");
 
 pub(crate) fn common_source() -> Source {
-    Source::portable(include_str!("../kernels/common.cl")).name("common.cl")
+    Source::portable(include_str!("../kernels/common.cl")).named("common.cl")
 }
 
 pub(crate) fn cpp_source() -> Source {
-    Source::hip(include_str!("../kernels/cpp.hip")).name("cpp.hip")
+    Source::hip(include_str!("../kernels/cpp.hip")).named("cpp.hip")
 }
 
 /// A kernel `answer` that writes twice its group's index plus 5, through the language's maths

@@ -7,6 +7,8 @@
 //! - **A [`Worker`] runs cases in a child process**, so that a hang or an abort in a driver fails
 //!   one case, and the rest go on.
 //!
+//! The types here are stable. The list of cases is not: a release can add, rename and tighten them.
+//!
 //! To check a backend of your own, register it and run the cases on it:
 //!
 //! ```

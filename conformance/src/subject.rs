@@ -178,20 +178,8 @@ fn load(device: &Device, bundle: &[u8], source: Source) -> Check<Program> {
 
 #[track_caller]
 fn unless_no_compiler(compiled: anyroc::Result<Program>) -> Check<Program> {
-    // A clang without AMD's headers and device libraries is tried, and adds this note to its errors.
-    let is_partial = |error: &anyroc::Error| {
-        error
-            .log()
-            .is_some_and(|log| log.contains("this compiler lacks"))
-    };
     match compiled {
-        // The device runs the language, so having no code means that the compilers are too old for it.
-        Err(error)
-            if matches!(
-                error.kind(),
-                ErrorKind::NotInstalled | ErrorKind::NoCodeForDevice
-            ) || is_partial(&error) =>
-        {
+        Err(error) if error.kind() == ErrorKind::NoCompiler => {
             Err(Stop(Outcome::NoCompiler(error.to_string())))
         }
         other => Ok(other?),

@@ -97,18 +97,18 @@ impl Worker {
         Outcome::Failed(process.with_output(cause))
     }
 
-    /// Lets the child exit, and says what went wrong if it does not do so cleanly.
-    pub fn finish(&mut self) -> Result<(), String> {
+    /// Lets the child exit, which fails if it does not do so cleanly.
+    pub fn finish(&mut self) -> Outcome {
         let Some(mut process) = self.process.take() else {
-            return Ok(());
+            return Outcome::Passed;
         };
         drop(process.child.stdin.take());
         match process.listen(self.time_limit) {
             Heard::Exit {
                 success: false,
                 how,
-            } => Err(process.with_output(how)),
-            _ => Ok(()),
+            } => Outcome::Failed(process.with_output(how)),
+            _ => Outcome::Passed,
         }
     }
 }
@@ -224,7 +224,7 @@ mod tests {
             "{cause}"
         );
         assert_eq!(worker.run(&Case::new("next", |_| Ok(()))), Outcome::Passed);
-        assert!(worker.finish().unwrap_err().contains("exit status: 3"));
+        assert!(matches!(worker.finish(), Outcome::Failed(how) if how.contains("exit status: 3")));
     }
 
     #[test]

@@ -20,6 +20,38 @@ const RESIDENT_GROUPS: usize = 128;
 const SPARE_WORKERS: usize = 8;
 
 /// One emulated GPU. It may run dispatches from several threads at once.
+///
+/// ```
+/// use std::sync::atomic::{AtomicU32, Ordering};
+///
+/// use anyroc_emulator::{AddressSpace, Controls, Dispatch, Emulator, Processor, Region};
+///
+/// /// One block of memory at device address 0x1000.
+/// struct Memory([AtomicU32; 32]);
+///
+/// // SAFETY: the block holds only atomics, and outlives every dispatch that borrows it.
+/// unsafe impl AddressSpace for Memory {
+///     fn region(&self, _address: u64) -> Option<Region> {
+///         Some(Region::new(0x1000, 128, self.0.as_ptr().cast_mut().cast(), true))
+///     }
+/// }
+///
+/// let mut words = [0; 32];
+/// words[4] = 64; // The descriptor: the code follows it,
+/// words[13] = 2 << 1; // and starts with two scalar registers,
+/// words[14] = 1 << 3; // which point to the arguments.
+/// words[16..20].copy_from_slice(&[
+///     0x7e02_0280, // v_mov_b32 v1, 0
+///     0xdd08_8000, 0x0000_0001, // global_atomic_add v1, v0, s[0:1]
+///     0xbf81_0000, // s_endpgm
+/// ]);
+/// let memory = Memory(words.map(AtomicU32::new));
+///
+/// let dispatch = Dispatch::new(0x1000, 0x1000 + 4 * 31, [100, 1, 1], [100, 1, 1]);
+/// Emulator::new(Processor::Gfx900).run(&memory, &dispatch, &Controls::default())?;
+/// assert_eq!(memory.0[31].load(Ordering::Relaxed), (0..100).sum());
+/// # Ok::<(), anyroc_emulator::Fault>(())
+/// ```
 pub struct Emulator {
     processor: Processor,
     threads: NonZeroUsize,

@@ -10,7 +10,7 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum ErrorKind {
-    /// A vendor library or a compiler is not on this machine, or cannot be loaded.
+    /// A vendor library is not on this machine, or cannot be loaded.
     NotInstalled,
     /// A vendor library loads, but lacks a function that is needed.
     MissingSymbol,
@@ -22,6 +22,9 @@ pub enum ErrorKind {
     LibraryConflict,
     /// The configuration, or an environment variable, is wrong.
     Config,
+    /// No compiler on this machine can build this source for this device: none is installed, none
+    /// knows the target, or the best one lacks headers or libraries that the source may need.
+    NoCompiler,
     /// A source does not compile; [`Error::log`] has the compiler's output.
     Compile,
     /// A binary is damaged, or of a kind that cannot be loaded.

@@ -58,7 +58,7 @@ impl<'a> From<&'a Source> for Code<'a> {
 impl fmt::Display for Code<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match &self.0 {
-            Form::Source(source) => write!(f, "{:?}", source.file_name()),
+            Form::Source(source) => write!(f, "{:?}", source.name()),
             Form::File(path) => write!(f, "{path:?}"),
             Form::Bytes(bytes) => write!(f, "a binary of {} bytes", bytes.len()),
         }

@@ -88,7 +88,7 @@ impl<'d> Loader<'d> {
                 Err(error)
                     if matches!(
                         error.kind(),
-                        ErrorKind::NoCodeForDevice | ErrorKind::NotInstalled
+                        ErrorKind::NoCodeForDevice | ErrorKind::NoCompiler
                     ) =>
                 {
                     misses.push((code, error));
@@ -192,10 +192,7 @@ impl<'d> Loader<'d> {
         let (compiled, part) = if is_opencl_c && info.formats.contains(&CodeFormat::OpenCl) {
             self.compile_with_driver(source)?
         } else if let Some((target, max_version)) = self.device.amd_target()? {
-            let compiled = compiler.compile(
-                source,
-                &Target::amd(target, max_version.try_into().unwrap_or(u8::MAX)),
-            )?;
+            let compiled = compiler.compile(source, &Target::amd(target, max_version))?;
             let part = self.code_object(&CodeObject::parse(compiled.bytes())?)?;
             (compiled, part)
         } else if let Some(sm) = sm {
@@ -203,13 +200,13 @@ impl<'d> Loader<'d> {
             let part = self.image(Image::Native(compiled.bytes()))?;
             (compiled, part)
         } else {
-            let (name, language) = (source.file_name(), source.language());
+            let (name, language) = (source.name(), source.language());
             let message = format!("{name:?} is {language}, which {} does not run", self.device);
             return Err(Error::new(ErrorKind::NoCodeForDevice, message));
         };
         Program::new(
             self.device,
-            format!("{:?}", source.file_name()),
+            format!("{:?}", source.name()),
             vec![part],
             Some(&compiled),
         )

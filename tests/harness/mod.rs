@@ -55,6 +55,7 @@ impl Bench {
                 (1, Ok(Completion::ignored_with("needs a compiler")))
             }
             Outcome::NoCompiler(cause) | Outcome::Failed(cause) => (2, Err(cause.into())),
+            other => (2, Err(format!("{other:?}").into())),
         };
         self.counts.lock().unwrap()[column] += 1;
         result
@@ -70,10 +71,13 @@ impl Bench {
                 self.place.name
             );
         }
-        let failures = self
-            .workers
-            .iter()
-            .filter_map(|worker| worker.lock().unwrap().finish().err());
+        let failures =
+            self.workers
+                .iter()
+                .filter_map(|worker| match worker.lock().unwrap().finish() {
+                    Outcome::Failed(cause) => Some(cause),
+                    _ => None,
+                });
         failures
             .inspect(|cause| println!("{label} FAILED at exit: {cause}"))
             .count()

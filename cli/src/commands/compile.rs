@@ -46,8 +46,8 @@ pub struct Args {
     #[arg(long, value_name = "WHAT", conflicts_with = "compress")]
     emit: Option<Emit>,
     /// The highest code object version to write [default: 4, which every ROCm loads; 6 for a generic target]
-    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u8).range(2..=6))]
-    max_code_object_version: Option<u8>,
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(2..=6))]
+    max_code_object_version: Option<u32>,
     /// Try only these compilers, in this order: hiprtc, comgr, clang, nvrtc
     #[arg(long = "compiler", value_name = "NAME", value_delimiter = ',')]
     providers: Vec<Provider>,
@@ -102,7 +102,7 @@ pub fn run(args: Args, _: &mut Output) -> anyhow::Result<()> {
     let built = match args.emit {
         None => Prebuild::new(source, targets.clone())
             .compress(args.compress)
-            .build(&compiler, progress),
+            .build_with_progress(&compiler, progress),
         Some(emit) => {
             let stage = match emit {
                 Emit::Object => Stage::Binary,

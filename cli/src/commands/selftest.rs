@@ -79,6 +79,7 @@ impl CaseResult {
             Outcome::Passed => ("passed", None),
             Outcome::Skipped(why) | Outcome::NoCompiler(why) => ("skipped", Some(why)),
             Outcome::Failed(why) => ("failed", Some(why)),
+            other => ("failed", Some(format!("{other:?}"))),
         };
         Self {
             name: name.into(),
@@ -180,12 +181,9 @@ fn test(device: &Device, cases: &[Case], args: &Args) -> anyhow::Result<DeviceRe
         CaseResult::new(case.name(), outcome)
     };
     let mut cases: Vec<_> = cases.iter().map(&mut run_case).collect();
-    cases.extend(
-        worker
-            .finish()
-            .err()
-            .map(|cause| CaseResult::new("exit", Outcome::Failed(cause))),
-    );
+    if let failure @ Outcome::Failed(_) = worker.finish() {
+        cases.push(CaseResult::new("exit", failure));
+    }
     Ok(DeviceResult {
         backend: device.backend.clone(),
         index: device.index,

@@ -25,6 +25,7 @@ pub enum Payload {
         /// Its code object version.
         version: u32,
         /// Its ELF header.
+        #[doc(hidden)]
         header: Header,
     },
     /// Device code that no AMD loader takes.

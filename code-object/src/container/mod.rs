@@ -23,6 +23,22 @@ pub use writer::BundleWriter;
 ///
 /// Opening it reads headers and tables only. A file with no device code is refused there with
 /// [`Error::NoDeviceCode`](crate::Error::NoDeviceCode).
+///
+/// ```
+/// use anyroc_code_object::{Container, Payload};
+///
+/// let mut targets = Vec::new();
+/// for bundle in Container::open("tests/fixtures/generic.hipfb")?.bundles() {
+///     for entry in bundle?.entries() {
+///         if let Payload::Object { target, .. } = entry.payload()? {
+///             targets.push(target.to_string());
+///         }
+///     }
+/// }
+/// targets.sort();
+/// assert_eq!(targets, ["gfx11-generic", "gfx1100", "gfx9-generic"]);
+/// # Ok::<(), anyroc_code_object::Error>(())
+/// ```
 #[derive(Clone)]
 pub struct Container<'a> {
     parts: Vec<Part<'a>>,

@@ -64,6 +64,7 @@ impl NoFit {
     }
 
     /// What the file holds, in file order, each target and version once.
+    #[doc(hidden)]
     pub fn offers(&self) -> &[Offer] {
         &self.offers
     }

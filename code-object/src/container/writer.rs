@@ -14,13 +14,17 @@ const COMPRESSED_HEADER_BYTES: usize = 24;
 
 /// Builds an offload bundle that HIP and `clang-offload-bundler` read.
 ///
-/// ```no_run
-/// # use anyroc_code_object::{BundleWriter, CodeObject, Compression};
+/// ```
+/// use anyroc_code_object::{BundleWriter, CodeObject, Compression, Container};
+///
 /// let mut bundle = BundleWriter::new();
-/// for path in ["gfx90a.co", "gfx1100.co"] {
+/// for path in ["tests/fixtures/v5.co", "tests/fixtures/v6.co"] {
 ///     bundle.add(&CodeObject::parse(std::fs::read(path)?)?)?;
 /// }
-/// std::fs::write("kernels.hipfb", bundle.to_compressed_bytes(Compression::Zstd)?)?;
+/// let file = bundle.to_compressed_bytes(Compression::Zstd)?;
+///
+/// let found = Container::from_bytes(&file)?.select(&"gfx1100".parse()?, CodeObject::MAX_VERSION)?;
+/// assert_eq!(found[0].version(), 6);
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 #[derive(Clone, Debug, Default)]

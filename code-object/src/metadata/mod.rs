@@ -48,7 +48,7 @@ impl Metadata {
 
 fn read_kernel<'a>(doc: &mut impl Document<'a>, args: &mut ArgReader) -> Result<KernelInfo> {
     let offset = doc.offset();
-    let mut kernel = KernelInfo::default();
+    let mut kernel = KernelInfo::blank();
     doc.map("kernel", |doc, key| match key {
         b"CodeProps" | b"Attrs" => doc.map("kernel properties", |doc, key| {
             read_property(doc, key, &mut kernel)

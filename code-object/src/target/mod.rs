@@ -14,6 +14,16 @@ pub(crate) use processors::Processor;
 /// Parsing takes every spelling: the above, with a triple or a bundle entry's kind in front,
 /// `gfx906+xnack+sram-ecc`, and `AMD:AMDGPU:8:0:3`. A processor newer than this crate is accepted;
 /// [`check_known`](Self::check_known) catches typing mistakes.
+///
+/// ```
+/// use anyroc_code_object::TargetId;
+///
+/// let device: TargetId = "amdgcn-amd-amdhsa--gfx906:sramecc+:xnack-".parse()?;
+/// assert_eq!((device.processor(), device.xnack()), ("gfx906", Some(false)));
+/// assert!("gfx9-generic".parse::<TargetId>()?.runs_on(&device));
+/// assert!(!"gfx906:xnack+".parse::<TargetId>()?.runs_on(&device));
+/// # Ok::<(), anyroc_code_object::Error>(())
+/// ```
 #[derive(Clone, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct TargetId {
     processor: String,
@@ -72,11 +82,6 @@ impl TargetId {
         self.sramecc
     }
 
-    /// The same processor with no feature stated.
-    pub fn without_features(&self) -> Self {
-        Self::new(&self.processor, None, None)
-    }
-
     /// Whether this names a family, such as `gfx9-generic`.
     pub fn is_generic(&self) -> bool {
         self.processor.ends_with("-generic")
@@ -98,7 +103,7 @@ impl TargetId {
     }
 
     /// Up to four known processors that `name` may be a mistyping of, likeliest first.
-    pub fn near_names(name: &str) -> Vec<&'static str> {
+    fn near_names(name: &str) -> Vec<&'static str> {
         let name: String = name
             .chars()
             .take(32)
@@ -154,6 +159,7 @@ impl TargetId {
     }
 
     /// Why code built for this target does not run on `device`, if it does not.
+    #[doc(hidden)]
     pub fn mismatch(&self, device: &TargetId) -> Option<Mismatch> {
         let clashes =
             |wanted: Option<bool>, actual: Option<bool>, has: fn(&Processor) -> bool| match (

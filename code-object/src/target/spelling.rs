@@ -3,7 +3,7 @@
 use std::str::FromStr;
 
 use super::processors::ALIASES;
-use super::{Processor, TargetId, unknown_processor};
+use super::{TargetId, unknown_processor};
 use crate::{Error, Result};
 
 /// The steppings with which the old runtimes meant "the processor before, with xnack on".
@@ -169,10 +169,5 @@ impl TargetId {
             if version < 4 { "hip" } else { "hipv4" },
             self.isa_name()
         )
-    }
-
-    /// The processor's code in the low byte of an ELF header's `e_flags`.
-    pub fn elf_mach(&self) -> Option<u8> {
-        self.known().map(|known: &Processor| known.mach)
     }
 }

@@ -13,7 +13,7 @@ fn values() -> HiddenValues {
         values.queue,
     ) = (0x11, 0x22, 0x33, 0x44);
     (
-        values.dynamic_lds_bytes,
+        values.dynamic_group_bytes,
         values.private_base,
         values.shared_base,
     ) = (0x55, 0x66, 0x77);

@@ -30,7 +30,7 @@ impl Support {
         llvm: u32,
         roots: &[PathBuf],
         processor: &str,
-        version: u8,
+        version: u32,
     ) -> Self {
         let named = env::var_os("HIP_DEVICE_LIB_PATH").map(PathBuf::from);
         let resources = prefix

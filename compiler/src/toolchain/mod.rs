@@ -60,7 +60,7 @@ impl ToolchainInfo {
     }
 
     /// The code object versions that it writes in their final form.
-    pub(crate) fn code_object_versions(&self) -> RangeInclusive<u8> {
+    pub(crate) fn code_object_versions(&self) -> RangeInclusive<u32> {
         match self.llvm() {
             ..=16 => 2..=4,
             17 => 2..=5,
@@ -250,7 +250,7 @@ impl Toolchain {
     pub(crate) fn support(
         &self,
         processor: &str,
-        version: u8,
+        version: u32,
         settings: &Settings,
     ) -> Option<Support> {
         let (Kind::Clang(clang), Some(info)) = (&self.kind, self.info.get()) else {

@@ -46,7 +46,7 @@ fn every_part_of_a_request_is_in_the_key() {
         base.clone().header("a.h", "2"),
         Source::hip("#include \"a.h\"")
             .header("a.h", "1")
-            .name("source.cl"),
+            .named("source.cl"),
     ] {
         mock.assert_misses_once(&source);
     }

@@ -34,7 +34,7 @@ pub fn all() -> Vec<Trial> {
     all
 }
 
-fn target(id: &str, max_version: u8) -> Target {
+fn target(id: &str, max_version: u32) -> Target {
     Target::amd(id.parse().unwrap(), max_version)
 }
 
@@ -75,7 +75,7 @@ fn the_first_that_suits_is_taken() {
     let error = old
         .toolchain_for(Language::Hip, &target("gfx90b", 6))
         .unwrap_err();
-    assert_eq!(error.kind(), ErrorKind::NoCodeForDevice);
+    assert_eq!(error.kind(), ErrorKind::NoCompiler);
     assert_mentions(
         error,
         &[
@@ -132,7 +132,7 @@ fn a_hip_library_without_hiprtc_is_passed_over() {
     let error = Compiler::new(only_hiprtc.clone())
         .compile(&source, &target("gfx900", 4))
         .unwrap_err();
-    assert_eq!(error.kind(), ErrorKind::NotInstalled);
+    assert_eq!(error.kind(), ErrorKind::NoCompiler);
     assert_mentions(error, &["lacks the symbol hiprtc"]);
 
     let with_comgr = Compiler::new(only_hiprtc.providers([Provider::Hiprtc, Provider::Comgr]));
@@ -159,10 +159,13 @@ fn a_clang_without_device_libraries_says_so() {
     let error = compiler
         .compile(&Source::opencl(SMALL_OPENCL), &gfx942)
         .unwrap_err();
+    assert_eq!(error.kind(), ErrorKind::NoCompiler);
     assert_mentions(
         error,
         &["get_global_id", "lacks ROCm's device libraries for gfx942"],
     );
+    let mistaken = compiler.compile(&Source::opencl("no_such_type x;"), &gfx942);
+    assert_eq!(mistaken.unwrap_err().kind(), ErrorKind::Compile);
 }
 
 fn having_no_compiler_is_explained() {
@@ -176,7 +179,7 @@ fn having_no_compiler_is_explained() {
     let error = compiler
         .compile(&Source::hip(""), &target("gfx900", 4))
         .unwrap_err();
-    assert_eq!(error.kind(), ErrorKind::NotInstalled);
+    assert_eq!(error.kind(), ErrorKind::NoCompiler);
     assert_mentions(
         error,
         &[

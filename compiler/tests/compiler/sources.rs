@@ -170,7 +170,7 @@ fn awkward_text_stays_text(
 pub fn source_with_errors() -> Source {
     let text = "#include \"anyroc.h\"\n#include \"mine.h\"\nKERNEL void k(GLOBAL int *x) {\n  *x = missing;\n}";
     Source::portable(text)
-        .name("dir/my file.cl")
+        .named("dir/my file.cl")
         .define("A", 1)
         .header("mine.h", "\nno_such_type y;")
 }
@@ -223,7 +223,7 @@ fn assembly(
     );
     let macros = ".macro set_v0 value\n v_mov_b32 v0, \\value\n.endm";
     let source = Source::assembly(&text)
-        .name("my.s")
+        .named("my.s")
         .header("macros.s", macros)
         .define("VALUE", "6 * 7");
     let object = CodeObject::parse(compiler.compile(&source, target).unwrap().bytes()).unwrap();
@@ -235,7 +235,7 @@ fn assembly(
     assert_eq!(instructions, ["f:", "v_mov_b32_e32 v0, 42", "s_endpgm"]);
 
     let wrong = Source::assembly(".text\ns_endpgm\ns_mistake")
-        .name("my.s")
+        .named("my.s")
         .define("A", 1);
     assert_mentions(
         compiler.compile(&wrong, target).unwrap_err().log().unwrap(),

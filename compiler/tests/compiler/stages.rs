@@ -63,7 +63,7 @@ fn opencl_units_link(
 ) {
     let caller =
         Source::opencl("int answer(void); kernel void k(global int *x) { *x = answer(); }")
-            .name("caller.cl");
+            .named("caller.cl");
     let callee = Source::opencl("int answer(void) { return 0x12345; }");
     let linked = object(compiler.link(&[caller.clone(), callee], target));
     assert_mentions(
@@ -104,7 +104,7 @@ fn textual_ir(
             .kernel("k")
             .is_some()
     );
-    let wrong = Source::llvm_ir(text.replace("store", "stow")).name("my.ll");
+    let wrong = Source::llvm_ir(text.replace("store", "stow")).named("my.ll");
     assert_mentions(
         compiler.compile(&wrong, target).unwrap_err().log().unwrap(),
         &["my.ll:3:"],

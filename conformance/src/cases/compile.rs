@@ -80,7 +80,7 @@ fn hip_cpp(subject: &Subject) -> Check {
 fn an_error_shows_the_file_and_line(subject: &Subject) -> Check {
     let source =
         Source::portable("KERNEL void answer(GLOBAL float *out) {\n\n    *out = misspelt;\n}\n")
-            .name("my kernel.cl");
+            .named("my kernel.cl");
     let compiled = subject.device().compile(source);
     let log = compiled
         .as_ref()
