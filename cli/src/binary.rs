@@ -10,7 +10,7 @@ use anyroc_code_object::{
 };
 use memmap2::Mmap;
 
-use crate::UsageError;
+use crate::usage::UsageError;
 
 /// The most that is read from a pipe, which cannot be mapped and may never end.
 const PIPE_LIMIT: u64 = 1 << 30;

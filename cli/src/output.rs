@@ -1,4 +1,4 @@
-//! Standard output, and text from files made safe for a terminal.
+//! Standard output and standard error, and text from files made safe for a terminal.
 
 use std::borrow::Cow;
 use std::io::{self, BufWriter, Stdout, Write};
@@ -85,6 +85,11 @@ impl Write for Output {
     fn flush(&mut self) -> io::Result<()> {
         self.0.flush()
     }
+}
+
+/// Writes to standard error. If that fails, there is nowhere left to say so.
+pub fn diagnose(lines: &str) {
+    let _ = writeln!(io::stderr(), "{}", escape_lines(lines));
 }
 
 /// JSON itself escapes only the control characters below U+0020.

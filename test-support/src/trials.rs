@@ -80,3 +80,13 @@ pub fn case(
 pub fn run(trials: Vec<Trial>) -> ExitCode {
     libtest_mimic::run(&Arguments::from_args(), trials).exit_code()
 }
+
+/// A [`case`] for each of these functions, named after it and its module, all with the same needs.
+#[macro_export]
+macro_rules! cases {
+    ($needs:expr; $($body:ident),+ $(,)?) => {{
+        let needs: &[$crate::Need] = &$needs;
+        let module = module_path!().split_once("::").map_or("", |(_, inner)| inner);
+        vec![$($crate::case(format!("{module}::{}", stringify!($body)), needs, $body)),+]
+    }};
+}

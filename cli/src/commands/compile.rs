@@ -1,15 +1,17 @@
+use std::fs;
 use std::io::{self, IsTerminal, Write};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
-use std::{env, fs};
 
 use anyhow::{Context, bail};
 use anyroc_compiler::{Compiled, Compiler, Prebuild, Provider, Settings, Source, Stage, Target};
 
-use crate::UsageError;
 use crate::compiler_settings::ConfigArg;
-use crate::output::{Output, escape_lines};
+use crate::output::{Output, diagnose};
+use crate::output_files::{self, Staged};
+use crate::source::SourceArgs;
+use crate::usage::UsageError;
 
 /// Compile a source for one or more GPUs; none has to be present
 ///
@@ -27,18 +29,11 @@ pub struct Args {
         value_delimiter = ','
     )]
     targets: Vec<Target>,
-    /// The file to write
+    /// The file to write, or - for standard output
     #[arg(short, long, value_name = "OUT", value_hint = clap::ValueHint::FilePath)]
     output: PathBuf,
-    /// Define a macro; without a value it is 1
-    #[arg(short = 'D', value_name = "NAME[=V]")]
-    defines: Vec<String>,
-    /// Search this folder for includes
-    #[arg(short = 'I', value_name = "DIR", value_hint = clap::ValueHint::DirPath)]
-    include_dirs: Vec<PathBuf>,
-    /// Instantiate a C++ template kernel, such as 'scale<float>'
-    #[arg(long = "instantiate", value_name = "EXPR")]
-    name_expressions: Vec<String>,
+    #[command(flatten)]
+    source_flags: SourceArgs,
     /// Compress the bundle
     #[arg(long)]
     compress: bool,
@@ -74,7 +69,7 @@ enum Emit {
     Bitcode,
 }
 
-pub fn run(args: Args, _: &mut Output) -> anyhow::Result<()> {
+pub fn run(args: Args, out: &mut Output) -> anyhow::Result<()> {
     if args.emit.is_some() && args.targets.len() > 1 {
         bail!(UsageError("--emit takes one target".into()));
     }
@@ -84,10 +79,11 @@ pub fn run(args: Args, _: &mut Output) -> anyhow::Result<()> {
             "an NVIDIA target needs an uncompressed file of its own".into()
         ));
     }
-    let source = args.source()?;
-    let real_path = |path: &Path| fs::canonicalize(path).ok();
-    if real_path(&args.output).is_some_and(|output| Some(output) == real_path(&args.source)) {
-        bail!(UsageError("the output would replace the source".into()));
+    let source = args.source_flags.read(&args.source)?;
+    let source = args.options.iter().fold(source, Source::option);
+    let destination = Destination::of(&args.output);
+    if matches!(destination, Destination::File) {
+        output_files::check([&args.source], [&args.output])?;
     }
     let (compiler, targets) = (Compiler::new(args.settings()?), args.targets());
     let (done, total) = (AtomicUsize::new(0), targets.len());
@@ -116,24 +112,36 @@ pub fn run(args: Args, _: &mut Output) -> anyhow::Result<()> {
         }
     };
     let bytes = built.map_err(|error| blame_target(error, &targets))?;
-    replace(&args.output, &bytes).with_context(|| format!("cannot write {}", args.output.display()))
+    match destination {
+        Destination::StandardOutput => Ok(out.write_all(&bytes)?),
+        Destination::Special => fs::write(&args.output, bytes)
+            .with_context(|| format!("cannot write {}", args.output.display())),
+        Destination::File => {
+            Staged::write(&args.output, |file| Ok(file.write_all(&bytes)?))?.commit()
+        }
+    }
+}
+
+enum Destination {
+    StandardOutput,
+    /// Such as /dev/null, which a rename would destroy.
+    Special,
+    File,
+}
+
+impl Destination {
+    fn of(path: &Path) -> Self {
+        if path == Path::new("-") || path == Path::new("/dev/stdout") {
+            Self::StandardOutput
+        } else if path.exists() && !path.is_file() && !path.is_dir() {
+            Self::Special
+        } else {
+            Self::File
+        }
+    }
 }
 
 impl Args {
-    fn source(&self) -> anyhow::Result<Source> {
-        let mut source = Source::from_file(&self.source)?;
-        for define in &self.defines {
-            let (name, value) = define.split_once('=').unwrap_or((define, "1"));
-            source = source.define(name, value);
-        }
-        source = self.include_dirs.iter().fold(source, Source::include_dir);
-        source = self
-            .name_expressions
-            .iter()
-            .fold(source, Source::name_expression);
-        Ok(self.options.iter().fold(source, Source::option))
-    }
-
     fn settings(&self) -> anyhow::Result<Settings> {
         let mut settings = self.config.settings()?;
         if !self.providers.is_empty() {
@@ -164,21 +172,17 @@ impl Args {
 }
 
 fn report(done: usize, total: usize, target: &Target, compiled: &Compiled) {
-    let mut stderr = io::stderr().lock();
     if !compiled.log().trim().is_empty() {
-        let _ = writeln!(stderr, "{}", escape_lines(compiled.log().trim_end()));
+        diagnose(compiled.log().trim_end());
     }
-    if total > 1 || stderr.is_terminal() {
+    if total > 1 || io::stderr().is_terminal() {
         let how = if compiled.was_cached() {
             "cached"
         } else {
             "compiled"
         };
-        let _ = writeln!(
-            stderr,
-            "[{done}/{total}] {target}: {how}, {} bytes",
-            compiled.bytes().len()
-        );
+        let size = compiled.bytes().len();
+        diagnose(&format!("[{done}/{total}] {target}: {how}, {size} bytes"));
     }
 }
 
@@ -191,20 +195,4 @@ fn blame_target(error: anyroc_compiler::Error, targets: &[Target]) -> anyhow::Er
         Some(unknown) if error.log().is_none() => UsageError(unknown.to_string()).into(),
         _ => error.into(),
     }
-}
-
-/// Leaves the old file or the new one, never a part.
-fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
-    if fs::metadata(path).is_ok_and(|existing| !existing.is_file()) {
-        // Such as /dev/stdout, which a rename would destroy.
-        return fs::write(path, bytes);
-    }
-    let path =
-        fs::canonicalize(path).or_else(|_| env::current_dir().map(|here| here.join(path)))?;
-    let folder = path.parent().unwrap_or(&path);
-    let mut file = tempfile::Builder::new().make_in(folder, |name| fs::File::create_new(name))?;
-    file.write_all(bytes)?;
-    file.persist(&path)
-        .map(drop)
-        .map_err(|failure| failure.error)
 }

@@ -1,11 +1,12 @@
-use std::io::{self, Write};
+use std::io::Write;
 use std::thread;
 
 use serde::{Deserialize, Serialize};
 
-use crate::output::{Output, escape, escape_lines};
+use crate::child::ask_child;
+use crate::output::{Output, escape};
 use crate::selection::SelectionArgs;
-use crate::survey::{self, Survey, ask_child};
+use crate::survey::Survey;
 
 /// List the devices of every backend, and say why a backend has none
 #[derive(clap::Args)]
@@ -73,7 +74,7 @@ pub fn run(args: Args, out: &mut Output) -> anyhow::Result<()> {
             default,
         })?;
     } else {
-        print_survey(&survey, out)?;
+        survey.print(out)?;
         match default {
             Pick::Device { backend, index } => writeln!(out, "\nPrograms open {backend} {index}.")?,
             // Further lines repeat what the backends have said above.
@@ -93,58 +94,4 @@ pub fn run(args: Args, out: &mut Output) -> anyhow::Result<()> {
         }
     }
     survey.check(selection)
-}
-
-pub fn print_survey(survey: &Survey, out: &mut Output) -> io::Result<()> {
-    for backend in &survey.backends {
-        let verdict = if backend.available {
-            ""
-        } else {
-            "not available: "
-        };
-        writeln!(
-            out,
-            "{}: {verdict}{}",
-            backend.name,
-            escape_lines(&backend.detail).replace('\n', "\n    ")
-        )?;
-        for device in survey
-            .devices
-            .iter()
-            .filter(|device| device.backend == backend.name)
-        {
-            writeln!(
-                out,
-                "  {}  {}\n     {}",
-                device.index,
-                escape(&device.name),
-                escape(&describe(device))
-            )?;
-        }
-    }
-    Ok(())
-}
-
-fn describe(device: &survey::Device) -> String {
-    let facts = [
-        Some(device.kind.to_uppercase()),
-        device.target.clone(),
-        Some(crate::output::count(
-            device.compute_units as usize,
-            "compute unit",
-        )),
-        Some(format!(
-            "{:.1} GiB",
-            device.total_memory as f64 / f64::from(1 << 30)
-        )),
-        device
-            .pci_address
-            .as_ref()
-            .map(|address| format!("PCI {address}")),
-        device
-            .driver_version
-            .as_ref()
-            .map(|version| format!("driver {version}")),
-    ];
-    facts.into_iter().flatten().collect::<Vec<_>>().join(", ")
 }

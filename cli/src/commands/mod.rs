@@ -10,9 +10,13 @@ mod inspect;
 mod run;
 mod selftest;
 
+use clap::CommandFactory;
+
 use crate::output::Output;
 
-#[derive(clap::Subcommand)]
+/// Inspect, compile and run GPU kernels on any ROCm stack
+#[derive(clap::Parser)]
+#[command(name = "anyroc", version)]
 pub enum Command {
     Devices(devices::Args),
     Run(run::Args),
@@ -36,7 +40,7 @@ impl Command {
             Self::Disasm(args) => disasm::run(args, out),
             Self::Cache(args) => cache::run(args, out),
             Self::Selftest(args) => selftest::run(args, out),
-            Self::Completions(args) => completions::run(args, out),
+            Self::Completions(args) => completions::run(args, Self::command(), out),
         }
     }
 }

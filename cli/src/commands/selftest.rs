@@ -7,10 +7,10 @@ use anyhow::{anyhow, ensure};
 use anyroc_conformance::{Case, Outcome, Worker};
 use serde::Serialize;
 
-use super::devices::print_survey;
+use crate::child::this_program;
 use crate::output::{Output, count, escape, escape_lines};
 use crate::selection::{SelectionArgs, backend_name};
-use crate::survey::{Device, Survey, this_program};
+use crate::survey::{Device, Survey};
 
 /// The starts of the variables that steer anyroc or a driver, and so belong in a bug report.
 const VARIABLES: [&str; 11] = [
@@ -233,7 +233,7 @@ fn print_header(report: &Report, out: &mut Output) -> io::Result<()> {
         writeln!(out, "{}={}", escape(name), escape(value))?;
     }
     writeln!(out)?;
-    print_survey(report.survey, out)?;
+    report.survey.print(out)?;
     writeln!(out)
 }
 

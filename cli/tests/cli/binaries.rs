@@ -5,9 +5,41 @@ use std::io::Write;
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
 
+use anyroc_test_support::{Trial, cases};
 use serde_json::{Value, json};
 
-use crate::{anyroc, fail, succeed};
+use crate::scratch::{ANYROC, exits_with};
+
+pub fn trials() -> Vec<Trial> {
+    cases!([];
+        the_summary_has_a_line_for_each_target,
+        kernels_are_listed_with_resources_and_arguments,
+        json_has_the_device_objects_in_file_order,
+        failures_name_the_file_and_the_cause,
+        names_cannot_steer_the_terminal,
+        a_pipe_is_read_like_a_file,
+        extract_writes_each_object_and_replaces_nothing,
+        a_wrong_id_does_not_hide_an_object,
+        ids_cannot_steer_a_path,
+    )
+}
+
+fn anyroc() -> Command {
+    Command::new(ANYROC)
+}
+
+#[track_caller]
+fn succeed(command: &mut Command) -> String {
+    exits_with(0, command).stdout
+}
+
+/// The standard error of a command that must exit with `status` and print no result.
+#[track_caller]
+fn fail(status: i32, command: &mut Command) -> String {
+    let printed = exits_with(status, command);
+    assert_eq!(printed.stdout, "");
+    printed.stderr
+}
 
 fn fixture(name: &str) -> PathBuf {
     anyroc_test_support::workspace()
@@ -35,7 +67,6 @@ fn edited(name: &str, from: &str, to: &str) -> tempfile::NamedTempFile {
     file
 }
 
-#[test]
 fn the_summary_has_a_line_for_each_target() {
     assert_eq!(
         succeed(&mut on("inspect", "host.so")),
@@ -52,7 +83,6 @@ second
     );
 }
 
-#[test]
 fn kernels_are_listed_with_resources_and_arguments() {
     assert_eq!(
         succeed(on("inspect", "v4.co").arg("--kernels")),
@@ -64,7 +94,6 @@ fn kernels_are_listed_with_resources_and_arguments() {
     );
 }
 
-#[test]
 fn json_has_the_device_objects_in_file_order() {
     let json = |command: &mut Command| {
         serde_json::from_str::<Value>(&succeed(command.arg("--json"))).unwrap()
@@ -99,7 +128,6 @@ fn json_has_the_device_objects_in_file_order() {
     );
 }
 
-#[test]
 fn failures_name_the_file_and_the_cause() {
     assert_eq!(
         fail(1, &mut on("inspect", "host.debug")),
@@ -125,7 +153,6 @@ fn failures_name_the_file_and_the_cause() {
     );
 }
 
-#[test]
 fn names_cannot_steer_the_terminal() {
     let name = "\x1b[\n\u{9b}\u{202e}\x7f";
     let file = edited("features.co", "recursive", name);
@@ -145,7 +172,6 @@ fn names_cannot_steer_the_terminal() {
     assert!(!fail(1, &mut on("inspect", "\x1b[2J")).contains('\x1b'));
 }
 
-#[test]
 fn a_pipe_is_read_like_a_file() {
     let mut child = anyroc()
         .args(["inspect", "--json", "/dev/stdin"])
@@ -165,25 +191,6 @@ fn a_pipe_is_read_like_a_file() {
     );
 }
 
-#[test]
-fn a_closed_pipe_is_no_failure_and_a_full_disk_is() {
-    let (reader, writer) = std::io::pipe().unwrap();
-    drop(reader);
-    let output = on("inspect", "v5.co").stdout(writer).output().unwrap();
-    assert_eq!((output.status.code(), output.stderr), (Some(0), vec![]));
-
-    let output = on("inspect", "v5.co")
-        .stdout(fs::File::create("/dev/full").unwrap())
-        .output()
-        .unwrap();
-    assert_eq!(output.status.code(), Some(1));
-    assert!(
-        String::from_utf8(output.stderr)
-            .unwrap()
-            .contains("cannot write to standard output")
-    );
-}
-
 fn file_names(listing: &str) -> Vec<&str> {
     listing
         .lines()
@@ -191,7 +198,6 @@ fn file_names(listing: &str) -> Vec<&str> {
         .collect()
 }
 
-#[test]
 fn extract_writes_each_object_and_replaces_nothing() {
     let folder = tempfile::tempdir().unwrap();
     let out = folder.path().join("new földer/deeper");
@@ -217,7 +223,6 @@ fn extract_writes_each_object_and_replaces_nothing() {
     );
 }
 
-#[test]
 fn a_wrong_id_does_not_hide_an_object() {
     let file = edited(
         "host.dll",
@@ -235,7 +240,6 @@ fn a_wrong_id_does_not_hide_an_object() {
     );
 }
 
-#[test]
 fn ids_cannot_steer_a_path() {
     let file = edited(
         "host.dll",

@@ -7,9 +7,9 @@ use anyhow::bail;
 use anyroc::{Code, Device, ErrorKind, Feature, Program, Source};
 use anyroc_code_object::TargetId;
 
-use crate::UsageError;
 use crate::binary::BinaryArgs;
 use crate::selection::{SelectionArgs, emulate, open_or_emulate};
+use crate::usage::UsageError;
 
 #[derive(clap::Args)]
 pub struct ProgramArgs {

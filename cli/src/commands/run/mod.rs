@@ -3,7 +3,6 @@ mod bind;
 mod element;
 mod load;
 mod npy;
-mod outputs;
 mod trace;
 
 use std::collections::VecDeque;
@@ -16,12 +15,12 @@ use anyroc::{ArgList, Grid, Kernel, Queue};
 use argument::Argument;
 use bind::Bound;
 use load::ProgramArgs;
-use outputs::Staged;
 use trace::{DeviceTrack, Trace};
 
-use crate::UsageError;
 use crate::output::{Output, escape};
+use crate::output_files::{self, Staged};
 use crate::selection::SelectionArgs;
+use crate::usage::UsageError;
 
 const ARGUMENT_HELP: &str = "\
 Each ARG is one of:
@@ -121,7 +120,7 @@ pub fn run(args: Args, out: &mut Output) -> anyhow::Result<()> {
         .chain([&args.program.file])
         .chain(&args.selection.config);
     let arrays = args.arguments.iter().filter_map(Argument::output);
-    outputs::check(inputs, arrays.chain(&args.trace))?;
+    output_files::check(inputs, arrays.chain(&args.trace))?;
     let trace = args.trace.as_ref().map(|_| Trace::start()).transpose()?;
     let kernel = args.program.load(&args.selection)?.kernel(&args.kernel)?;
     let queue = kernel.device().queue()?;

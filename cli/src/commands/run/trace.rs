@@ -13,6 +13,8 @@ use tracing::field::{Field, Visit};
 use tracing::span::{Attributes, Id, Record};
 use tracing::{Metadata, Subscriber};
 
+use crate::output::diagnose;
+
 /// Bounds the memory of a long `--repeat`.
 const MOST_SLICES: usize = 500_000;
 /// The format calls them processes.
@@ -118,10 +120,10 @@ impl Trace {
         }
         writeln!(to, "\n]}}")?;
         if state.left_out > 0 {
-            eprintln!(
+            diagnose(&format!(
                 "note: the trace has the first {MOST_SLICES} slices, and leaves out {}",
                 state.left_out
-            );
+            ));
         }
         to.flush()
     }

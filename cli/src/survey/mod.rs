@@ -1,19 +1,19 @@
 //! Lists each backend's devices in a child process, so that a driver which conflicts with another,
 //! aborts or hangs hides no other backend.
 
-use std::io::Read;
-use std::process::{Command, Stdio};
-use std::time::Duration;
-use std::{env, thread};
+mod device;
+
+use std::io::{self, Write};
+use std::thread;
 
 use anyhow::{Context, bail};
-use anyroc::{DeviceInfo, DeviceKind, Feature};
-use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::selection::SelectionArgs;
+pub use device::Device;
 
-const TIME_LIMIT: Duration = Duration::from_secs(60);
+use crate::child::ask_child;
+use crate::output::{Output, count, escape, escape_lines};
+use crate::selection::SelectionArgs;
 
 #[derive(Serialize, Deserialize)]
 pub struct Survey {
@@ -26,60 +26,6 @@ pub struct Backend {
     pub name: String,
     pub available: bool,
     pub detail: String,
-}
-
-#[derive(Serialize, Deserialize)]
-pub struct Device {
-    pub backend: String,
-    pub index: usize,
-    pub name: String,
-    pub target: Option<String>,
-    pub kind: String,
-    pub driver_version: Option<String>,
-    pub pci_address: Option<String>,
-    pub uuid: Option<String>,
-    pub compute_units: u32,
-    pub wave_size: Option<u32>,
-    pub total_memory: u64,
-    pub max_allocation: u64,
-    pub max_group_size: u32,
-    pub max_group_memory: u32,
-    pub max_code_object_version: Option<u32>,
-    pub f16: bool,
-    pub f64: bool,
-    pub extensions: Vec<String>,
-}
-
-impl Device {
-    fn new(backend: &str, index: usize, info: DeviceInfo) -> Self {
-        Self {
-            backend: backend.into(),
-            index,
-            kind: if info.kind == DeviceKind::Cpu {
-                "cpu"
-            } else {
-                "gpu"
-            }
-            .into(),
-            uuid: info
-                .uuid
-                .map(|bytes| format!("{:032x}", u128::from_be_bytes(bytes))),
-            max_code_object_version: info.max_code_object_version(),
-            f16: info.has(Feature::F16),
-            f64: info.has(Feature::F64),
-            name: info.name,
-            target: info.target,
-            driver_version: info.driver_version,
-            pci_address: info.pci_address,
-            compute_units: info.compute_units,
-            wave_size: info.wave_size,
-            total_memory: info.total_memory,
-            max_allocation: info.max_allocation,
-            max_group_size: info.max_group_size,
-            max_group_memory: info.max_group_memory,
-            extensions: info.extensions,
-        }
-    }
 }
 
 impl Survey {
@@ -136,7 +82,7 @@ impl Survey {
             Ok(infos) => infos,
             Err(error) => return Ok(Self::absent(&report.name, error.to_string())),
         };
-        let mut detail = crate::output::count(infos.len(), "device");
+        let mut detail = count(infos.len(), "device");
         let mut devices: Vec<_> = infos
             .into_iter()
             .enumerate()
@@ -162,6 +108,36 @@ impl Survey {
         })
     }
 
+    pub fn print(&self, out: &mut Output) -> io::Result<()> {
+        for backend in &self.backends {
+            let verdict = if backend.available {
+                ""
+            } else {
+                "not available: "
+            };
+            writeln!(
+                out,
+                "{}: {verdict}{}",
+                backend.name,
+                escape_lines(&backend.detail).replace('\n', "\n    ")
+            )?;
+            for device in self
+                .devices
+                .iter()
+                .filter(|device| device.backend == backend.name)
+            {
+                writeln!(
+                    out,
+                    "  {}  {}\n     {}",
+                    device.index,
+                    escape(&device.name),
+                    escape(&device.describe())
+                )?;
+            }
+        }
+        Ok(())
+    }
+
     /// An error if something was asked for by name and is not there.
     pub fn check(&self, selection: &SelectionArgs) -> anyhow::Result<()> {
         match (&selection.device, &selection.backends[..]) {
@@ -173,45 +149,4 @@ impl Survey {
             (_, names) => bail!("cannot use the backend {}", names.join(" or ")),
         }
     }
-}
-
-pub fn this_program() -> anyhow::Result<Command> {
-    Ok(Command::new(
-        env::current_exe().context("cannot find this program's own file")?,
-    ))
-}
-
-/// Runs `anyroc devices` with a hidden `flag`, and reads the line of JSON that it prints.
-pub fn ask_child<T: DeserializeOwned>(flag: &str, selection: &SelectionArgs) -> anyhow::Result<T> {
-    let (mut reader, writer) = std::io::pipe()?;
-    let mut command = this_program()?;
-    command.args(["devices", flag]).args(selection.to_flags());
-    let mut child = command
-        .stdin(Stdio::null())
-        .stdout(writer.try_clone()?)
-        .stderr(writer)
-        .spawn()?;
-    drop(command);
-    let (sender, receiver) = std::sync::mpsc::channel();
-    thread::spawn(move || {
-        let mut bytes = Vec::new();
-        sender.send(reader.read_to_end(&mut bytes).map(|_| bytes))
-    });
-    let Ok(bytes) = receiver.recv_timeout(TIME_LIMIT) else {
-        let _ = child.kill();
-        bail!(
-            "its driver did not answer within {} s",
-            TIME_LIMIT.as_secs()
-        );
-    };
-    let (status, output) = (child.wait()?, String::from_utf8_lossy(&bytes?).into_owned());
-    // Drivers print as they please, before and after.
-    let answer = output
-        .lines()
-        .find_map(|line| serde_json::from_str(&line[line.find("{\"")?..]).ok());
-    answer.with_context(|| {
-        format!("probing it ended with {status}\n{output}")
-            .trim_end()
-            .to_owned()
-    })
 }

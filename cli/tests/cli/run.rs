@@ -1,52 +1,29 @@
 //! `anyroc run` on prebuilt kernels and the emulator, which need nothing but Rust.
 
 use anyroc_code_object::{CodeObject, Container};
-use anyroc_test_support::{Trial, case};
+use anyroc_test_support::{Trial, cases};
 
 use crate::scratch::{Scratch, assert_has, exits_with, npy, npy_in_order};
 
 pub fn trials() -> Vec<Trial> {
-    let bodies: &[(&str, fn())] = &[
-        (
-            "saxpy_keeps_the_shape_and_the_inputs",
-            saxpy_keeps_the_shape_and_the_inputs,
-        ),
-        (
-            "fortran_order_and_big_endian_arrive_in_c_order",
-            fortran_order_and_big_endian_arrive_in_c_order,
-        ),
-        (
-            "every_form_of_argument_arrives",
-            every_form_of_argument_arrives,
-        ),
-        ("grids_reach_the_kernel", grids_reach_the_kernel),
-        ("repeats_build_on_each_other", repeats_build_on_each_other),
-        (
-            "a_dry_run_checks_and_writes_nothing",
-            a_dry_run_checks_and_writes_nothing,
-        ),
-        (
-            "the_emulator_is_a_last_resort_that_plays_the_files_target",
-            the_emulator_is_a_last_resort,
-        ),
-        (
-            "a_trace_has_host_and_device_times",
-            a_trace_has_host_and_device_times,
-        ),
-        ("wrong_usage_exits_with_2", wrong_usage_exits_with_2),
-        (
-            "failures_name_their_cause_and_change_no_file",
-            failures_name_their_cause,
-        ),
-        #[cfg(unix)]
-        ("links_neither_hide_an_input_nor_get_replaced", links),
-        #[cfg(unix)]
-        ("a_full_disk_leaves_every_output_as_it_was", a_full_disk),
-    ];
-    bodies
-        .iter()
-        .map(|&(name, body)| case(format!("run::{name}"), &[], body))
-        .collect()
+    let mut trials = cases!([];
+        a_trace_has_host_and_device_times,
+        saxpy_keeps_the_shape_and_the_inputs,
+        fortran_order_and_big_endian_arrive_in_c_order,
+        every_form_of_argument_arrives,
+        grids_reach_the_kernel,
+        repeats_build_on_each_other,
+        a_dry_run_checks_and_writes_nothing,
+        the_emulator_is_a_last_resort,
+        wrong_usage_exits_with_2,
+        failures_name_their_cause,
+    );
+    #[cfg(unix)]
+    trials.extend(cases!([];
+        links_neither_hide_an_input_nor_get_replaced,
+        a_full_disk_leaves_every_output_as_it_was,
+    ));
+    trials
 }
 
 const RUN: &str = "run --backend emu common.hipfb";
@@ -336,7 +313,7 @@ fn failures_name_their_cause() {
 }
 
 #[cfg(unix)]
-fn links() {
+fn links_neither_hide_an_input_nor_get_replaced() {
     let scratch = with_x_and_y();
     scratch.write("real.npy", "");
     for (target, link) in [("y.npy", "to-y.npy"), ("real.npy", "to-real.npy")] {
@@ -354,7 +331,7 @@ fn links() {
 
 /// A limit on the size of files stands in for it: the first output fits, and the second does not.
 #[cfg(unix)]
-fn a_full_disk() {
+fn a_full_disk_leaves_every_output_as_it_was() {
     let scratch = Scratch::new();
     scratch.write("first.npy", "an earlier result");
     let before = scratch.contents();

@@ -2,7 +2,7 @@
 
 use anyroc::Selector;
 use anyroc_test_support::sim::{Sim, Stack};
-use anyroc_test_support::{Need, Trial, case};
+use anyroc_test_support::{Need, Trial, cases};
 
 use crate::scratch::{ANYROC, Scratch, assert_has, exits_with, npy};
 
@@ -16,33 +16,24 @@ pub fn opencl() -> Need {
 
 pub fn trials() -> Vec<Trial> {
     let (opencl, rocm) = (opencl(), Stack::V5_2.need());
-    vec![
-        case(
-            "sources::defines_and_includes_on_opencl",
-            std::slice::from_ref(&opencl),
-            || defines_and_includes("opencl"),
-        ),
-        case(
-            "sources::defines_and_includes_on_emu",
-            std::slice::from_ref(&rocm),
-            || defines_and_includes("emu"),
-        ),
-        case(
-            "sources::an_error_shows_the_file_and_line",
-            std::slice::from_ref(&opencl),
-            an_error_shows_the_file_and_line,
-        ),
-        case(
-            "sources::hip_gets_a_device_that_runs_it",
-            &[opencl, rocm.clone()],
-            hip_gets_a_device_that_runs_it,
-        ),
-        case(
-            "sources::a_gpu_that_does_not_fit_is_passed_over",
-            &[rocm],
-            a_gpu_that_does_not_fit_is_passed_over,
-        ),
-    ]
+    let mut trials = cases!([opencl.clone()];
+        defines_and_includes_on_opencl,
+        an_error_shows_the_file_and_line,
+    );
+    trials.extend(cases!([rocm.clone()];
+        defines_and_includes_on_emu,
+        a_gpu_that_does_not_fit_is_passed_over,
+    ));
+    trials.extend(cases!([opencl, rocm]; hip_gets_a_device_that_runs_it));
+    trials
+}
+
+fn defines_and_includes_on_opencl() {
+    defines_and_includes("opencl");
+}
+
+fn defines_and_includes_on_emu() {
+    defines_and_includes("emu");
 }
 
 fn defines_and_includes(backend: &str) {

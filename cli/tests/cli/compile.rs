@@ -1,37 +1,39 @@
-//! `anyroc compile`, `disasm` and `cache`, run as a user does. These need a compiler.
+//! `anyroc compile`, `disasm` and `cache`, which need a compiler.
 
-use std::fs;
-use std::process::{Command, ExitCode};
+use std::process::Command;
 
 use anyroc_test_support::sim::Stack;
-use anyroc_test_support::{case, output_within, run};
-use tempfile::TempDir;
+use anyroc_test_support::{Trial, cases};
+
+use crate::scratch::{Scratch, assert_has, exits_with};
+
+pub fn trials() -> Vec<Trial> {
+    cases!([Stack::V5_2.need()];
+        a_bundle_is_compiled_cached_and_disassembled,
+        earlier_stages_can_be_written,
+        a_dash_is_standard_output,
+        a_failure_is_explained_and_damages_nothing,
+        the_configuration_chooses_the_compiler_and_the_cache,
+    )
+}
 
 const KERNELS: &str = "#include \"anyroc.h\"\n#include <value.h>\n\
     KERNEL void fill(GLOBAL int *x) { x[get_global_id(0)] = VALUE + sizeof(TEXT); }\n\
     KERNEL void other(GLOBAL int *x) { *x = FLAG; }\n";
 
-struct Project(TempDir);
+struct Project(Scratch);
 
 impl Project {
     fn new() -> Self {
-        let folder = tempfile::tempdir().unwrap();
-        fs::create_dir(folder.path().join("my $(headers)")).unwrap();
-        fs::write(
-            folder.path().join("my $(headers)/value.h"),
-            "#define VALUE 0x12340",
-        )
-        .unwrap();
-        fs::write(folder.path().join("k.cl"), KERNELS).unwrap();
-        Self(folder)
+        let scratch = Scratch::new();
+        scratch.write("my $(headers)/value.h", "#define VALUE 0x12340");
+        scratch.write("k.cl", KERNELS);
+        Self(scratch)
     }
 
     fn command(&self, arguments: &[&str]) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_anyroc"));
-        command
-            .args(arguments)
-            .current_dir(self.0.path())
-            .env("ANYROC_CACHE_DIR", "cache");
+        let mut command = self.0.command("");
+        command.args(arguments).env("ANYROC_CACHE_DIR", "cache");
         command
     }
 
@@ -47,22 +49,14 @@ impl Project {
         command.args(arguments);
         command
     }
-
-    fn read(&self, name: &str) -> Vec<u8> {
-        fs::read(self.0.path().join(name)).unwrap()
-    }
 }
 
 /// Checks the exit status and what the output mentions, and gives the output.
 #[track_caller]
 fn expect(status: i32, mut command: Command, parts: &[&str]) -> String {
-    let output = output_within(120, &mut command);
-    let printed = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
-    assert_eq!(output.status.code(), Some(status), "{printed}");
-    assert!(
-        parts.iter().all(|part| printed.contains(part)),
-        "expected {parts:?} in:\n{printed}"
-    );
+    let printed = exits_with(status, &mut command);
+    let printed = printed.stdout + &printed.stderr;
+    assert_has(&printed, parts);
     printed
 }
 
@@ -84,7 +78,7 @@ fn a_bundle_is_compiled_cached_and_disassembled() {
         compile(),
         &["[2/2]", "gfx900: compiled", "gfx90a:xnack-: compiled"],
     );
-    assert!(project.read("k.hipfb").starts_with(b"CCOB"));
+    assert!(project.0.read("k.hipfb").starts_with(b"CCOB"));
 
     // The loader reports every library that this process or any child of it opens.
     let mut traced = compile();
@@ -139,13 +133,22 @@ fn earlier_stages_can_be_written() {
             project.compile(&["--target", "gfx900", "--emit", emit, "-o", "out"]),
             &[],
         );
-        assert!(project.read("out").starts_with(start), "{emit}");
+        assert!(project.0.read("out").starts_with(start), "{emit}");
     }
+}
+
+fn a_dash_is_standard_output() {
+    let project = Project::new();
+    let compile = |to| project.compile(&["--target", "gfx900", "--emit", "assembly", "-o", to]);
+    expect(0, compile("k.s"), &[]);
+    let printed = exits_with(0, &mut compile("-"));
+    assert_eq!(printed.stdout.as_bytes(), project.0.read("k.s"));
+    assert!(!project.0.path("-").exists());
 }
 
 fn a_failure_is_explained_and_damages_nothing() {
     let project = Project::new();
-    fs::write(project.0.path().join("out"), "earlier").unwrap();
+    project.0.write("out", "earlier");
     let compile = |arguments: &[&str]| project.compile(&[&["-o", "out"], arguments].concat());
     expect(
         1,
@@ -167,7 +170,7 @@ fn a_failure_is_explained_and_damages_nothing() {
     expect(
         2,
         project.compile(&["--target", "gfx900", "-o", "./k.cl"]),
-        &["replace the source"],
+        &["also an input"],
     );
     expect(
         1,
@@ -175,7 +178,7 @@ fn a_failure_is_explained_and_damages_nothing() {
         &["cannot write none/out"],
     );
     assert_eq!(
-        (project.read("out"), project.read("k.cl")),
+        (project.0.read("out"), project.0.read("k.cl")),
         (b"earlier".into(), KERNELS.into())
     );
 }
@@ -184,7 +187,7 @@ fn the_configuration_chooses_the_compiler_and_the_cache() {
     let project = Project::new();
     let keys =
         "compiler.providers = ['clang']\ncompiler.clang = 'no-such-clang'\ncache.limit_mib = 7";
-    fs::write(project.0.path().join("my.toml"), keys).unwrap();
+    project.0.write("my.toml", keys);
     let compile = ["--config", "my.toml", "--target", "gfx900", "-o", "out"];
     expect(1, project.compile(&compile), &["no-such-clang"]);
     expect(
@@ -197,30 +200,4 @@ fn the_configuration_chooses_the_compiler_and_the_cache() {
         project.command(&["cache", "info", "--config", "my.toml"]),
         &["7.00 MiB"],
     );
-}
-
-fn main() -> ExitCode {
-    let needs = [Stack::V5_2.need()];
-    run(vec![
-        case(
-            "the_configuration_chooses_the_compiler_and_the_cache",
-            &needs,
-            the_configuration_chooses_the_compiler_and_the_cache,
-        ),
-        case(
-            "a_bundle_is_compiled_cached_and_disassembled",
-            &needs,
-            a_bundle_is_compiled_cached_and_disassembled,
-        ),
-        case(
-            "earlier_stages_can_be_written",
-            &needs,
-            earlier_stages_can_be_written,
-        ),
-        case(
-            "a_failure_is_explained_and_damages_nothing",
-            &needs,
-            a_failure_is_explained_and_damages_nothing,
-        ),
-    ])
 }

@@ -1,36 +1,21 @@
 //! `anyroc devices` and `anyroc selftest`.
 
 use anyroc_test_support::sim::{Sim, Stack};
-use anyroc_test_support::{Trial, case};
+use anyroc_test_support::{Trial, cases};
 use serde_json::{Value, json};
 
 use crate::scratch::{ANYROC, Printed, Scratch, assert_has, exits_with};
 use crate::sources::opencl;
 
 pub fn trials() -> Vec<Trial> {
-    vec![
-        case(
-            "devices::each_missing_backend_is_explained",
-            &[],
-            each_missing_backend_is_explained,
-        ),
-        case("devices::flags_narrow_the_list", &[], flags_narrow_the_list),
-        case(
-            "devices::hip_and_pocl_are_both_listed",
-            &[opencl(), Stack::V5_2.need()],
-            hip_and_pocl_are_both_listed,
-        ),
-        case(
-            "selftest::passes_on_the_emulator",
-            &[],
-            passes_on_the_emulator,
-        ),
-        case(
-            "selftest::reports_a_device_that_fails",
-            &[],
-            reports_a_device_that_fails,
-        ),
-    ]
+    let mut trials = cases!([];
+        each_missing_backend_is_explained,
+        flags_narrow_the_list,
+        selftest_passes_on_the_emulator,
+        selftest_reports_a_device_that_fails,
+    );
+    trials.extend(cases!([opencl(), Stack::V5_2.need()]; hip_and_pocl_are_both_listed));
+    trials
 }
 
 fn parse(printed: Printed) -> Value {
@@ -120,7 +105,7 @@ fn hip_and_pocl_are_both_listed() {
     assert_eq!(listing["default"], json!({"backend": "hip", "index": 0}));
 }
 
-fn passes_on_the_emulator() {
+fn selftest_passes_on_the_emulator() {
     let report = parse(exits_with(
         0,
         Scratch::new()
@@ -140,7 +125,7 @@ fn passes_on_the_emulator() {
     );
 }
 
-fn reports_a_device_that_fails() {
+fn selftest_reports_a_device_that_fails() {
     let scratch = Scratch::new();
     scratch.write("feeble.toml", "emu.instruction_limit = 1");
     let printed = exits_with(

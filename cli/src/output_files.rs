@@ -7,14 +7,15 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, bail, ensure};
 use tempfile::NamedTempFile;
 
-use crate::UsageError;
+use crate::usage::UsageError;
 
 /// Refuses, before any work is done, an output that is an input, is given twice or cannot be written.
 pub fn check<'a>(
-    inputs: impl Iterator<Item = &'a PathBuf>,
-    outputs: impl Iterator<Item = &'a PathBuf>,
+    inputs: impl IntoIterator<Item = &'a PathBuf>,
+    outputs: impl IntoIterator<Item = &'a PathBuf>,
 ) -> anyhow::Result<()> {
     let inputs: Vec<_> = inputs
+        .into_iter()
         .filter_map(|input| input.canonicalize().ok())
         .collect();
     let mut taken = Vec::new();
