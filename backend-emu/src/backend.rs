@@ -15,7 +15,8 @@ use crate::machine::Machine;
 use crate::space::CAPACITY;
 
 /// The emulator backend: a gfx900, or the processor that the settings name.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
 pub struct Emu;
 
 // SAFETY: see the implementations of the other traits.

@@ -16,7 +16,8 @@ use crate::sys::{self, Api, amd, nvidia};
 use crate::thread_end;
 
 /// HIP, on AMD or on NVIDIA.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
 pub struct Hip;
 
 // SAFETY: streams run in order, events complete after their stream's earlier work, and reads wait.

@@ -8,7 +8,8 @@ use crate::device::HsaDevice;
 use crate::gpu;
 
 /// The `hsa` backend: AMD GPUs through ROCr, without HIP.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
 pub struct Hsa;
 
 // SAFETY: `stream.rs` sets out how queues keep their order and what their events guarantee.

@@ -27,7 +27,8 @@ const INSTALL_A_DRIVER: &str =
     "Install your GPU's OpenCL driver (rocm-opencl-icd for AMD), or pocl-opencl-icd for the CPU.";
 
 /// The OpenCL backend. It lists GPUs first, whatever the order of the platforms.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
 pub struct OpenCl;
 
 struct Found {

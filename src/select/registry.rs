@@ -12,13 +12,13 @@ const BUILT_IN: [&str; 4] = ["hip", "hsa", "opencl", EMULATOR];
 static BACKENDS: LazyLock<Mutex<Vec<Arc<dyn Backend>>>> = LazyLock::new(|| {
     Mutex::new(vec![
         #[cfg(feature = "hip")]
-        Arc::new(anyroc_hip::Hip),
+        Arc::new(anyroc_hip::Hip::default()),
         #[cfg(feature = "hsa")]
-        Arc::new(anyroc_hsa::Hsa),
+        Arc::new(anyroc_hsa::Hsa::default()),
         #[cfg(feature = "opencl")]
-        Arc::new(anyroc_ocl::OpenCl),
+        Arc::new(anyroc_ocl::OpenCl::default()),
         #[cfg(feature = "emu")]
-        Arc::new(anyroc_emu::Emu),
+        Arc::new(anyroc_emu::Emu::default()),
     ])
 });
 

@@ -38,12 +38,16 @@ unsafe impl Backend for Outside {
     }
 
     fn devices(&self, settings: &Settings) -> Result<Vec<DeviceInfo>> {
-        Ok(Emu.devices(settings)?.into_iter().map(describe).collect())
+        Ok(Emu::default()
+            .devices(settings)?
+            .into_iter()
+            .map(describe)
+            .collect())
     }
 
     unsafe fn open(&self, index: usize, settings: &Settings) -> Result<Box<dyn Device>> {
         // SAFETY: the caller's terms, and everything is forwarded.
-        let inner = unsafe { Emu.open(index, settings)? };
+        let inner = unsafe { Emu::default().open(index, settings)? };
         Ok(Box::new(OutsideDevice {
             info: describe(inner.info().clone()),
             inner,

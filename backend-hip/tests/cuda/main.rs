@@ -60,7 +60,7 @@ impl Stub {
 
     fn try_open(&self, index: usize) -> anyroc_core::Result<Box<dyn Device>> {
         // SAFETY: the driver is a stub, which runs nothing and frees nothing.
-        unsafe { Hip.open(index, &self.settings) }
+        unsafe { Hip::default().open(index, &self.settings) }
     }
 
     fn variable(&self, name: &str) -> *mut c_int {
@@ -121,7 +121,7 @@ fn add<'a>(kernel: &'a dyn Kernel, block: &'a [u8]) -> Launch<'a> {
 }
 
 fn listing_devices_makes_no_context(stub: Stub) {
-    let devices = Hip.devices(&stub.settings).unwrap();
+    let devices = Hip::default().devices(&stub.settings).unwrap();
     assert_eq!((devices.len(), stub.count("stub_contexts")), (2, 0));
     let info = &devices[1];
     assert_eq!(
