@@ -7,6 +7,7 @@ mod run;
 mod scratch;
 mod shell;
 mod sources;
+mod troubleshooting;
 
 use std::process::ExitCode;
 
@@ -18,6 +19,7 @@ fn main() -> ExitCode {
         run::trials(),
         shell::trials(),
         sources::trials(),
+        troubleshooting::trials(),
     ];
     anyroc_test_support::run(modules.into_iter().flatten().collect())
 }
