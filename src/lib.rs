@@ -32,10 +32,12 @@ mod config;
 mod device;
 mod launch;
 mod library;
+mod locks;
 mod memory;
 mod order;
 mod program;
 mod queue;
+mod refusal;
 mod select;
 
 pub use anyroc_compiler::Source;
@@ -46,14 +48,14 @@ pub use anyroc_core::{
 pub use batch::{Batch, Commands, Step};
 pub use bytemuck::{self, Pod};
 pub use config::{Config, DeviceChoice};
-pub use device::Device;
+pub use device::{Device, PoolStats};
 pub use half::{bf16, f16};
 pub use launch::{
     AddressOf, ArgList, Argument, Arguments, ByValue, Extent, Grid, GroupMemory, Null, PackedArgs,
     Reaching,
 };
-pub use library::{Invocation, Library, Timing};
-pub use memory::{AnyBuffer, Buffer, Pinned, PoolStats};
+pub use library::{Invocation, Library, PassedOver, Timing};
+pub use memory::{AnyBuffer, Buffer, Pinned};
 pub use program::{Code, Kernel, Program};
 pub use queue::{Event, Queue, Rows, Transfer, TransferError};
 pub use select::{BackendReport, Selector, backend_names, register_backend};
@@ -70,28 +72,6 @@ pub mod backend {
 /// GPU that probing finds, or else a CPU. [`Selector`] offers more say.
 pub fn open() -> Result<Device> {
     Selector::new().open()
-}
-
-/// No lock here guards anything that a panic can leave half changed.
-#[inline]
-fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
-    mutex
-        .lock()
-        .unwrap_or_else(std::sync::PoisonError::into_inner)
-}
-
-/// As [`lock`], but `None` if that would wait.
-fn try_lock<T>(mutex: &std::sync::Mutex<T>) -> Option<std::sync::MutexGuard<'_, T>> {
-    match mutex.try_lock() {
-        Ok(guard) => Some(guard),
-        Err(std::sync::TryLockError::Poisoned(poisoned)) => Some(poisoned.into_inner()),
-        Err(std::sync::TryLockError::WouldBlock) => None,
-    }
-}
-
-#[cold]
-fn invalid_argument(message: impl Into<String>) -> Error {
-    Error::new(ErrorKind::InvalidArgument, message)
 }
 
 #[cfg(doctest)]

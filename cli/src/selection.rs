@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::io::{self, Write};
 use std::path::PathBuf;
 
-use anyroc::{Config, Device, ErrorKind, Selector};
+use anyroc::{Config, Device, Selector};
 
 #[derive(Clone, clap::Args)]
 #[command(next_help_heading = "Device selection")]
@@ -73,20 +73,19 @@ impl SelectionArgs {
     }
 }
 
-/// Opens a device, or the emulator if nothing else fits, which it then says on standard error.
-pub fn open_or_emulate(selector: &Selector) -> anyroc::Result<Device> {
-    selector.open().or_else(|error| match error.kind() {
-        ErrorKind::NoDevice | ErrorKind::NoPermission => emulate(selector).ok_or(error),
-        _ => Err(error),
+/// Tries `load` on each device, and last on the emulator, which it then says on standard error.
+pub fn open_or_emulate<T>(
+    selector: Selector,
+    load: impl Fn(&Device) -> anyroc::Result<T>,
+) -> anyroc::Result<T> {
+    selector.allow_emulator(true).open_for(|device| {
+        let loaded = load(device)?;
+        if device.is_last_resort() {
+            let _ = writeln!(
+                io::stderr(),
+                "note: no device here can run this, so it runs on the emulator; `anyroc devices` says why"
+            );
+        }
+        Ok(loaded)
     })
-}
-
-/// The emulator, unless the selection rules it out. For when no other device fits.
-pub fn emulate(selector: &Selector) -> Option<Device> {
-    let device = selector.clone().allow_emulator(true).open().ok()?;
-    let _ = writeln!(
-        io::stderr(),
-        "note: no device here can run this, so it runs on the emulator; `anyroc devices` says why"
-    );
-    Some(device)
 }

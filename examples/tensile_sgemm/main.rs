@@ -57,7 +57,7 @@ fn run(folder: &OsStr, sizes: Sizes) -> Result<(), Box<dyn Error>> {
         .require(Feature::CodeObjects)
         .allow_emulator(true)
         .open()?;
-    if device.backend() == "emu" {
+    if device.is_last_resort() {
         eprintln!("note: running on the emulator, not on a GPU");
     }
     let library = Library::new("rocblas", &device.queue()?)?;

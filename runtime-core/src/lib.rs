@@ -9,7 +9,9 @@
 //! - **A queue has one user at a time**, so its methods take `&mut self` and need no lock.
 //! - **A backend only meets its own objects**, from the same device, and gets them back to their
 //!   concrete type with [`downcast`].
-//! - **Traits grow by methods with defaults**, and plain types are `#[non_exhaustive]`.
+//! - **Traits grow by methods with defaults**, and plain types are `#[non_exhaustive]`. Where a
+//!   backend could not safely ignore a new field, as in a [`Region`] or a [`Command::Copy`], there
+//!   will be a new method or variant instead.
 
 #[doc(hidden)]
 pub mod amdgpu;

@@ -1,18 +1,38 @@
 //! One interface to launching and recording.
 
-use crate::{Arguments, Batch, Buffer, Grid, Kernel, Pod, Queue, Result};
+use anyroc_core::Result;
+use bytemuck::Pod;
+
+use super::handle::Batch;
+use crate::device::Device;
+use crate::launch::{Arguments, Grid};
+use crate::memory::Buffer;
+use crate::program::Kernel;
+use crate::queue::Queue;
 
 /// Where work can go: to a `&`[`Queue`], which starts it, or a `&mut `[`Batch`], which records it.
+/// To use one several times, pass it on by `&mut`.
 ///
-/// ```no_run
-/// # use anyroc::{Buffer, Commands, Grid, Kernel, Result};
-/// fn relax(mut to: impl Commands, kernel: &Kernel, field: &Buffer<f32>) -> Result<()> {
-///     to.fill(field, 0.0)?;
-///     // SAFETY: each work-item touches its own element.
-///     unsafe { to.launch(kernel, Grid::exact(field.len()), (field,)) }
+/// ```
+/// use anyroc::{Buffer, Commands, Result};
+///
+/// fn reset(mut to: impl Commands, old: &Buffer<f32>, new: &Buffer<f32>) -> Result<()> {
+///     to.copy(old, new)?;
+///     to.fill(new, 0.0)
 /// }
+///
+/// # let device = anyroc::Selector::new().backend("emu").open()?;
+/// let (queue, mut batch) = (device.queue()?, device.batch());
+/// let (old, new) = (queue.zeros(2)?, queue.upload(&[1.0, 2.0])?);
+/// reset(&mut batch, &old, &new)?; // for later
+/// reset(&queue, &old, &new)?; // now
+/// assert_eq!(queue.download(&old)?, [1.0, 2.0]);
+/// # Ok::<(), anyroc::Error>(())
 /// ```
 pub trait Commands: sealed::Sealed {
+    /// The device that does the work.
+    fn device(&self) -> &Device;
+
     /// As [`Queue::launch`].
     ///
     /// # Safety
@@ -28,13 +48,18 @@ pub trait Commands: sealed::Sealed {
 
 mod sealed {
     pub trait Sealed {}
-    impl Sealed for &crate::Queue {}
-    impl Sealed for &mut crate::Batch {}
+    impl Sealed for &super::Queue {}
+    impl Sealed for super::Batch {}
+    impl<C: Sealed> Sealed for &mut C {}
 }
 
 macro_rules! forward {
-    ($reference:ty => $owner:ty) => {
-        impl Commands for $reference {
+    (<$($generic:ident)?> $target:ty => $owner:ty) => {
+        impl$(<$generic: Commands>)? Commands for $target {
+            fn device(&self) -> &Device {
+                <$owner>::device(self)
+            }
+
             #[inline]
             #[allow(unused_unsafe, reason = "recording is safe")]
             unsafe fn launch(
@@ -57,5 +82,6 @@ macro_rules! forward {
         }
     };
 }
-forward!(&Queue => Queue);
-forward!(&mut Batch => Batch);
+forward!(<> &Queue => Queue);
+forward!(<> Batch => Batch);
+forward!(<C> &mut C => C);

@@ -2,8 +2,9 @@
 
 use std::fmt;
 
-use super::variable;
-use crate::{DeviceInfo, DeviceKind, Error, ErrorKind, Result};
+use anyroc_core::{DeviceInfo, DeviceKind, Error, ErrorKind, Result};
+
+use super::environment::variable;
 
 /// Where launchers put a process's rank on its node: torchrun, Open MPI, MPICH and its relatives,
 /// Slurm. The innermost launcher comes first, since the others can start it.
@@ -82,6 +83,12 @@ impl From<&str> for DeviceChoice {
                 .parse()
                 .map_or_else(|_| Self::Name(text.to_owned()), Self::Index),
         }
+    }
+}
+
+impl From<String> for DeviceChoice {
+    fn from(text: String) -> Self {
+        text.as_str().into()
     }
 }
 

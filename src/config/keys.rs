@@ -3,9 +3,10 @@
 use std::num::NonZero;
 use std::path::PathBuf;
 
+use anyroc_core::Result;
 use serde::Deserialize;
 
-use super::DeviceChoice;
+use super::choice::DeviceChoice;
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(deny_unknown_fields, default)]
@@ -24,6 +25,40 @@ pub(crate) struct Keys {
     pub pool: PoolKeys,
     pub transfer: TransferKeys,
     pub library: LibraryKeys,
+}
+
+impl Keys {
+    pub fn or(self, defaults: Self) -> Self {
+        Self {
+            backend: self.backend.or(defaults.backend),
+            device: self.device.or(defaults.device),
+            allow_emulator: self.allow_emulator.or(defaults.allow_emulator),
+            rocm_path: self.rocm_path.or(defaults.rocm_path),
+            stack_size: self.stack_size.or(defaults.stack_size),
+            hip: self.hip.or(defaults.hip),
+            hsa: self.hsa.or(defaults.hsa),
+            emu: self.emu.or(defaults.emu),
+            compiler: self.compiler.or(defaults.compiler),
+            cache: self.cache.or(defaults.cache),
+            pool: self.pool.or(defaults.pool),
+            transfer: self.transfer.or(defaults.transfer),
+            library: self.library.or(defaults.library),
+        }
+    }
+
+    /// Every path that is set, with its key.
+    pub fn paths(&mut self) -> impl Iterator<Item = (&'static str, &mut PathBuf)> {
+        let all = [
+            ("rocm_path", &mut self.rocm_path),
+            ("hip.library", &mut self.hip.library),
+            ("hsa.library", &mut self.hsa.library),
+            ("compiler.clang", &mut self.compiler.clang),
+            ("compiler.nvrtc", &mut self.compiler.nvrtc),
+            ("cache.dir", &mut self.cache.dir),
+        ];
+        all.into_iter()
+            .filter_map(|(key, path)| Some((key, path.as_mut()?)))
+    }
 }
 
 #[derive(Clone, Debug, Deserialize)]
@@ -66,6 +101,12 @@ macro_rules! tables {
         #[serde(deny_unknown_fields, default, expecting = "a table")]
         pub(crate) struct $table {
             $(pub $key: Option<$type>,)*
+        }
+
+        impl $table {
+            fn or(self, defaults: Self) -> Self {
+                Self { $($key: self.$key.or(defaults.$key),)* }
+            }
         }
     )*};
 }

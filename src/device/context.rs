@@ -5,12 +5,13 @@ use std::ops::Deref;
 use std::sync::Mutex;
 
 use anyroc_compiler::Compiler;
+use anyroc_core::{self as backend, DeviceInfo};
 
+use super::pool::{Block, Pool};
+use super::staging::Staging;
 use crate::config::LibraryKeys;
-use crate::memory::{Block, Pool};
+use crate::locks::lock;
 use crate::order::{Lanes, Retired};
-use crate::queue::Staging;
-use crate::{DeviceInfo, backend, lock};
 
 /// Something dropped by its last handle.
 pub(crate) enum Leftover {
@@ -31,6 +32,7 @@ pub(crate) struct Context {
     pub info: DeviceInfo,
     pub backend_name: String,
     pub index: usize,
+    pub is_last_resort: bool,
 }
 
 impl Context {

@@ -4,9 +4,9 @@ use std::fmt;
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::{Argument, Arguments, Given};
-use crate::AnyBuffer;
-use crate::memory::View;
+use super::args::{Argument, Arguments, Given, Sealed};
+use super::reading::Reading;
+use crate::memory::{AnyBuffer, View};
 
 /// A list of arguments built at run time. It keeps its buffers alive.
 ///
@@ -24,7 +24,7 @@ pub struct ArgList {
 
 #[derive(Clone)]
 enum Item {
-    Value(Range<usize>),
+    Value(Range<usize>, Reading),
     Buffer(Arc<View>),
     Address(Arc<View>),
     Null,
@@ -40,7 +40,12 @@ impl ArgList {
     /// Adds an argument.
     pub fn push(&mut self, argument: impl Argument) -> &mut Self {
         let item = match argument.given() {
-            Given::Value(bytes) | Given::Packed(bytes) => return self.push_bytes(bytes),
+            Given::Value(bytes, reading) => {
+                let start = self.bytes.len();
+                self.bytes.extend_from_slice(bytes);
+                Item::Value(start..self.bytes.len(), reading)
+            }
+            Given::Packed(bytes) => return self.push_bytes(bytes),
             Given::Buffer(view) | Given::Reached(view) => Item::Buffer(view.clone()),
             Given::Address(view) => Item::Address(view.clone()),
             Given::Null => Item::Null,
@@ -50,12 +55,9 @@ impl ArgList {
         self
     }
 
-    /// Adds one argument by value, as its bytes.
+    /// Adds one argument by value, as its bytes. Only their number is checked.
     pub fn push_bytes(&mut self, bytes: &[u8]) -> &mut Self {
-        let start = self.bytes.len();
-        self.bytes.extend_from_slice(bytes);
-        self.items.push(Item::Value(start..self.bytes.len()));
-        self
+        self.push(Given::Value(bytes, Reading::Bytes))
     }
 
     pub(crate) fn replace(&mut self, index: usize, argument: impl Argument) {
@@ -86,12 +88,14 @@ impl ArgList {
     }
 }
 
+impl Sealed for ArgList {}
+
 impl Arguments for ArgList {
     #[inline]
     fn each<'a>(&'a self, mut visit: impl FnMut(Given<'a>)) {
         for item in &self.items {
             visit(match item {
-                Item::Value(range) => Given::Value(&self.bytes[range.clone()]),
+                Item::Value(range, reading) => Given::Value(&self.bytes[range.clone()], *reading),
                 Item::Buffer(view) => Given::Buffer(view),
                 Item::Address(view) => Given::Address(view),
                 Item::Null => Given::Null,

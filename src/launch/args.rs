@@ -1,17 +1,20 @@
 //! What can be passed to a kernel.
 //!
-//! The traits are sealed by [`Given`], which cannot be named outside this crate.
+//! The traits are sealed by [`Given`] and [`Sealed`], which cannot be named outside this crate.
 
 use std::sync::Arc;
 
-use crate::memory::View;
+use bytemuck::Pod;
+use half::{bf16, f16};
+
+use super::reading::Reading;
+use crate::memory::{AnyBuffer, Buffer, View};
 use crate::order::{LastUse, Uses};
-use crate::{AnyBuffer, Buffer, Pod, bf16, f16};
 
 /// One thing that a launch was given.
 #[derive(Clone, Copy)]
 pub enum Given<'a> {
-    Value(&'a [u8]),
+    Value(&'a [u8], Reading),
     Buffer(&'a Arc<View>),
     Address(&'a Arc<View>),
     Null,
@@ -33,16 +36,25 @@ impl<'a> Given<'a> {
 }
 
 /// One argument of a kernel: a number (`f16` and `bf16` too), a `bool`, an array of numbers for a
-/// vector, a [`Buffer`], [`ByValue`], [`Null`], [`GroupMemory`] or [`AddressOf`], or a reference to one.
+/// vector, a [`Buffer`] or an `Option<&Buffer>`, [`ByValue`], [`Null`], [`GroupMemory`] or [`AddressOf`], or a reference to one.
 #[diagnostic::on_unimplemented(
-    note = "wrap a struct in `anyroc::ByValue`, and upload a slice or `Vec` first"
+    note = "wrap a struct in `anyroc::ByValue`, and upload a slice or `Vec` first",
+    note = "a type parameter needs the bound `anyroc::Argument`"
 )]
 pub trait Argument {
     #[doc(hidden)]
     fn given(&self) -> Given<'_>;
 }
 
-/// A struct, or any other plain data, passed by value.
+impl Argument for Given<'_> {
+    #[inline]
+    fn given(&self) -> Given<'_> {
+        *self
+    }
+}
+
+/// A struct, or any other plain data, passed by value. Only its size is checked, so it also passes
+/// the bits of an integer as a float.
 #[derive(Clone, Copy, Debug)]
 pub struct ByValue<T>(pub T);
 
@@ -55,39 +67,41 @@ pub struct Null;
 pub struct GroupMemory(pub usize);
 
 /// A buffer's address, for a parameter that is declared as an 8-byte value and used as a pointer.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 pub struct AddressOf<'a>(pub &'a dyn AnyBuffer);
 
 macro_rules! numbers {
-    ($($number:ty)*) => {$(
+    ($reading:ident: $($number:ty)*) => {$(
         impl Argument for $number {
             #[inline]
             fn given(&self) -> Given<'_> {
-                Given::Value(bytemuck::bytes_of(self))
+                Given::Value(bytemuck::bytes_of(self), Reading::$reading)
             }
         }
 
         impl<const N: usize> Argument for [$number; N] {
             #[inline]
             fn given(&self) -> Given<'_> {
-                Given::Value(bytemuck::cast_slice(self))
+                Given::Value(bytemuck::cast_slice(self), Reading::$reading)
             }
         }
     )*};
 }
-numbers!(i8 i16 i32 i64 isize u8 u16 u32 u64 usize f16 bf16 f32 f64);
+numbers!(Bytes: i8 i16 u8 u16 f16 bf16);
+numbers!(Integer: i32 i64 isize u32 u64 usize);
+numbers!(Float: f32 f64);
 
 impl Argument for bool {
     #[inline]
     fn given(&self) -> Given<'_> {
-        Given::Value(bytemuck::bytes_of(self))
+        Given::Value(bytemuck::bytes_of(self), Reading::Bytes)
     }
 }
 
 impl<T: Pod> Argument for ByValue<T> {
     #[inline]
     fn given(&self) -> Given<'_> {
-        Given::Value(bytemuck::bytes_of(&self.0))
+        Given::Value(bytemuck::bytes_of(&self.0), Reading::Bytes)
     }
 }
 
@@ -95,6 +109,13 @@ impl<T> Argument for Buffer<T> {
     #[inline]
     fn given(&self) -> Given<'_> {
         Given::Buffer(&self.view)
+    }
+}
+
+impl<T> Argument for Option<&Buffer<T>> {
+    #[inline]
+    fn given(&self) -> Given<'_> {
+        self.map_or(Given::Null, |buffer| Given::Buffer(&buffer.view))
     }
 }
 
@@ -119,29 +140,29 @@ impl Argument for GroupMemory {
     }
 }
 
-impl<A: Argument + ?Sized> Argument for &A {
-    #[inline]
-    fn given(&self) -> Given<'_> {
-        (**self).given()
-    }
-}
+/// An outside `each` could leave its bound out, and so need not name [`Given`].
+pub trait Sealed {}
 
 /// All the arguments of a launch: a tuple of up to 24 [`Argument`]s, an [`ArgList`](crate::ArgList),
 /// [`PackedArgs`], any of those inside [`Reaching`], or a reference to one.
 #[diagnostic::on_unimplemented(note = "a single argument is written as a tuple too: `(&buffer,)`")]
-pub trait Arguments {
+pub trait Arguments: Sealed {
     #[doc(hidden)]
     fn each<'a>(&'a self, visit: impl FnMut(Given<'a>));
 }
 
 macro_rules! tuples {
     () => {
+        impl Sealed for () {}
+
         impl Arguments for () {
             #[inline]
             fn each<'a>(&'a self, _: impl FnMut(Given<'a>)) {}
         }
     };
     ($first:ident $($rest:ident)*) => {
+        impl<$first, $($rest),*> Sealed for ($first, $($rest,)*) {}
+
         #[allow(non_snake_case)]
         impl<$first: Argument, $($rest: Argument),*> Arguments for ($first, $($rest,)*) {
             #[inline(always)]
@@ -156,12 +177,29 @@ macro_rules! tuples {
 }
 tuples!(A B C D E F G H I J K L M N O P Q R S T U V W X);
 
-impl<A: Arguments> Arguments for &A {
-    #[inline(always)]
-    fn each<'a>(&'a self, visit: impl FnMut(Given<'a>)) {
-        (**self).each(visit);
-    }
+impl Sealed for PackedArgs<'_> {}
+impl<A> Sealed for Reaching<'_, A> {}
+
+macro_rules! references {
+    ($($reference:ty),*) => {$(
+        impl<A: Argument + ?Sized> Argument for $reference {
+            #[inline]
+            fn given(&self) -> Given<'_> {
+                (**self).given()
+            }
+        }
+
+        impl<A> Sealed for $reference {}
+
+        impl<A: Arguments> Arguments for $reference {
+            #[inline(always)]
+            fn each<'a>(&'a self, visit: impl FnMut(Given<'a>)) {
+                (**self).each(visit);
+            }
+        }
+    )*};
 }
+references!(&A, &mut A);
 
 /// All the arguments as one block, each at the offset that the kernel's metadata gives. Name the
 /// buffers whose addresses it holds with [`Reaching`].
@@ -177,7 +215,7 @@ impl Arguments for PackedArgs<'_> {
 
 /// Arguments, and further buffers that the kernel reaches through addresses in structs, tables or
 /// a packed block. The launch orders them and keeps them alive as it does its arguments.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 pub struct Reaching<'a, A>(pub A, pub &'a [&'a dyn AnyBuffer]);
 
 impl<A: Arguments> Arguments for Reaching<'_, A> {
@@ -188,6 +226,13 @@ impl<A: Arguments> Arguments for Reaching<'_, A> {
             .iter()
             .for_each(|buffer| visit(Given::Reached(buffer.view())));
     }
+}
+
+/// The buffers among `args`, to be kept alive.
+pub(crate) fn buffers_of(args: &impl Arguments) -> Vec<Arc<View>> {
+    let mut buffers = Vec::new();
+    args.each(|given| buffers.extend(given.view().cloned()));
+    buffers
 }
 
 /// The buffers among some arguments.

@@ -1,9 +1,11 @@
 //! The shape of a launch, and its check against a kernel's and a device's limits.
 
-use crate::{DeviceInfo, KernelProperties};
+use anyroc_core::{DeviceInfo, KernelProperties, Result};
 
 /// A group size that suits every GPU, for grids that leave the choice to us.
 const PREFERRED_GROUP: u64 = 256;
+/// What a negative length becomes. No device takes it.
+const NEGATIVE: u64 = i64::MIN as u64;
 const AXES: [char; 3] = ['x', 'y', 'z'];
 
 /// A size in one to three dimensions: an integer, or an array of one to three.
@@ -31,8 +33,7 @@ macro_rules! extents {
             #[inline]
             fn sides(self) -> Sides {
                 const { assert!(RANK >= 1 && RANK <= 3, "a grid has one to three dimensions") };
-                // A negative length becomes one that no device takes.
-                let length = |axis| self.get(axis).map_or(1, |&n| u64::try_from(n).unwrap_or(u64::MAX));
+                let length = |axis| self.get(axis).map_or(1, |&n| u64::try_from(n).unwrap_or(NEGATIVE));
                 Sides { lengths: std::array::from_fn(length), rank: RANK as u8 }
             }
         }
@@ -48,7 +49,7 @@ extents!(i32, u32, u64, usize);
 ///
 /// assert_eq!(Grid::cover([1000, 30], [16, 16]), Grid::groups([63, 2], [16, 16]));
 /// ```
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[must_use]
 pub struct Grid {
     /// Groups, or work-items if there is no group size.
@@ -88,12 +89,16 @@ impl Grid {
             group_size.sides().lengths,
         );
         Self {
-            counts: std::array::from_fn(|axis| grid.counts[axis].div_ceil(size[axis].max(1))),
+            counts: std::array::from_fn(|axis| match grid.counts[axis] {
+                NEGATIVE => NEGATIVE,
+                count => count.div_ceil(size[axis].max(1)),
+            }),
             ..grid
         }
     }
 
-    /// Exactly `work_items`, in groups of a size that divides them and suits the kernel.
+    /// Exactly `work_items`, in groups of a size that divides them and suits the kernel. A count
+    /// with no good divisor, such as a prime, gets small groups and runs slowly: prefer [`cover`](Self::cover).
     #[inline]
     pub fn exact(work_items: impl Extent) -> Self {
         let Sides { lengths, rank } = work_items.sides();
@@ -165,6 +170,9 @@ impl Grid {
         kernel: &KernelProperties,
         device: &DeviceInfo,
     ) -> Result<([u64; 3], [u64; 3]), String> {
+        if self.counts.contains(&NEGATIVE) {
+            return Err(negative());
+        }
         let mut room = PREFERRED_GROUP.min(kernel.max_group_size.min(device.max_group_size).into());
         let size: [u64; 3] = match kernel.required_group_size {
             Some(required) => required.map(|length| u64::from(length).max(1)),
@@ -195,10 +203,24 @@ fn show([x, y, z]: [impl std::fmt::Display; 3]) -> String {
 }
 
 #[cold]
+fn negative() -> String {
+    "a size of the grid is negative".into()
+}
+
+#[cold]
 fn group_too_large(size: [u64; 3], largest: u32, device: &DeviceInfo) -> String {
+    if size.contains(&NEGATIVE) {
+        return negative();
+    }
+    let work_items = size.into_iter().fold(1, u64::saturating_mul);
+    let cure = if (u64::from(largest) + 1..=device.max_group_size.into()).contains(&work_items) {
+        "; the limit is the kernel's, which MAX_GROUP_SIZE(n) or __launch_bounds__(n) sets"
+    } else {
+        ""
+    };
     let (sides, size) = (show(device.max_group_dims), show(size));
     format!(
-        "expected a group of 1 to {largest} work-items, within {sides}, but the launch has a group of {size}"
+        "expected a group of 1 to {largest} work-items, within {sides}, but the launch has a group of {size}{cure}"
     )
 }
 
@@ -213,6 +235,9 @@ fn not_the_required_group(required: [u32; 3], size: [u64; 3]) -> String {
 
 #[cold]
 fn grid_too_large(axis: usize, groups: u64, size: u64, device: &DeviceInfo) -> String {
+    if groups == NEGATIVE {
+        return negative();
+    }
     format!(
         "the grid is too large in {}: the limits are {} work-items and {} groups, but the launch has {groups} groups of {size}",
         AXES[axis],
@@ -252,14 +277,15 @@ mod tests {
 
     #[test]
     fn negative_and_zero_sizes_are_refused() {
-        for grid in [
-            Grid::cover(-1, 64),
-            Grid::cover(64, -1),
-            Grid::cover(64, 0),
-            Grid::exact(-5),
-            Grid::groups(1, 513),
+        for (grid, reason) in [
+            (Grid::cover(-1, 64), "negative"),
+            (Grid::cover(64, -1), "negative"),
+            (Grid::exact(-5), "negative"),
+            (Grid::cover(64, 0), "a group of 0x1x1"),
+            (Grid::groups(1, 513), "MAX_GROUP_SIZE"),
         ] {
-            assert!(check(grid, None).is_err(), "{grid:?}");
+            let refusal = check(grid, None).unwrap_err();
+            assert!(refusal.contains(reason), "{grid:?}: {refusal}");
         }
     }
 

@@ -5,12 +5,14 @@ mod args;
 mod grid;
 mod pack;
 mod plain;
+mod reading;
 mod signature;
 
 pub use arg_list::ArgList;
 pub use args::{AddressOf, Argument, Arguments, ByValue, GroupMemory, Null, PackedArgs, Reaching};
-pub(crate) use args::{Given, UsesOf};
+pub(crate) use args::{Given, Sealed, UsesOf, buffers_of};
 pub use grid::{Extent, Grid};
 pub(crate) use pack::Packed;
 pub(crate) use plain::PlainBlock;
+pub(crate) use reading::Reading;
 pub(crate) use signature::Signature;

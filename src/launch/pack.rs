@@ -1,10 +1,11 @@
 //! Checks a launch against its kernel, and lays the arguments out as the metadata says.
 
-use super::grid::Shape;
-use super::signature::LARGEST_BLOCK;
-use super::{Arguments, Given, Grid, Signature};
-use crate::backend::{Launch, Slot, SlotKind};
-use crate::{Device, Param, ParamKind, Result};
+use anyroc_core::{Launch, Param, ParamKind, Result, Slot, SlotKind};
+
+use super::args::{Arguments, Given};
+use super::grid::{Grid, Shape};
+use super::signature::{LARGEST_BLOCK, Signature};
+use crate::device::Device;
 
 /// Where the metadata does not say how an area of group memory is aligned.
 const GROUP_MEMORY_ALIGN: u64 = 16;
@@ -27,6 +28,24 @@ impl Packed {
             slots: Vec::with_capacity(256),
             ..Self::default()
         }
+    }
+
+    /// Checks a launch of a kernel of `device` that will start later.
+    pub fn of(
+        kernel: &Signature,
+        device: &Device,
+        grid: &Grid,
+        args: &impl Arguments,
+    ) -> Result<Self> {
+        let mut packed = Self {
+            slots: Vec::with_capacity(kernel.properties.params.len()),
+            ..Self::default()
+        };
+        packed.fill(kernel, device, grid, args)?;
+        if let Some(launch) = packed.launch(kernel) {
+            kernel.backend.check(&launch)?;
+        }
+        Ok(packed)
     }
 
     /// Checks a launch of a kernel of `device`, and becomes that launch.
@@ -59,11 +78,8 @@ impl Packed {
             }
         });
         // A missing argument shifts the rest, so the count is the more useful complaint.
-        let expected = kernel.properties.params.len();
-        if count != expected {
-            return Err(kernel.refuse(format_args!(
-                "expected {expected} arguments, but got {count}"
-            )));
+        if count != kernel.properties.params.len() {
+            return Err(kernel.refuse_count(count));
         }
         refusal.map_or_else(|| self.check_group_memory(kernel, device), Err)
     }
@@ -96,8 +112,9 @@ impl Packed {
             view.check_device(device).map_err(in_context)?;
         }
         let placed = match (given, param.kind) {
-            (Given::Value(bytes), Value | Untyped) => {
-                self.place(kernel, param, bytes, SlotKind::Value)
+            (Given::Value(bytes, reading), Value | Untyped) => {
+                !reading.clashes_with(kernel.readings[index])
+                    && self.place(kernel, param, bytes, SlotKind::Value)
             }
             (Given::Buffer(view), Buffer | Untyped) | (Given::Address(view), Buffer) => self.place(
                 kernel,

@@ -2,9 +2,11 @@
 //!
 //! It refuses nothing. Whatever it does not take goes the general way, which words the error.
 
-use super::{Arguments, Given};
-use crate::backend::{Slot, SlotKind};
-use crate::{Device, Param, ParamKind};
+use anyroc_core::{Param, ParamKind, Slot, SlotKind};
+
+use super::args::{Arguments, Given};
+use super::reading::Reading;
+use crate::device::Device;
 
 /// Room on the stack for a launch's arguments.
 pub(crate) type PlainBlock = [u8; 256];
@@ -12,6 +14,8 @@ pub(crate) type PlainBlock = [u8; 256];
 /// Where a kernel's arguments go, worked out once.
 pub(crate) struct PlainLayout {
     pub slots: Box<[Slot]>,
+    /// One for each slot.
+    readings: Box<[Reading]>,
     pub len: usize,
     /// The metadata gives no kinds, so a buffer can stand for any 8 bytes.
     is_untyped: bool,
@@ -38,6 +42,7 @@ impl PlainLayout {
         let slots = params.iter().map(slot).collect::<Option<_>>()?;
         (len as usize <= size_of::<PlainBlock>()).then_some(Self {
             slots,
+            readings: params.iter().map(Reading::of).collect(),
             len: len as usize,
             is_untyped,
         })
@@ -46,12 +51,17 @@ impl PlainLayout {
     /// Writes `args` into the zeroed `block`, and says whether they suit the kernel and `device`.
     #[inline(always)]
     pub fn pack(&self, block: &mut PlainBlock, device: &Device, args: &impl Arguments) -> bool {
-        let (mut slots, mut suits) = (self.slots.iter(), true);
+        let (mut slots, mut suits) = (self.slots.iter().zip(&self.readings), true);
         args.each(
             #[inline(always)]
             |given| {
                 suits &= match given {
-                    Given::Value(bytes) => self.put(block, slots.next(), bytes, SlotKind::Value),
+                    Given::Value(bytes, reading) => {
+                        let slot = slots
+                            .next()
+                            .filter(|(_, expected)| !reading.clashes_with(**expected));
+                        self.put(block, slot, bytes, SlotKind::Value)
+                    }
                     Given::Buffer(view) if view.device() == device => match view.known_argument() {
                         Some(handle) => {
                             self.put(block, slots.next(), &handle.to_le_bytes(), SlotKind::Memory)
@@ -71,11 +81,11 @@ impl PlainLayout {
     fn put(
         &self,
         block: &mut PlainBlock,
-        slot: Option<&Slot>,
+        slot: Option<(&Slot, &Reading)>,
         bytes: &[u8],
         kind: SlotKind,
     ) -> bool {
-        let Some(slot) = slot else { return false };
+        let Some((slot, _)) = slot else { return false };
         let fits = slot.size as usize == bytes.len() && (slot.kind == kind || self.is_untyped);
         if fits {
             let place = &mut block[slot.offset as usize..];

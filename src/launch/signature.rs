@@ -1,10 +1,14 @@
 //! What a kernel takes, and the words for a launch that does not suit it.
 
-use super::grid::Shape;
-use super::plain::PlainLayout;
-use super::{Arguments, Given, Grid, PlainBlock};
-use crate::backend::{self, Launch, Slot};
-use crate::{Device, Error, ErrorKind, KernelProperties, Param, ParamKind, Result};
+use anyroc_core::{
+    self as backend, Error, ErrorKind, KernelProperties, Launch, Param, ParamKind, Result, Slot,
+};
+
+use super::args::{Arguments, Given};
+use super::grid::{Grid, Shape};
+use super::plain::{PlainBlock, PlainLayout};
+use super::reading::Reading;
+use crate::device::Device;
 
 /// The most bytes of arguments that a kernel may take.
 pub(super) const LARGEST_BLOCK: usize = 64 << 10;
@@ -15,6 +19,8 @@ pub(crate) struct Signature {
     pub properties: KernelProperties,
     /// The length of the argument block, if the metadata gives every offset and size.
     pub(super) block_len: Option<usize>,
+    /// One for each parameter.
+    pub(super) readings: Box<[Reading]>,
     plain: Option<PlainLayout>,
     pub backend: Box<dyn backend::Kernel>,
 }
@@ -35,6 +41,7 @@ impl Signature {
         }
         Ok(Self {
             name: name.to_owned(),
+            readings: properties.params.iter().map(Reading::of).collect(),
             plain: PlainLayout::of(&properties.params),
             properties,
             block_len,
@@ -96,24 +103,37 @@ impl Signature {
     }
 
     #[cold]
+    pub(super) fn refuse_count(&self, found: usize) -> Error {
+        let params = &self.properties.params;
+        let declarations: Option<Vec<_>> = params.iter().map(declaration).collect();
+        let list = declarations
+            .filter(|list| !list.is_empty())
+            .map(|list| format!("; it takes ({})", list.join(", ")));
+        self.refuse(format_args!(
+            "expected {} arguments, but got {found}{}",
+            params.len(),
+            list.unwrap_or_default()
+        ))
+    }
+
+    #[cold]
     pub(super) fn refuse_argument(&self, index: usize, problem: impl std::fmt::Display) -> Error {
-        let param = &self.properties.params[index];
-        let declaration: Vec<_> = [&param.type_name, &param.name]
-            .into_iter()
-            .flatten()
-            .map(String::as_str)
-            .collect();
-        let declaration = if declaration.is_empty() {
-            String::new()
-        } else {
-            format!(" ({})", declaration.join(" ").escape_debug())
-        };
+        let declaration = declaration(&self.properties.params[index])
+            .map(|text| format!(" ({text})"))
+            .unwrap_or_default();
         self.refuse(format_args!("argument {index}{declaration}: {problem}"))
     }
 
     #[cold]
     pub(super) fn refuse_kind(&self, index: usize, given: Given<'_>) -> Error {
         let param = &self.properties.params[index];
+        if let Given::Value(bytes, found) = given
+            && found.clashes_with(self.readings[index])
+            && param.size == Some(bytes.len() as u32)
+        {
+            let (expected, found) = (self.readings[index].noun(), found.noun());
+            return self.refuse_argument(index, format_args!("expected {expected}, but got {found}; if its bits are meant, wrap it in ByValue"));
+        }
         let sized = |what: &str| {
             param
                 .size
@@ -132,7 +152,7 @@ impl Signature {
             _ => sized("an argument"),
         };
         let found = match given {
-            Given::Value(bytes) | Given::Packed(bytes) => {
+            Given::Value(bytes, _) | Given::Packed(bytes) => {
                 format!("a value of {} bytes", bytes.len())
             }
             Given::Buffer(_) | Given::Reached(_) => "a buffer".into(),
@@ -142,4 +162,14 @@ impl Signature {
         };
         self.refuse_argument(index, format_args!("expected {expected}, but got {found}"))
     }
+}
+
+/// Its type and name, as far as the metadata has them.
+fn declaration(param: &Param) -> Option<String> {
+    let words: Vec<_> = [&param.type_name, &param.name]
+        .into_iter()
+        .flatten()
+        .map(String::as_str)
+        .collect();
+    (!words.is_empty()).then(|| words.join(" ").escape_debug().to_string())
 }

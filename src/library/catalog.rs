@@ -8,10 +8,12 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, PoisonError, RwLock};
 
 use anyroc_core::suggest::nearest;
+use anyroc_core::{Error, ErrorKind, Result};
 
-use super::folder::without_xnack;
-use super::module::Module;
-use crate::{Code, Device, Error, ErrorKind, Kernel, Program, Result, lock};
+use super::module::{Module, without_xnack};
+use crate::device::Device;
+use crate::locks::lock;
+use crate::program::{Code, Kernel, Program};
 
 /// How many modules an error lists, of each kind.
 const LISTED: usize = 8;

@@ -2,13 +2,15 @@
 
 use std::fmt;
 
+use anyroc_core::{Launch, ParamKind};
+use bytemuck::Pod;
 use bytemuck::pod_read_unaligned;
+use half::{bf16, f16};
 
 use super::catalog::Found;
-use super::{Invocation, Library};
-use crate::backend::Launch;
-use crate::launch::Given;
-use crate::{Arguments, ParamKind, Pod, bf16, f16};
+use super::handle::Library;
+use super::invocation::Invocation;
+use crate::launch::{Arguments, Given};
 
 /// Of a value's bytes.
 const SHOWN: usize = 64;

@@ -5,14 +5,15 @@ use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 use anyroc_core::code_object::TargetId;
+use anyroc_core::{Error, ErrorKind, Result};
 
 use super::module::Module;
-use crate::{Device, Error, ErrorKind, Result};
+use crate::device::Device;
 
 const EXTENSIONS: [&str; 3] = ["co", "hsaco", "hipfb"];
 
 /// Its code objects by name. Like Tensile, it puts a name without xnack ahead of its variants.
-pub(super) fn list(folder: &Path, device: &Device) -> Result<Vec<Module>> {
+pub(super) fn list_folder(folder: &Path, device: &Device) -> Result<Vec<Module>> {
     let paths = code_files(folder).map_err(|cause| Error::io("list", folder, cause))?;
     if paths.is_empty() {
         let message = format!("{folder:?} has no file with one of the extensions {EXTENSIONS:?}");
@@ -57,10 +58,6 @@ fn code_files(folder: &Path) -> io::Result<Vec<PathBuf>> {
         }
     }
     Ok(paths)
-}
-
-pub(super) fn without_xnack(name: &str) -> String {
-    name.replace("-xnack-.", ".").replace("-xnack+.", ".")
 }
 
 /// `None` leaves it to the file's header.

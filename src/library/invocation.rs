@@ -6,19 +6,21 @@ use std::fmt;
 use std::sync::{Arc, OnceLock};
 
 use anyroc_core::suggest::nearest;
+use anyroc_core::{Error, ErrorKind, Param, ParamKind, Result};
 
 use super::catalog::{Catalog, Found};
-use crate::launch::Given;
-use crate::{
-    AnyBuffer, ArgList, Argument, Arguments, Error, ErrorKind, Grid, Param, ParamKind, Result,
-    invalid_argument,
+use crate::launch::{
+    ArgList, Argument, Arguments, Given, Grid, Packed, Reading, Sealed, buffers_of,
 };
+use crate::memory::{AnyBuffer, View};
+use crate::refusal::invalid_argument;
 
 /// A launch for a [`Library`](crate::Library): a kernel's name, a grid, and arguments. It keeps its
 /// buffers alive.
 ///
-/// It remembers the kernel that the first library finds for it, and so do its clones. To launch one
-/// kernel with changing arguments, clone an invocation that lacks them.
+/// It remembers the kernel that the first library finds for it, and so do its clones. Until it is
+/// changed, it also remembers its checked and packed arguments. To launch one kernel with changing
+/// arguments, clone an invocation that lacks them.
 ///
 /// ```
 /// use anyroc::{Grid, Invocation};
@@ -33,15 +35,23 @@ use crate::{
 #[must_use]
 pub struct Invocation {
     wanted: Arc<Wanted>,
-    pub(super) grid: Grid,
+    grid: Grid,
     values: ArgList,
     /// One for each of `values`.
     pub(super) labels: Vec<Label>,
     /// The indices of the reserved arguments that have no value yet.
     unbound: Vec<usize>,
-    /// The indices of the arguments that are, or may yet be, a buffer or null.
-    pointers: Vec<usize>,
     block: Option<Vec<u8>>,
+    /// Its first launch, kept until it is changed.
+    ready: OnceLock<Arc<Ready>>,
+}
+
+/// An invocation that has found its kernel and passed every check.
+pub(super) struct Ready {
+    catalog: u64,
+    pub found: Found,
+    pub packed: Packed,
+    pub buffers: Vec<Arc<View>>,
 }
 
 struct Wanted {
@@ -77,7 +87,7 @@ impl Invocation {
             values: ArgList::new(),
             labels: Vec::new(),
             unbound: Vec::new(),
-            pointers: Vec::new(),
+            ready: OnceLock::new(),
             block: None,
         }
     }
@@ -85,27 +95,24 @@ impl Invocation {
     /// Takes the kernel from this [file](crate::Library::module) of the library, and no other.
     pub fn file(mut self, name: impl Into<String>) -> Self {
         self.wanted = Wanted::new(self.wanted.kernel.clone(), Some(name.into()));
-        self
+        self.changed()
     }
 
     /// Replaces its grid.
     pub fn grid(mut self, grid: Grid) -> Self {
         self.grid = grid;
-        self
+        self.changed()
     }
 
     /// Adds the kernel's next argument. The name is for messages, and need not be the metadata's.
     /// A buffer, or [`Null`](crate::Null), also serves where the metadata declares an 8-byte value.
     pub fn arg<A: Argument>(mut self, name: impl Into<Cow<'static, str>>, value: A) -> Self {
-        if matches!(value.given(), Given::Buffer(_) | Given::Null) {
-            self.pointers.push(self.labels.len());
-        }
         self.values.push(value);
         self.labels.push(Label {
             name: name.into(),
             type_name: type_name::<A>(),
         });
-        self
+        self.changed()
     }
 
     /// Keeps the place of the kernel's next argument, for [`bind`](Self::bind).
@@ -122,6 +129,7 @@ impl Invocation {
             .position(|&index| self.labels[index].name == name);
         let place = place.ok_or_else(|| self.refuse_binding(name))?;
         let index = self.unbound.remove(place);
+        self.ready.take();
         self.values.replace(index, value);
         self.labels[index].type_name = type_name::<A>();
         Ok(())
@@ -131,13 +139,13 @@ impl Invocation {
     /// [`PackedArgs`](crate::PackedArgs). Name the buffers in it with [`reach`](Self::reach).
     pub fn packed(mut self, block: impl Into<Vec<u8>>) -> Self {
         self.block = Some(block.into());
-        self
+        self.changed()
     }
 
     /// Names a buffer that is no argument, as [`Reaching`](crate::Reaching) does.
     pub fn reach(mut self, buffer: &dyn AnyBuffer) -> Self {
         self.values.reach(buffer);
-        self
+        self.changed()
     }
 
     /// The name of its kernel.
@@ -145,40 +153,56 @@ impl Invocation {
         &self.wanted.kernel
     }
 
-    /// Its kernel in `catalog`, if its arguments are complete.
+    fn changed(mut self) -> Self {
+        self.ready.take();
+        self
+    }
+
+    /// Its launch of a kernel of `catalog`.
     #[inline]
-    pub(super) fn resolve(&self, catalog: &Catalog) -> Result<Cow<'_, Found>> {
+    pub(super) fn ready(&self, catalog: &Catalog) -> Result<Cow<'_, Arc<Ready>>> {
+        match self.ready.get() {
+            Some(ready) if ready.catalog == catalog.id => Ok(Cow::Borrowed(ready)),
+            _ => self.prepare(catalog).map(Cow::Owned),
+        }
+    }
+
+    fn prepare(&self, catalog: &Catalog) -> Result<Arc<Ready>> {
         if !self.unbound.is_empty() || self.block.is_some() && !self.labels.is_empty() {
             return Err(self.refuse_arguments());
         }
-        match self.wanted.found.get() {
-            Some((id, found)) if *id == catalog.id => Ok(Cow::Borrowed(found)),
-            _ => self.look_up(catalog).map(Cow::Owned),
-        }
+        let found = self.look_up(catalog)?;
+        let (signature, arguments) = (found.kernel.signature(), self.arguments(&found));
+        let packed = Packed::of(signature, found.kernel.device(), &self.grid, &arguments)?;
+        let ready = Arc::new(Ready {
+            catalog: catalog.id,
+            found,
+            packed,
+            buffers: buffers_of(&self.values),
+        });
+        self.ready.get_or_init(|| ready.clone());
+        Ok(ready)
     }
 
     fn look_up(&self, catalog: &Catalog) -> Result<Found> {
-        let found = catalog.find(&self.wanted.kernel, self.wanted.file.as_deref())?;
-        self.wanted
-            .found
-            .get_or_init(|| (catalog.id, found.clone()));
-        Ok(found)
+        let Wanted {
+            kernel,
+            file,
+            found,
+        } = &*self.wanted;
+        if let Some((_, found)) = found.get().filter(|(id, _)| *id == catalog.id) {
+            return Ok(found.clone());
+        }
+        catalog.find(kernel, file.as_deref()).inspect(|new| {
+            found.get_or_init(|| (catalog.id, new.clone()));
+        })
     }
 
-    #[inline]
     pub(super) fn arguments<'a>(&'a self, found: &'a Found) -> Fitted<'a> {
         Fitted {
             invocation: self,
             params: &found.kernel.signature().properties.params,
         }
-    }
-
-    /// Its arguments, if they need no fitting. Fitting costs a nanosecond or two for each.
-    #[inline]
-    pub(super) fn plain_arguments(&self, found: &Found) -> Option<&ArgList> {
-        let params = &found.kernel.signature().properties.params;
-        let needs_fitting = |&index: &usize| params.get(index).is_some_and(may_hide_a_pointer);
-        (self.block.is_none() && !self.pointers.iter().any(needs_fitting)).then_some(&self.values)
     }
 
     #[cold]
@@ -238,6 +262,8 @@ pub(super) struct Fitted<'a> {
     params: &'a [Param],
 }
 
+impl Sealed for Fitted<'_> {}
+
 impl Arguments for Fitted<'_> {
     #[inline(always)]
     fn each<'a>(&'a self, mut visit: impl FnMut(Given<'a>)) {
@@ -252,7 +278,9 @@ impl Arguments for Fitted<'_> {
                     || self.params.get(index).is_some_and(may_hide_a_pointer);
                 visit(match given {
                     Given::Buffer(view) if is_declared_as_value() => Given::Address(view),
-                    Given::Null if is_declared_as_value() => Given::Value(&[0; 8]),
+                    Given::Null if is_declared_as_value() => Given::Value(&[0; 8], Reading::Bytes),
+                    // Hand-written metadata often has the types wrong.
+                    Given::Value(bytes, _) => Given::Value(bytes, Reading::Bytes),
                     other => other,
                 });
                 index += 1;

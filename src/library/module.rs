@@ -5,9 +5,11 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock};
 
 use anyroc_core::code_object::Container;
+use anyroc_core::{Error, ErrorKind, Result};
 
-use super::folder::without_xnack;
-use crate::{Code, Device, Error, ErrorKind, Program, Result, lock};
+use crate::device::Device;
+use crate::locks::lock;
+use crate::program::{Code, Program};
 
 pub(super) struct Module {
     /// What messages call it.
@@ -20,6 +22,10 @@ pub(super) struct Module {
     /// Makes other threads that need this module, and only those, wait for it.
     loading: Mutex<()>,
     kernel_names: OnceLock<HashSet<String>>,
+}
+
+pub(super) fn without_xnack(name: &str) -> String {
+    name.replace("-xnack-.", ".").replace("-xnack+.", ".")
 }
 
 impl Module {

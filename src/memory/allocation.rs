@@ -3,18 +3,16 @@
 use std::mem::ManuallyDrop;
 use std::sync::Arc;
 
-use super::Block;
-use crate::backend::{Memory, MemoryKind};
-use crate::device::Leftover;
+use anyroc_core::{Error, ErrorKind, Memory, MemoryKind, Result};
+
+use crate::device::{Block, Device, Leftover};
 use crate::order::{Lane, LastUse, Position};
-use crate::program::Module;
-use crate::{Device, Error, ErrorKind, Result};
 
 /// Where an allocation came from, which says where it goes.
 pub(crate) enum Origin {
     Pool { capacity: usize },
     Backend,
-    Global(#[allow(dead_code, reason = "held to keep the code loaded")] Arc<Module>),
+    Global(#[allow(dead_code, reason = "held to keep the code loaded")] Arc<dyn Send + Sync>),
 }
 
 pub(crate) struct Allocation {

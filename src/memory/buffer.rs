@@ -6,8 +6,13 @@ use std::marker::PhantomData;
 use std::ops::{Bound, RangeBounds};
 use std::sync::Arc;
 
-use super::{Allocation, View};
-use crate::{Device, Pod, Result, invalid_argument};
+use anyroc_core::Result;
+use bytemuck::Pod;
+
+use super::allocation::Allocation;
+use super::view::View;
+use crate::device::Device;
+use crate::refusal::invalid_argument;
 
 /// Elements in memory that a device's kernels can reach, made by a [`Queue`](crate::Queue).
 ///
@@ -17,6 +22,23 @@ use crate::{Device, Pod, Result, invalid_argument};
 pub struct Buffer<T> {
     pub(crate) view: Arc<View>,
     elements: PhantomData<fn() -> T>,
+}
+
+impl<T> Buffer<T> {
+    /// How many elements it has.
+    pub fn len(&self) -> usize {
+        self.view.size / size_of::<T>()
+    }
+
+    /// Whether it has no elements.
+    pub fn is_empty(&self) -> bool {
+        self.view.size == 0
+    }
+
+    /// The device that it belongs to.
+    pub fn device(&self) -> &Device {
+        self.view.device()
+    }
 }
 
 impl<T: Pod> Buffer<T> {
@@ -37,23 +59,9 @@ impl<T: Pod> Buffer<T> {
         }
     }
 
-    /// How many elements it has.
-    pub fn len(&self) -> usize {
-        self.view.size / size_of::<T>()
-    }
-
-    /// Whether it has no elements.
-    pub fn is_empty(&self) -> bool {
-        self.view.size == 0
-    }
-
-    /// The device that it belongs to.
-    pub fn device(&self) -> &Device {
-        self.view.device()
-    }
-
     /// A buffer of some of its elements. As a kernel's argument, it must start at a multiple of the
-    /// device's [`sub_range_alignment`](crate::DeviceInfo::sub_range_alignment).
+    /// device's [`sub_range_alignment`](crate::DeviceInfo::sub_range_alignment). That is 1 except
+    /// on OpenCL, so a program that should run there passes an offset to the kernel instead.
     pub fn slice(&self, range: impl RangeBounds<usize>) -> Result<Self> {
         let start = match range.start_bound() {
             Bound::Included(&start) => start,
@@ -107,7 +115,7 @@ impl<T> Clone for Buffer<T> {
     }
 }
 
-impl<T: Pod> fmt::Debug for Buffer<T> {
+impl<T> fmt::Debug for Buffer<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(
             f,
@@ -120,7 +128,7 @@ impl<T: Pod> fmt::Debug for Buffer<T> {
 }
 
 /// A [`Buffer`] of any element type.
-pub trait AnyBuffer {
+pub trait AnyBuffer: fmt::Debug + Send + Sync {
     // The type cannot be named outside this crate, which seals the trait.
     #[doc(hidden)]
     fn view(&self) -> &Arc<View>;

@@ -5,9 +5,11 @@ use std::ops::{Deref, DerefMut};
 use std::ptr::NonNull;
 use std::{fmt, slice};
 
-use super::{Allocation, byte_size};
-use crate::backend::{MemoryKind, Region};
-use crate::{Device, Error, Pod, Result};
+use anyroc_core::{Error, MemoryKind, Region, Result};
+use bytemuck::Pod;
+
+use super::allocation::{Allocation, byte_size};
+use crate::device::Device;
 
 /// A slice in pinned host memory, for [`Queue::write_async`](crate::Queue::write_async) and
 /// [`Queue::read_async`](crate::Queue::read_async). They take it by value, so no reference to it
@@ -68,6 +70,18 @@ impl<T> DerefMut for Pinned<T> {
     fn deref_mut(&mut self) -> &mut [T] {
         // SAFETY: as in `deref`, and nothing else names this block.
         unsafe { slice::from_raw_parts_mut(self.start.as_ptr(), self.len) }
+    }
+}
+
+impl<T> AsRef<[T]> for Pinned<T> {
+    fn as_ref(&self) -> &[T] {
+        self
+    }
+}
+
+impl<T> AsMut<[T]> for Pinned<T> {
+    fn as_mut(&mut self) -> &mut [T] {
+        self
     }
 }
 

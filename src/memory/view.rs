@@ -3,10 +3,12 @@
 use std::ptr;
 use std::sync::{Arc, OnceLock};
 
-use super::Allocation;
-use crate::backend::{Memory, Region};
+use anyroc_core::{Memory, Region, Result};
+
+use super::allocation::Allocation;
+use crate::device::Device;
 use crate::order::{LastUse, Uses};
-use crate::{Device, Result, invalid_argument};
+use crate::refusal::invalid_argument;
 
 pub struct View {
     storage: Storage,
@@ -92,13 +94,7 @@ impl View {
 
     #[inline]
     pub(crate) fn check_device(&self, device: &Device) -> Result<()> {
-        let found = self.device();
-        if found == device {
-            return Ok(());
-        }
-        Err(invalid_argument(format!(
-            "expected a buffer of {device}, but it belongs to another device, {found}"
-        )))
+        device.check_owns("a buffer", self.device())
     }
 
     /// What the driver takes for this range as a kernel's argument, if that needs no work.

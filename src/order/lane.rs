@@ -4,10 +4,11 @@ use std::collections::VecDeque;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
 
-use super::{AnyQueue, Position};
-use crate::backend::{self, Queue as _};
-use crate::launch::Packed;
-use crate::{Error, ErrorKind, Result, lock, try_lock};
+use anyroc_core::{self as backend, Error, ErrorKind, Queue as _, Result};
+
+use super::dispatch::AnyQueue;
+use super::position::Position;
+use crate::locks::{lock, try_lock};
 
 /// Marks only make waits shorter and releases earlier, so old ones can be forgotten.
 const MOST_MARKS: usize = 32;
@@ -39,8 +40,6 @@ pub(crate) struct LaneState {
     /// Submissions share a serial until something marks its end, so that a loop of launches finds
     /// its buffers already claimed.
     is_serial_open: bool,
-    /// Reused by every launch, so that none allocates.
-    packed: Packed,
 }
 
 impl LaneState {
@@ -51,13 +50,9 @@ impl LaneState {
 
     #[inline]
     pub fn queue(&mut self) -> Result<&mut AnyQueue> {
-        Ok(self.queue_and_scratch()?.0)
-    }
-
-    #[inline]
-    pub fn queue_and_scratch(&mut self) -> Result<(&mut AnyQueue, &mut Packed)> {
-        let closed = || Error::new(ErrorKind::InvalidArgument, "the queue is closed");
-        Ok((self.queue.as_mut().ok_or_else(closed)?, &mut self.packed))
+        self.queue
+            .as_mut()
+            .ok_or_else(|| Error::new(ErrorKind::InvalidArgument, "the queue is closed"))
     }
 
     #[inline]
@@ -84,7 +79,6 @@ impl Lane {
             awaited: Vec::new(),
             ordered: true,
             is_serial_open: false,
-            packed: Packed::roomy(),
         };
         Self {
             id,

@@ -3,8 +3,9 @@
 use std::collections::VecDeque;
 use std::sync::Mutex;
 
-use super::{Lanes, Position};
-use crate::{lock, try_lock};
+use super::lanes::Lanes;
+use super::position::Position;
+use crate::locks::{lock, try_lock};
 
 /// Things that wait for every lane to pass the point at which they were dropped. They leave in
 /// the order in which they came, so a recording goes before the programs that it launches.

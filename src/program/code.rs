@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::fmt;
 use std::path::{Path, PathBuf};
 
-use crate::Source;
+use anyroc_compiler::Source;
 
 /// One form of a program, for [`Device::load_first`](crate::Device::load_first).
 #[derive(Clone)]

@@ -3,9 +3,11 @@
 use std::fmt;
 use std::sync::Arc;
 
-use super::Module;
+use anyroc_core::{KernelProperties, Result};
+
+use super::module::Module;
+use crate::device::Device;
 use crate::launch::Signature;
-use crate::{Device, KernelProperties, Result};
 
 /// A kernel, from [`Program::kernel`](crate::Program::kernel). It keeps its program loaded.
 #[derive(Clone)]
@@ -34,7 +36,8 @@ impl Kernel {
 
     /// How many groups of this size, with this much dynamic group memory, one compute unit runs at
     /// once. `None` if the backend cannot tell.
-    pub fn occupancy(&self, group_size: u32, group_memory: u32) -> Result<Option<u32>> {
+    pub fn occupancy(&self, group_size: u32, group_memory: usize) -> Result<Option<u32>> {
+        let group_memory = u32::try_from(group_memory).unwrap_or(u32::MAX);
         let (kernel, device) = (self.properties(), self.device().info());
         let fits = (1..=kernel.max_group_size).contains(&group_size)
             && group_memory.saturating_add(kernel.group_memory) <= device.max_group_memory;
@@ -53,13 +56,10 @@ impl Kernel {
     /// Its signature, if it is a kernel of `device`.
     #[inline]
     pub(crate) fn signature_on(&self, device: &Device) -> Result<&Signature> {
-        let found = self.device();
-        if found == device {
-            return Ok(&self.signature);
+        match device.check_owns("a kernel", self.device()) {
+            Ok(()) => Ok(&self.signature),
+            Err(error) => Err(self.signature.refuse(error)),
         }
-        Err(self.signature.refuse(format_args!(
-            "expected a kernel of {device}, but it belongs to another device, {found}"
-        )))
     }
 }
 

@@ -3,13 +3,15 @@
 use std::borrow::{Borrow, Cow};
 use std::path::Path;
 
+use anyroc_compiler::Source;
 use anyroc_compiler::{Compiled, Target};
 use anyroc_core::code_object::{self, CodeObject, Container, TargetId};
+use anyroc_core::{self as backend, CodeFormat, Error, ErrorKind, Image, Language, Result};
 
-use super::code::Form;
-use super::{Code, Program};
-use crate::backend::{self, Image};
-use crate::{CodeFormat, Device, Error, ErrorKind, Language, Result, Source};
+use super::code::{Code, Form};
+use super::handle::Program;
+use super::miss::{all_missed, is_miss};
+use crate::device::Device;
 
 type Parts = Vec<Box<dyn backend::Program>>;
 
@@ -20,6 +22,9 @@ impl Device {
     }
 
     /// Loads a [binary](Code::bytes), choosing the objects in it that fit this device best.
+    ///
+    /// anyroc checks AMD's formats itself. A binary in another driver's own format is passed on,
+    /// and is trusted as a shared library is.
     pub fn load(&self, bytes: &[u8]) -> Result<Program> {
         self.load_first([Code::bytes(bytes)])
     }
@@ -67,13 +72,13 @@ impl Device {
     }
 }
 
-pub(crate) struct Loader<'a> {
+struct Loader<'a> {
     device: &'a Device,
     may_run_init: bool,
 }
 
 impl<'d> Loader<'d> {
-    pub fn safe(device: &'d Device) -> Self {
+    fn safe(device: &'d Device) -> Self {
         Self {
             device,
             may_run_init: false,
@@ -85,30 +90,16 @@ impl<'d> Loader<'d> {
         for code in alternatives {
             let _span = tracing::info_span!("load", %code).entered();
             match self.load(&code) {
-                Err(error)
-                    if matches!(
-                        error.kind(),
-                        ErrorKind::NoCodeForDevice | ErrorKind::NoCompiler
-                    ) =>
-                {
-                    misses.push((code, error));
-                }
+                Err(error) if is_miss(&error) => misses.push((code.to_string(), error)),
                 outcome => return outcome,
             }
         }
-        if let [(_, only)] = &misses[..] {
-            return Err(only.clone());
-        }
-        let reasons: String = misses
-            .iter()
-            .map(|(code, error)| format!("\n- {code}: {error}"))
-            .collect();
-        let message = format!(
-            "none of {} alternatives runs on {}{reasons}",
+        let summary = format!(
+            "none of {} alternatives runs on {}",
             misses.len(),
             self.device
         );
-        Err(Error::new(ErrorKind::NoCodeForDevice, message))
+        Err(all_missed(summary, misses))
     }
 
     fn load(&self, code: &Code<'_>) -> Result<Program> {
@@ -166,7 +157,7 @@ impl<'d> Loader<'d> {
             .collect()
     }
 
-    pub fn code_object(&self, object: &CodeObject) -> Result<Box<dyn backend::Program>> {
+    fn code_object(&self, object: &CodeObject) -> Result<Box<dyn backend::Program>> {
         if object.has_init_or_fini() && !self.may_run_init {
             let message = "this code has init or fini kernels, which run unchecked; load it with the unsafe Device::load_with_init";
             return Err(Error::new(ErrorKind::Unsupported, message));

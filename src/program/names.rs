@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::sync::OnceLock;
 
+use anyroc_core::Result;
 use anyroc_core::code_object::demangle;
 use anyroc_core::suggest::nearest;
 

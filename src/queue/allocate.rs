@@ -1,9 +1,10 @@
 //! Making buffers. A queue makes them because their first contents are work in its order.
 
-use super::Queue;
-use crate::backend::MemoryKind;
-use crate::memory::{Allocation, byte_size};
-use crate::{Buffer, Pod, Result};
+use anyroc_core::{MemoryKind, Result};
+use bytemuck::Pod;
+
+use super::handle::Queue;
+use crate::memory::{Allocation, Buffer, byte_size};
 
 impl Queue {
     /// A buffer with a copy of `elements`.

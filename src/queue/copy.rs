@@ -3,10 +3,13 @@
 use std::mem::MaybeUninit;
 use std::slice;
 
-use super::Queue;
-use crate::backend::Queue as _;
-use crate::memory::View;
-use crate::{Buffer, Device, Error, ErrorKind, Pod, Result, invalid_argument};
+use anyroc_core::{Error, ErrorKind, Queue as _, Result};
+use bytemuck::Pod;
+
+use super::handle::Queue;
+use crate::device::Device;
+use crate::memory::{Buffer, View};
+use crate::refusal::invalid_argument;
 
 impl Queue {
     /// Copies `from` into `to`, which has the same length, and is done with `from` when it returns.
@@ -18,8 +21,8 @@ impl Queue {
         if from.is_empty() {
             return Ok(());
         }
-        if let Some(mut stage) = self.stage_for(from.len()) {
-            return stage.write(to, from);
+        if let Some(stage) = self.stage_for(from.len()) {
+            return self.write_staged(stage, to, from);
         }
         // SAFETY: the range is this device's, not empty, and released only after this.
         self.submit(&[to.last_use()], |queue| unsafe {
@@ -62,8 +65,8 @@ impl Queue {
         if to.is_empty() {
             return self.finish();
         }
-        if let Some(mut stage) = self.stage_for(to.len()) {
-            return stage.read(to, from);
+        if let Some(stage) = self.stage_for(to.len()) {
+            return self.read_staged(stage, to, from);
         }
         let mut state = self.begin(&[from.last_use()])?;
         // SAFETY: the range is this device's, not empty, and as long as `to`.

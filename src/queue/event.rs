@@ -4,9 +4,12 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::Queue;
+use anyroc_core::Result;
+
+use super::handle::Queue;
+use crate::device::Device;
 use crate::order::{Lane, LaneState, Mark};
-use crate::{Device, Result, invalid_argument};
+use crate::refusal::invalid_argument;
 
 /// A point in a queue, which is done when all the work before it is.
 #[derive(Clone)]
@@ -28,12 +31,20 @@ impl Queue {
         self.event_in(&mut *self.begin(&[])?, true)
     }
 
+    /// Waits for all its work so far. A kernel's fault shows here at the latest.
+    pub fn finish(&self) -> Result<()> {
+        let _span = tracing::debug_span!("finish").entered();
+        self.event()?.wait()?;
+        self.device().context().tidy();
+        Ok(())
+    }
+
     pub(super) fn event_in(&self, state: &mut LaneState, timed: bool) -> Result<Event> {
         let mark = self.lanes().watch(self.lane().mark(state, timed))?;
         Ok(Event {
             mark,
             timed,
-            lane: self.0.lane.clone(),
+            lane: self.lane().clone(),
             device: self.device().clone(),
         })
     }

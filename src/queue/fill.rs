@@ -1,9 +1,10 @@
 //! Fills with a value of any size, out of the short patterns that backends take.
 
-use super::Queue;
-use crate::backend::Command;
-use crate::memory::View;
-use crate::{Buffer, Pod, Result};
+use anyroc_core::{Command, Result};
+use bytemuck::Pod;
+
+use super::handle::Queue;
+use crate::memory::{Buffer, View};
 
 /// A part of a fill, with offsets from the start of the range.
 #[derive(Debug, PartialEq)]

@@ -1,7 +1,9 @@
 //! Copies from another device, of any backend, through the host.
 
-use super::Queue;
-use crate::{Buffer, Result};
+use anyroc_core::Result;
+
+use super::handle::Queue;
+use crate::memory::Buffer;
 
 const PIECE: usize = 8 << 20;
 

@@ -1,8 +1,11 @@
 //! Copies of rectangles.
 
-use super::Queue;
-use crate::backend::{Pitched, Queue as _};
-use crate::{Buffer, Pod, Result, invalid_argument};
+use anyroc_core::{Pitched, Queue as _, Result};
+use bytemuck::Pod;
+
+use super::handle::Queue;
+use crate::memory::Buffer;
+use crate::refusal::invalid_argument;
 
 /// The rows of a rectangle, counted in elements. Each side's first row starts at its first
 /// element, so slice it to start elsewhere.
@@ -16,8 +19,8 @@ pub struct Rows {
 }
 
 impl Rows {
-    /// `count` rows of `width` elements, with no gaps on either side.
-    pub fn new(count: usize, width: usize) -> Self {
+    /// Rows of `width` elements, `count` of them, with no gaps on either side.
+    pub fn new(width: usize, count: usize) -> Self {
         Self {
             count,
             width,

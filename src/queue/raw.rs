@@ -1,10 +1,12 @@
 //! The vendors' handles, in and out, so that other libraries can work on our buffers and queues.
 
-use super::Queue;
-use crate::backend::Queue as _;
-use crate::launch::UsesOf;
-use crate::memory::{Allocation, Origin, byte_size};
-use crate::{AnyBuffer, Buffer, Device, Error, Ownership, Pod, RawHandle, Reaching, Result};
+use anyroc_core::{Error, Ownership, Queue as _, RawHandle, Result};
+use bytemuck::Pod;
+
+use super::handle::Queue;
+use crate::device::Device;
+use crate::launch::{Reaching, UsesOf};
+use crate::memory::{Allocation, AnyBuffer, Buffer, Origin, byte_size};
 
 impl Device {
     /// The vendor's handle to it: HIP's ordinal, CUDA's or OpenCL's context, or HSA's agent.

@@ -2,9 +2,13 @@
 
 use std::fmt;
 
-use super::{Event, Queue};
-use crate::backend::Queue as _;
-use crate::{Buffer, Error, Pinned, Pod, Result, invalid_argument};
+use anyroc_core::{Error, Queue as _, Result};
+use bytemuck::Pod;
+
+use super::event::Event;
+use super::handle::Queue;
+use crate::memory::{Buffer, Pinned};
+use crate::refusal::invalid_argument;
 
 /// A copy in flight, which owns its pinned memory. Dropping it lets the copy finish, and frees the
 /// memory afterwards.
@@ -126,12 +130,8 @@ impl Queue {
 
     fn check_transfer<T: Pod>(&self, buffer: &Buffer<T>, pinned: &Pinned<T>) -> Result<()> {
         buffer.view.check_device(self.device())?;
-        let (ours, theirs) = (self.device(), &pinned.allocation.device);
-        if ours != theirs {
-            return Err(invalid_argument(format!(
-                "expected pinned memory of {ours}, but it belongs to another device, {theirs}"
-            )));
-        }
+        self.device()
+            .check_owns("pinned memory", &pinned.allocation.device)?;
         let (needed, found) = (buffer.len(), pinned.len());
         if found < needed {
             return Err(invalid_argument(format!(

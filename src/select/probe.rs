@@ -1,14 +1,14 @@
 //! Tries backends in turn until one has a device that fits.
 
+use std::cell::OnceCell;
 use std::sync::Arc;
 
-use super::registry::{self, EMULATOR};
-use crate::backend::Backend;
-use crate::config::local_rank;
-use crate::{
-    Config, Device, DeviceChoice, DeviceInfo, DeviceKind, Error, ErrorKind, Feature, Result,
-    backend_names,
-};
+use anyroc_core::{Backend, DeviceInfo, DeviceKind, Error, ErrorKind, Feature, Result};
+
+use super::registry::{EMULATOR, backend_names, find_backend};
+use crate::config::{Config, DeviceChoice, local_rank};
+use crate::device::Device;
+use crate::program::{all_missed, is_miss};
 
 /// What the caller, the environment and the file ask for between them.
 pub(super) struct Request {
@@ -19,68 +19,123 @@ pub(super) struct Request {
     pub config: Config,
 }
 
-/// A backend with at least one device that fits.
-struct Offer {
-    backend: Arc<dyn Backend>,
-    devices: Vec<DeviceInfo>,
-    /// The places of those that fit: the GPUs alone, if there are any.
-    best: Vec<usize>,
+/// A backend that may be tried. It is loaded only when its turn comes.
+struct Candidate<'a> {
+    name: &'a str,
+    backend: Result<Arc<dyn Backend>>,
+    devices: OnceCell<Result<Vec<DeviceInfo>>>,
+}
+
+/// The fitting devices of one kind that a backend has.
+struct Offer<'a> {
+    backend: &'a dyn Backend,
+    devices: &'a [DeviceInfo],
+    /// Their places in `devices`; at least one.
+    fitting: Vec<usize>,
 }
 
 impl Request {
-    pub fn open(&self) -> Result<Device> {
-        let names = self.named.clone().unwrap_or_else(|| {
+    /// What `work` gives on the first device on which it finds code to run.
+    pub fn open_for<T>(&self, work: impl FnMut(&Device) -> Result<T>) -> Result<T> {
+        let names = self.names();
+        self.open_among(&candidates(&names)?, work)
+    }
+
+    /// Every device of the first offer.
+    pub fn open_all(&self) -> Result<Vec<Device>> {
+        let names = self.names();
+        let candidates = candidates(&names)?;
+        let offer = self
+            .offers(&candidates)
+            .next()
+            .unwrap_or_else(|| Err(self.nothing_fits(&candidates)))?;
+        self.chosen(&offer)?
+            .into_iter()
+            .map(|index| self.open(offer.backend, index))
+            .collect()
+    }
+
+    fn names(&self) -> Vec<String> {
+        self.named.clone().unwrap_or_else(|| {
             backend_names()
                 .into_iter()
                 .filter(|name| name != EMULATOR || self.allow_emulator)
                 .collect()
-        });
-        // A mistyped name is an error even when an earlier one would do.
-        let backends = names
-            .iter()
-            .map(|name| registry::find(name))
-            .collect::<Result<Vec<_>>>()?;
-        self.open_first(&names, backends)
+        })
     }
 
-    fn open_first(
+    fn open_among<T>(
         &self,
-        names: &[String],
-        backends: Vec<Result<Arc<dyn Backend>>>,
-    ) -> Result<Device> {
-        let wants_cpu = self
-            .features()
-            .any(|feature| feature == Feature::Kind(DeviceKind::Cpu));
-        let mut first_cpu = None;
+        candidates: &[Candidate<'_>],
+        mut work: impl FnMut(&Device) -> Result<T>,
+    ) -> Result<T> {
         let mut misses = Vec::new();
-        for (name, backend) in names.iter().zip(backends) {
-            if first_cpu.is_some()
-                && !backend
-                    .as_ref()
-                    .is_ok_and(|b| b.may_have(Feature::Kind(DeviceKind::Gpu)))
-            {
-                continue;
+        for offer in self.offers(candidates) {
+            let offer = offer?;
+            for index in self.chosen(&offer)? {
+                let device = self.open(offer.backend, index)?;
+                match work(&device) {
+                    Err(error) if is_miss(&error) => misses.push((device.to_string(), error)),
+                    outcome => return outcome,
+                }
             }
-            match backend.and_then(|backend| self.probe(backend)) {
-                Ok(offer)
-                    if self.named.is_some()
-                        || wants_cpu
-                        || offer.devices[offer.best[0]].kind == DeviceKind::Gpu =>
-                {
-                    return self.open_from(&offer);
-                }
-                Ok(offer) => first_cpu = first_cpu.or(Some(offer)),
-                Err(error) if error.kind() == ErrorKind::Config => return Err(error),
-                Err(error) => {
-                    tracing::info!(backend = name, %error, "passed over");
-                    misses.push((name, error));
-                }
+            // A place means something else in another backend's list.
+            if matches!(
+                self.choice,
+                Some(DeviceChoice::Index(_) | DeviceChoice::LocalRank)
+            ) {
+                break;
             }
         }
-        first_cpu.map_or_else(
-            || Err(self.nothing_fits(&misses)),
-            |offer| self.open_from(&offer),
-        )
+        if misses.is_empty() {
+            return Err(self.nothing_fits(candidates));
+        }
+        Err(all_missed("no device runs this code", misses))
+    }
+
+    /// Lazily, and best first: named backends keep their order, and otherwise every GPU comes
+    /// before any CPU.
+    fn offers<'a>(
+        &'a self,
+        candidates: &'a [Candidate<'a>],
+    ) -> impl Iterator<Item = Result<Offer<'a>>> {
+        let mut turns: Vec<_> = candidates
+            .iter()
+            .flat_map(|candidate| [(candidate, DeviceKind::Gpu), (candidate, DeviceKind::Cpu)])
+            .collect();
+        if self.named.is_none() {
+            turns.sort_by_key(|&(_, kind)| kind == DeviceKind::Cpu);
+        }
+        turns
+            .into_iter()
+            .filter_map(|(candidate, kind)| self.offer(candidate, kind).transpose())
+    }
+
+    fn offer<'a>(
+        &self,
+        candidate: &'a Candidate<'a>,
+        kind: DeviceKind,
+    ) -> Result<Option<Offer<'a>>> {
+        let wants_other_kind = self
+            .features()
+            .any(|feature| matches!(feature, Feature::Kind(wanted) if wanted != kind));
+        let backend = match &candidate.backend {
+            Ok(backend) if !wants_other_kind && backend.may_have(Feature::Kind(kind)) => &**backend,
+            _ => return Ok(None),
+        };
+        let devices = match self.devices(candidate) {
+            Ok(devices) => devices,
+            Err(error) if error.kind() == ErrorKind::Config => return Err(error.clone()),
+            Err(_) => return Ok(None),
+        };
+        let fits =
+            |&index: &usize| devices[index].kind == kind && self.misfit(&devices[index]).is_none();
+        let fitting: Vec<_> = (0..devices.len()).filter(fits).collect();
+        Ok((!fitting.is_empty()).then_some(Offer {
+            backend,
+            devices,
+            fitting,
+        }))
     }
 
     fn features(&self) -> impl Iterator<Item = Feature> {
@@ -91,7 +146,20 @@ impl Request {
         self.required.iter().copied().chain(kind)
     }
 
-    fn probe(&self, backend: Arc<dyn Backend>) -> Result<Offer> {
+    /// All the candidate's devices, or why none of them fits.
+    fn devices<'a>(&self, candidate: &'a Candidate<'a>) -> &'a Result<Vec<DeviceInfo>> {
+        candidate.devices.get_or_init(|| {
+            candidate
+                .backend
+                .clone()
+                .and_then(|backend| self.probe(&*backend))
+                .inspect_err(
+                    |error| tracing::info!(backend = candidate.name, %error, "passed over"),
+                )
+        })
+    }
+
+    fn probe(&self, backend: &dyn Backend) -> Result<Vec<DeviceInfo>> {
         let _span = tracing::info_span!("probe", backend = backend.name()).entered();
         if let Some(feature) = self.features().find(|&feature| !backend.may_have(feature)) {
             return Err(Error::new(
@@ -100,27 +168,12 @@ impl Request {
             ));
         }
         let devices = backend.devices(&self.config.backend_settings(backend.name()))?;
-        let mut best: Vec<_> = (0..devices.len())
-            .filter(|&index| self.misfit(&devices[index]).is_none())
-            .collect();
-        let is_gpu = |&index: &usize| devices[index].kind == DeviceKind::Gpu;
-        if best.iter().any(is_gpu) {
-            best.retain(is_gpu);
-        }
-        if best.is_empty() {
-            let reasons: Vec<_> = devices
-                .iter()
-                .filter_map(|device| self.misfit(device))
-                .collect();
-            return Err(Error::new(
+        let reasons: Option<Vec<_>> = devices.iter().map(|device| self.misfit(device)).collect();
+        reasons.map_or(Ok(devices), |reasons| {
+            Err(Error::new(
                 ErrorKind::NoDevice,
                 format!("no device fits: {}", reasons.join("; ")),
-            ));
-        }
-        Ok(Offer {
-            backend,
-            devices,
-            best,
+            ))
         })
     }
 
@@ -137,18 +190,17 @@ impl Request {
         Some(format!("{name:?} does not match {:?}", choice.to_string()))
     }
 
-    fn open_from(
-        &self,
-        Offer {
+    /// The places of the offer's devices that the choice leaves.
+    fn chosen(&self, offer: &Offer<'_>) -> Result<Vec<usize>> {
+        let Offer {
             backend,
             devices,
-            best,
-        }: &Offer,
-    ) -> Result<Device> {
+            fitting,
+        } = offer;
         let index = match self.choice {
             Some(DeviceChoice::Index(index)) => index,
-            Some(DeviceChoice::LocalRank) => best[local_rank()? % best.len()],
-            _ => best[0],
+            Some(DeviceChoice::LocalRank) => fitting[local_rank()? % fitting.len()],
+            _ => return Ok(fitting.clone()),
         };
         let problem = devices.get(index).map_or_else(
             || {
@@ -167,11 +219,25 @@ impl Request {
                 format!("cannot use device {index} of {}: {problem}", backend.name()),
             ));
         }
-        Device::open(&**backend, index, &self.config)
+        Ok(vec![index])
     }
 
-    fn nothing_fits(&self, misses: &[(&String, Error)]) -> Error {
-        if let ([(name, error)], Some(_)) = (misses, &self.named) {
+    fn open(&self, backend: &dyn Backend, index: usize) -> Result<Device> {
+        let is_last_resort = self.named.is_none() && backend.name() == EMULATOR;
+        Device::open(backend, index, &self.config, is_last_resort)
+    }
+
+    fn nothing_fits(&self, candidates: &[Candidate<'_>]) -> Error {
+        let misses: Vec<_> = candidates
+            .iter()
+            .filter_map(|candidate| {
+                Some((
+                    candidate.name,
+                    self.devices(candidate).as_ref().err()?.clone(),
+                ))
+            })
+            .collect();
+        if let ([(name, error)], Some(_)) = (&misses[..], &self.named) {
             return error
                 .clone()
                 .context(format_args!("cannot use the backend {name}"));
@@ -195,6 +261,20 @@ impl Request {
             format!("no usable device{message}"),
         )
     }
+}
+
+/// A mistyped name is an error even when an earlier one would do.
+fn candidates(names: &[String]) -> Result<Vec<Candidate<'_>>> {
+    names
+        .iter()
+        .map(|name| {
+            Ok(Candidate {
+                name,
+                backend: find_backend(name)?,
+                devices: OnceCell::new(),
+            })
+        })
+        .collect()
 }
 
 #[cfg(test)]

@@ -2,8 +2,10 @@
 
 use std::sync::{Arc, LazyLock, Mutex};
 
-use crate::backend::Backend;
-use crate::{Error, ErrorKind, Result, invalid_argument, lock};
+use anyroc_core::{Backend, Error, ErrorKind, Result};
+
+use crate::locks::lock;
+use crate::refusal::invalid_argument;
 
 pub(super) const EMULATOR: &str = "emu";
 const BUILT_IN: [&str; 4] = ["hip", "hsa", "opencl", EMULATOR];
@@ -53,7 +55,7 @@ pub(super) fn all() -> Vec<Arc<dyn Backend>> {
 }
 
 /// `Ok(Err(_))` is a real name whose backend this build leaves out, which a list can pass over.
-pub(super) fn find(written: &str) -> Result<Result<Arc<dyn Backend>>> {
+pub(super) fn find_backend(written: &str) -> Result<Result<Arc<dyn Backend>>> {
     let name = canonical(written);
     if let Some(backend) = all()
         .into_iter()

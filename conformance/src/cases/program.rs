@@ -96,7 +96,7 @@ fn occupancy_falls_with_group_memory(subject: &Subject) -> Check {
     let all = subject.device().info().max_group_memory;
     let Some((lean, greedy)) = advance
         .occupancy(64, 0)?
-        .zip(advance.occupancy(64, all.min(48 << 10))?)
+        .zip(advance.occupancy(64, all.min(48 << 10) as usize)?)
     else {
         return Err(Stop::skip("the driver does not tell"));
     };

@@ -158,7 +158,7 @@ fn rectangles_move_in_every_direction(subject: &Subject) -> Check {
         (1, 9, usize::MAX, 9),
         (0, 4, 4, 4),
     ] {
-        let rows = Rows::new(count, width)
+        let rows = Rows::new(width, count)
             .destination_pitch(to_pitch)
             .source_pitch(from_pitch);
         let (before, source) = (noise(300, 3), noise(300, 4));
@@ -191,15 +191,15 @@ fn a_rectangle_must_fit(subject: &Subject) -> Check {
     };
     refused(
         &to,
-        Rows::new(3, 5).destination_pitch(8),
+        Rows::new(5, 3).destination_pitch(8),
         &["21", "destination has 20"],
     );
     refused(
         &to,
-        Rows::new(3, 5).source_pitch(4),
+        Rows::new(5, 3).source_pitch(4),
         &["source's pitch of 4"],
     );
-    refused(&to, Rows::new(usize::MAX, 2), &["destination has 20"]);
+    refused(&to, Rows::new(2, usize::MAX), &["destination has 20"]);
     refused(&from, Rows::new(2, 2), &["overlap"]);
     Ok(())
 }

@@ -58,27 +58,26 @@ fn probe(
 ) -> (String, String) {
     let loaded = Arc::new(Mutex::new(Vec::new()));
     let listed = ["a", "b", "c"].into_iter().zip(offers);
-    let (names, backends): (Vec<_>, Vec<_>) = listed
-        .map(|(name, &devices)| {
-            (
-                name.to_owned(),
-                Ok(Arc::new(Listed {
-                    name,
-                    devices,
-                    loaded: loaded.clone(),
-                }) as _),
-            )
-        })
-        .unzip();
+    let candidate = |(name, &devices)| Candidate {
+        name,
+        backend: Ok(Arc::new(Listed {
+            name,
+            devices,
+            loaded: loaded.clone(),
+        })),
+        devices: OnceCell::new(),
+    };
+    let candidates: Vec<_> = listed.map(candidate).collect();
+    let names = candidates.iter().map(|candidate| candidate.name.to_owned());
     let request = Request {
-        named: is_named.then(|| names.clone()),
+        named: is_named.then(|| names.collect()),
         choice: choice.map(Into::into),
         required: Vec::new(),
         allow_emulator: true,
         config: Config::default(),
     };
     let outcome = request
-        .open_first(&names, backends)
+        .open_among(&candidates, |_| Ok(()))
         .unwrap_err()
         .to_string();
     (outcome, loaded.lock().unwrap().concat())

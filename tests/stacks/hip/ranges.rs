@@ -83,7 +83,7 @@ fn rectangles(queue: &Queue, to: &Buffer<u8>, from: &Buffer<u8>) {
                 expected[to_start + row * to_pitch..][..width]
                     .copy_from_slice(&source[from_start + row * from_pitch..][..width]);
             }
-            let rows = Rows::new(ROWS, width)
+            let rows = Rows::new(width, ROWS)
                 .destination_pitch(to_pitch)
                 .source_pitch(from_pitch);
             queue.fill(to, 0).unwrap();

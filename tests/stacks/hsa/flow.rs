@@ -192,7 +192,7 @@ fn transfers_keep_their_place() {
             .copy_2d(
                 &to,
                 &from,
-                Rows::new(40, width)
+                Rows::new(width, 40)
                     .destination_pitch(pitch)
                     .source_pitch(100),
             )

@@ -85,24 +85,19 @@ fn timed(library: &Library, invocations: &[Invocation]) -> Timing {
     unsafe { library.launch_timed(invocations) }.unwrap()
 }
 
-fn timed_each(
-    library: &Library,
-    invocations: &[Invocation],
-    timings: &mut [Option<Timing>],
-) -> anyroc::Result<()> {
+fn timed_each(library: &Library, invocations: &[Invocation]) -> Vec<Timing> {
     // SAFETY: the kernels stay inside their buffers.
-    unsafe { library.launch_timed_each(invocations, timings) }
+    unsafe { library.launch_timed_each(invocations) }.unwrap()
 }
 
 fn a_dry_run_launches_nothing(library: &Library) {
-    let (queue, dry) = (library.queue(), library.clone().with_dry_run(true));
+    let (queue, dry) = (library.queue(), library.clone().dry_run(true));
     let out = queue.zeros(1).unwrap();
-    let (batch, mut timings) = ([add(&out, 0, 1)], [None]);
+    let batch = [add(&out, 0, 1)];
     launch(&dry, &batch[0]).unwrap();
     launch_all(&dry, &batch).unwrap();
     timed(&dry, &batch).elapsed().unwrap();
-    timed_each(&dry, &batch, &mut timings).unwrap();
-    timings[0].as_ref().unwrap().elapsed().unwrap();
+    timed_each(&dry, &batch)[0].elapsed().unwrap();
     assert_eq!(queue.download(&out).unwrap(), [0]);
     assert_refused(
         launch(&dry, &single("add")),
@@ -133,9 +128,8 @@ fn a_timing_spans_its_batch(library: &Library) {
         add(&out, 0, 1),
     ];
     assert!(timed(library, &batch).elapsed().unwrap() > AT_LEAST);
-    let mut timings = [None, None];
-    timed_each(library, &batch, &mut timings).unwrap();
-    let [first, second] = timings.map(Option::unwrap);
+
+    let [first, second] = timed_each(library, &batch).try_into().unwrap();
     assert!(first.elapsed().unwrap() > AT_LEAST);
     assert!(second.start().elapsed_since(first.start()).unwrap() >= first.elapsed().unwrap());
     assert_eq!(library.queue().download(&out).unwrap(), [2 * TURNS + 2]);
@@ -241,11 +235,6 @@ fn a_bad_invocation_stops_its_whole_batch(library: &Library) {
             &["invocation 1", part],
         );
     }
-    assert_refused(
-        timed_each(library, &[add(&out, 0, 1)], &mut [None, None]),
-        InvalidArgument,
-        &["1 invocations, but got 2"],
-    );
     assert_eq!(library.queue().download(&out).unwrap(), [0]);
 }
 
@@ -254,7 +243,7 @@ fn debug_mode_decodes_the_arguments(library: &Library) {
     let sink = shown.clone();
     let library = library
         .clone()
-        .with_debug(move |text| sink.lock().unwrap().push(text.to_owned()));
+        .debug(move |text| sink.lock().unwrap().push(text.to_owned()));
     let out = library.queue().zeros::<f32>(2).unwrap();
     let block = [0, u64::from(0.5f32.to_bits())]
         .map(u64::to_le_bytes)
@@ -332,7 +321,7 @@ fn sources_are_modules_too(queue: &Queue) {
         Library::new("test", queue).unwrap(),
         queue.zeros::<i32>(1).unwrap(),
     );
-    assert!(library.add(source.into()).unwrap());
+    assert!(library.add(source).unwrap());
     launch(&library, &single("put<4>").arg("out", &out)).unwrap();
     assert_eq!(queue.download(&out).unwrap(), [4]);
 }

@@ -119,7 +119,7 @@ fn embedded_groups(queue: &Queue) {
     let [gemm, default] = ["gemm", "default"].map(|name| Library::new(name, queue).unwrap());
     assert_eq!(gemm.add_embedded(&table, "gemm").unwrap(), 2);
     assert_eq!(default.add_embedded(&table, "").unwrap(), 1);
-    assert_eq!(gemm.passed_over()[0].0, "embedded binary 0 (\"gemm\")");
+    assert_eq!(gemm.passed_over()[0].module, "embedded binary 0 (\"gemm\")");
     assert!(!default.add(Code::bytes(&other)).unwrap());
     assert_refused(
         gemm.add_embedded(&table, "gem"),

@@ -1,14 +1,13 @@
 //! Finds a device that can run a file, and loads the file on it.
 
-use std::env;
 use std::path::PathBuf;
 
 use anyhow::bail;
-use anyroc::{Code, Device, ErrorKind, Feature, Program, Source};
+use anyroc::{Code, Config, Feature, Program, Selector, Source};
 use anyroc_code_object::TargetId;
 
 use crate::binary::BinaryArgs;
-use crate::selection::{SelectionArgs, emulate, open_or_emulate};
+use crate::selection::{SelectionArgs, open_or_emulate};
 use crate::usage::UsageError;
 
 #[derive(clap::Args)]
@@ -40,7 +39,7 @@ impl ProgramArgs {
         let selector = selection
             .selector(selection.read_config()?)
             .require(Feature::Language(source.language()));
-        Ok(load_on(&open_or_emulate(&selector)?, Code::source(source))?)
+        Ok(load_anywhere(selector, Code::source(source))?)
     }
 
     fn load_binary(&self, selection: &SelectionArgs) -> anyhow::Result<Program> {
@@ -58,29 +57,10 @@ impl ProgramArgs {
         };
         let mut config = selection.read_config()?;
         if !runs_on("gfx900:xnack-") && runs_on("gfx942:sramecc+:xnack-") {
-            config = config.or_emulating("gfx942");
+            config = config.or(Config::from_toml("emu.target = 'gfx942'")?);
         }
         let selector = selection.selector(config).require(Feature::CodeObjects);
-        let first = open_or_emulate(&selector)?;
-        let misfit = match load_on(&first, Code::file(&self.file)) {
-            Err(error) if error.kind() == ErrorKind::NoCodeForDevice => error,
-            loaded => return Ok(loaded?),
-        };
-        if selection.device.is_some()
-            || env::var_os("ANYROC_DEVICE").is_some_and(|value| !value.is_empty())
-        {
-            return Err(misfit.into());
-        }
-        // The first GPU is of another kind, as when it is the one inside the processor.
-        let by_name: Vec<_> = targets
-            .iter()
-            .map(|target| selector.clone().device(target.processor()))
-            .collect();
-        let others = by_name.iter().filter_map(|selector| selector.open().ok());
-        let mut candidates = others.chain(by_name.iter().filter_map(emulate));
-        Ok(candidates
-            .find_map(|device| load_on(&device, Code::file(&self.file)).ok())
-            .ok_or(misfit)?)
+        Ok(load_anywhere(selector, Code::file(&self.file))?)
     }
 
     fn targets(&self) -> anyhow::Result<Vec<TargetId>> {
@@ -99,7 +79,9 @@ impl ProgramArgs {
     }
 }
 
-fn load_on(device: &Device, code: Code) -> anyroc::Result<Program> {
+fn load_anywhere(selector: Selector, code: Code) -> anyroc::Result<Program> {
     // SAFETY: the user vouches for the program's kernels by asking to run it.
-    unsafe { device.load_with_init([code]) }
+    open_or_emulate(selector, |device| unsafe {
+        device.load_with_init([code.clone()])
+    })
 }

@@ -4,10 +4,10 @@
 use std::collections::BTreeMap;
 use std::sync::Mutex;
 
-use crate::backend::{Memory, MemoryKind};
-use crate::device::{Context, Leftover};
-use crate::order::{Lane, Position};
-use crate::{Device, DeviceInfo, Error, ErrorKind, Result, lock};
+use anyroc_core::{DeviceInfo, Memory};
+
+use crate::locks::lock;
+use crate::order::Position;
 
 const SMALLEST_BLOCK: usize = 256;
 const COARSEST_STEP: usize = 2 << 20;
@@ -101,7 +101,11 @@ impl Pool {
         evicted
     }
 
-    fn take(&self, capacity: usize, is_usable: impl Fn(Position) -> bool) -> Option<Block> {
+    pub(super) fn take(
+        &self,
+        capacity: usize,
+        is_usable: impl Fn(Position) -> bool,
+    ) -> Option<Block> {
         let mut shelves = lock(&self.0);
         let shelf = shelves.by_capacity.get_mut(&capacity)?;
         let block = shelf.swap_remove(shelf.iter().rposition(|block| is_usable(block.last_use))?);
@@ -111,7 +115,30 @@ impl Pool {
         Some(block)
     }
 
-    fn empty(&self) -> Vec<Block> {
+    /// Counts a block that came from the driver.
+    pub(super) fn note_miss(&self, capacity: usize) {
+        let stats = &mut lock(&self.0).stats;
+        stats.misses += 1;
+        stats.note_use(capacity);
+    }
+
+    /// Takes a block back from its buffer. Returns it if there is no room, or if it may not be shelved yet.
+    #[inline]
+    pub(super) fn give_back(&self, block: Block, may_shelve: bool) -> Option<Block> {
+        let mut shelves = lock(&self.0);
+        shelves.stats.used_bytes -= block.capacity as u64;
+        if may_shelve {
+            shelves.keep(block)
+        } else {
+            Some(block)
+        }
+    }
+
+    pub(super) fn stats(&self) -> PoolStats {
+        lock(&self.0).stats
+    }
+
+    pub(super) fn empty(&self) -> Vec<Block> {
         let mut shelves = lock(&self.0);
         shelves.stats.cached_bytes = 0;
         std::mem::take(&mut shelves.by_capacity)
@@ -122,100 +149,13 @@ impl Pool {
 }
 
 /// Rounds up by at most an eighth, so that similar sizes share blocks.
-fn capacity_for(size: usize, info: &DeviceInfo) -> usize {
+pub(super) fn capacity_for(size: usize, info: &DeviceInfo) -> usize {
     let step = (size.next_power_of_two() / 16).clamp(SMALLEST_BLOCK, COARSEST_STEP);
     let rounded = size.max(1).next_multiple_of(step);
     if info.checks_bounds || rounded as u64 > info.max_allocation {
         size.max(1)
     } else {
         rounded
-    }
-}
-
-impl Context {
-    /// A block of at least `size` bytes that `lane` may use from now on.
-    pub(super) fn take_block(&self, lane: &Lane, size: usize) -> Result<Block> {
-        self.lanes.check_alive()?;
-        let capacity = capacity_for(size, &self.info);
-        let is_usable = |last: Position| last.lane() == lane.id || self.lanes.is_past(last);
-        if let Some(block) = self.pool.take(capacity, is_usable) {
-            return Ok(block);
-        }
-        self.lanes.poll();
-        self.release(false);
-        if let Some(block) = self.pool.take(capacity, is_usable) {
-            return Ok(block);
-        }
-        let memory = self.allocate(capacity, MemoryKind::Device)?;
-        let stats = &mut lock(&self.pool.0).stats;
-        stats.misses += 1;
-        stats.note_use(capacity);
-        Ok(Block {
-            memory,
-            capacity,
-            last_use: Position::default(),
-        })
-    }
-
-    pub(super) fn give_back(&self, block: Block) {
-        let mut shelves = lock(&self.pool.0);
-        shelves.stats.used_bytes -= block.capacity as u64;
-        // An unordered queue leaves no trace in `last_use`, so then every queue has to pass.
-        let homeless = if self.lanes.has_unordered() {
-            Some(block)
-        } else {
-            shelves.keep(block)
-        };
-        drop(shelves);
-        if let Some(block) = homeless {
-            self.retire(Leftover::Block(block));
-        }
-    }
-
-    /// Memory from the driver. If that runs out, frees what the pool holds and tries again.
-    pub(crate) fn allocate(&self, size: usize, kind: MemoryKind) -> Result<Box<dyn Memory>> {
-        let _span = tracing::debug_span!("allocate", size, ?kind).entered();
-        self.lanes.check_alive()?;
-        let largest = self.info.max_allocation;
-        if kind == MemoryKind::Device && size as u64 > largest {
-            let message = format!(
-                "out of memory: {size} bytes were asked for, and the device's largest allocation is {largest}"
-            );
-            return Err(Error::new(ErrorKind::OutOfMemory, message));
-        }
-        self.lanes
-            .watch(self.backend.allocate(size, kind).or_else(|error| {
-                if error.kind() != ErrorKind::OutOfMemory {
-                    return Err(error);
-                }
-                self.trim()?;
-                self.backend.allocate(size, kind)
-            }))
-    }
-
-    fn trim(&self) -> Result<()> {
-        // Twice, because what the first round releases can land in the pool.
-        for _ in 0..2 {
-            for block in self.pool.empty() {
-                self.retired
-                    .push(&self.lanes, Leftover::Other(Box::new(block)));
-            }
-            self.lanes.finish()?;
-            self.release(true);
-        }
-        Ok(())
-    }
-}
-
-impl Device {
-    /// What its pool of memory holds.
-    pub fn pool_stats(&self) -> PoolStats {
-        lock(&self.context().pool.0).stats
-    }
-
-    /// Waits for the work of all queues, and gives the memory that no buffer holds back to the driver.
-    pub fn trim_pool(&self) -> Result<()> {
-        self.context().trim()
     }
 }
 

@@ -1,0 +1,72 @@
+//! Getting memory from the pool or the driver, and giving it back.
+
+use anyroc_core::{Error, ErrorKind, Memory, MemoryKind, Result};
+
+use super::context::{Context, Leftover};
+use super::pool::{Block, capacity_for};
+use crate::order::{Lane, Position};
+
+impl Context {
+    /// A block of at least `size` bytes that `lane` may use from now on.
+    pub fn take_block(&self, lane: &Lane, size: usize) -> Result<Block> {
+        self.lanes.check_alive()?;
+        let capacity = capacity_for(size, &self.info);
+        let is_usable = |last: Position| last.lane() == lane.id || self.lanes.is_past(last);
+        if let Some(block) = self.pool.take(capacity, is_usable) {
+            return Ok(block);
+        }
+        self.lanes.poll();
+        self.release(false);
+        if let Some(block) = self.pool.take(capacity, is_usable) {
+            return Ok(block);
+        }
+        let memory = self.allocate(capacity, MemoryKind::Device)?;
+        self.pool.note_miss(capacity);
+        Ok(Block {
+            memory,
+            capacity,
+            last_use: Position::default(),
+        })
+    }
+
+    pub fn give_back(&self, block: Block) {
+        // An unordered queue leaves no trace in `last_use`, so then every queue has to pass.
+        if let Some(block) = self.pool.give_back(block, !self.lanes.has_unordered()) {
+            self.retire(Leftover::Block(block));
+        }
+    }
+
+    /// Memory from the driver. If that runs out, frees what the pool holds and tries again.
+    pub fn allocate(&self, size: usize, kind: MemoryKind) -> Result<Box<dyn Memory>> {
+        let _span = tracing::debug_span!("allocate", size, ?kind).entered();
+        self.lanes.check_alive()?;
+        let largest = self.info.max_allocation;
+        if kind == MemoryKind::Device && size as u64 > largest {
+            let message = format!(
+                "out of memory: {size} bytes were asked for, and the device's largest allocation is {largest}"
+            );
+            return Err(Error::new(ErrorKind::OutOfMemory, message));
+        }
+        self.lanes
+            .watch(self.backend.allocate(size, kind).or_else(|error| {
+                if error.kind() != ErrorKind::OutOfMemory {
+                    return Err(error);
+                }
+                self.trim()?;
+                self.backend.allocate(size, kind)
+            }))
+    }
+
+    pub(super) fn trim(&self) -> Result<()> {
+        // Twice, because what the first round releases can land in the pool.
+        for _ in 0..2 {
+            for block in self.pool.empty() {
+                self.retired
+                    .push(&self.lanes, Leftover::Other(Box::new(block)));
+            }
+            self.lanes.finish()?;
+            self.release(true);
+        }
+        Ok(())
+    }
+}

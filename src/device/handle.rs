@@ -1,0 +1,154 @@
+//! The handle to an open device.
+
+use std::fmt;
+use std::hash::{Hash, Hasher};
+use std::sync::Arc;
+
+use anyroc_compiler::Compiler;
+use anyroc_core::{Backend, DeviceInfo, Error, Result};
+
+use super::context::{Context, Shared, close_idle_orphans};
+use super::pool::{Pool, PoolStats};
+use super::staging::Staging;
+use crate::config::Config;
+use crate::order::{Lanes, Retired};
+use crate::refusal::invalid_argument;
+
+/// An open GPU or CPU, from [`open`](crate::open) or a [`Selector`](crate::Selector).
+///
+/// Clones are the same device. Opening the same hardware twice gives two devices, whose buffers
+/// and kernels do not mix.
+#[derive(Clone)]
+pub struct Device(Arc<Shared>);
+
+impl Device {
+    pub(crate) fn open(
+        backend: &dyn Backend,
+        index: usize,
+        config: &Config,
+        is_last_resort: bool,
+    ) -> Result<Self> {
+        let _span = tracing::info_span!("open", backend = backend.name(), index).entered();
+        close_idle_orphans();
+        // SAFETY: `Context` and its `Retired` release everything in the promised order.
+        let device = unsafe { backend.open(index, &config.backend_settings(backend.name()))? };
+        let info = device.info().clone();
+        Ok(Self(Arc::new(Shared::new(Context {
+            retired: Retired::new(),
+            staging: Staging::new(&info, &config.keys.transfer),
+            pool: Pool::new(&info, config.keys.pool.limit_mib),
+            lanes: Lanes::default(),
+            backend: device,
+            compiler: Compiler::new(config.compiler_settings()?),
+            library: config.keys.library.clone(),
+            info,
+            backend_name: backend.name().to_owned(),
+            index,
+            is_last_resort,
+        }))))
+    }
+
+    #[inline]
+    pub(crate) fn context(&self) -> &Context {
+        &self.0
+    }
+
+    /// Its name, limits and abilities.
+    pub fn info(&self) -> &DeviceInfo {
+        &self.0.info
+    }
+
+    /// The name of its backend: `hip`, `hsa`, `opencl`, `emu`, or that of a registered one.
+    pub fn backend(&self) -> &str {
+        &self.0.backend_name
+    }
+
+    /// Its place among the devices of its backend.
+    pub fn index(&self) -> usize {
+        self.0.index
+    }
+
+    /// Whether it is the emulator, taken because nothing else fitted and
+    /// [that was allowed](crate::Selector::allow_emulator). A program should tell its user.
+    pub fn is_last_resort(&self) -> bool {
+        self.0.is_last_resort
+    }
+
+    /// Bytes of memory that are free now, if the driver tells. What the pool holds counts as used.
+    pub fn free_memory(&self) -> Result<Option<u64>> {
+        self.0.lanes.watch(self.0.backend.free_memory())
+    }
+
+    /// Waits for the work of all its queues.
+    pub fn finish(&self) -> Result<()> {
+        self.0.lanes.finish()?;
+        self.0.release(true);
+        Ok(())
+    }
+
+    /// What its pool of memory holds.
+    pub fn pool_stats(&self) -> PoolStats {
+        self.0.pool.stats()
+    }
+
+    /// Waits for the work of all queues, and gives the memory that no buffer holds back to the driver.
+    pub fn trim_pool(&self) -> Result<()> {
+        self.0.trim()
+    }
+
+    /// Refuses `what`, such as "a buffer", unless its `owner` is this device.
+    #[inline]
+    pub(crate) fn check_owns(&self, what: &str, owner: &Self) -> Result<()> {
+        if owner == self {
+            return Ok(());
+        }
+        Err(self.refuse_foreign(what, owner))
+    }
+
+    #[cold]
+    fn refuse_foreign(&self, what: &str, owner: &Self) -> Error {
+        let is_twin = (owner.backend(), owner.index()) == (self.backend(), self.index());
+        let cure = if is_twin {
+            "; it was opened twice, so clone the first Device instead"
+        } else {
+            ""
+        };
+        invalid_argument(format!(
+            "expected {what} of {self}, but it belongs to another device, {owner}{cure}"
+        ))
+    }
+}
+
+impl PartialEq for Device {
+    #[inline]
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+}
+
+impl Eq for Device {}
+
+impl Hash for Device {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        Arc::as_ptr(&self.0).hash(state);
+    }
+}
+
+/// As in `AMD Instinct MI300X (hip 0)`.
+impl fmt::Display for Device {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(
+            f,
+            "{} ({} {})",
+            self.info().name,
+            self.backend(),
+            self.index()
+        )
+    }
+}
+
+impl fmt::Debug for Device {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Device({self})")
+    }
+}

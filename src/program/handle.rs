@@ -1,0 +1,183 @@
+//! The handle to a loaded program.
+
+use std::collections::HashMap;
+use std::fmt;
+use std::sync::{Arc, Mutex};
+
+use anyroc_compiler::Compiled;
+use anyroc_core::{self as backend, Error, ErrorKind, Result};
+use bytemuck::Pod;
+
+use super::kernel::Kernel;
+use super::module::Module;
+use super::names::Names;
+use crate::device::Device;
+use crate::launch::Signature;
+use crate::locks::lock;
+use crate::memory::{Allocation, Buffer, Origin};
+
+/// Code loaded on a device. It is unloaded once it and its kernels and globals have been dropped,
+/// and the device is past them.
+#[derive(Clone)]
+pub struct Program(Arc<Inner>);
+
+struct Inner {
+    label: String,
+    names: Names,
+    log: String,
+    was_cached: bool,
+    /// The binary's names for the source's name expressions.
+    lowered: HashMap<String, String>,
+    /// Kept so that each global has one record of its last use.
+    globals: Mutex<HashMap<String, Buffer<u8>>>,
+    module: Arc<Module>,
+}
+
+impl Program {
+    pub(super) fn new(
+        device: &Device,
+        label: String,
+        parts: Vec<Box<dyn backend::Program>>,
+        compiled: Option<&Compiled>,
+    ) -> Result<Self> {
+        let mut names = Names::default();
+        for (index, part) in parts.iter().enumerate() {
+            part.kernel_names()?
+                .into_iter()
+                .for_each(|name| names.add(name, index));
+        }
+        let lowered = compiled.into_iter().flat_map(Compiled::lowered_names);
+        Ok(Self(Arc::new(Inner {
+            label,
+            names,
+            log: compiled.map(Compiled::log).unwrap_or_default().to_owned(),
+            was_cached: compiled.is_some_and(Compiled::was_cached),
+            lowered: lowered
+                .map(|(expression, symbol)| (expression.to_owned(), symbol.to_owned()))
+                .collect(),
+            globals: Mutex::default(),
+            module: Arc::new(Module {
+                kernels: Mutex::default(),
+                parts,
+                device: device.clone(),
+            }),
+        })))
+    }
+
+    /// The device that it is loaded on.
+    pub fn device(&self) -> &Device {
+        &self.0.module.device
+    }
+
+    /// The warnings that its source was compiled with. An OpenCL driver's are not kept.
+    pub fn log(&self) -> &str {
+        &self.0.log
+    }
+
+    /// Whether it is of a source whose binary was found in the cache.
+    pub fn was_cached(&self) -> bool {
+        self.0.was_cached
+    }
+
+    /// The names of its kernels, as the binary spells them.
+    pub fn kernel_names(&self) -> &[String] {
+        self.0.names.all()
+    }
+
+    /// The kernel with this name: the binary's, a demangled one such as `scale<float>`, with or
+    /// without its parameters, or one of the source's name expressions.
+    pub fn kernel(&self, name: &str) -> Result<Kernel> {
+        let Inner {
+            label,
+            names,
+            module,
+            ..
+        } = &*self.0;
+        let (symbol, part) = names.find(self.lowered(name)).map_err(|hint| {
+            Error::new(
+                ErrorKind::NotFound,
+                format!("no kernel {name:?} in {label}; {hint}"),
+            )
+        })?;
+        let mut kernels = lock(&module.kernels);
+        let signature = match kernels.get(symbol) {
+            Some(signature) => signature.clone(),
+            None => {
+                let signature =
+                    Arc::new(Signature::new(symbol, module.parts[part].kernel(symbol)?)?);
+                kernels
+                    .entry(symbol.to_owned())
+                    .or_insert(signature)
+                    .clone()
+            }
+        };
+        Ok(Kernel {
+            signature,
+            module: module.clone(),
+        })
+    }
+
+    /// The device global with this symbol name or name expression, as a buffer. Kernels use it
+    /// without being given it, so across queues name it with [`Reaching`](crate::Reaching).
+    ///
+    /// The binary has to export it, as it does a `__device__` variable. Most OpenCL drivers have no
+    /// way to reach one, which gives [`Unsupported`](ErrorKind::Unsupported).
+    pub fn global<T: Pod>(&self, name: &str) -> Result<Buffer<T>> {
+        let symbol = [name, &format!("&{name}")]
+            .into_iter()
+            .find_map(|key| self.0.lowered.get(key));
+        let symbol = symbol.map_or(name, String::as_str);
+        let mut globals = lock(&self.0.globals);
+        let bytes = match globals.get(symbol) {
+            Some(bytes) => bytes,
+            None => {
+                let bytes = Buffer::new(self.find_global(symbol)?);
+                globals.entry(symbol.to_owned()).or_insert(bytes)
+            }
+        };
+        bytes
+            .cast()
+            .map_err(|error| error.context(format_args!("the global {name:?}")))
+    }
+
+    fn find_global(&self, symbol: &str) -> Result<Allocation> {
+        let module = &self.0.module;
+        let found = module
+            .parts
+            .iter()
+            .find_map(|part| part.global(symbol).transpose());
+        let missing = || {
+            Error::new(
+                ErrorKind::NotFound,
+                format!("no global {symbol:?} in {}", self.0.label),
+            )
+        };
+        let (memory, size) = found.ok_or_else(missing)??;
+        Ok(Allocation::wrap(
+            &module.device,
+            memory,
+            size,
+            Origin::Global(module.clone()),
+        ))
+    }
+
+    /// What messages call it.
+    pub(crate) fn label(&self) -> &str {
+        &self.0.label
+    }
+
+    /// Whether `name` is a kernel's symbol or name expression. Unlike a search, a miss is cheap.
+    pub(crate) fn has_kernel(&self, name: &str) -> bool {
+        self.0.names.contains(self.lowered(name))
+    }
+
+    fn lowered<'a>(&'a self, name: &'a str) -> &'a str {
+        self.0.lowered.get(name).map_or(name, String::as_str)
+    }
+}
+
+impl fmt::Debug for Program {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Program({} on {})", self.0.label, self.device())
+    }
+}

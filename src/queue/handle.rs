@@ -1,0 +1,116 @@
+//! The handle to a queue, and how work gets into it.
+
+use std::fmt;
+use std::sync::{Arc, Mutex, MutexGuard};
+
+use anyroc_core::{self as backend, Queue as _, Result};
+
+use crate::device::Device;
+use crate::launch::Packed;
+use crate::order::{AnyQueue, Lane, LaneState, Lanes, Uses};
+
+/// Work for a device, which runs in the order in which it was given. Different queues run side by
+/// side, except where they use the same buffer.
+///
+/// Clones are the same queue, and threads can share it. Dropping it lets its work finish.
+#[derive(Clone)]
+pub struct Queue(Arc<Handle>);
+
+struct Handle {
+    lane: Arc<Lane>,
+    /// Reused by the launches that are not plain, so that none allocates. Locked before the lane.
+    scratch: Mutex<Packed>,
+    device: Device,
+}
+
+impl Drop for Handle {
+    fn drop(&mut self) {
+        self.lane.abandon();
+        self.device.context().tidy_if_idle();
+    }
+}
+
+impl Device {
+    /// A new queue.
+    pub fn queue(&self) -> Result<Queue> {
+        self.adopt_queue(self.context().backend.queue(), true)
+    }
+
+    /// A new queue that never waits for another of its own accord, nor another for it, so that
+    /// several can read one buffer, or work on its slices, at the same time. Memory is still
+    /// released only once the queue is past it.
+    ///
+    /// # Safety
+    /// Where this queue and another use the same bytes and one of them writes, the caller orders
+    /// them, with [`Queue::wait_for`] or by waiting on the host. Allocating a buffer counts as a
+    /// write on the queue that made it.
+    pub unsafe fn unordered_queue(&self) -> Result<Queue> {
+        self.adopt_queue(self.context().backend.queue(), false)
+    }
+
+    pub(super) fn adopt_queue(
+        &self,
+        queue: Result<Box<dyn backend::Queue>>,
+        ordered: bool,
+    ) -> Result<Queue> {
+        let context = self.context();
+        context.lanes.check_alive()?;
+        context.lanes.poll();
+        context.lanes.close_abandoned();
+        let lane = context.lanes.open(context.lanes.watch(queue)?, ordered)?;
+        Ok(Queue(Arc::new(Handle {
+            lane,
+            scratch: Mutex::new(Packed::roomy()),
+            device: self.clone(),
+        })))
+    }
+}
+
+impl Queue {
+    /// The device that it feeds.
+    #[inline]
+    pub fn device(&self) -> &Device {
+        &self.0.device
+    }
+
+    /// Makes sure that the work so far will start; a driver may hold it back otherwise. Events and
+    /// everything that waits do this themselves.
+    pub fn flush(&self) -> Result<()> {
+        self.submit(&[], |queue| queue.flush())
+    }
+
+    #[inline]
+    pub(super) fn lane(&self) -> &Arc<Lane> {
+        &self.0.lane
+    }
+
+    #[inline]
+    pub(super) fn lanes(&self) -> &Lanes {
+        &self.device().context().lanes
+    }
+
+    pub(super) fn scratch(&self) -> &Mutex<Packed> {
+        &self.0.scratch
+    }
+
+    /// `uses` are all of this device.
+    #[inline(always)]
+    pub(super) fn begin(&self, uses: &impl Uses) -> Result<MutexGuard<'_, LaneState>> {
+        self.lanes().begin(self.lane(), uses)
+    }
+
+    /// Hands `work` the backend's queue, ordered after the last use of `uses`, all of this device.
+    pub(crate) fn submit<T>(
+        &self,
+        uses: &impl Uses,
+        work: impl FnOnce(&mut AnyQueue) -> Result<T>,
+    ) -> Result<T> {
+        self.lanes().watch(work(self.begin(uses)?.queue()?))
+    }
+}
+
+impl fmt::Debug for Queue {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Queue({} on {})", self.lane().id, self.device())
+    }
+}

@@ -1,0 +1,86 @@
+//! Launching a kernel.
+
+use anyroc_core::{Launch, Queue as _, Result};
+use tracing::level_filters::LevelFilter;
+
+use super::handle::Queue;
+use crate::launch::{Arguments, Grid, Packed, PlainBlock, Signature, UsesOf};
+use crate::locks::lock;
+use crate::order::{AnyQueue, Uses};
+use crate::program::Kernel;
+
+impl Queue {
+    /// Checks `grid` and `args` against the kernel and starts it. It makes no heap allocation.
+    ///
+    /// # Safety
+    /// With these arguments and this grid, the kernel
+    /// - stays inside its buffers and its group memory;
+    /// - reaches no other buffer, unless [`Reaching`](crate::Reaching) names it;
+    /// - reads no memory that is uninitialised, and leaves none so that was not;
+    /// - does not race, with itself or, over device globals, with other queues.
+    ///
+    /// On a CPU device a stray access lands in this process, and on a GPU it can end it.
+    #[inline]
+    pub unsafe fn launch(&self, kernel: &Kernel, grid: Grid, args: impl Arguments) -> Result<()> {
+        let (device, mut block) = (self.device(), [0; size_of::<PlainBlock>()]);
+        let signature = kernel.signature_on(device)?;
+        let is_traced = LevelFilter::current() == LevelFilter::TRACE;
+        if !is_traced && let Some(launch) = signature.plain_launch(&mut block, device, &grid, &args)
+        {
+            // SAFETY: the caller's terms.
+            return unsafe { self.start(self.begin(&UsesOf(&args))?.queue()?, signature, &launch) };
+        }
+        // SAFETY: as above.
+        unsafe { self.launch_any(signature, grid, args) }
+    }
+
+    /// # Safety
+    /// That of [`launch`](Self::launch), and the kernel is of this device.
+    #[inline(never)]
+    unsafe fn launch_any(
+        &self,
+        signature: &Signature,
+        grid: Grid,
+        args: impl Arguments,
+    ) -> Result<()> {
+        let mut packed = lock(self.scratch());
+        packed.fill(signature, self.device(), &grid, &args)?;
+        // SAFETY: the caller's terms, and packing has checked the launch.
+        unsafe { self.launch_packed(signature, &packed, &UsesOf(&args)) }
+    }
+
+    /// # Safety
+    /// `packed` is a launch of this kernel on this device, `uses` are its buffers, and the kernel
+    /// is sound to run.
+    #[inline]
+    pub(crate) unsafe fn launch_packed(
+        &self,
+        signature: &Signature,
+        packed: &Packed,
+        uses: &impl Uses,
+    ) -> Result<()> {
+        let _span = tracing::trace_span!("launch", kernel = signature.name.as_str()).entered();
+        let mut state = self.begin(uses)?;
+        match packed.launch(signature) {
+            // SAFETY: the caller's terms.
+            Some(launch) => unsafe { self.start(state.queue()?, signature, &launch) },
+            None => Ok(()),
+        }
+    }
+
+    /// # Safety
+    /// `launch` is checked, its buffers are claimed, and its kernel is sound to run.
+    #[inline(always)]
+    unsafe fn start(
+        &self,
+        queue: &mut AnyQueue,
+        signature: &Signature,
+        launch: &Launch<'_>,
+    ) -> Result<()> {
+        // SAFETY: the caller's terms, and what the launch names is released only after it.
+        let launched = unsafe { queue.launch(launch) };
+        self.lanes().watch(launched).map_err(|error| {
+            error.context(format_args!("cannot launch kernel {:?}", signature.name))
+        })
+    }
+}

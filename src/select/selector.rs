@@ -1,0 +1,175 @@
+//! What a caller says about the device that it wants.
+
+use std::path::PathBuf;
+
+use anyroc_core::{DeviceInfo, Error, ErrorKind, Feature, Result};
+
+use super::probe::Request;
+use super::registry::{backend_names, canonical, find_backend};
+use crate::config::{Config, DeviceChoice, variable};
+use crate::device::Device;
+
+/// Says which device to open. What it leaves unsaid comes from the environment, then from the
+/// configuration file, then from probing: `hip`, `hsa`, `opencl`, with any GPU ahead of any CPU.
+///
+/// ```
+/// use anyroc::{Feature, Selector};
+///
+/// let device = Selector::new().require(Feature::F64).allow_emulator(true).open()?;
+/// assert!(device.info().has(Feature::F64));
+/// # Ok::<(), anyroc::Error>(())
+/// ```
+#[derive(Clone, Debug, Default)]
+#[must_use]
+pub struct Selector {
+    backends: Vec<String>,
+    device: Option<DeviceChoice>,
+    required: Vec<Feature>,
+    allow_emulator: bool,
+    config: Option<ConfigSource>,
+}
+
+#[derive(Clone, Debug)]
+enum ConfigSource {
+    File(PathBuf),
+    Given(Box<Config>),
+}
+
+/// What one backend offers on this machine.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct BackendReport {
+    /// The backend's name.
+    pub name: String,
+    /// Its devices, or what was tried and the likely cure.
+    pub devices: Result<Vec<DeviceInfo>>,
+}
+
+impl Selector {
+    /// One that says nothing yet.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Uses this backend and no other; if it cannot start, that is an error. Called again, it adds
+    /// one to fall back on.
+    pub fn backend(mut self, name: impl Into<String>) -> Self {
+        self.backends.push(name.into());
+        self
+    }
+
+    /// Asks for a device by index, `"gpu"`, `"cpu"`, `"local-rank"`, or a part of its name or target.
+    pub fn device(mut self, choice: impl Into<DeviceChoice>) -> Self {
+        self.device = Some(choice.into());
+        self
+    }
+
+    /// Passes over devices that lack `feature`, and loads no backend that cannot have it.
+    pub fn require(mut self, feature: Feature) -> Self {
+        self.required.push(feature);
+        self
+    }
+
+    /// Lets probing end at the emulator when nothing else fits.
+    pub fn allow_emulator(mut self, allow: bool) -> Self {
+        self.allow_emulator = allow;
+        self
+    }
+
+    /// Reads this configuration file in place of the user's.
+    pub fn config_file(mut self, path: impl Into<PathBuf>) -> Self {
+        self.config = Some(ConfigSource::File(path.into()));
+        self
+    }
+
+    /// Uses this configuration in place of the user's file.
+    pub fn config(mut self, config: Config) -> Self {
+        self.config = Some(ConfigSource::Given(Box::new(config)));
+        self
+    }
+
+    /// Opens the first device that fits.
+    pub fn open(&self) -> Result<Device> {
+        self.open_for(|device| Ok(device.clone()))
+    }
+
+    /// Opens the devices that fit, one at a time and best first, until `load` finds code for one,
+    /// and gives what `load` returned. As in [`Device::load_first`], code for other devices or a
+    /// missing compiler means "try the next", and any other failure ends the search. An index or
+    /// `"local-rank"` leaves only one device to try.
+    ///
+    /// ```
+    /// # const PREBUILT: &[u8] = include_bytes!("../../examples/kernels/prebuilt/saxpy-v4.hipfb");
+    /// let selector = anyroc::Selector::new().allow_emulator(true);
+    /// let program = selector.open_for(|device| device.load(PREBUILT))?;
+    /// println!("running on {}", program.device());
+    /// # Ok::<(), anyroc::Error>(())
+    /// ```
+    pub fn open_for<T>(&self, load: impl FnMut(&Device) -> Result<T>) -> Result<T> {
+        self.request()?.open_for(load)
+    }
+
+    /// Opens the device that [`open`](Self::open) would, and every other that fits and is of the
+    /// same backend and kind. No hardware comes twice, though several backends may reach it.
+    pub fn open_all(&self) -> Result<Vec<Device>> {
+        self.request()?.open_all()
+    }
+
+    /// Lists the devices of each backend that was named with [`backend`](Self::backend), or else of
+    /// all. It loads every one of them; where two cannot share a process, the second says so.
+    pub fn survey(&self) -> Result<Vec<BackendReport>> {
+        let config = self.read_config()?;
+        let names = if self.backends.is_empty() {
+            backend_names()
+        } else {
+            self.backends.clone()
+        };
+        let report = |written: &String| {
+            let name = canonical(written);
+            let devices = find_backend(written)?
+                .and_then(|backend| backend.devices(&config.backend_settings(&name)));
+            Ok(BackendReport { name, devices })
+        };
+        names.iter().map(report).collect()
+    }
+
+    fn read_config(&self) -> Result<Config> {
+        match &self.config {
+            Some(ConfigSource::File(path)) => Config::from_file(path),
+            Some(ConfigSource::Given(config)) => Ok((**config).clone()),
+            None => Config::discover(),
+        }
+    }
+
+    fn request(&self) -> Result<Request> {
+        let config = self.read_config()?;
+        let named = Some(self.backends.clone())
+            .filter(|names| !names.is_empty())
+            .or_else(|| {
+                Some(
+                    variable("ANYROC_BACKEND")?
+                        .split(',')
+                        .map(str::to_owned)
+                        .collect(),
+                )
+            })
+            .or_else(|| Some(config.keys.backend.as_ref()?.as_slice().to_vec()));
+        if named.as_ref().is_some_and(Vec::is_empty) {
+            return Err(Error::new(
+                ErrorKind::Config,
+                "the list of backends is empty; leave it out to probe them all",
+            ));
+        }
+        let choice = self
+            .device
+            .clone()
+            .or_else(|| Some(variable("ANYROC_DEVICE")?.as_str().into()));
+        Ok(Request {
+            named,
+            choice: choice.or_else(|| config.keys.device.clone()),
+            required: self.required.clone(),
+            allow_emulator: self.allow_emulator || config.keys.allow_emulator == Some(true),
+            config,
+        })
+    }
+}
