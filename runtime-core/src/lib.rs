@@ -8,7 +8,7 @@
 //!   program, and the [`Device`] last. Only an [`Event`] may be dropped while still pending.
 //! - **A queue has one user at a time**, so its methods take `&mut self` and need no lock.
 //! - **A backend only meets its own objects**, from the same device, and gets them back to their
-//!   concrete type with [`downcast`].
+//!   concrete type with [`downcast()`].
 //! - **Traits grow by methods with defaults**, and plain types are `#[non_exhaustive]`. Where a
 //!   backend could not safely ignore a new field, as in a [`Region`] or a [`Command::Copy`], there
 //!   will be a new method or variant instead.
@@ -17,13 +17,19 @@
 pub mod amdgpu;
 mod backend;
 mod command;
+mod device;
 mod device_info;
+mod downcast;
 mod error;
+mod event;
+mod kernel;
 mod kernel_info;
 #[doc(hidden)]
 pub mod library;
+mod memory;
 #[doc(hidden)]
 pub mod printf;
+mod program;
 mod queue;
 mod raw;
 mod settings;
@@ -33,11 +39,17 @@ pub mod suggest;
 #[doc(hidden)]
 pub use anyroc_code_object as code_object;
 pub use anyroc_code_object::CodeObject;
-pub use backend::{Backend, Device, Image, Kernel, Memory, MemoryKind, Program, downcast};
-pub use command::{Command, Launch, Pitched, Region, Slot, SlotKind};
+pub use backend::Backend;
+pub use command::Command;
+pub use device::Device;
 pub use device_info::{CodeFormat, DeviceInfo, DeviceKind, Feature, Language};
+pub use downcast::downcast;
 pub use error::{Error, ErrorKind, Result};
+pub use event::Event;
+pub use kernel::{Kernel, Launch, Slot, SlotKind};
 pub use kernel_info::{KernelProperties, Param, ParamKind};
-pub use queue::{Event, Queue, Recording};
+pub use memory::{Memory, MemoryKind, Pitched, Region};
+pub use program::{Image, Program};
+pub use queue::{Queue, Recording};
 pub use raw::{Ownership, RawHandle};
 pub use settings::Settings;

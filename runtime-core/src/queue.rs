@@ -1,10 +1,14 @@
-//! The traits of a queue and of what it hands out.
+//! A queue, and the recordings that it replays.
 
 use std::any::Any;
 use std::mem::MaybeUninit;
-use std::time::{Duration, Instant};
 
-use crate::{Command, Error, Launch, Pitched, RawHandle, Region, Result};
+use crate::command::Command;
+use crate::error::{Error, Result};
+use crate::event::Event;
+use crate::kernel::Launch;
+use crate::memory::{Pitched, Region};
+use crate::raw::RawHandle;
 
 /// Hands the declaration of [`Queue`] to another macro: `enum_dispatch` has to see its text in the
 /// crate that declares the enum. It may use only plain names, which that crate imports.
@@ -152,37 +156,6 @@ unsafe impl Queue for Box<dyn Queue> {
     fn raw(&self) -> Option<RawHandle> {
         (**self).raw()
     }
-}
-
-/// A point in a queue. It may outlive the queue, and may be dropped before it is done.
-///
-/// # Safety
-/// See [`Backend`](crate::Backend).
-pub unsafe trait Event: Any + Send + Sync {
-    /// Whether it has been reached, without blocking. An error is
-    /// [`DeviceLost`](crate::ErrorKind::DeviceLost) only if the device runs nothing any more.
-    fn is_done(&self) -> Result<bool>;
-
-    /// Blocks until it has been reached.
-    fn wait(&self) -> Result<()>;
-
-    /// Blocks until it has been reached, or for `timeout`; says which.
-    fn wait_timeout(&self, timeout: Duration) -> Result<bool> {
-        const LONGEST_NAP: Duration = Duration::from_millis(1);
-        let start = Instant::now();
-        while !self.is_done()? {
-            let waited = start.elapsed();
-            if waited >= timeout {
-                return Ok(false);
-            }
-            std::thread::sleep((waited / 8).min(LONGEST_NAP).min(timeout - waited));
-        }
-        Ok(true)
-    }
-
-    /// The device's time from `earlier` to this event, or zero if that is negative. Both are timed
-    /// and done.
-    fn elapsed_since(&self, earlier: &dyn Event) -> Result<Duration>;
 }
 
 /// Commands that a backend has prepared for cheap replay, on any queue of the device.

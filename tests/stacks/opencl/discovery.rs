@@ -114,7 +114,8 @@ fn eight_threads_discover_at_once() {
     let start = Barrier::new(8);
     let list = || {
         start.wait();
-        anyroc::backend::Backend::devices(&anyroc_ocl::OpenCl, &Default::default()).unwrap()
+        anyroc::backend::Backend::devices(&anyroc_ocl::OpenCl::default(), &Default::default())
+            .unwrap()
     };
     let lists = thread::scope(|scope| {
         [(); 8]

@@ -1,0 +1,86 @@
+//! An open device.
+
+use std::any::Any;
+
+use crate::command::Command;
+use crate::device_info::DeviceInfo;
+use crate::error::{Error, Result};
+use crate::memory::{Memory, MemoryKind};
+use crate::program::{Image, Program};
+use crate::queue::{Queue, Recording};
+use crate::raw::{Ownership, RawHandle};
+
+/// An open device, used from any thread.
+///
+/// # Safety
+/// See [`Backend`](crate::Backend).
+pub unsafe trait Device: Any + Send + Sync {
+    /// Its description.
+    fn info(&self) -> &DeviceInfo;
+
+    /// Bytes of device memory that are free now.
+    fn free_memory(&self) -> Result<Option<u64>> {
+        Ok(None)
+    }
+
+    /// `size` uninitialised bytes, at least 1, aligned to 128 or more.
+    fn allocate(&self, size: usize, kind: MemoryKind) -> Result<Box<dyn Memory>>;
+
+    /// A new in-order queue.
+    fn queue(&self) -> Result<Box<dyn Queue>>;
+
+    /// Compiles OpenCL C with the driver's own compiler, into a binary for [`Image::Native`].
+    fn build(&self, source: &str, options: &[String]) -> Result<Vec<u8>> {
+        let _ = (source, options);
+        Err(Error::unsupported("a compiler of its own"))
+    }
+
+    /// Loads code, and runs its init kernels.
+    ///
+    /// # Safety
+    /// The image is in one of the device's [`formats`](DeviceInfo::formats), and any init and fini
+    /// kernels in it are sound to run.
+    unsafe fn load(&self, image: Image<'_>) -> Result<Box<dyn Program>>;
+
+    /// Prepares `commands`, one or more, for [`Queue::replay`]. `None` if the device has nothing
+    /// better than the loop that the facade then runs.
+    ///
+    /// # Safety
+    /// Each command meets the terms of its [`Queue`] method, and what it names outlives the recording.
+    unsafe fn record(&self, commands: &[Command<'_>]) -> Result<Option<Box<dyn Recording>>> {
+        let _ = commands;
+        Ok(None)
+    }
+
+    /// The vendor's handle to it.
+    fn raw(&self) -> Option<RawHandle> {
+        None
+    }
+
+    /// Wraps memory that other code allocated.
+    ///
+    /// # Safety
+    /// `handle` names at least `size` bytes of this device, alive until the result is dropped.
+    unsafe fn import_memory(
+        &self,
+        handle: RawHandle,
+        size: usize,
+        ownership: Ownership,
+    ) -> Result<Box<dyn Memory>> {
+        let _ = (size, ownership);
+        Err(Error::unsupported(format_args!("a buffer from {handle:?}")))
+    }
+
+    /// Wraps a queue that other code made.
+    ///
+    /// # Safety
+    /// `handle` names an in-order queue of this device, alive until the result is dropped.
+    unsafe fn import_queue(
+        &self,
+        handle: RawHandle,
+        ownership: Ownership,
+    ) -> Result<Box<dyn Queue>> {
+        let _ = ownership;
+        Err(Error::unsupported(format_args!("a queue from {handle:?}")))
+    }
+}
