@@ -35,6 +35,8 @@ mod raw;
 mod settings;
 #[doc(hidden)]
 pub mod suggest;
+#[doc(hidden)]
+pub mod support;
 
 #[doc(hidden)]
 pub use anyroc_code_object as code_object;

@@ -8,7 +8,7 @@ use object::elf::{DT_NEEDED, FileHeader64};
 use object::read::elf::{Dyn, FileHeader};
 use object::{Endianness, ReadCache};
 
-use super::locate_on_system;
+use super::search::locate_on_system;
 
 /// The `DT_NEEDED` names of the library at `path`; none if it is not a 64-bit ELF file.
 pub(super) fn needed(path: &Path) -> Vec<String> {
@@ -39,6 +39,15 @@ pub(super) fn resolve(name: &str, user: &Path) -> Option<PathBuf> {
         .is_file()
         .then_some(beside)
         .or_else(|| locate_on_system(name))
+}
+
+/// Whether this process has loaded any version of a library whose file name starts with one of
+/// `stems`. Unlike [`is_loaded`] it never waits for the dynamic loader. It knows only Linux.
+pub fn is_mapped(stems: &[&str]) -> bool {
+    let maps = std::fs::read("/proc/self/maps").unwrap_or_default();
+    let maps = String::from_utf8_lossy(&maps);
+    let mut files = maps.lines().filter_map(|line| line.rsplit_once('/'));
+    files.any(|(_, name)| stems.iter().any(|stem| name.starts_with(stem)))
 }
 
 /// Whether this process has loaded the library with this soname or path.

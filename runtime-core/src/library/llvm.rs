@@ -6,11 +6,12 @@
 
 use std::env;
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 
 use super::dependencies::{is_loaded, needed, resolve};
-use super::search::file_of;
-use super::{kfd, locate_on_system};
+use super::kfd;
+use super::search::{file_of, locate_on_system};
+use crate::support::lock;
 use crate::{Error, ErrorKind, Result};
 
 const COMGR_NAMES: [&str; 2] = ["libamd_comgr.so.3", "libamd_comgr.so.2"];
@@ -35,9 +36,9 @@ pub fn admit(title: &str, path: &Path) -> Result<()> {
 }
 
 /// Frees the LLVM that the library called `title` was admitted for and has not loaded. For a
-/// runtime that has found no device, and so never will.
+/// library that does not load, or a runtime that has found no device and so never will.
 pub fn withdraw(title: &str) {
-    let mut admitted = ADMITTED.lock().unwrap_or_else(PoisonError::into_inner);
+    let mut admitted = lock(&ADMITTED);
     admitted.retain(|user| user.owner != title || is_loaded(&user.file));
 }
 
@@ -47,7 +48,7 @@ pub fn admit_opencl_drivers() -> Result<()> {
 }
 
 fn enter(newcomers: Vec<User>) -> Result<()> {
-    let mut admitted = ADMITTED.lock().unwrap_or_else(PoisonError::into_inner);
+    let mut admitted = lock(&ADMITTED);
     if newcomers.iter().all(|user| admitted.contains(user)) {
         return Ok(());
     }
@@ -237,5 +238,7 @@ mod tests {
         assert!(needed(&env::current_exe().unwrap()).contains(&"libc.so.6".into()));
         assert!(needed(Path::new("Cargo.toml")).is_empty());
         assert!(is_loaded("libc.so.6") && !is_loaded("libamd_comgr.so.2"));
+        let is_mapped = super::super::is_mapped;
+        assert!(is_mapped(&["libamd", "libc"]) && !is_mapped(&["libamd"]));
     }
 }

@@ -3,137 +3,14 @@
 mod dependencies;
 mod kfd;
 mod llvm;
+mod load;
 mod search;
+mod spec;
 mod table;
 
-use std::ffi::c_void;
-use std::path::{Path, PathBuf};
-use std::ptr::NonNull;
-use std::sync::{Mutex, PoisonError};
-
-pub use dependencies::is_loaded;
+pub use dependencies::{is_loaded, is_mapped};
 pub use kfd::explain_no_amd_device;
 pub use llvm::{admit, admit_opencl_drivers, withdraw};
+pub use load::Library;
 pub use search::{locate, locate_on_system, rocm_roots};
-
-use crate::{Error, ErrorKind, Result, Settings};
-
-/// How one vendor library is named and where it comes from.
-#[derive(Clone, Copy, Debug)]
-pub struct LibrarySpec {
-    /// What messages call it.
-    pub title: &'static str,
-    /// Its file names on Linux, newest first. Runtime packages ship only the versioned ones.
-    pub linux_names: &'static [&'static str],
-    /// Its file names on Windows, newest first.
-    pub windows_names: &'static [&'static str],
-    /// Whether it is part of ROCm, all of which must come from one installation.
-    pub in_rocm: bool,
-    /// What to do when it is missing.
-    pub cure: &'static str,
-}
-
-impl LibrarySpec {
-    fn names(&self) -> &'static [&'static str] {
-        if cfg!(windows) {
-            self.windows_names
-        } else {
-            self.linux_names
-        }
-    }
-}
-
-/// A vendor library that stays loaded for the life of the process.
-#[derive(Clone, Debug)]
-pub struct Library {
-    handle: &'static libloading::Library,
-    title: &'static str,
-    path: PathBuf,
-}
-
-/// The folder of the first ROCm library that was loaded. Versions mix silently, so the rest follow it.
-static ROCM_FOLDER: Mutex<Option<PathBuf>> = Mutex::new(None);
-
-impl Library {
-    /// Loads the first candidate that the dynamic loader accepts, unless it would abort the process.
-    pub fn load(spec: &LibrarySpec, settings: &Settings) -> Result<Self> {
-        let mut rocm_folder = ROCM_FOLDER.lock().unwrap_or_else(PoisonError::into_inner);
-        let pinned = rocm_folder.as_deref().filter(|_| spec.in_rocm);
-        let places = search::places(spec, settings, pinned);
-        let mut refusals = Vec::new();
-        for candidate in search::candidates(spec, &places) {
-            if let Some(file) = search::file_of(&candidate) {
-                admit(spec.title, &file)?;
-            }
-            match Self::open(spec.title, &candidate) {
-                Ok(library) => {
-                    if spec.in_rocm && rocm_folder.is_none() {
-                        *rocm_folder = library
-                            .path
-                            .parent()
-                            .filter(|p| p.is_dir())
-                            .map(Path::to_owned);
-                    }
-                    return Ok(library);
-                }
-                // A bare name that is simply absent is no news.
-                Err(reason)
-                    if reason.starts_with(&format!("{}: cannot open", candidate.display())) => {}
-                Err(reason) => refusals.push(format!("; {candidate:?} does not load: {reason}")),
-            }
-        }
-        let places: Vec<_> = places.iter().map(ToString::to_string).collect();
-        let message = format!(
-            "{} is not installed: looked for {} in {}{}. {}",
-            spec.title,
-            spec.names().join(", "),
-            places.join(", "),
-            refusals.concat(),
-            spec.cure,
-        );
-        Err(Error::new(ErrorKind::NotInstalled, message))
-    }
-
-    fn open(title: &'static str, name: &Path) -> Result<Self, String> {
-        // SAFETY: running a vendor library's initialisers is what the caller's configuration asks for.
-        let handle = unsafe { libloading::Library::new(name) }.map_err(|error| {
-            std::error::Error::source(&error).map_or_else(|| error.to_string(), ToString::to_string)
-        })?;
-        let path = name
-            .to_str()
-            .and_then(locate_on_system)
-            .unwrap_or_else(|| name.to_owned());
-        Ok(Self {
-            handle: Box::leak(Box::new(handle)),
-            title,
-            path,
-        })
-    }
-
-    /// The file that was loaded; only its name, if the system's loader found it in an unusual place.
-    pub fn path(&self) -> &Path {
-        &self.path
-    }
-
-    /// The address of the first of `names` that the library exports.
-    pub fn symbol(&self, names: &[&str]) -> Option<NonNull<c_void>> {
-        names.iter().find_map(|name| {
-            // SAFETY: only the address is taken, and the library is never closed.
-            let symbol = unsafe { self.handle.get::<*mut c_void>(name.as_bytes()) };
-            NonNull::new(*symbol.ok()?)
-        })
-    }
-
-    /// As [`symbol`](Self::symbol), for one that cannot be done without.
-    pub fn required_symbol(&self, names: &[&str]) -> Result<NonNull<c_void>> {
-        self.symbol(names).ok_or_else(|| {
-            let message = format!(
-                "{:?} lacks the symbol {}: it is not {}, or too old a version of it",
-                self.path,
-                names.join(" or "),
-                self.title
-            );
-            Error::new(ErrorKind::MissingSymbol, message)
-        })
-    }
-}
+pub use spec::LibrarySpec;

@@ -4,7 +4,7 @@ use std::env;
 use std::fmt;
 use std::path::{Path, PathBuf};
 
-use super::LibrarySpec;
+use super::spec::LibrarySpec;
 use crate::Settings;
 
 const LIBRARY_FOLDERS: [&str; 5] = [

@@ -35,7 +35,7 @@ macro_rules! function_table {
             ///
             /// # Safety
             /// Where `library` exports a declared name, it has the declared signature.
-            #[allow(clippy::missing_transmute_annotations)]
+            #[allow(dead_code, clippy::missing_transmute_annotations)]
             $visibility unsafe fn load(library: &$crate::library::Library) -> $crate::Result<Self> {
                 Ok(Self {
                     $($name: {

@@ -8,12 +8,13 @@
 
 use std::collections::HashMap;
 use std::ptr::NonNull;
+use std::sync::Mutex;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use super::Stream;
 use super::format::{Arguments, Words, format, little_endian};
+use crate::support::lock;
 
 // The start of the buffer, in words.
 const HEADERS_ADDRESS: usize = 0;
@@ -171,10 +172,6 @@ impl Hostcall {
         // SAFETY: the terms of `new`.
         unsafe { self.words.as_ref() }
     }
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl Messages {

@@ -1,0 +1,9 @@
+//! What the backends that load AMD code objects share.
+
+mod dispatch;
+mod kernel;
+mod metadata;
+
+pub use dispatch::{Shape, max_groups};
+pub use kernel::{Segments, declares, kernel, kernel_names, kernels_of_kind, properties};
+pub use metadata::{Swap, any_declares, reword};
