@@ -5,12 +5,12 @@ use std::sync::Arc;
 use anyroc_core::{Device, DeviceInfo, Error, Image, Memory, MemoryKind, Program, Queue, Result};
 
 use crate::block::Purpose;
-use crate::machine::Machine;
+use crate::context::Context;
 use crate::memory::EmuMemory;
 use crate::program::EmuProgram;
 use crate::queue::EmuQueue;
 
-pub(crate) struct EmuDevice(pub(crate) Arc<Machine>);
+pub(crate) struct EmuDevice(pub(crate) Arc<Context>);
 
 // SAFETY: each method hands its work to the type that upholds its terms.
 unsafe impl Device for EmuDevice {

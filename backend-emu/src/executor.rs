@@ -3,19 +3,19 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::slice;
 
+use anyroc_core::amdgpu::Shape;
 use anyroc_core::code_object::{HiddenKind, HiddenValues};
 use anyroc_core::printf::{self, Hostcall};
-use anyroc_core::{Error, ErrorKind, Launch, Result};
+use anyroc_core::{Error, ErrorKind, Result};
 use anyroc_emulator::{Dispatch, MAX_GROUP_SIZE, PRIVATE_APERTURE, SHARED_APERTURE};
 
 use crate::block::Purpose;
+use crate::context::Context;
 use crate::fault;
 use crate::kernel::{Code, MAX_ARGUMENT_BYTES};
-use crate::machine::Machine;
 use crate::space::{Allocation, View};
 
 // The argument block holds an AQL packet, an `amd_queue_t`, and then the arguments.
-const PACKET_BYTES: usize = 64;
 const QUEUE_OFFSET: usize = 256;
 const QUEUE_APERTURES_OFFSET: usize = QUEUE_OFFSET + 64;
 const ARGUMENTS_OFFSET: usize = 4096;
@@ -24,37 +24,6 @@ const APERTURE_HIGH_HALVES: [u32; 2] = [
     (SHARED_APERTURE >> 32) as u32,
     (PRIVATE_APERTURE >> 32) as u32,
 ];
-
-/// The shape of a launch.
-#[derive(Clone, Copy)]
-pub(crate) struct Geometry {
-    groups: [u32; 3],
-    group_size: [u16; 3],
-    rank: u16,
-    dynamic_group_memory: u32,
-}
-
-impl Geometry {
-    pub(crate) const ONE_WORK_ITEM: Self = Self {
-        groups: [1; 3],
-        group_size: [1; 3],
-        rank: 1,
-        dynamic_group_memory: 0,
-    };
-
-    pub(crate) fn of(launch: &Launch<'_>) -> Self {
-        Self {
-            groups: launch.groups,
-            group_size: launch.group_size.map(|size| size as u16),
-            rank: launch.rank.into(),
-            dynamic_group_memory: launch.dynamic_group_memory,
-        }
-    }
-
-    fn work_items(&self) -> [u32; 3] {
-        std::array::from_fn(|axis| self.groups[axis] * u32::from(self.group_size[axis]))
-    }
-}
 
 /// The device memory that a queue's launches take turns to use, each part made on first need.
 #[derive(Default)]
@@ -71,13 +40,13 @@ impl Executor {
     /// Any error is [`ErrorKind::DeviceLost`]: later work has already been promised this one's results.
     pub(crate) fn run(
         &mut self,
-        machine: &Machine,
+        context: &Context,
         code: &Code,
-        geometry: &Geometry,
+        shape: Shape,
         arguments: &[u8],
     ) -> Result<()> {
         let outcome = catch_unwind(AssertUnwindSafe(|| {
-            self.try_run(machine, code, geometry, arguments)
+            self.try_run(context, code, shape, arguments)
         }));
         let problem = match outcome {
             Ok(Ok(())) => return Ok(()),
@@ -93,30 +62,30 @@ impl Executor {
 
     fn try_run(
         &mut self,
-        machine: &Machine,
+        context: &Context,
         code: &Code,
-        geometry: &Geometry,
+        shape: Shape,
         arguments: &[u8],
     ) -> Result<()> {
         let formats = code
             .formats
             .as_ref()
             .filter(|_| code.layout.declares(HiddenKind::PrintfBuffer));
-        let mut hidden = HiddenValues::new(geometry.groups, geometry.group_size, geometry.rank);
+        let mut hidden = shape.hidden_values();
         if formats.is_some() {
-            hidden.printf_buffer = self.empty_printf_buffer(machine)?;
+            hidden.printf_buffer = self.empty_printf_buffer(context)?;
         }
         if code.layout.declares(HiddenKind::HostcallBuffer) {
-            hidden.hostcall_buffer = self.hostcall_buffer(machine)?;
+            hidden.hostcall_buffer = self.hostcall_buffer(context)?;
         }
-        let dispatch = self.prepare(machine, code, geometry, arguments, hidden)?;
+        let dispatch = self.prepare(context, code, shape, arguments, hidden)?;
 
         let hostcall = self.hostcall.as_ref().map(|(service, _)| service);
         let serve = |_| hostcall.into_iter().for_each(Hostcall::serve);
-        let controls = machine.controls().on_interrupt(&serve);
-        let outcome = machine
+        let controls = context.controls().on_interrupt(&serve);
+        let outcome = context
             .emulator
-            .run(&View::new(&machine.space), &dispatch, &controls);
+            .run(&View::new(&context.space), &dispatch, &controls);
 
         let mut complaint = hostcall.and_then(Hostcall::take_error).unwrap_or_default();
         if let (Some(formats), Some(buffer)) = (formats, &self.printf_buffer) {
@@ -125,7 +94,7 @@ impl Executor {
                 &formats.print(unsafe { slice::from_raw_parts(buffer.at(0), printf::BUFFER_SIZE) });
         }
         outcome.map_err(|cause| {
-            let explanation = fault::explain(&cause, machine, code, arguments, &complaint);
+            let explanation = fault::explain(&cause, context, code, arguments, &complaint);
             Error::new(ErrorKind::DeviceLost, explanation)
         })
     }
@@ -133,21 +102,17 @@ impl Executor {
     /// Writes the packet, the queue and the arguments to the device.
     fn prepare(
         &mut self,
-        machine: &Machine,
+        context: &Context,
         code: &Code,
-        geometry: &Geometry,
+        shape: Shape,
         arguments: &[u8],
         mut hidden: HiddenValues,
     ) -> Result<Dispatch> {
         let size = ARGUMENTS_OFFSET + MAX_ARGUMENT_BYTES;
-        let block = allocated(&mut self.arguments, machine, size, Purpose::Arguments)?;
+        let block = allocated(&mut self.arguments, context, size, Purpose::Arguments)?;
         let packet_address = block.span.address;
         let arguments_address = packet_address + ARGUMENTS_OFFSET as u64;
-        let group_bytes = code
-            .group_bytes
-            .saturating_add(geometry.dynamic_group_memory);
 
-        hidden.dynamic_group_bytes = geometry.dynamic_group_memory;
         hidden.queue = packet_address + QUEUE_OFFSET as u64;
         [hidden.shared_base, hidden.private_base] = APERTURE_HIGH_HALVES;
         self.staging.clear();
@@ -155,10 +120,12 @@ impl Executor {
         self.staging.resize(code.layout.size(), 0);
         code.layout.write_hidden(&mut self.staging, &hidden);
 
-        let packet = packet(code, geometry, group_bytes, arguments_address);
+        // Code objects before v5 read the shape of their launch from it.
+        let packet = shape.packet(code.segments, code.descriptor_address, arguments_address);
+        let packet = packet.map(u64::to_le_bytes);
         let apertures = APERTURE_HIGH_HALVES.map(u32::to_le_bytes);
         for (offset, bytes) in [
-            (0, &packet[..]),
+            (0, packet.as_flattened()),
             (QUEUE_APERTURES_OFFSET, apertures.as_flattened()),
             (ARGUMENTS_OFFSET, &self.staging),
         ] {
@@ -173,20 +140,20 @@ impl Executor {
         Ok(Dispatch::new(
             code.descriptor_address,
             arguments_address,
-            geometry.work_items(),
-            geometry.group_size,
+            shape.work_items(),
+            hidden.group_size,
         )
-        .group_segment_size(group_bytes)
-        .private_segment_size(code.private_bytes)
+        .group_segment_size(shape.group_bytes(code.segments))
+        .private_segment_size(code.segments.private_bytes)
         .packet_address(packet_address)
         .queue_address(hidden.queue)
         .id(self.launches - 1))
     }
 
-    fn empty_printf_buffer(&mut self, machine: &Machine) -> Result<u64> {
+    fn empty_printf_buffer(&mut self, context: &Context) -> Result<u64> {
         let buffer = allocated(
             &mut self.printf_buffer,
-            machine,
+            context,
             printf::BUFFER_SIZE,
             Purpose::Printing,
         )?;
@@ -197,12 +164,12 @@ impl Executor {
         Ok(buffer.span.address)
     }
 
-    fn hostcall_buffer(&mut self, machine: &Machine) -> Result<u64> {
+    fn hostcall_buffer(&mut self, context: &Context) -> Result<u64> {
         if let Some((_, buffer)) = &self.hostcall {
             return Ok(buffer.span.address);
         }
-        let waves = (machine.info.compute_units * MAX_GROUP_SIZE / 64) as usize;
-        let buffer = machine
+        let waves = (context.info.compute_units * MAX_GROUP_SIZE / 64) as usize;
+        let buffer = context
             .space
             .allocate(Hostcall::size(waves) as u64, Purpose::Printing)?;
         let address = buffer.span.address;
@@ -215,32 +182,12 @@ impl Executor {
 
 fn allocated<'a>(
     slot: &'a mut Option<Allocation>,
-    machine: &Machine,
+    context: &Context,
     size: usize,
     purpose: Purpose,
 ) -> Result<&'a Allocation> {
     match slot {
         Some(allocation) => Ok(allocation),
-        None => Ok(slot.insert(machine.space.allocate(size as u64, purpose)?)),
+        None => Ok(slot.insert(context.space.allocate(size as u64, purpose)?)),
     }
-}
-
-/// The AQL packet, from which code objects before v5 read the shape of their launch.
-fn packet(
-    code: &Code,
-    geometry: &Geometry,
-    group_bytes: u32,
-    arguments_address: u64,
-) -> [u8; PACKET_BYTES] {
-    const KERNEL_DISPATCH: u16 = 2;
-    let [x, y, z] = geometry.group_size;
-    let halves = [KERNEL_DISPATCH, geometry.rank, x, y, z, 0].map(u16::to_le_bytes);
-    let [x, y, z] = geometry.work_items();
-    let words = [x, y, z, code.private_bytes, group_bytes].map(u32::to_le_bytes);
-    let addresses = [code.descriptor_address, arguments_address].map(u64::to_le_bytes);
-    let mut packet = [0; PACKET_BYTES];
-    packet[..12].copy_from_slice(halves.as_flattened());
-    packet[12..32].copy_from_slice(words.as_flattened());
-    packet[32..48].copy_from_slice(addresses.as_flattened());
-    packet
 }

@@ -3,14 +3,14 @@
 use anyroc_emulator::{Fault, FaultKind, Segment};
 
 use crate::block::{Purpose, Span};
+use crate::context::Context;
 use crate::kernel::Code;
-use crate::machine::Machine;
 use crate::space::Neighbour;
 
 /// `complaint` is what the kernel sent to standard error, as a failed `assert` does.
 pub(crate) fn explain(
     fault: &Fault,
-    machine: &Machine,
+    context: &Context,
     code: &Code,
     arguments: &[u8],
     complaint: &str,
@@ -23,12 +23,12 @@ pub(crate) fn explain(
         }
     }
     let detail = match *fault.kind() {
-        FaultKind::BadAddress { segment: Segment::Private, .. } if code.uses_dynamic_stack => format!(
+        FaultKind::BadAddress { segment: Segment::Private, .. } if code.segments.has_dynamic_stack => format!(
             "The stack may have overflowed its {} bytes: raise stack_size in the configuration",
-            machine.settings.stack_size
+            code.segments.private_bytes
         ),
         FaultKind::BadAddress { segment: Segment::Global, address, size, .. } => {
-            match machine.space.nearest(address) {
+            match context.space.nearest(address) {
                 Some(neighbour) => locate(address, size, &neighbour) + &name_argument(&neighbour.span, code, arguments),
                 None => "No buffer is near that address: the pointer is null, or not one of this device".into(),
             }

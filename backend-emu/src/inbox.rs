@@ -5,8 +5,9 @@
 
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 
+use anyroc_core::support::lock;
+
 use crate::kernel::MAX_ARGUMENT_BYTES;
-use crate::lock;
 
 const BATCH_COMMANDS: usize = 4096;
 const BATCH_BYTES: usize = 4 * MAX_ARGUMENT_BYTES;

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use anyroc_core::amdgpu::Segments;
 use anyroc_core::code_object::{ArgLayout, KernelInfo};
 use anyroc_core::printf::Formats;
 use anyroc_core::{Error, ErrorKind, Kernel, KernelProperties, Result, amdgpu};
@@ -16,10 +17,7 @@ pub(crate) struct Code {
     pub(crate) layout: ArgLayout,
     pub(crate) image_address: u64,
     pub(crate) descriptor_address: u64,
-    pub(crate) group_bytes: u32,
-    /// For each work-item, any dynamic stack included.
-    pub(crate) private_bytes: u32,
-    pub(crate) uses_dynamic_stack: bool,
+    pub(crate) segments: Segments,
     pub(crate) formats: Option<Arc<Formats>>,
 }
 
@@ -36,20 +34,19 @@ impl Code {
                 format!("kernel {:?} {problem}", kernel.name()),
             ))
         };
-        let (Some(descriptor), Some(offset)) = (kernel.descriptor(), kernel.descriptor_address())
-        else {
+        let Some(offset) = kernel.descriptor_address() else {
             return refuse(
                 ErrorKind::InvalidBinary,
                 format!("has no descriptor {:?}", kernel.symbol()),
             );
         };
         let layout = ArgLayout::new(kernel);
-        let fixed_private = kernel.private_bytes().max(descriptor.private_bytes);
+        let segments = Segments::of(kernel, stack_size);
         for (what, bytes, limit) in [
             ("arguments", layout.size(), MAX_ARGUMENT_BYTES),
             (
                 "scratch memory",
-                fixed_private as usize,
+                segments.private_bytes as usize,
                 MAX_PRIVATE_SEGMENT as usize,
             ),
         ] {
@@ -59,16 +56,12 @@ impl Code {
                 return refuse(ErrorKind::Unsupported, problem);
             }
         }
-        let uses_dynamic_stack = kernel.uses_dynamic_stack() || descriptor.uses_dynamic_stack();
-        let stack = if uses_dynamic_stack { stack_size } else { 0 };
         Ok(Self {
             metadata: kernel.clone(),
             layout,
             image_address,
             descriptor_address: image_address.wrapping_add(offset),
-            group_bytes: kernel.group_bytes().max(descriptor.group_bytes),
-            private_bytes: (fixed_private + stack).min(MAX_PRIVATE_SEGMENT),
-            uses_dynamic_stack,
+            segments,
             formats,
         })
     }
@@ -81,8 +74,7 @@ pub(crate) struct EmuKernel {
 
 impl EmuKernel {
     pub(crate) fn new(code: Code) -> Self {
-        let mut properties = amdgpu::properties(&code.metadata);
-        properties.group_memory = code.group_bytes;
+        let properties = amdgpu::properties(&code.metadata);
         Self {
             code: Arc::new(code),
             properties,

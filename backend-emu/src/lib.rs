@@ -8,25 +8,19 @@
 
 mod backend;
 mod block;
+mod context;
+mod describe;
 mod device;
 mod event;
 mod executor;
 mod fault;
 mod inbox;
 mod kernel;
-mod machine;
 mod memory;
 mod program;
 mod queue;
 mod space;
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
-
 pub use backend::Emu;
 #[doc(hidden)]
 pub use queue::EmuQueue;
-
-/// No state in this crate is left half-changed by a panic.
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}

@@ -3,6 +3,7 @@
 use std::ptr::NonNull;
 use std::sync::Arc;
 
+use anyroc_core::support::doublings;
 use anyroc_core::{Memory, MemoryKind, Region, Result, downcast};
 
 use crate::block::Block;
@@ -63,11 +64,8 @@ impl Place {
         // SAFETY: every write ends within `size` bytes, and reads only what lies before it.
         unsafe {
             start.copy_from_nonoverlapping(pattern.as_ptr(), pattern.len());
-            let mut filled = pattern.len();
-            while filled < size {
-                let length = filled.min(LONGEST_COPY).min(size - filled);
-                start.add(filled).copy_from_nonoverlapping(start, length);
-                filled += length;
+            for (filled, more) in doublings(pattern.len(), size, LONGEST_COPY) {
+                start.add(filled).copy_from_nonoverlapping(start, more);
             }
         }
     }

@@ -2,51 +2,56 @@
 
 use std::sync::Arc;
 
+use anyroc_core::amdgpu::Shape;
 use anyroc_core::code_object::{CodeObject, KernelInfo, KernelKind};
 use anyroc_core::printf::Formats;
 use anyroc_core::{Error, ErrorKind, Kernel, Memory, MemoryKind, Program, Result, amdgpu};
 
 use crate::block::Purpose;
-use crate::executor::{Executor, Geometry};
+use crate::context::Context;
+use crate::executor::Executor;
 use crate::kernel::{Code, EmuKernel};
-use crate::machine::Machine;
 use crate::memory::EmuMemory;
 use crate::space::Allocation;
 
 pub(crate) struct EmuProgram {
-    machine: Arc<Machine>,
+    context: Arc<Context>,
     object: CodeObject,
     image: Arc<Allocation>,
     formats: Option<Arc<Formats>>,
+    initialized: bool,
 }
 
 impl EmuProgram {
-    pub(crate) fn load(machine: &Arc<Machine>, object: &CodeObject) -> Result<Self> {
+    pub(crate) fn load(context: &Arc<Context>, object: &CodeObject) -> Result<Self> {
         let size = object.image_size();
         let variables = object
             .segments()
             .into_iter()
             .find(|segment| segment.is_writable());
         let read_only = variables.map_or(size, |segment| segment.address());
-        let image = machine
+        let image = context
             .space
             .allocate(size, Purpose::Program { read_only })?;
         let bytes = object.load_image(image.span.address)?;
-        // SAFETY: the image has the size of the block, whose address no kernel knows yet.
+        assert!(bytes.len() as u64 <= size);
+        // SAFETY: the image fits the block, whose address no kernel knows yet.
         unsafe {
             image
                 .at(0)
                 .copy_from_nonoverlapping(bytes.as_ptr(), bytes.len())
         };
         // Another program may once have had these addresses.
-        machine.emulator.invalidate_code();
-        let program = Self {
-            machine: machine.clone(),
+        context.emulator.invalidate_code();
+        let mut program = Self {
+            context: context.clone(),
             object: object.clone(),
             image: Arc::new(image),
             formats: Formats::of(object).map(Arc::new),
+            initialized: false,
         };
         program.run_all(KernelKind::Init)?;
+        program.initialized = true;
         Ok(program)
     }
 
@@ -55,20 +60,15 @@ impl EmuProgram {
             kernel,
             self.image.span.address,
             self.formats.clone(),
-            self.machine.settings.stack_size,
+            self.context.settings.stack_size,
         )
     }
 
     fn run_all(&self, kind: KernelKind) -> Result<()> {
-        let mut kernels = self
-            .object
-            .kernels()
-            .iter()
-            .filter(|kernel| kernel.kind() == kind);
-        kernels.try_for_each(|kernel| {
+        amdgpu::kernels_of_kind(&self.object, kind).try_for_each(|kernel| {
             let code = self.code(kernel)?;
-            self.machine.perform(|| {
-                Executor::default().run(&self.machine, &code, &Geometry::ONE_WORK_ITEM, &[])
+            self.context.perform(|| {
+                Executor::default().run(&self.context, &code, Shape::ONE_WORK_ITEM, &[])
             })
         })
     }
@@ -110,7 +110,9 @@ unsafe impl Program for EmuProgram {
 
 impl Drop for EmuProgram {
     fn drop(&mut self) {
-        // A fault loses the device, so the next call reports it.
-        let _ = self.run_all(KernelKind::Fini);
+        if self.initialized {
+            // A fault loses the device, so the next call reports it.
+            let _ = self.run_all(KernelKind::Fini);
+        }
     }
 }

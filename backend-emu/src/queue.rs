@@ -4,18 +4,19 @@ use std::mem::MaybeUninit;
 use std::sync::Arc;
 use std::thread::{self, JoinHandle};
 
+use anyroc_core::amdgpu::Shape;
 use anyroc_core::{Error, ErrorKind, Event, Launch, Queue, Region, Result, downcast};
 
+use crate::context::Context;
 use crate::event::EmuEvent;
-use crate::executor::{Executor, Geometry};
+use crate::executor::Executor;
 use crate::inbox::Inbox;
 use crate::kernel::{Code, EmuKernel};
-use crate::machine::Machine;
 use crate::memory::Place;
 
 /// A launch's arguments and a fill's pattern travel beside their command.
 enum Command {
-    Launch(Arc<Code>, Geometry),
+    Launch(Arc<Code>, Shape),
     Copy { to: Place, from: Place, size: usize },
     Fill { to: Place, size: usize },
     Complete(EmuEvent),
@@ -24,18 +25,18 @@ enum Command {
 
 /// A queue of the emulator backend.
 pub struct EmuQueue {
-    machine: Arc<Machine>,
+    context: Arc<Context>,
     inbox: Arc<Inbox<Command>>,
     thread: Option<JoinHandle<()>>,
 }
 
 impl EmuQueue {
-    pub(crate) fn new(machine: &Arc<Machine>) -> Result<Self> {
+    pub(crate) fn new(context: &Arc<Context>) -> Result<Self> {
         let inbox = Arc::new(Inbox::new());
         let serve = {
-            let (machine, inbox, mut executor) =
-                (machine.clone(), inbox.clone(), Executor::default());
-            move || inbox.serve(|command, bytes| carry_out(&machine, &mut executor, command, bytes))
+            let (context, inbox, mut executor) =
+                (context.clone(), inbox.clone(), Executor::default());
+            move || inbox.serve(|command, bytes| carry_out(&context, &mut executor, command, bytes))
         };
         let thread = thread::Builder::new()
             .name("anyroc-emu-queue".into())
@@ -47,14 +48,14 @@ impl EmuQueue {
                 )
             })?;
         Ok(Self {
-            machine: machine.clone(),
+            context: context.clone(),
             inbox,
             thread: Some(thread),
         })
     }
 
     fn send(&self, command: Command, bytes: &[u8]) -> Result<()> {
-        self.machine.check()?;
+        self.context.check()?;
         self.inbox.send(command, bytes);
         Ok(())
     }
@@ -62,30 +63,30 @@ impl EmuQueue {
     /// Does `work` on the calling thread, in its place in the queue's order.
     fn in_turn(&self, work: impl FnOnce()) -> Result<()> {
         self.inbox.drain();
-        self.machine.perform(|| {
+        self.context.perform(|| {
             work();
             Ok(())
         })
     }
 }
 
-fn carry_out(machine: &Machine, executor: &mut Executor, command: Command, bytes: &[u8]) {
-    // The machine keeps any error, for the next event or call.
+fn carry_out(context: &Context, executor: &mut Executor, command: Command, bytes: &[u8]) {
+    // The context keeps any error, for the next event or call.
     let _ = match command {
-        Command::Launch(code, geometry) => {
-            machine.perform(|| executor.run(machine, &code, &geometry, bytes))
+        Command::Launch(code, shape) => {
+            context.perform(|| executor.run(context, &code, shape, bytes))
         }
-        Command::Copy { to, from, size } => machine.perform(|| {
+        Command::Copy { to, from, size } => context.perform(|| {
             // SAFETY: the terms of `Queue::copy`.
             unsafe { to.pointer().copy_from(from.pointer(), size) };
             Ok(())
         }),
-        Command::Fill { to, size } => machine.perform(|| {
+        Command::Fill { to, size } => context.perform(|| {
             // SAFETY: the terms of `Queue::fill`.
             unsafe { to.fill(size, bytes) };
             Ok(())
         }),
-        Command::Complete(event) => return event.complete(machine.check()),
+        Command::Complete(event) => return event.complete(context.check()),
         Command::WaitFor(event) => event.wait(),
     };
 }
@@ -94,7 +95,7 @@ fn carry_out(machine: &Machine, executor: &mut Executor, command: Command, bytes
 unsafe impl Queue for EmuQueue {
     unsafe fn launch(&mut self, launch: &Launch<'_>) -> Result<()> {
         let code = downcast::<EmuKernel>(launch.kernel)?.code.clone();
-        self.send(Command::Launch(code, Geometry::of(launch)), launch.block)
+        self.send(Command::Launch(code, Shape::of(launch)), launch.block)
     }
 
     unsafe fn write(&mut self, to: Region<'_>, from: &[u8]) -> Result<()> {
@@ -135,7 +136,7 @@ unsafe impl Queue for EmuQueue {
     }
 
     fn flush(&mut self) -> Result<()> {
-        self.machine.check()
+        self.context.check()
     }
 }
 

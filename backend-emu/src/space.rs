@@ -4,11 +4,11 @@ use std::collections::{BTreeMap, VecDeque};
 use std::ops::{Deref, Range};
 use std::sync::{Arc, Mutex};
 
+use anyroc_core::support::lock;
 use anyroc_core::{Error, ErrorKind, Result};
 use anyroc_emulator::{AddressSpace, Region};
 
 use crate::block::{Block, Purpose, Span};
-use crate::lock;
 
 /// Bytes of device memory. The host provides a page only when it is touched.
 pub(crate) const CAPACITY: u64 = 4 << 30;

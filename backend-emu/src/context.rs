@@ -8,7 +8,7 @@ use anyroc_emulator::{Controls, Emulator, Processor};
 
 use crate::space::Space;
 
-pub(crate) struct Machine {
+pub(crate) struct Context {
     pub(crate) emulator: Emulator,
     pub(crate) info: DeviceInfo,
     pub(crate) settings: Settings,
@@ -21,7 +21,7 @@ pub(crate) struct Machine {
     loss: OnceLock<Error>,
 }
 
-impl Machine {
+impl Context {
     pub(crate) fn new(processor: Processor, info: DeviceInfo, settings: &Settings) -> Arc<Self> {
         Arc::new(Self {
             emulator: Emulator::new(processor),
