@@ -7,7 +7,6 @@ use anyroc_core::{Error, ErrorKind, Launch, Param, ParamKind, Result, SlotKind};
 use opencl3::error_codes::{CL_INVALID_ARG_SIZE, CL_INVALID_ARG_VALUE, CL_INVALID_MEM_OBJECT};
 use opencl3::types::{cl_kernel, cl_mem};
 
-use crate::address::require_fixed_addresses;
 use crate::context::Context;
 use crate::sys::call;
 
@@ -135,7 +134,7 @@ unsafe fn send(
                 ))
             }
             Argument::Address { address, .. } => {
-                require_fixed_addresses(context.driver)?;
+                context.driver.require_fixed_addresses()?;
                 call!(clSetKernelArgSVMPointer(
                     kernel,
                     index,

@@ -1,9 +1,10 @@
 //! Finds the devices of every OpenCL platform, once.
 
 use std::env;
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 
 use anyroc_core::library::{self, Library, LibrarySpec};
+use anyroc_core::support::{lock, no_such_device};
 use anyroc_core::{
     Backend, Device, DeviceInfo, DeviceKind, Error, ErrorKind, Feature, Result, Settings,
 };
@@ -41,7 +42,7 @@ struct Found {
 static FOUND: Mutex<Vec<Found>> = Mutex::new(Vec::new());
 
 fn with_devices<T>(settings: &Settings, act: impl FnOnce(&mut [Found]) -> Result<T>) -> Result<T> {
-    let mut found = FOUND.lock().unwrap_or_else(PoisonError::into_inner);
+    let mut found = lock(&FOUND);
     if found.is_empty() || settings.library.is_some() {
         load_loader(settings)?;
     }
@@ -73,10 +74,9 @@ unsafe impl Backend for OpenCl {
     unsafe fn open(&self, index: usize, settings: &Settings) -> Result<Box<dyn Device>> {
         let context = with_devices(settings, |found| {
             let count = found.len();
-            let one = found.get_mut(index).ok_or_else(|| {
-                let message = format!("OpenCL has {count} devices, and so no device {index}");
-                Error::new(ErrorKind::NoDevice, message)
-            })?;
+            let one = found
+                .get_mut(index)
+                .ok_or_else(|| no_such_device("OpenCL", index, count))?;
             if let Some(context) = one.context {
                 return Ok(context);
             }

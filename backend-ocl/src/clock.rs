@@ -5,7 +5,6 @@ use opencl3::command_queue::CL_QUEUE_PROFILING_ENABLE;
 
 use crate::context::Context;
 use crate::describe::Driver;
-use crate::memory::create_buffer;
 use crate::sys::{EventHandle, MemoryHandle, QueueHandle};
 
 /// What a queue gains with its first timed event.
@@ -26,7 +25,7 @@ impl Clock {
             other: context.new_queue(CL_QUEUE_PROFILING_ENABLE)?,
             work_is_profiled: false,
             scratch: needs_scratch
-                .then(|| create_buffer(context, 0, size_of::<u32>()))
+                .then(|| context.new_buffer(0, size_of::<u32>()))
                 .transpose()?,
         })
     }

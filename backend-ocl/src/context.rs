@@ -1,16 +1,16 @@
 //! What all objects of one device share.
 
 use std::ptr::{null, null_mut};
-use std::sync::OnceLock;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::sync::{Mutex, OnceLock};
 
 use anyroc_core::{DeviceInfo, Error, ErrorKind, Result};
 use opencl3::device::Device;
+use opencl3::memory::{CL_MEM_READ_WRITE, cl_mem_flags};
 use opencl3::types::{cl_command_queue, cl_command_queue_properties, cl_context};
 
-use crate::address::AddressProbe;
 use crate::describe::{Description, Driver};
-use crate::sys::{ContextHandle, QueueHandle, create};
+use crate::sys::{ContextHandle, KernelHandle, MemoryHandle, QueueHandle, create};
 
 /// The OpenCL context of one device. It is never released: making one takes NVIDIA's driver a
 /// good part of a second, and PoCL shuts its devices down with the last one.
@@ -20,7 +20,10 @@ pub(crate) struct Context {
     pub(crate) driver: Driver,
     pub(crate) info: DeviceInfo,
     pub(crate) max_parameter_size: usize,
-    pub(crate) addresses: AddressProbe,
+    /// The kernel that reports a buffer's address, and the buffer for its answer.
+    pub(crate) address_probe: Mutex<Option<(KernelHandle, MemoryHandle)>>,
+    /// Whether kernels may be reaching buffers that the driver does not see among their arguments.
+    pub(crate) addresses_are_known: AtomicBool,
     service_queue: OnceLock<QueueHandle>,
     reserved_bytes: AtomicU64,
     releases: AtomicU64,
@@ -59,7 +62,8 @@ impl Context {
             driver: description.driver,
             info: description.info,
             max_parameter_size: description.max_parameter_size,
-            addresses: AddressProbe::default(),
+            address_probe: Mutex::default(),
+            addresses_are_known: AtomicBool::new(false),
             service_queue: OnceLock::new(),
             reserved_bytes: AtomicU64::new(0),
             releases: AtomicU64::new(0),
@@ -79,6 +83,15 @@ impl Context {
                 properties
             ))
             .map(|queue| QueueHandle::adopt(queue))
+        }
+    }
+
+    pub(crate) fn new_buffer(&self, flags: cl_mem_flags, size: usize) -> Result<MemoryHandle> {
+        let flags = CL_MEM_READ_WRITE | flags;
+        // SAFETY: the driver refuses any flag that asks for a host pointer, as there is none.
+        unsafe {
+            create!(clCreateBuffer(self.handle(), flags, size, null_mut()))
+                .map(|buffer| MemoryHandle::adopt(buffer))
         }
     }
 

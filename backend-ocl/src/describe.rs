@@ -1,8 +1,8 @@
 //! What an OpenCL device says about itself.
 
 use anyroc_core::code_object::TargetId;
-use anyroc_core::library;
 use anyroc_core::{CodeFormat, DeviceInfo, DeviceKind, Error, ErrorKind, Feature, Result};
+use anyroc_core::{amdgpu, library};
 use opencl3::device::{
     CL_DEVICE_PCI_BUS_INFO_KHR, CL_DEVICE_TOPOLOGY_AMD, CL_DEVICE_TYPE_CPU, Device,
 };
@@ -22,6 +22,21 @@ pub(crate) enum Driver {
     /// PoCL on the host's processor.
     Pocl,
     Other,
+}
+
+impl Driver {
+    /// Other drivers may move a buffer, or leave it out of memory when no argument names it.
+    pub(crate) fn require_fixed_addresses(self) -> Result<()> {
+        match self {
+            Self::Amd | Self::Pocl => Ok(()),
+            Self::Nvidia => Err(Error::unsupported(
+                "device addresses, since NVIDIA's OpenCL may move buffers; the hip backend has them",
+            )),
+            Self::Other => Err(Error::unsupported(
+                "device addresses, since its OpenCL driver may move buffers",
+            )),
+        }
+    }
 }
 
 #[derive(Clone)]
@@ -132,6 +147,7 @@ fn driver(platform: &str, info: &DeviceInfo) -> Driver {
 
 fn add_amd(device: &Device, info: &mut DeviceInfo) {
     info.target = Some(info.name.clone());
+    info.max_groups = amdgpu::max_groups(&info.name);
     if let Some(product) = device.board_name_amd().ok().filter(|name| !name.is_empty()) {
         info.name = product;
     }

@@ -5,10 +5,11 @@ use anyroc_core::{
     Result,
 };
 
+use crate::compile;
 use crate::context::Context;
 use crate::describe::Driver;
 use crate::memory::OclMemory;
-use crate::program::{self, OclProgram};
+use crate::program::OclProgram;
 use crate::queue::OclQueue;
 use crate::type_sizes::TypeSizes;
 
@@ -48,8 +49,8 @@ unsafe impl Device for OclDevice {
     }
 
     fn build(&self, source: &str, options: &[String]) -> Result<Vec<u8>> {
-        let built = program::compile(self.context, source, options)?;
-        let binary = program::binary_of(&built)?;
+        let built = compile::from_source(self.context, source, options)?;
+        let binary = compile::binary_of(&built)?;
         if self.context.driver == Driver::Amd {
             return Ok(binary);
         }

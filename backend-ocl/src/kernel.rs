@@ -1,26 +1,27 @@
 //! A kernel, which threads may share.
 
-use std::ffi::CString;
 use std::ptr::{null, null_mut};
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 
 use anyroc_core::code_object::KernelInfo;
+use anyroc_core::support::lock;
 use anyroc_core::{Error, ErrorKind, Kernel, KernelProperties, Launch, ParamKind, Result, amdgpu};
 use opencl3::error_codes::{
     CL_INVALID_WORK_GROUP_SIZE, CL_INVALID_WORK_ITEM_SIZE, CL_OUT_OF_RESOURCES,
 };
 use opencl3::kernel::{
     CL_KERNEL_COMPILE_WORK_GROUP_SIZE, CL_KERNEL_LOCAL_MEM_SIZE, CL_KERNEL_PRIVATE_MEM_SIZE,
-    CL_KERNEL_WORK_GROUP_SIZE, get_kernel_work_group_info,
+    CL_KERNEL_WORK_GROUP_SIZE,
 };
 use opencl3::types::cl_command_queue;
 
 use crate::arguments::{Arguments, Refusal};
+use crate::compile::{create_kernel, kernel_info};
 use crate::context::Context;
 use crate::describe::{Driver, saturate};
 use crate::params;
-use crate::status::{Status, failure_of};
-use crate::sys::{KernelHandle, ProgramHandle, call, create};
+use crate::status::Status;
+use crate::sys::{KernelHandle, ProgramHandle, call};
 use crate::type_sizes::TypeSizes;
 
 pub(crate) struct OclKernel {
@@ -34,22 +35,6 @@ pub(crate) struct OclKernel {
     arguments: Mutex<Arguments>,
 }
 
-pub(crate) fn create(program: &ProgramHandle, name: &str) -> Result<KernelHandle> {
-    let missing = |_| {
-        Error::new(
-            ErrorKind::NotFound,
-            format!("the program has no kernel {name:?}"),
-        )
-    };
-    let text = CString::new(name).map_err(missing)?;
-    // SAFETY: a built program and a C string.
-    unsafe {
-        create!(clCreateKernel(program.get(), text.as_ptr()))
-            .map(|kernel| KernelHandle::adopt(kernel))
-    }
-    .map_err(|error| error.context(format_args!("kernel {name:?}")))
-}
-
 impl OclKernel {
     pub(crate) fn new(
         context: &'static Context,
@@ -58,14 +43,14 @@ impl OclKernel {
         metadata: Option<&KernelInfo>,
         type_sizes: &TypeSizes,
     ) -> Result<Self> {
-        let handle = create(program, name)?;
+        let handle = create_kernel(program, name)?;
         let mut properties = match metadata {
             Some(metadata) => amdgpu::properties(metadata),
             None => query_properties(context, &handle, type_sizes)?,
         };
         // NVIDIA's answer is 256 for every kernel. Its launch refuses a group that really is too large.
         if context.driver != Driver::Nvidia {
-            let limit = ask(context, &handle, CL_KERNEL_WORK_GROUP_SIZE)?.to_size();
+            let limit = kernel_info(context, &handle, CL_KERNEL_WORK_GROUP_SIZE)?.to_size();
             properties.max_group_size = properties.max_group_size.min(saturate(limit));
         }
         let has_group_parameter = properties
@@ -95,10 +80,7 @@ impl OclKernel {
         let global = launch.work_items().map(|size| size as usize);
         let local = launch.group_size.map(|size| size as usize);
         let kernel = self.handle.get();
-        let mut arguments = self
-            .arguments
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner);
+        let mut arguments = lock(&self.arguments);
         // SAFETY: the lock is held, the caller vouches for the launch, and both sizes have three axes.
         let status = unsafe {
             arguments
@@ -165,15 +147,6 @@ impl OclKernel {
     }
 }
 
-pub(crate) fn ask(
-    context: &Context,
-    kernel: &KernelHandle,
-    what: u32,
-) -> Result<cl3::info_type::InfoType> {
-    get_kernel_work_group_info(kernel.get(), context.device.id(), what)
-        .map_err(failure_of("clGetKernelWorkGroupInfo"))
-}
-
 fn query_properties(
     context: &Context,
     kernel: &KernelHandle,
@@ -186,13 +159,14 @@ fn query_properties(
             .size
             .or_else(|| type_sizes.get(param.type_name.as_deref()?));
     }
-    properties.group_memory = saturate(ask(context, kernel, CL_KERNEL_LOCAL_MEM_SIZE)?.to_ulong());
-    properties.scratch = ask(context, kernel, CL_KERNEL_PRIVATE_MEM_SIZE)
+    properties.group_memory =
+        saturate(kernel_info(context, kernel, CL_KERNEL_LOCAL_MEM_SIZE)?.to_ulong());
+    properties.scratch = kernel_info(context, kernel, CL_KERNEL_PRIVATE_MEM_SIZE)
         .ok()
         .map(|bytes| saturate(bytes.to_ulong()));
     properties.wave_size = context.info.wave_size;
     if let [x @ (1..), y, z] =
-        ask(context, kernel, CL_KERNEL_COMPILE_WORK_GROUP_SIZE)?.to_vec_size()[..]
+        kernel_info(context, kernel, CL_KERNEL_COMPILE_WORK_GROUP_SIZE)?.to_vec_size()[..]
     {
         properties.required_group_size = Some([x, y, z].map(saturate));
     }

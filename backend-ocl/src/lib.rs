@@ -10,6 +10,7 @@ mod address;
 mod arguments;
 mod backend;
 mod clock;
+mod compile;
 mod context;
 mod describe;
 mod device;

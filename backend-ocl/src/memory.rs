@@ -8,6 +8,7 @@ use opencl3::error_codes::{CL_MAP_FAILURE, CL_OUT_OF_RESOURCES};
 use opencl3::memory::*;
 use opencl3::types::CL_BLOCKING;
 
+use crate::address;
 use crate::context::{Context, Reservation};
 use crate::describe::Driver;
 use crate::status::failure_of;
@@ -26,23 +27,6 @@ pub(crate) struct OclMemory {
 unsafe impl Send for OclMemory {}
 // SAFETY: as above.
 unsafe impl Sync for OclMemory {}
-
-pub(crate) fn create_buffer(
-    context: &Context,
-    flags: cl_mem_flags,
-    size: usize,
-) -> Result<MemoryHandle> {
-    // SAFETY: no flag asks for a host pointer.
-    unsafe {
-        create!(clCreateBuffer(
-            context.handle(),
-            CL_MEM_READ_WRITE | flags,
-            size,
-            null_mut()
-        ))
-        .map(|buffer| MemoryHandle::adopt(buffer))
-    }
-}
 
 impl OclMemory {
     fn new(
@@ -89,7 +73,7 @@ impl OclMemory {
             .then(|| context.reserve(size as u64))
             .transpose()?;
         let flags = if on_host { CL_MEM_ALLOC_HOST_PTR } else { 0 };
-        let mut memory = Self::new(context, create_buffer(context, flags, size)?, reservation);
+        let mut memory = Self::new(context, context.new_buffer(flags, size)?, reservation);
         if kind == MemoryKind::Pinned {
             memory.map(size)?;
         } else if matches!(context.driver, Driver::Nvidia | Driver::Other) {
@@ -191,7 +175,7 @@ unsafe impl Memory for OclMemory {
         if let Some(&address) = self.address.get() {
             return Ok(address);
         }
-        let address = self.context.addresses.find(self.context, self)?;
+        let address = address::find(self.context, &self.handle)?;
         Ok(*self.address.get_or_init(|| address))
     }
 

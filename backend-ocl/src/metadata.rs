@@ -6,26 +6,19 @@
 
 use std::borrow::Cow;
 
+use anyroc_core::amdgpu::{self, Swap};
 use anyroc_core::code_object::{CodeObject, HiddenKind};
 
-/// Two MessagePack entries of the same length: the second spells its string's length in four bytes.
-const DECLARED: &[u8; 37] = b"\xab.value_kind\xb8hidden_completion_action";
-const HARMLESS: &[u8; 37] = b"\xab.value_kind\xdb\0\0\0\x14hidden_default_queue";
+const COMPLETION_ACTION: Swap = (
+    b"\xab.value_kind\xb8hidden_completion_action",
+    b"\xab.value_kind\xb4hidden_default_queue",
+);
 
 /// The bytes of `object` that the driver gets.
 pub(crate) fn without_device_enqueue(object: &CodeObject) -> Cow<'_, [u8]> {
-    let mut hidden = object
-        .kernels()
-        .iter()
-        .flat_map(|kernel| kernel.hidden_args());
-    if !hidden.any(|arg| arg.kind() == HiddenKind::CompletionAction) {
-        return object.bytes().into();
+    let mut bytes = Cow::from(object.bytes());
+    if amdgpu::any_declares(object, HiddenKind::CompletionAction) {
+        amdgpu::reword(bytes.to_mut(), &[COMPLETION_ACTION]);
     }
-    let mut bytes = object.bytes().to_vec();
-    for (start, window) in object.bytes().windows(DECLARED.len()).enumerate() {
-        if window == DECLARED {
-            bytes[start..][..HARMLESS.len()].copy_from_slice(HARMLESS);
-        }
-    }
-    bytes.into()
+    bytes
 }

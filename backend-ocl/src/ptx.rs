@@ -9,10 +9,7 @@ pub(crate) fn mend_argument_info(ptx: &[u8]) -> Option<Vec<u8>> {
     let mut nodes = ptx.split(NODE);
     let mut mended = nodes.next()?.to_owned();
     for node in nodes {
-        let (items, after) = node.split_once(
-            "
-}",
-        )?;
+        let (items, after) = node.split_once("\n}")?;
         if items.contains(',') && !items.contains(".b32 0,") {
             mended += NODE;
             mended += node;

@@ -4,7 +4,9 @@ use std::cell::Cell;
 use std::ffi::c_void;
 use std::mem::MaybeUninit;
 use std::ptr::{null, null_mut};
+use std::sync::atomic::Ordering::Relaxed;
 
+use anyroc_core::support::copy_row_by_row;
 use anyroc_core::{
     Error, ErrorKind, Event, Launch, Memory, Ownership, Pitched, Queue, RawHandle, Region, Result,
     downcast,
@@ -109,7 +111,8 @@ unsafe impl Queue for OclQueue {
         let kernel = downcast::<OclKernel>(launch.kernel)?;
         // AMD's driver lets kernels overlap unless their arguments name a common buffer. It does
         // not see one that is reached by address, and only a flush stops it, not a barrier.
-        let isolate = self.context.driver == Driver::Amd && self.context.addresses.in_use();
+        let isolate =
+            self.context.driver == Driver::Amd && self.context.addresses_are_known.load(Relaxed);
         if isolate {
             self.handle.flush()?;
         }
@@ -281,16 +284,8 @@ unsafe impl Queue for OclQueue {
             return status.check();
         }
         // OpenCL refuses two pitches in one buffer, and drivers may want a whole pitch for the last row.
-        (0..rows).try_for_each(|row| {
-            // SAFETY: each row lies inside what the caller vouches for.
-            unsafe {
-                self.copy(
-                    to.start.skip(row * to.pitch),
-                    from.start.skip(row * from.pitch),
-                    width,
-                )
-            }
-        })
+        // SAFETY: the caller's terms are the same.
+        unsafe { copy_row_by_row(self, to, from, width, rows) }
     }
 
     unsafe fn fill(&mut self, to: Region<'_>, size: usize, pattern: &[u8]) -> Result<()> {

@@ -4,7 +4,8 @@ use anyroc_core::{Error, ErrorKind, Result};
 use opencl3::error_codes::*;
 use opencl3::types::cl_int;
 
-use crate::sys::NVIDIA_ILLEGAL_ACCESS;
+/// What NVIDIA's driver returns once a kernel has touched an invalid address.
+const NVIDIA_ILLEGAL_ACCESS: cl_int = -9999;
 
 /// The outcome of one call.
 #[derive(Clone, Copy)]
@@ -53,6 +54,7 @@ impl Status {
             CL_INVALID_COMMAND_QUEUE
             | CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST
             | NVIDIA_ILLEGAL_ACCESS => ErrorKind::DeviceLost,
+            CL_COMPILER_NOT_AVAILABLE => ErrorKind::NoCompiler,
             CL_INVALID_BINARY => ErrorKind::InvalidBinary,
             CL_INVALID_KERNEL_NAME => ErrorKind::NotFound,
             DLOPEN_FUNCTION_NOT_AVAILABLE => ErrorKind::MissingSymbol,

@@ -2,8 +2,6 @@
 
 use std::ffi::c_void;
 
-use opencl3::types::cl_int;
-
 /// Calls a function of the table. It returns the `Status`, and has to stand in an `unsafe` block.
 macro_rules! call {
     ($function:ident($($argument:expr),* $(,)?)) => {
@@ -76,6 +74,3 @@ owners! {
     KernelHandle: clReleaseKernel;
     EventHandle: clReleaseEvent;
 }
-
-/// What NVIDIA's driver returns once a kernel has touched an invalid address.
-pub(crate) const NVIDIA_ILLEGAL_ACCESS: cl_int = -9999;

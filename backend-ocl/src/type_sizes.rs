@@ -11,7 +11,7 @@ use opencl3::kernel::CL_KERNEL_COMPILE_WORK_GROUP_SIZE;
 use crate::context::Context;
 use crate::describe::saturate;
 use crate::sys::ProgramHandle;
-use crate::{kernel, params, program};
+use crate::{compile, params};
 
 /// Lines of `SIZE NAME` follow, then a NUL, then the binary.
 const MAGIC: &[u8] = b"anyroc type sizes\n";
@@ -28,8 +28,9 @@ impl TypeSizes {
         options: &[String],
     ) -> Result<Self> {
         let mut types = BTreeSet::new();
-        for name in program::kernel_names(built)? {
-            let params = params::query(context, &kernel::create(built, &name)?)?.into_iter();
+        for name in compile::kernel_names(built)? {
+            let params =
+                params::query(context, &compile::create_kernel(built, &name)?)?.into_iter();
             let unsized_params =
                 params.filter(|param| param.kind == ParamKind::Value && param.size.is_none());
             types.extend(
@@ -47,11 +48,11 @@ impl TypeSizes {
                 "__attribute__((reqd_work_group_size(sizeof({name}), 1, 1))) __kernel void anyroc_size_{index}(void) {{}}\n"
             );
         }
-        let answers = program::compile(context, &questions, options)?;
+        let answers = compile::from_source(context, &questions, options)?;
         let size = |(index, name)| {
-            let kernel = kernel::create(&answers, &format!("anyroc_size_{index}"))?;
-            let group =
-                kernel::ask(context, &kernel, CL_KERNEL_COMPILE_WORK_GROUP_SIZE)?.to_vec_size();
+            let kernel = compile::create_kernel(&answers, &format!("anyroc_size_{index}"))?;
+            let group = compile::kernel_info(context, &kernel, CL_KERNEL_COMPILE_WORK_GROUP_SIZE)?
+                .to_vec_size();
             Ok((name, group.first().map_or(0, |&size| saturate(size))))
         };
         types

@@ -1,0 +1,167 @@
+//! Has the driver build a source or a binary, and asks it for the result.
+
+use std::ffi::CString;
+use std::ptr::null_mut;
+
+use anyroc_core::{Error, ErrorKind, Result};
+use opencl3::error_codes::{CL_BUILD_PROGRAM_FAILURE, CL_INVALID_BUILD_OPTIONS};
+use opencl3::kernel::get_kernel_work_group_info;
+use opencl3::program::{
+    CL_PROGRAM_BINARIES, CL_PROGRAM_BUILD_LOG, CL_PROGRAM_KERNEL_NAMES, CL_PROGRAM_NUM_KERNELS,
+    get_program_build_info, get_program_info,
+};
+
+use crate::context::Context;
+use crate::status::failure_of;
+use crate::sys::{KernelHandle, ProgramHandle, call, create};
+use crate::{log, ptx};
+
+/// Every build needs it, that of a binary too, or the driver will not describe the parameters.
+const KEEP_ARGUMENT_INFO: &str = "-cl-kernel-arg-info";
+
+pub(crate) fn from_source(
+    context: &Context,
+    source: &str,
+    options: &[String],
+) -> Result<ProgramHandle> {
+    // A length of zero would mean that the text ends with a NUL.
+    let source = if source.is_empty() { "\n" } else { source };
+    let (mut text, length) = (source.as_ptr().cast(), source.len());
+    // SAFETY: one string with its length.
+    let program = unsafe {
+        ProgramHandle::adopt(create!(clCreateProgramWithSource(
+            context.handle(),
+            1,
+            &raw mut text,
+            &raw const length
+        ))?)
+    };
+    let Err(error) = build(context, &program, options, ErrorKind::Compile) else {
+        return Ok(program);
+    };
+    if error.log().is_some_and(|log| log.contains("ptxas"))
+        && let Some(mended) = binary_of(&program)
+            .ok()
+            .and_then(|text| ptx::mend_argument_info(&text))
+    {
+        return from_binary(context, &mended, ErrorKind::Compile);
+    }
+    Err(
+        match error.log().map(|text| log::with_marked_lines(text, source)) {
+            Some(text) => error.with_log(text),
+            None => error,
+        },
+    )
+}
+
+pub(crate) fn from_binary(
+    context: &Context,
+    binary: &[u8],
+    refusal: ErrorKind,
+) -> Result<ProgramHandle> {
+    let (device, length, mut bytes) = (context.device.id(), binary.len(), binary.as_ptr());
+    // SAFETY: one device with one binary and its length.
+    let handle = unsafe {
+        ProgramHandle::adopt(create!(clCreateProgramWithBinary(
+            context.handle(),
+            1,
+            &raw const device,
+            &raw const length,
+            &raw mut bytes,
+            null_mut(),
+        ))?)
+    };
+    build(context, &handle, &[], refusal)?;
+    Ok(handle)
+}
+
+pub(crate) fn binary_of(program: &ProgramHandle) -> Result<Vec<u8>> {
+    let binaries = get_program_info(program.get(), CL_PROGRAM_BINARIES)
+        .map_err(failure_of("clGetProgramInfo"))?;
+    let binary = binaries
+        .to_vec_vec_uchar()
+        .pop()
+        .filter(|binary| !binary.is_empty());
+    binary.ok_or_else(|| Error::unsupported("the binary of a program that it has compiled"))
+}
+
+pub(crate) fn kernel_names(program: &ProgramHandle) -> Result<Vec<String>> {
+    let ask = |what| get_program_info(program.get(), what).map_err(failure_of("clGetProgramInfo"));
+    // PoCL leaves an empty list of names unwritten.
+    if ask(CL_PROGRAM_NUM_KERNELS)?.to_size() == 0 {
+        return Ok(Vec::new());
+    }
+    let names = String::from(ask(CL_PROGRAM_KERNEL_NAMES)?);
+    Ok(names
+        .split(';')
+        .filter(|name| !name.is_empty())
+        .map(String::from)
+        .collect())
+}
+
+fn build(
+    context: &Context,
+    program: &ProgramHandle,
+    options: &[String],
+    refusal: ErrorKind,
+) -> Result<()> {
+    let options = [&[KEEP_ARGUMENT_INFO.to_owned()], options]
+        .concat()
+        .join(" ");
+    let options = CString::new(options).map_err(|_| {
+        Error::new(
+            ErrorKind::InvalidArgument,
+            "a compiler option holds a NUL character",
+        )
+    })?;
+    let device = context.device.id();
+    // SAFETY: one device of the program's context, a C string, and no callback.
+    let status = unsafe {
+        call!(clBuildProgram(
+            program.get(),
+            1,
+            &raw const device,
+            options.as_ptr(),
+            None,
+            null_mut()
+        ))
+    };
+    let error = match status.code {
+        CL_BUILD_PROGRAM_FAILURE => status.error_of(refusal),
+        CL_INVALID_BUILD_OPTIONS => status
+            .error_of(refusal)
+            .context(format_args!("with the options {options:?}")),
+        _ if status.is_ok() => return Ok(()),
+        _ => status.error(),
+    };
+    let log = get_program_build_info(program.get(), device, CL_PROGRAM_BUILD_LOG).map(String::from);
+    Err(match log {
+        Ok(log) if !log.trim().is_empty() => error.with_log(log),
+        _ => error,
+    })
+}
+
+pub(crate) fn create_kernel(program: &ProgramHandle, name: &str) -> Result<KernelHandle> {
+    let missing = |_| {
+        Error::new(
+            ErrorKind::NotFound,
+            format!("the program has no kernel {name:?}"),
+        )
+    };
+    let text = CString::new(name).map_err(missing)?;
+    // SAFETY: a built program and a C string.
+    unsafe {
+        create!(clCreateKernel(program.get(), text.as_ptr()))
+            .map(|kernel| KernelHandle::adopt(kernel))
+    }
+    .map_err(|error| error.context(format_args!("kernel {name:?}")))
+}
+
+pub(crate) fn kernel_info(
+    context: &Context,
+    kernel: &KernelHandle,
+    what: u32,
+) -> Result<cl3::info_type::InfoType> {
+    get_kernel_work_group_info(kernel.get(), context.device.id(), what)
+        .map_err(failure_of("clGetKernelWorkGroupInfo"))
+}
