@@ -3,17 +3,18 @@
 use std::env;
 use std::ffi::c_int;
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 
 use anyroc_core::library::{self, explain_no_amd_device};
+use anyroc_core::support::{lock, no_such_device};
 use anyroc_core::{
     Backend, Device, DeviceInfo, DeviceKind, Error, ErrorKind, Feature, Result, Settings,
 };
 
 use crate::describe::describe;
 use crate::device::HipDevice;
-use crate::sys::{self, Api, amd, nvidia};
-use crate::thread_end;
+use crate::sys::{self, Api};
+use crate::thread_end::on_live_thread;
 
 /// HIP, on AMD or on NVIDIA.
 #[derive(Clone, Debug, Default)]
@@ -34,17 +35,24 @@ unsafe impl Backend for Hip {
     }
 
     fn devices(&self, settings: &Settings) -> Result<Vec<DeviceInfo>> {
-        let (api, count) = start(settings)?;
-        (0..count).map(|ordinal| describe(api, ordinal)).collect()
+        let list = || {
+            let (api, count) = start(settings)?;
+            (0..count).map(|ordinal| describe(api, ordinal)).collect()
+        };
+        // SAFETY: descriptions are plain data, the same on every thread.
+        unsafe { on_live_thread(list) }
     }
 
     unsafe fn open(&self, index: usize, settings: &Settings) -> Result<Box<dyn Device>> {
-        let (api, count) = start(settings)?;
-        let Some(ordinal) = (0..count).nth(index) else {
-            let message = format!("HIP has no device {index}: it has {count}, counted from 0");
-            return Err(Error::new(ErrorKind::NoDevice, message));
+        let open = || {
+            let (api, count) = start(settings)?;
+            let ordinal = (0..count)
+                .nth(index)
+                .ok_or_else(|| no_such_device("HIP", index, count as usize))?;
+            HipDevice::open(api, ordinal, count, settings)
         };
-        Ok(Box::new(HipDevice::open(api, ordinal, count, settings)?))
+        // SAFETY: a device is used from any thread.
+        Ok(Box::new(unsafe { on_live_thread(open) }?))
     }
 }
 
@@ -94,16 +102,22 @@ fn start_vendor(vendor: Vendor, settings: &Settings) -> Result<(&'static Api, c_
     type Origin = (Vendor, Option<PathBuf>, Option<PathBuf>);
     static LOADED: Mutex<Vec<(Origin, &'static Api)>> = Mutex::new(Vec::new());
 
-    thread_end::watch();
     // Held to the end, so that two threads never race through a library's first call.
-    let mut loaded = LOADED.lock().unwrap_or_else(PoisonError::into_inner);
+    let mut loaded = lock(&LOADED);
     let origin = (vendor, settings.library.clone(), settings.rocm_path.clone());
     let api = match loaded.iter().find(|(known, _)| *known == origin) {
         Some((_, api)) => *api,
         None => {
             let api = &*Box::leak(Box::new(match vendor {
-                Vendor::Amd => amd::load(settings).inspect(thread_end::guard_exit)?,
-                Vendor::Nvidia => nvidia::load(settings)?,
+                #[cfg(all(target_os = "linux", target_env = "gnu", target_pointer_width = "64"))]
+                Vendor::Amd => crate::exit::guard(|| Api::load_amd(settings))?,
+                #[cfg(not(all(
+                    target_os = "linux",
+                    target_env = "gnu",
+                    target_pointer_width = "64"
+                )))]
+                Vendor::Amd => Api::load_amd(settings)?,
+                Vendor::Nvidia => Api::load_nvidia(settings)?,
             }));
             loaded.push((origin, api));
             api

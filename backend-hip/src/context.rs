@@ -5,7 +5,7 @@ use std::ffi::c_int;
 use anyroc_core::Result;
 
 use crate::sys::{Api, Handle, Platform, Status, Table, amd, nvidia};
-use crate::thread_end;
+use crate::thread_end::on_live_thread;
 
 const ACTION: &str = "make the device current";
 
@@ -21,7 +21,7 @@ pub struct Context {
 }
 
 /// Gives the thread its own choice back when dropped.
-pub enum Current {
+enum Current {
     Unchanged,
     Amd(&'static amd::Table, c_int),
     Nvidia(&'static nvidia::Table),
@@ -46,9 +46,8 @@ impl Context {
 
     /// Makes this device current until the result is dropped.
     #[inline]
-    pub fn enter(&self) -> Result<Current> {
+    fn enter(&self) -> Result<Current> {
         let api = self.api;
-        thread_end::watch();
         match &api.platform {
             Platform::Amd(..) if self.is_only_device => Ok(Current::Unchanged),
             // SAFETY: the calls take integers, and this device exists.
@@ -79,18 +78,25 @@ impl Context {
         }
     }
 
+    /// Does `work` with this device current. It may only call the library, since it is moved to
+    /// another thread if this one is ending.
+    #[inline]
+    pub fn with<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
+        let entered = || {
+            let _current = self.enter()?;
+            work()
+        };
+        if !self.api.is_amd() {
+            return entered();
+        }
+        // SAFETY: the library takes its handles on any thread, once the device is current there.
+        unsafe { on_live_thread(entered) }
+    }
+
     /// Makes one call with this device current, and returns its status.
     #[inline]
     pub fn status(&self, call: impl FnOnce(&Table) -> Status) -> Result<Status> {
-        let here = || {
-            let _current = self.enter()?;
-            Ok(call(&self.api.table))
-        };
-        if matches!(self.api.platform, Platform::Amd(..)) && thread_end::has_begun() {
-            // SAFETY: `call` only calls the library, with the device made current there.
-            return unsafe { thread_end::elsewhere(Box::new(here)) };
-        }
-        here()
+        self.with(|| Ok(call(&self.api.table)))
     }
 
     /// Makes one call with this device current. `action` completes "cannot ...".

@@ -2,9 +2,9 @@
 
 use std::ffi::c_int;
 
+use anyroc_core::support::text_in;
 use anyroc_core::{CodeFormat, DeviceInfo, DeviceKind, Error, ErrorKind, Feature, Result};
 
-use crate::status::text_in;
 use crate::sys::{self, Api, Platform, amd, nvidia};
 
 const ACTION: &str = "describe the device";
@@ -32,7 +32,7 @@ pub fn describe(api: &Api, ordinal: c_int) -> Result<DeviceInfo> {
     let device = api.device(ordinal)?;
     let attribute = |number| api.attribute(device, number);
     let per_axis = |x| Ok::<_, Error>([attribute(x)?, attribute(x + 1)?, attribute(x + 2)?]);
-    let (major, minor) = api.version();
+    let (major, minor) = api.version;
     let (title, numbers, target, format) = match &api.platform {
         Platform::Amd(hip, optional) => {
             let max_version = max_code_object_version((major, minor))?;

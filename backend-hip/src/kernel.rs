@@ -29,10 +29,7 @@ impl HipKernel {
         object: &CodeObject,
         kernel: &KernelInfo,
     ) -> Result<Self> {
-        let prints = kernel
-            .hidden_args()
-            .iter()
-            .any(|arg| arg.kind() == HiddenKind::PrintfBuffer);
+        let prints = amdgpu::declares(kernel, HiddenKind::PrintfBuffer);
         let mut kernel = Self {
             context,
             function,

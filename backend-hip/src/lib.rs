@@ -15,6 +15,8 @@ mod context;
 mod describe;
 mod device;
 mod event;
+#[cfg(all(target_os = "linux", target_env = "gnu", target_pointer_width = "64"))]
+mod exit;
 mod image;
 mod kernel;
 mod memory;

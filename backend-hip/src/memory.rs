@@ -5,7 +5,7 @@ use std::ptr::{self, NonNull};
 use anyroc_core::{Error, ErrorKind, Memory, Ownership, Region, Result};
 
 use crate::context::Context;
-use crate::sys::{self, Address, Api, Handle, Platform, Status};
+use crate::sys::{self, Address, Api, Handle, Status};
 
 pub struct HipMemory {
     context: Context,
@@ -88,8 +88,7 @@ pub fn address_of(region: Region<'_>) -> Address {
 /// an 8-byte word.
 pub fn can_fill(api: &Api, address: Address, size: usize, pattern: &[u8]) -> bool {
     let inside_a_word = (size as u64) < address.wrapping_neg() % 8;
-    let overruns =
-        inside_a_word && matches!(api.platform, Platform::Amd(..)) && api.version() < (5, 6);
+    let overruns = inside_a_word && api.is_amd() && api.version < (5, 6);
     address.is_multiple_of(pattern.len() as u64) && !overruns
 }
 

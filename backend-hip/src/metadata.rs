@@ -8,22 +8,14 @@
 //!   arguments over it or crashes. Declared as a plain value, it is one more argument, which every
 //!   launch supplies.
 //! - HIP aborts on OpenCL's `printf`. See [`printf`](crate::printf).
-//!
-//! MessagePack does not store the byte length of a map, so a string can be swapped for
-//! another without decoding the rest. The note keeps its size and is padded at the end.
 
 use std::ffi::c_int;
-use std::ops::Range;
 
+use anyroc_core::amdgpu::{self, Swap, any_declares};
 use anyroc_core::code_object::{ArgKind, CodeObject, HiddenKind};
 use anyroc_core::{Error, ErrorKind, Result};
-use object::LittleEndian as LE;
-use object::elf::FileHeader64;
-use object::read::elf::{FileHeader, ProgramHeader};
 
 use crate::image::{self, AlignedImage};
-
-type Swap = (&'static [u8], &'static [u8]);
 
 /// Together they make a note shorter.
 const LOCAL_POINTERS: [Swap; 2] = [
@@ -68,7 +60,7 @@ pub fn adapt(object: &CodeObject, hip: (c_int, c_int)) -> Result<Option<AlignedI
         let message = "HIP cannot run a program that has both init or fini kernels and buffered printf. Use the hsa backend";
         return Err(Error::new(ErrorKind::Unsupported, message));
     }
-    if hip <= NEWEST_KNOWN_HIP && declares(object, HiddenKind::Unknown) {
+    if hip <= NEWEST_KNOWN_HIP && any_declares(object, HiddenKind::Unknown) {
         let message = format!(
             "the code object has a kind of hidden argument that is newer than HIP {}.{}",
             hip.0, hip.1
@@ -81,17 +73,7 @@ pub fn adapt(object: &CodeObject, hip: (c_int, c_int)) -> Result<Option<AlignedI
     }
     let mut copy = image::elf(object.bytes())?;
     let image = copy.bytes_mut();
-    for note in notes(image).unwrap_or_default() {
-        let mut edited = swaps
-            .iter()
-            .fold(image[note.clone()].to_vec(), |text, swap| {
-                replace(&text, *swap)
-            });
-        if edited.len() <= note.len() {
-            edited.resize(note.len(), 0);
-            image[note].copy_from_slice(&edited);
-        }
-    }
+    amdgpu::reword(image, &swaps);
     match CodeObject::parse(&*image) {
         Ok(edited) if needed_swaps(&edited, hip).is_empty() => Ok(Some(copy)),
         _ => Err(Error::new(
@@ -101,56 +83,22 @@ pub fn adapt(object: &CodeObject, hip: (c_int, c_int)) -> Result<Option<AlignedI
     }
 }
 
-fn declares(object: &CodeObject, kind: HiddenKind) -> bool {
-    let mut hidden = object
-        .kernels()
-        .iter()
-        .flat_map(|kernel| kernel.hidden_args());
-    hidden.any(|arg| arg.kind() == kind)
-}
-
 fn needed_swaps(object: &CodeObject, hip: (c_int, c_int)) -> Vec<Swap> {
     let mut swaps = Vec::new();
     let mut args = object.kernels().iter().flat_map(|kernel| kernel.args());
     if args.any(|arg| arg.kind() == ArgKind::DynamicSharedPointer) {
         swaps.extend(LOCAL_POINTERS);
     }
-    let enqueues = declares(object, HiddenKind::DefaultQueue)
-        || declares(object, HiddenKind::CompletionAction);
+    let enqueues = any_declares(object, HiddenKind::DefaultQueue)
+        || any_declares(object, HiddenKind::CompletionAction);
     if hip < (5, 7) && enqueues {
         swaps.extend(DEVICE_ENQUEUE);
     }
     if !object.printf_formats().is_empty() {
         swaps.extend(PRINTF);
     }
-    if hip < (6, 1) && declares(object, HiddenKind::DynamicLdsSize) {
+    if hip < (6, 1) && any_declares(object, HiddenKind::DynamicLdsSize) {
         swaps.push(DYNAMIC_LDS_SIZE);
     }
     swaps
-}
-
-/// Where the contents of each note lie.
-fn notes(image: &[u8]) -> object::Result<Vec<Range<usize>>> {
-    let mut ranges = Vec::new();
-    for segment in FileHeader64::<LE>::parse(image)?.program_headers(LE, image)? {
-        for note in segment.notes(LE, image)?.into_iter().flatten() {
-            let contents = note?.desc();
-            if !contents.is_empty() {
-                let start = contents.as_ptr().addr() - image.as_ptr().addr();
-                ranges.push(start..start + contents.len());
-            }
-        }
-    }
-    Ok(ranges)
-}
-
-fn replace(mut text: &[u8], (old, new): Swap) -> Vec<u8> {
-    let mut edited = Vec::with_capacity(text.len());
-    while let Some(at) = text.windows(old.len()).position(|window| window == old) {
-        edited.extend_from_slice(&text[..at]);
-        edited.extend_from_slice(new);
-        text = &text[at + old.len()..];
-    }
-    edited.extend_from_slice(text);
-    edited
 }

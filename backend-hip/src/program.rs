@@ -4,6 +4,7 @@ use std::ffi::{CString, c_int, c_uint, c_void};
 use std::ptr;
 
 use anyroc_core::code_object::CodeObject;
+use anyroc_core::support::{text_at, text_in};
 use anyroc_core::{
     DeviceInfo, Error, ErrorKind, Image, Kernel, Memory, Ownership, Program, Result, amdgpu,
 };
@@ -13,7 +14,6 @@ use crate::image::{self, AlignedImage};
 use crate::kernel::HipKernel;
 use crate::memory::HipMemory;
 use crate::metadata;
-use crate::status::{text_at, text_in};
 use crate::sys::{self, Handle, Platform, nvidia};
 
 pub struct HipProgram {
@@ -36,8 +36,8 @@ impl HipProgram {
     pub unsafe fn load(context: Context, device: &DeviceInfo, image: Image<'_>) -> Result<Self> {
         let (original, copy, code) = match (&context.api.platform, image) {
             (Platform::Amd(..), Image::CodeObject(object)) => {
-                check_not_too_old(object, context.api.version())?;
-                let copy = metadata::adapt(object, context.api.version())?;
+                check_not_too_old(object, context.api.version)?;
+                let copy = metadata::adapt(object, context.api.version)?;
                 (object.bytes(), copy, Code::Amd(object.clone()))
             }
             (Platform::Nvidia(cuda), Image::Native(bytes)) => (
@@ -103,10 +103,9 @@ impl HipProgram {
 
     fn cuda_kernel_names(&self, cuda: &nvidia::Table) -> Result<Vec<String>> {
         let check = |status| self.context.api.check(status, "list the kernels");
-        let _current = self.context.enter()?;
         let mut count = 0;
         // SAFETY: the module is loaded, the array has `count` places, and a name lives as long as its module.
-        unsafe {
+        self.context.with(|| unsafe {
             check((cuda.cuModuleGetFunctionCount)(&mut count, self.module))?;
             let mut functions = vec![Handle::NULL; count as usize];
             if count > 0 {
@@ -125,7 +124,7 @@ impl HipProgram {
             // The driver's own order is arbitrary.
             names.sort();
             Ok(names)
-        }
+        })
     }
 
     fn function(&self, name: &str) -> Result<Handle> {

@@ -7,6 +7,7 @@ use std::ptr;
 use std::sync::Arc;
 
 use anyroc_core::printf::Formats;
+use anyroc_core::support::copy_row_by_row;
 use anyroc_core::{
     ErrorKind, Event, Launch, Pitched, Queue, RawHandle, Recording, Region, Result, downcast,
 };
@@ -22,6 +23,8 @@ use crate::sys::{self, Address, Handle, Platform, Status, Table, amd, nvidia};
 
 /// Up to this size, moving a write's bytes to the stack is cheaper than asking where they lie.
 const SMALL_WRITE: usize = 1024;
+/// A fill that the library cannot do is copied from the host, this much at a time.
+const FILL_PIECE: usize = 1 << 20;
 
 /// A stream of HIP or CUDA.
 pub struct HipQueue {
@@ -229,23 +232,17 @@ unsafe impl Queue for HipQueue {
             return api.check(status, "start a 2D copy");
         }
         api.clear_last_error();
-        for row in 0..rows {
-            // SAFETY: as above.
-            unsafe {
-                self.copy(
-                    to.start.skip(row * to.pitch),
-                    from.start.skip(row * from.pitch),
-                    width,
-                )?
-            };
-        }
-        Ok(())
+        // SAFETY: as above.
+        unsafe { copy_row_by_row(self, to, from, width, rows) }
     }
 
     unsafe fn fill(&mut self, to: Region<'_>, size: usize, pattern: &[u8]) -> Result<()> {
         if !can_fill(self.context.api, address_of(to), size, pattern) {
-            // SAFETY: the caller vouches for the range.
-            return unsafe { self.write(to, &pattern.repeat(size / pattern.len())) };
+            let piece = pattern.repeat(size.min(FILL_PIECE) / pattern.len());
+            return (0..size).step_by(FILL_PIECE).try_for_each(|start| {
+                // SAFETY: the piece lies in the caller's range.
+                unsafe { self.write(to.skip(start), &piece[..FILL_PIECE.min(size - start)]) }
+            });
         }
         let (to, value, count) = (address_of(to), fill_value(pattern), size / pattern.len());
         // SAFETY: the caller vouches for the range and its alignment.

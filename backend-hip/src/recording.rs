@@ -35,7 +35,7 @@ impl HipRecording {
     /// The terms of [`Device::record`](anyroc_core::Device::record).
     pub unsafe fn new(context: Context, commands: &[Command<'_>]) -> Result<Option<Self>> {
         let updates_left = match context.api.platform {
-            Platform::Amd(..) if context.api.version() < FIRST_HIP_WITH_GRAPHS => return Ok(None),
+            Platform::Amd(..) if context.api.version < FIRST_HIP_WITH_GRAPHS => return Ok(None),
             Platform::Amd(..) => AMD_UPDATES.0 + AMD_UPDATES.1 * commands.len(),
             Platform::Nvidia(_) => usize::MAX,
         };
@@ -47,9 +47,8 @@ impl HipRecording {
             arguments: ArgumentPointers::new(),
             updates_left,
         };
-        let _current = context.enter()?;
         // SAFETY: the caller vouches for the commands.
-        let status = unsafe { recording.build(commands)? };
+        let status = context.with(|| unsafe { recording.build(commands) })?;
         Ok(recording.accepted(status)?.then_some(recording))
     }
 
@@ -198,11 +197,11 @@ unsafe impl Recording for HipRecording {
         };
         self.updates_left -= 1;
         let (context, executable, node) = (self.context, self.executable, self.nodes[index]);
-        let _current = context.enter()?;
         // SAFETY: the caller vouches that the node launches this kernel.
-        let status = self.with_kernel_node(launch, |description| unsafe {
+        let set = |description| unsafe {
             (context.api.table.hipGraphExecKernelNodeSetParams)(executable, node, description)
-        })?;
+        };
+        let status = context.with(|| self.with_kernel_node(launch, set))?;
         self.accepted(status)
     }
 }

@@ -1,11 +1,12 @@
 //! Turns the vendors' status codes into errors.
 
-use std::ffi::{CStr, c_char};
 use std::ptr;
 
+use anyroc_core::support::text_at;
 use anyroc_core::{Error, ErrorKind, Result};
 
 use crate::sys::{self, Api, Platform, Status};
+use crate::thread_end;
 
 impl Api {
     /// An error for anything but success. `action` completes "cannot ...".
@@ -47,8 +48,10 @@ impl Api {
     /// HIP 7 remembers a failure per thread until someone asks, and libraries such as rocRAND ask
     /// after their own launches. They must not get ours.
     pub fn clear_last_error(&self) {
-        if let Platform::Amd(hip, _) = &self.platform {
-            // SAFETY: it takes nothing.
+        if let Platform::Amd(hip, _) = &self.platform
+            && !thread_end::has_begun()
+        {
+            // SAFETY: it takes nothing, and the thread's record is still there.
             unsafe { (hip.hipGetLastError)() };
         }
     }
@@ -79,18 +82,4 @@ fn kind_of(status: Status) -> Option<ErrorKind> {
         214 | 220 | 226 | 700 | 702 | 709 | 710 | 714..=719 | 721 => ErrorKind::DeviceLost,
         _ => return None,
     })
-}
-
-/// # Safety
-/// `text` is null or a C string.
-pub unsafe fn text_at(text: *const c_char) -> Option<String> {
-    // SAFETY: the caller vouches for it.
-    let text = (!text.is_null()).then(|| unsafe { CStr::from_ptr(text) })?;
-    Some(text.to_string_lossy().into_owned())
-}
-
-/// The C string that the library wrote into a zeroed buffer.
-pub fn text_in(buffer: &[u8]) -> String {
-    let text = CStr::from_bytes_until_nul(buffer).map_or(buffer, CStr::to_bytes);
-    String::from_utf8_lossy(text).into_owned()
 }

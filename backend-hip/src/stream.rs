@@ -1,7 +1,8 @@
 //! A stream and its spare events. HIP's events point into their stream, so they keep it alive.
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard};
 
+use anyroc_core::support::lock;
 use anyroc_core::{Ownership, Result};
 
 use crate::context::Context;
@@ -65,9 +66,7 @@ impl Stream {
     }
 
     fn spares(&self, timed: bool) -> MutexGuard<'_, Vec<Handle>> {
-        self.spare_events[usize::from(timed)]
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
+        lock(&self.spare_events[usize::from(timed)])
     }
 }
 

@@ -3,9 +3,9 @@
 use std::ffi::{c_char, c_int, c_uint, c_void};
 
 use anyroc_core::library::{self, LibrarySpec};
-use anyroc_core::{Result, Settings};
+use anyroc_core::{Result, Settings, function_table};
 
-use super::{Address, Api, Attributes, Handle, Platform, SetLimit, Status};
+use super::common::{self, Address, Attributes, Handle, Status};
 
 const LIBRARY: LibrarySpec = LibrarySpec {
     title: "HIP",
@@ -84,16 +84,20 @@ declare_table! {
     }
 }
 
-/// Functions that came after 5.2.
-#[allow(non_snake_case)]
-#[derive(Default)]
-pub struct Optional {
-    pub hipGetDevicePropertiesR0600: Option<GetProperties>,
-    pub hipDeviceSetLimit: Option<SetLimit>,
+function_table! {
+    /// Functions that came after 5.2.
+    #[derive(Default)]
+    pub struct Optional {
+        required {}
+        optional {
+            fn hipGetDevicePropertiesR0600(properties: *mut Properties, device: c_int) -> Status;
+            fn hipDeviceSetLimit(limit: c_int, value: usize) -> Status;
+        }
+    }
 }
 
 #[cfg(feature = "linked")]
-pub fn load(_: &Settings) -> Result<Api> {
+pub fn load(_: &Settings) -> Result<(common::Table, Table, Optional)> {
     // Linked or not, HIP brings in a compiler that may clash with an OpenCL driver's.
     let loaded = LIBRARY
         .linux_names
@@ -102,34 +106,23 @@ pub fn load(_: &Settings) -> Result<Api> {
     if let Some(path) = loaded.and_then(|name| library::locate_on_system(name)) {
         library::admit(LIBRARY.title, &path)?;
     }
-    Ok(Api {
-        table: super::Table::linked(),
-        platform: Platform::Amd(Table::linked(), Optional::default()),
-    })
+    Ok((
+        common::Table::linked(),
+        Table::linked(),
+        Optional::default(),
+    ))
 }
 
 #[cfg(not(feature = "linked"))]
-pub fn load(settings: &Settings) -> Result<Api> {
-    use std::mem::transmute;
-    use std::ptr::NonNull;
-
-    type Symbol = Option<NonNull<c_void>>;
-
+pub fn load(settings: &Settings) -> Result<(common::Table, Table, Optional)> {
     let library = library::Library::load(&LIBRARY, settings)?;
     let hip_name = |names: &[&'static str]| names[0];
-    // SAFETY: this is HIP, the signatures are its header's, and null is `None` in each type.
+    // SAFETY: this is HIP, and the signatures are its header's.
     unsafe {
-        let optional = Optional {
-            hipGetDevicePropertiesR0600: transmute::<Symbol, Option<GetProperties>>(
-                library.symbol(&["hipGetDevicePropertiesR0600"]),
-            ),
-            hipDeviceSetLimit: transmute::<Symbol, Option<SetLimit>>(
-                library.symbol(&["hipDeviceSetLimit"]),
-            ),
-        };
-        Ok(Api {
-            table: super::Table::load(&library, hip_name)?,
-            platform: Platform::Amd(Table::load(&library, hip_name)?, optional),
-        })
+        Ok((
+            common::Table::load(&library, hip_name)?,
+            Table::load(&library, hip_name)?,
+            Optional::load(&library)?,
+        ))
     }
 }

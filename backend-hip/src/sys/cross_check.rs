@@ -5,7 +5,8 @@ use std::mem::offset_of;
 
 use hip_sys::hiprt::{self, hipDeviceAttribute_t as Attribute, hipError_t, hipFunction_attribute};
 
-use super::{amd, *};
+use super::amd;
+use super::common::*;
 
 /// What the calling convention sees of one argument or result.
 #[derive(Debug, PartialEq)]

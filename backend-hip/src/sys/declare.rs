@@ -52,7 +52,7 @@ macro_rules! declare_table {
             }
         }
     };
-    (@result) => { crate::sys::Status };
+    (@result) => { crate::sys::common::Status };
     (@result $result:ty) => { $result };
     (@any $arg:ident) => { _ };
 }

@@ -5,7 +5,7 @@ use std::ffi::{c_char, c_int, c_uint, c_void};
 use anyroc_core::library::{Library, LibrarySpec};
 use anyroc_core::{Result, Settings, function_table};
 
-use super::{Address, Api, Attributes, Handle, Platform, Status};
+use super::common::{self, Address, Attributes, Handle, Status};
 
 const LIBRARY: LibrarySpec = LibrarySpec {
     title: "the CUDA driver",
@@ -155,13 +155,13 @@ function_table! {
     }
 }
 
-pub fn load(settings: &Settings) -> Result<Api> {
+pub fn load(settings: &Settings) -> Result<(common::Table, Table)> {
     let library = Library::load(&LIBRARY, settings)?;
     // SAFETY: this is the CUDA driver, and the signatures are its header's.
     unsafe {
-        Ok(Api {
-            table: super::Table::load(&library, |names| names[1])?,
-            platform: Platform::Nvidia(Table::load(&library)?),
-        })
+        Ok((
+            common::Table::load(&library, |names| names[1])?,
+            Table::load(&library)?,
+        ))
     }
 }

@@ -2,14 +2,15 @@
 
 use std::cell::RefCell;
 use std::path::Path;
+use std::process::Command;
 use std::sync::Barrier;
 use std::{env, fs, thread};
 
-use anyroc::{Buffer, Config, Device, ErrorKind, Grid, Queue, Result, Selector};
+use anyroc::{Buffer, Config, Device, ErrorKind, Grid, Kernel, Queue, Result, Selector};
 use anyroc_test_support::sim::{Sim, Stack};
-use anyroc_test_support::{Need, Trial, case};
+use anyroc_test_support::{Need, Trial, case, succeed_within};
 
-use super::{advance, on, open, stack};
+use super::{Vendor, advance, on, open, stack};
 
 pub fn cases() -> Vec<Trial> {
     let pocl = [Need::new(
@@ -75,6 +76,12 @@ pub fn cases() -> Vec<Trial> {
             },
         ));
     }
+    cases.push(on(
+        Sim::new(Stack::V6_3).options(["--gpus", "2"]),
+        "the_thread_that_loaded_hip_keeps_its_state_at_exit",
+        &[],
+        the_thread_that_loaded_hip_keeps_its_state_at_exit,
+    ));
     cases
 }
 
@@ -181,8 +188,25 @@ fn one_after_the_other(first: &str, second: &str) {
 /// An exit status that neither the test harness nor a crash gives.
 const DONE: i32 = 42;
 
+/// Uses its queue once more when it is dropped.
+struct Work(Queue, Buffer<u32>, Kernel);
+
+impl Drop for Work {
+    fn drop(&mut self) {
+        let Self(queue, value, advance) = &*self;
+        let mut batch = queue.device().batch();
+        batch
+            .launch(advance, Grid::exact(1), (value, value, 1u32))
+            .unwrap();
+        // SAFETY: one work-item advances the one element.
+        unsafe { queue.replay(&mut batch) }.unwrap();
+        assert_eq!(queue.download(value).unwrap(), [13]);
+        assert_eq!(open(0).info(), queue.device().info());
+    }
+}
+
 fn exits_with_work_in_a_thread_local() {
-    thread_local!(static KEPT: RefCell<Vec<(Queue, Buffer<u32>)>> = const { RefCell::new(Vec::new()) });
+    thread_local!(static KEPT: RefCell<Vec<Work>> = const { RefCell::new(Vec::new()) });
     // Touched first, so that it is destroyed after HIP's own thread-locals.
     let keep_work = || {
         KEPT.with_borrow_mut(|kept| {
@@ -192,7 +216,7 @@ fn exits_with_work_in_a_thread_local() {
             // SAFETY: one work-item advances the one element.
             unsafe { queue.launch(&advance(&device), Grid::exact(1), (&value, &value, 1u32)) }
                 .unwrap();
-            kept.push((queue, value));
+            kept.push(Work(queue, value, advance(&device)));
         });
     };
     for _ in 0..100 {
@@ -203,4 +227,29 @@ fn exits_with_work_in_a_thread_local() {
     thread::spawn(keep_work).join().unwrap();
     keep_work();
     std::process::exit(DONE);
+}
+
+/// As in a program that links HIP: its own exit handlers run after anyroc's, and may call HIP.
+fn the_thread_that_loaded_hip_keeps_its_state_at_exit() {
+    unsafe extern "C" {
+        fn atexit(handler: extern "C" fn()) -> i32;
+    }
+    extern "C" fn check_the_device() {
+        // SAFETY: it writes one integer.
+        assert_eq!(unsafe { Vendor::hip().get("hipGetDevice", 0) }, 1);
+    }
+    if thread::current().name() != Some("main") {
+        let mut again = Command::new(env::current_exe().unwrap());
+        succeed_within(
+            100,
+            again.args(env::args_os().skip(1)).arg("--test-threads=1"),
+        );
+        return;
+    }
+    // SAFETY: the device exists, and the handler runs before HIP's own.
+    unsafe {
+        Vendor::hip().call("hipSetDevice", [1, 0, 0]);
+        atexit(check_the_device);
+    }
+    open(0).queue().unwrap().upload(&[1u8]).unwrap();
 }

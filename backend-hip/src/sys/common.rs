@@ -1,0 +1,119 @@
+//! The types, constants and functions that both platforms have.
+
+use std::ffi::{c_char, c_int, c_uint, c_void};
+
+/// `hipError_t` or `CUresult`. The two agree on every code that this crate looks at.
+pub type Status = c_int;
+/// `hipDeviceptr_t` or `CUdeviceptr`.
+pub type Address = u64;
+
+/// A stream, event, module, function, graph, node or context.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(transparent)]
+pub struct Handle(pub *mut c_void);
+
+// SAFETY: a handle is only ever passed back to the library, which takes it on any thread.
+unsafe impl Send for Handle {}
+// SAFETY: as above.
+unsafe impl Sync for Handle {}
+
+impl Handle {
+    pub const NULL: Self = Self(std::ptr::null_mut());
+}
+
+pub const SUCCESS: Status = 0;
+pub const INVALID_VALUE: Status = 1;
+pub const OUT_OF_MEMORY: Status = 2;
+pub const NO_DEVICE: Status = 100;
+pub const INVALID_DEVICE: Status = 101;
+pub const NO_BINARY_FOR_GPU: Status = 209;
+pub const NOT_FOUND: Status = 500;
+pub const NOT_READY: Status = 600;
+pub const LAUNCH_OUT_OF_RESOURCES: Status = 701;
+pub const NOT_SUPPORTED: Status = 801;
+
+pub const STREAM_NON_BLOCKING: c_uint = 1;
+pub const STREAM_PER_THREAD: usize = 2;
+pub const EVENT_DISABLE_TIMING: c_uint = 2;
+pub const HOST_PORTABLE: c_uint = 1;
+pub const HOST_MAPPED: c_uint = 2;
+pub const LIMIT_STACK_SIZE: c_int = 0;
+
+pub const FUNCTION_MAX_THREADS: c_int = 0;
+pub const FUNCTION_SHARED_BYTES: c_int = 1;
+pub const FUNCTION_LOCAL_BYTES: c_int = 3;
+pub const FUNCTION_REGISTERS: c_int = 4;
+pub const FUNCTION_MAX_DYNAMIC_SHARED_BYTES: c_int = 8;
+
+/// A platform's numbers for the device attributes that both have.
+pub struct Attributes {
+    pub max_group_size: c_int,
+    /// That of x; y and z follow it.
+    pub max_group_dims: c_int,
+    /// That of x; y and z follow it.
+    pub max_groups: c_int,
+    pub max_group_memory: c_int,
+    pub compute_units: c_int,
+    pub wave_size: c_int,
+    pub integrated: c_int,
+}
+
+declare_table! {
+    /// What both platforms offer, under HIP's names.
+    Table {
+        fn hipInit(flags: c_uint) = "cuInit";
+        fn hipRuntimeGetVersion(version: *mut c_int) = "cuDriverGetVersion";
+        fn hipGetDeviceCount(count: *mut c_int) = "cuDeviceGetCount";
+        fn hipDeviceGet(device: *mut c_int, ordinal: c_int) = "cuDeviceGet";
+        fn hipDeviceGetName(name: *mut c_char, size: c_int, device: c_int) = "cuDeviceGetName";
+        fn hipDeviceGetPCIBusId(id: *mut c_char, size: c_int, device: c_int) = "cuDeviceGetPCIBusId";
+        fn hipDeviceGetUuid(uuid: *mut [u8; 16], device: c_int) = "cuDeviceGetUuid_v2";
+        fn hipDeviceTotalMem(bytes: *mut usize, device: c_int) = "cuDeviceTotalMem_v2";
+        fn hipDeviceGetAttribute(value: *mut c_int, attribute: c_int, device: c_int) = "cuDeviceGetAttribute";
+        fn hipDeviceGetLimit(value: *mut usize, limit: c_int) = "cuCtxGetLimit";
+
+        fn hipMemGetInfo(free: *mut usize, total: *mut usize) = "cuMemGetInfo_v2";
+        fn hipMalloc(address: *mut Address, size: usize) = "cuMemAlloc_v2";
+        fn hipFree(address: Address) = "cuMemFree_v2";
+        fn hipHostMalloc(host: *mut *mut c_void, size: usize, flags: c_uint) = "cuMemHostAlloc";
+        fn hipHostFree(host: *mut c_void) = "cuMemFreeHost";
+        fn hipHostGetDevicePointer(address: *mut Address, host: *mut c_void, flags: c_uint) = "cuMemHostGetDevicePointer_v2";
+        fn hipMemcpyHtoDAsync(to: Address, from: *const c_void, size: usize, stream: Handle) = "cuMemcpyHtoDAsync_v2";
+        fn hipMemcpyDtoHAsync(to: *mut c_void, from: Address, size: usize, stream: Handle) = "cuMemcpyDtoHAsync_v2";
+        fn hipMemsetD8Async(to: Address, value: u8, count: usize, stream: Handle) = "cuMemsetD8Async";
+        fn hipMemsetD16Async(to: Address, value: u16, count: usize, stream: Handle) = "cuMemsetD16Async";
+        fn hipMemsetD32Async(to: Address, value: u32, count: usize, stream: Handle) = "cuMemsetD32Async";
+
+        fn hipModuleLoadDataEx(module: *mut Handle, image: *const c_void, count: c_uint, options: *mut c_int, values: *mut *mut c_void) = "cuModuleLoadDataEx";
+        fn hipModuleUnload(module: Handle) = "cuModuleUnload";
+        fn hipModuleGetFunction(function: *mut Handle, module: Handle, name: *const c_char) = "cuModuleGetFunction";
+        fn hipModuleGetGlobal(address: *mut Address, size: *mut usize, module: Handle, name: *const c_char) = "cuModuleGetGlobal_v2";
+        fn hipFuncGetAttribute(value: *mut c_int, attribute: c_int, function: Handle) = "cuFuncGetAttribute";
+        fn hipModuleOccupancyMaxActiveBlocksPerMultiprocessor(groups: *mut c_int, function: Handle, group_size: c_int, group_memory: usize) = "cuOccupancyMaxActiveBlocksPerMultiprocessor";
+        fn hipModuleLaunchKernel(function: Handle, groups_x: c_uint, groups_y: c_uint, groups_z: c_uint, size_x: c_uint, size_y: c_uint, size_z: c_uint, group_memory: c_uint, stream: Handle, arguments: *mut *mut c_void, extra: *mut *mut c_void) = "cuLaunchKernel";
+
+        fn hipStreamCreateWithFlags(stream: *mut Handle, flags: c_uint) = "cuStreamCreate";
+        fn hipStreamDestroy(stream: Handle) = "cuStreamDestroy_v2";
+        fn hipStreamQuery(stream: Handle) = "cuStreamQuery";
+        fn hipStreamSynchronize(stream: Handle) = "cuStreamSynchronize";
+        fn hipStreamWaitEvent(stream: Handle, event: Handle, flags: c_uint) = "cuStreamWaitEvent";
+        fn hipEventCreateWithFlags(event: *mut Handle, flags: c_uint) = "cuEventCreate";
+        fn hipEventDestroy(event: Handle) = "cuEventDestroy_v2";
+        fn hipEventRecord(event: Handle, stream: Handle) = "cuEventRecord";
+        fn hipEventQuery(event: Handle) = "cuEventQuery";
+        fn hipEventSynchronize(event: Handle) = "cuEventSynchronize";
+        fn hipEventElapsedTime(milliseconds: *mut f32, start: Handle, end: Handle) = "cuEventElapsedTime";
+
+        fn hipGraphCreate(graph: *mut Handle, flags: c_uint) = "cuGraphCreate";
+        fn hipGraphDestroy(graph: Handle) = "cuGraphDestroy";
+        fn hipGraphInstantiateWithFlags(executable: *mut Handle, graph: Handle, flags: u64) = "cuGraphInstantiateWithFlags";
+        fn hipGraphExecDestroy(executable: Handle) = "cuGraphExecDestroy";
+        fn hipGraphLaunch(executable: Handle, stream: Handle) = "cuGraphLaunch";
+        // `node` is the platform's own `KernelNode`. CUDA's unversioned names take its first layout.
+        fn hipGraphAddKernelNode(added: *mut Handle, graph: Handle, after: *const Handle, count: usize, node: *const c_void) = "cuGraphAddKernelNode";
+        fn hipGraphExecKernelNodeSetParams(executable: Handle, which: Handle, node: *const c_void) = "cuGraphExecKernelNodeSetParams";
+    }
+}
+
+/// `hipDeviceSetLimit` or `cuCtxSetLimit`. HIP 5.2 lacks it.
+pub type SetLimit = unsafe extern "C" fn(limit: c_int, value: usize) -> Status;
