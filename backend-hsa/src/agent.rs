@@ -1,10 +1,9 @@
 //! What ROCr tells about a GPU and the memory that it can reach.
 
-use anyroc_core::code_object::TargetId;
-use anyroc_core::{CodeFormat, DeviceInfo, DeviceKind, Error, ErrorKind, Feature, Result};
+use anyroc_core::{DeviceInfo, Error, ErrorKind, Result};
 
+use crate::describe::{describe, target};
 use crate::sys::{self, Api};
-use crate::transfer::LONGEST_PATTERN;
 
 /// The facts about one GPU, which never change.
 pub struct Agent {
@@ -101,8 +100,7 @@ impl Agent {
             simds_per_unit: api.agent_info(handle, sys::AGENT_SIMDS_PER_UNIT)?,
             group_memory: api.pool_info(group_pool, sys::POOL_SIZE)? as u32,
         };
-        let mut info = describe(api, handle, pools.device)?;
-        info.target = Some(target.to_string());
+        let mut info = describe(api, handle, &target, pools.device)?;
         info.max_group_memory = limits.group_memory;
         info.shares_host_memory = own.is_none();
         Ok(Self {
@@ -137,63 +135,4 @@ fn pools_of(api: &Api, agent: sys::Agent, segment: u32) -> impl Iterator<Item = 
 fn global_pool(api: &Api, agent: sys::Agent, accept: fn(u32) -> bool) -> Option<sys::Pool> {
     pools_of(api, agent, sys::SEGMENT_GLOBAL)
         .find(|&pool| api.pool_info(pool, sys::POOL_FLAGS).is_ok_and(accept))
-}
-
-fn text(bytes: &[u8]) -> String {
-    String::from_utf8_lossy(bytes.split(|&byte| byte == 0).next().unwrap_or_default())
-        .trim()
-        .to_owned()
-}
-
-fn target(api: &Api, isa: u64) -> Result<TargetId> {
-    if api.isa_info(isa, sys::ISA_NAME_LENGTH)? >= 256 {
-        return Err(Error::new(
-            ErrorKind::Vendor,
-            "ROCr names an ISA with more than 255 bytes",
-        ));
-    }
-    Ok(text(&api.isa_info(isa, sys::ISA_NAME)?).parse()?)
-}
-
-fn describe(api: &Api, agent: sys::Agent, memory: sys::Pool) -> Result<DeviceInfo> {
-    let mut name = text(&api.agent_info(agent, sys::AGENT_PRODUCT_NAME)?);
-    if name.is_empty() {
-        name = text(&api.agent_info(agent, sys::AGENT_NAME)?);
-    }
-    let location = api.agent_info(agent, sys::AGENT_PCI_LOCATION)?;
-    let domain = api.agent_info(agent, sys::AGENT_PCI_DOMAIN)?;
-    let version = [
-        api.system_info(sys::SYSTEM_VERSION_MAJOR)?,
-        api.system_info(sys::SYSTEM_VERSION_MINOR)?,
-    ];
-    // HIP's UUID is these 16 hexadecimal digits as text. A card without one has "GPU-XX".
-    let uuid = text(&api.agent_info(agent, sys::AGENT_UUID)?);
-
-    let mut info = DeviceInfo::new(name, DeviceKind::Gpu);
-    info.formats = vec![CodeFormat::AmdGpu {
-        max_version: api.max_code_object_version(),
-    }];
-    info.pci_address = Some(format!(
-        "{domain:04x}:{:02x}:{:02x}.{:x}",
-        location >> 8 & 0xff,
-        location >> 3 & 0x1f,
-        location & 7
-    ));
-    info.uuid = uuid
-        .strip_prefix("GPU-")
-        .and_then(|digits| digits.as_bytes().try_into().ok());
-    info.driver_version = Some(format!("HSA {}.{}", version[0], version[1]));
-    info.compute_units = api.agent_info(agent, sys::AGENT_COMPUTE_UNITS)?;
-    info.wave_size = Some(api.agent_info(agent, sys::AGENT_WAVE_SIZE)?);
-    info.total_memory = api.pool_info(memory, sys::POOL_SIZE)? as u64;
-    info.max_allocation = info
-        .total_memory
-        .min(api.pool_info(memory, sys::POOL_MAX_ALLOCATION)? as u64);
-    info.max_group_size = api.agent_info(agent, sys::AGENT_GROUP_MAX_SIZE)?;
-    info.max_group_dims = api
-        .agent_info(agent, sys::AGENT_GROUP_MAX_DIMS)?
-        .map(u32::from);
-    info.max_fill_pattern = LONGEST_PATTERN;
-    info.features = vec![Feature::F16, Feature::F64];
-    Ok(info)
 }

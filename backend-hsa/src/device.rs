@@ -1,15 +1,14 @@
 //! An open GPU.
 
 use std::sync::Arc;
-use std::sync::atomic::Ordering::SeqCst;
 
 use anyroc_core::{
     Command, Device, DeviceInfo, Error, ErrorKind, Image, Memory, MemoryKind, Ownership, Program,
     Queue, RawHandle, Recording, Result, Settings,
 };
 
+use crate::context::Context;
 use crate::gpu::Gpu;
-use crate::hostcall::LazyListener;
 use crate::memory::HsaMemory;
 use crate::program::HsaProgram;
 use crate::queue::HsaQueue;
@@ -17,19 +16,6 @@ use crate::recording::HsaRecording;
 use crate::sys;
 
 const DEFAULT_RING_SIZE: u32 = 4096;
-
-/// What a device shares with its programs.
-pub struct Context {
-    pub gpu: &'static Gpu,
-    pub stack_size: u32,
-    pub hostcall: LazyListener,
-}
-
-impl Drop for Context {
-    fn drop(&mut self) {
-        self.gpu.users.fetch_sub(1, SeqCst);
-    }
-}
 
 pub struct HsaDevice {
     context: Arc<Context>,
@@ -49,14 +35,8 @@ impl HsaDevice {
             );
             return Err(Error::new(ErrorKind::Config, message));
         }
-        gpu.users.fetch_add(1, SeqCst);
-        let context = Context {
-            gpu,
-            stack_size: settings.stack_size,
-            hostcall: LazyListener::default(),
-        };
         Ok(Self {
-            context: Arc::new(context),
+            context: Arc::new(Context::new(gpu, settings.stack_size)),
             ring_size,
         })
     }

@@ -5,18 +5,21 @@ use std::time::Duration;
 
 use anyroc_core::{Event, Result, downcast};
 
+use crate::gpu::Gpu;
 use crate::signal::Signal;
 use crate::status::call;
 
 pub struct HsaEvent {
+    gpu: &'static Gpu,
     pub signal: Signal,
     /// Kept, as ROCr maps the GPU's clock to its own a little differently each time.
     reached_at: OnceLock<u64>,
 }
 
 impl HsaEvent {
-    pub fn new(signal: Signal) -> Self {
+    pub fn new(gpu: &'static Gpu, signal: Signal) -> Self {
         Self {
+            gpu,
             signal,
             reached_at: OnceLock::new(),
         }
@@ -26,7 +29,7 @@ impl HsaEvent {
         if let Some(&ticks) = self.reached_at.get() {
             return Ok(ticks);
         }
-        let (gpu, mut span) = (self.signal.gpu(), [0; 2]);
+        let (gpu, mut span) = (self.gpu, [0; 2]);
         // SAFETY: the signal is alive, and completed a packet on this agent.
         unsafe {
             call!(
@@ -46,7 +49,7 @@ impl HsaEvent {
 unsafe impl Event for HsaEvent {
     fn is_done(&self) -> Result<bool> {
         let done = self.signal.is_done();
-        self.signal.gpu().health.check().map(|()| done)
+        self.gpu.health.check().map(|()| done)
     }
 
     fn wait(&self) -> Result<()> {
@@ -61,7 +64,7 @@ unsafe impl Event for HsaEvent {
         let start = downcast::<Self>(earlier)?.ticks()?;
         let ticks = u128::from(self.ticks()?.saturating_sub(start));
         Ok(Duration::from_nanos(
-            (ticks * 1_000_000_000 / u128::from(self.signal.gpu().ticks_per_second)) as u64,
+            (ticks * 1_000_000_000 / u128::from(self.gpu.signals.ticks_per_second)) as u64,
         ))
     }
 }

@@ -6,36 +6,12 @@ use anyroc_core::{Error, ErrorKind, Result};
 
 use crate::fault;
 use crate::gpu::Gpu;
+use crate::health::QueueView;
 use crate::kernel::QueueValues;
 use crate::packet::Packet;
 use crate::packet_ring::PacketRing;
 use crate::status::call;
-use crate::sys::{self, Api};
-
-/// A queue as a fault handler sees it. It is valid until its [`HardwareQueue`] is dropped.
-#[derive(Clone, Copy)]
-pub struct QueueView {
-    pub address: u64,
-    pub ring: PacketRing,
-}
-
-impl QueueView {
-    #[inline]
-    fn pointer(&self) -> *mut sys::Queue {
-        ptr::with_exposed_provenance_mut(self.address as usize)
-    }
-
-    /// Packets below this index have left the ring, and may still be running.
-    pub fn read_index(&self, api: &Api) -> u64 {
-        // SAFETY: the queue is alive.
-        unsafe { (api.hsa_queue_load_read_index_scacquire)(self.pointer()) }
-    }
-
-    pub fn write_index(&self, api: &Api) -> u64 {
-        // SAFETY: the queue is alive.
-        unsafe { (api.hsa_queue_load_write_index_scacquire)(self.pointer()) }
-    }
-}
+use crate::sys;
 
 /// Indices and the doorbell go through ROCr's functions, which know each generation's doorbell and
 /// let profilers see the packets.

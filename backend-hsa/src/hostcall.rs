@@ -8,11 +8,12 @@ use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
 use anyroc_core::printf::Hostcall;
+use anyroc_core::support::lock;
 use anyroc_core::{Error, ErrorKind, Result};
 
 use crate::gpu::Gpu;
-use crate::lock;
-use crate::memory::{Block, host_pointer};
+use crate::host::host_pointer;
+use crate::memory::Block;
 use crate::signal::RawSignal;
 
 /// A lost interrupt would hang a kernel, so the thread also looks of its own accord, as HIP's does.
@@ -61,7 +62,7 @@ impl Listener {
         let waves = (gpu.agent.info.compute_units * gpu.agent.limits.waves_per_unit) as usize;
         let (buffer, doorbell) = (
             Block::on_host(gpu, Hostcall::size(waves))?,
-            RawSignal::new(gpu)?,
+            RawSignal::new(&gpu.signals)?,
         );
         let host =
             NonNull::new(host_pointer(buffer.address())).expect("ROCr allocates nothing at null");

@@ -2,13 +2,14 @@
 
 use std::sync::Arc;
 
-use anyroc_core::code_object::{ArgLayout, HiddenKind, HiddenValues, KernelInfo};
+use anyroc_core::amdgpu::{Segments, Shape};
+use anyroc_core::code_object::{ArgLayout, HiddenKind, KernelInfo};
 use anyroc_core::printf::Formats;
-use anyroc_core::{Error, ErrorKind, Kernel, KernelProperties, Launch, Result, amdgpu};
+use anyroc_core::{Error, ErrorKind, Kernel, KernelProperties, Result, amdgpu};
 
 use crate::agent::Limits;
 use crate::occupancy::{Demand, groups_per_unit};
-use crate::packet::{Dispatch, Packet};
+use crate::packet::Packet;
 
 /// The largest block of arguments, hidden ones included.
 pub const MAX_ARGUMENT_BYTES: usize = 64 << 10;
@@ -30,37 +31,8 @@ pub struct QueueValues {
 /// What loading adds to a kernel's metadata.
 pub struct Loaded {
     pub code_address: u64,
-    pub dynamic_stack: bool,
     pub hostcall_buffer: u64,
     pub formats: Option<Arc<Formats>>,
-}
-
-/// The sizes of one launch.
-#[derive(Clone, Copy)]
-pub struct Shape {
-    groups: [u32; 3],
-    group_size: [u32; 3],
-    rank: u8,
-    dynamic_group_memory: u32,
-}
-
-impl Shape {
-    #[inline]
-    pub fn of(launch: &Launch<'_>) -> Self {
-        let Launch {
-            groups,
-            group_size,
-            rank,
-            dynamic_group_memory,
-            ..
-        } = *launch;
-        Self {
-            groups,
-            group_size,
-            rank,
-            dynamic_group_memory,
-        }
-    }
 }
 
 /// All that it takes to launch a kernel.
@@ -69,8 +41,7 @@ pub struct Entry {
     layout: ArgLayout,
     align: usize,
     code_address: u64,
-    group_bytes: u32,
-    private_bytes: u32,
+    segments: Segments,
     hostcall_buffer: u64,
     /// Present if it prints through a buffer.
     pub formats: Option<Arc<Formats>>,
@@ -104,31 +75,16 @@ impl Entry {
         queue: &QueueValues,
         printf_buffer: u64,
     ) -> Packet {
-        let Shape {
-            groups,
-            group_size,
-            rank,
-            dynamic_group_memory,
-        } = shape;
-        let [x, y, z] = group_size;
         block[..visible.len()].copy_from_slice(visible);
-        let mut hidden = HiddenValues::new(groups, [x as u16, y as u16, z as u16], rank.into());
-        hidden.dynamic_group_bytes = dynamic_group_memory;
+        let mut hidden = shape.hidden_values();
         hidden.printf_buffer = printf_buffer;
         hidden.hostcall_buffer = self.hostcall_buffer;
         hidden.queue = queue.address;
         hidden.shared_base = queue.group_aperture_high;
         hidden.private_base = queue.private_aperture_high;
         self.layout.write_hidden(block, &hidden);
-        Packet::dispatch(Dispatch {
-            rank,
-            group_size,
-            work_items: std::array::from_fn(|axis| groups[axis] * group_size[axis]),
-            private_bytes: self.private_bytes,
-            group_bytes: self.group_bytes + dynamic_group_memory,
-            kernel_object: self.code_address,
-            arguments: block.as_ptr().addr() as u64,
-        })
+        let arguments = block.as_ptr().addr() as u64;
+        Packet::dispatch(shape, self.segments, self.code_address, arguments)
     }
 }
 
@@ -149,19 +105,13 @@ impl HsaKernel {
         let (layout, wave_size) = (ArgLayout::new(info), info.wave_size());
         let line = (limits.cache_line as usize).next_power_of_two();
         let align = layout.align().max(MIN_ARGUMENT_ALIGN).max(line);
-        // The compiler cannot size the stack of a recursive kernel, and only says that it has one.
-        let stack = if info.uses_dynamic_stack() || loaded.dynamic_stack {
-            stack_size
-        } else {
-            0
-        };
-        let private_bytes = info.private_bytes().max(stack);
+        let segments = Segments::of(info, stack_size);
         let max_scratch = MAX_WAVE_SCRATCH / wave_size.max(1);
         for (needed, limit, what) in [
             (layout.size(), MAX_ARGUMENT_BYTES, "of arguments"),
             (align, MAX_ARGUMENT_ALIGN, "of alignment for its arguments"),
             (
-                private_bytes as usize,
+                segments.private_bytes as usize,
                 max_scratch as usize,
                 "of scratch and stack for each work-item",
             ),
@@ -177,8 +127,7 @@ impl HsaKernel {
         let entry = Entry {
             align,
             code_address: loaded.code_address,
-            group_bytes: info.group_bytes(),
-            private_bytes,
+            segments,
             hostcall_buffer: loaded.hostcall_buffer,
             formats: loaded
                 .formats
@@ -206,7 +155,11 @@ unsafe impl Kernel for HsaKernel {
     }
 
     fn occupancy(&self, group_size: u32, dynamic_group_memory: u32) -> Result<Option<u32>> {
-        let group_memory = self.entry.group_bytes.saturating_add(dynamic_group_memory);
+        let group_memory = self
+            .entry
+            .segments
+            .group_bytes
+            .saturating_add(dynamic_group_memory);
         Ok(groups_per_unit(
             &self.limits,
             self.demand,
@@ -234,7 +187,6 @@ mod tests {
         };
         let loaded = Loaded {
             code_address: 0x7000_0040,
-            dynamic_stack: false,
             hostcall_buffer: 0,
             formats: None,
         };

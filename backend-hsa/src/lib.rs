@@ -13,18 +13,25 @@
 mod agent;
 mod backend;
 mod byte_ring;
+mod context;
+mod describe;
 mod device;
+mod engines;
 mod event;
 mod fault;
 mod gpu;
 mod hardware_queue;
+mod health;
+mod host;
 mod hostcall;
 mod kernel;
 mod memory;
 mod occupancy;
 mod packet;
 mod packet_ring;
+mod printf;
 mod program;
+mod query;
 mod queue;
 mod recording;
 mod signal;
@@ -33,13 +40,6 @@ mod stream;
 mod sys;
 mod transfer;
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
-
 pub use backend::Hsa;
 #[doc(hidden)]
 pub use queue::HsaQueue;
-
-/// No lock of this crate guards anything that a panic could leave half done.
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}

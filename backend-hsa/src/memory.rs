@@ -5,6 +5,7 @@ use std::ptr::{self, NonNull};
 use anyroc_core::{Error, Memory, MemoryKind, Ownership, Region, Result, downcast};
 
 use crate::gpu::Gpu;
+use crate::host::host_pointer;
 use crate::status::call;
 use crate::sys;
 
@@ -71,27 +72,6 @@ impl Drop for Block {
             // SAFETY: the block is ours, and its owner has waited for the device.
             unsafe { (self.gpu.api.hsa_amd_memory_pool_free)(self.address) };
         }
-    }
-}
-
-/// The host's pointer to an address in host memory that ROCr mapped.
-#[inline]
-pub fn host_pointer(address: u64) -> *mut u8 {
-    ptr::with_exposed_provenance_mut(address as usize)
-}
-
-/// Starts to fetch these bytes for writing. The device has read a ring since the host last wrote
-/// it, and the caller's next atomic operation would wait for each store that missed the cache.
-#[inline]
-pub fn prefetch(address: u64, size: usize) {
-    for line in (address..address + size as u64).step_by(64) {
-        #[cfg(target_arch = "x86_64")]
-        // SAFETY: it is a hint, which never faults.
-        unsafe {
-            std::arch::asm!("prefetchw [{}]", in(reg) line, options(nostack, readonly, preserves_flags));
-        }
-        #[cfg(not(target_arch = "x86_64"))]
-        let _ = line;
     }
 }
 

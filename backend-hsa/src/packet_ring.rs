@@ -15,7 +15,7 @@ use std::ptr::NonNull;
 use std::sync::atomic::Ordering::{Relaxed, Release};
 use std::sync::atomic::{AtomicU32, AtomicU64};
 
-use crate::memory::prefetch;
+use crate::host::prefetch;
 use crate::packet::Packet;
 
 #[derive(Default)]

@@ -7,16 +7,17 @@ use std::sync::{Arc, Mutex};
 
 use anyroc_core::code_object::{CodeObject, HiddenKind, KernelInfo, KernelKind};
 use anyroc_core::printf::Formats;
+use anyroc_core::support::lock;
 use anyroc_core::{
     Error, ErrorKind, Kernel, Launch, Memory, Ownership, Program, Queue, Result, amdgpu,
 };
 
-use crate::device::Context;
+use crate::context::Context;
 use crate::kernel::{HsaKernel, Loaded};
 use crate::memory::HsaMemory;
 use crate::queue::HsaQueue;
 use crate::status::call;
-use crate::{lock, sys};
+use crate::sys;
 
 pub struct HsaProgram {
     context: Arc<Context>,
@@ -50,7 +51,7 @@ impl HsaProgram {
             .make_executable()
             .map_err(|error| explain_refusal(error, object))?;
         // SAFETY: the caller's terms.
-        unsafe { program.run_all(KernelKind::Init, "amdgcn.device.init") }?;
+        unsafe { program.run_all(KernelKind::Init) }?;
         program.initialized = true;
         Ok(program)
     }
@@ -127,14 +128,10 @@ impl HsaProgram {
                 );
                 Error::new(ErrorKind::InvalidBinary, message)
             })?;
-        let calls_the_host = info
-            .hidden_args()
-            .iter()
-            .any(|arg| arg.kind() == HiddenKind::HostcallBuffer);
+        let calls_the_host = amdgpu::declares(info, HiddenKind::HostcallBuffer);
         let code_address = gpu.api.symbol_info(symbol, sys::SYMBOL_KERNEL_OBJECT)?;
         let loaded = Loaded {
             code_address,
-            dynamic_stack: gpu.api.symbol_info(symbol, sys::SYMBOL_DYNAMIC_STACK)? != 0,
             hostcall_buffer: if calls_the_host {
                 hostcall.buffer(gpu)?
             } else {
@@ -148,18 +145,13 @@ impl HsaProgram {
         Ok(kernel)
     }
 
-    /// Runs each kernel of this kind, or with this name, as one work-item, and waits for it.
+    /// Runs each kernel of this kind as one work-item, and waits for it.
     ///
     /// # Safety
     /// Those kernels are sound to run.
-    unsafe fn run_all(&self, kind: KernelKind, name: &str) -> Result<()> {
+    unsafe fn run_all(&self, kind: KernelKind) -> Result<()> {
         let gpu = self.context.gpu;
-        for info in self
-            .object
-            .kernels()
-            .iter()
-            .filter(|info| info.kind() == kind || info.name() == name)
-        {
+        for info in amdgpu::kernels_of_kind(&self.object, kind) {
             let kernel = self.set_up(info)?;
             let zeros = vec![0; kernel.entry.block().0];
             let mut launch = Launch::new(&kernel);
@@ -225,7 +217,7 @@ impl Drop for HsaProgram {
         let gpu = self.context.gpu;
         if self.initialized && !gpu.health.is_lost() {
             // SAFETY: the terms of `load`. A fault in one shows in the next call on the device.
-            let _ = unsafe { self.run_all(KernelKind::Fini, "amdgcn.device.fini") };
+            let _ = unsafe { self.run_all(KernelKind::Fini) };
         }
         gpu.health.unregister_kernels(&lock(&self.registered));
         if gpu.health.is_lost() {

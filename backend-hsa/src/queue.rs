@@ -3,13 +3,14 @@
 use std::any::Any;
 use std::mem::MaybeUninit;
 
-use anyroc_core::printf::{self, Formats};
+use anyroc_core::amdgpu::Shape;
 use anyroc_core::{Event, Launch, Pitched, Queue, Recording, Region, Result, downcast};
 
 use crate::event::HsaEvent;
 use crate::gpu::Gpu;
-use crate::kernel::{Entry, HsaKernel, Shape};
-use crate::memory::{Block, Place, host_pointer};
+use crate::kernel::HsaKernel;
+use crate::memory::Place;
+use crate::printf::PrintfBuffer;
 use crate::recording::HsaRecording;
 use crate::stream::Stream;
 use crate::transfer::{self, Rows};
@@ -17,14 +18,14 @@ use crate::transfer::{self, Rows};
 /// The `hsa` backend's queue.
 pub struct HsaQueue {
     stream: Box<Stream>,
-    printf_buffer: Option<Block>,
+    printf_buffer: PrintfBuffer,
 }
 
 impl HsaQueue {
     pub(crate) fn new(gpu: &'static Gpu, ring_size: u32) -> Result<Self> {
         Ok(Self {
             stream: Box::new(Stream::new(gpu, ring_size)?),
-            printf_buffer: None,
+            printf_buffer: PrintfBuffer::default(),
         })
     }
 
@@ -34,42 +35,6 @@ impl HsaQueue {
         self.stream.gpu().health.check()?;
         Ok(&mut self.stream)
     }
-
-    /// Runs a kernel that has a printf buffer to its end, as ROCm does, and prints what it wrote.
-    ///
-    /// # Safety
-    /// The terms of [`Queue::launch`].
-    #[cold]
-    unsafe fn launch_and_print(
-        &mut self,
-        entry: &Entry,
-        formats: &Formats,
-        launch: &Launch<'_>,
-    ) -> Result<()> {
-        let gpu = self.stream()?.gpu();
-        let buffer = match &mut self.printf_buffer {
-            Some(buffer) => buffer,
-            none => none.insert(Block::on_host(gpu, printf::BUFFER_SIZE)?),
-        };
-        let bytes =
-            std::ptr::slice_from_raw_parts_mut(host_pointer(buffer.address()), printf::BUFFER_SIZE);
-        // SAFETY: the last kernel that used the buffer has finished. The rest is the caller's terms.
-        unsafe {
-            printf::reset_buffer(&mut *bytes);
-            self.stream.edge()?;
-            self.stream
-                .dispatch(entry, Shape::of(launch), launch.block, buffer.address())?;
-        }
-        let finished = self.stream.drain();
-        if finished.is_ok() || gpu.health.is_lost() {
-            // SAFETY: the kernel has finished, or a fault has stopped it. Its text may explain the fault.
-            let errors = formats.print(unsafe { &*bytes });
-            if !errors.is_empty() {
-                gpu.health.note_last_words(errors);
-            }
-        }
-        gpu.health.check().and(finished)
-    }
 }
 
 // SAFETY: see `Hsa`.
@@ -78,11 +43,12 @@ unsafe impl Queue for HsaQueue {
     unsafe fn launch(&mut self, launch: &Launch<'_>) -> Result<()> {
         let entry = &downcast::<HsaKernel>(launch.kernel)?.entry;
         if let Some(formats) = &entry.formats {
-            // SAFETY: the caller's terms are the same.
-            return unsafe { self.launch_and_print(entry, formats, launch) };
+            let (buffer, stream) = (&mut self.printf_buffer, &mut self.stream);
+            // SAFETY: the caller's terms are the same, and the stream is the earlier field.
+            return unsafe { buffer.run_and_print(stream, entry, formats, launch) };
         }
         let stream = self.stream()?;
-        // SAFETY: as above.
+        // SAFETY: the caller's terms are the same.
         unsafe { stream.dispatch(entry, Shape::of(launch), launch.block, 0) }?;
         stream.ring_doorbell();
         Ok(())
@@ -137,7 +103,7 @@ unsafe impl Queue for HsaQueue {
         } else {
             stream.edge()
         }?;
-        Ok(Box::new(HsaEvent::new(signal)))
+        Ok(Box::new(HsaEvent::new(stream.gpu(), signal)))
     }
 
     fn wait_for(&mut self, event: &dyn Event) -> Result<()> {

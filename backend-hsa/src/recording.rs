@@ -3,11 +3,13 @@
 //! A launch that names its queue, or that has been updated, keeps its arguments on the heap instead,
 //! and each replay writes them to the queue's ring. So an update never touches what the device reads.
 
+use anyroc_core::amdgpu::Shape;
 use anyroc_core::{Command, Launch, Recording, Result, downcast};
 
 use crate::gpu::Gpu;
-use crate::kernel::{Entry, HsaKernel, QueueValues, Shape};
-use crate::memory::{Block, Place, host_pointer};
+use crate::host::host_pointer;
+use crate::kernel::{Entry, HsaKernel, QueueValues};
+use crate::memory::{Block, Place};
 use crate::packet::Packet;
 use crate::stream::Stream;
 use crate::transfer;

@@ -5,10 +5,11 @@ use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use anyroc_core::Result;
+use anyroc_core::support::lock;
 
-use crate::gpu::Gpu;
+use crate::health::Health;
 use crate::status::call;
-use crate::{lock, sys};
+use crate::sys::{self, Api};
 
 /// A short kernel's round trip, which is not worth a sleep.
 const SPIN: Duration = Duration::from_micros(20);
@@ -17,40 +18,73 @@ const LONGEST_SLEEP: Duration = Duration::from_millis(50);
 /// The kernel driver has 4096 interrupts for all the signals of a process, HIP's included.
 const MOST_IDLE: usize = 256;
 
+/// The signals of one GPU. Idle ones are kept, since making one is a system call.
+pub struct SignalPool {
+    api: &'static Api,
+    health: &'static Health,
+    /// The rate of ROCr's clock, in which it takes time limits and gives timestamps.
+    pub ticks_per_second: u64,
+    idle: Mutex<Vec<Arc<RawSignal>>>,
+}
+
+impl SignalPool {
+    pub fn new(api: &'static Api, health: &'static Health, ticks_per_second: u64) -> Self {
+        Self {
+            api,
+            health,
+            ticks_per_second,
+            idle: Mutex::default(),
+        }
+    }
+
+    /// A signal that is not done, unless the GPU is lost.
+    pub fn take(&'static self) -> Result<Signal> {
+        self.health.check()?;
+        let idle = lock(&self.idle).pop();
+        let raw = match idle {
+            Some(raw) => raw,
+            None => Arc::new(RawSignal::new(self)?),
+        };
+        // SAFETY: the signal is alive. The release store of a packet's header publishes the value.
+        unsafe { (self.api.hsa_signal_silent_store_relaxed)(raw.handle, 1) };
+        Ok(Signal(ManuallyDrop::new(raw)))
+    }
+}
+
 /// One of ROCr's signals, destroyed on drop.
 pub struct RawSignal {
-    gpu: &'static Gpu,
+    pool: &'static SignalPool,
     pub handle: sys::Signal,
 }
 
 impl RawSignal {
-    pub fn new(gpu: &'static Gpu) -> Result<Self> {
+    pub fn new(pool: &'static SignalPool) -> Result<Self> {
         let mut handle = 0;
         // SAFETY: no consumers means that any agent may wait for it.
         unsafe {
             call!(
-                gpu.api,
+                pool.api,
                 hsa_signal_create(1, 0, std::ptr::null(), &mut handle)
             )
         }?;
-        Ok(Self { gpu, handle })
+        Ok(Self { pool, handle })
     }
 
     pub fn value(&self) -> i64 {
         // SAFETY: the signal is alive.
-        unsafe { (self.gpu.api.hsa_signal_load_scacquire)(self.handle) }
+        unsafe { (self.pool.api.hsa_signal_load_scacquire)(self.handle) }
     }
 
     /// Adds 1, and wakes those who wait.
     pub fn increment(&self) {
         // SAFETY: the signal is alive.
-        unsafe { (self.gpu.api.hsa_signal_add_screlease)(self.handle, 1) }
+        unsafe { (self.pool.api.hsa_signal_add_screlease)(self.handle, 1) }
     }
 
     /// Sleeps while it has `value`, but for no longer than `limit`.
     pub fn sleep_while(&self, value: i64, limit: Duration) {
-        let ticks = (limit.as_secs_f64() * self.gpu.ticks_per_second as f64) as u64;
-        let wait = self.gpu.api.hsa_signal_wait_scacquire;
+        let ticks = (limit.as_secs_f64() * self.pool.ticks_per_second as f64) as u64;
+        let wait = self.pool.api.hsa_signal_wait_scacquire;
         // SAFETY: the signal is alive.
         unsafe {
             wait(
@@ -66,16 +100,12 @@ impl RawSignal {
 
 impl Drop for RawSignal {
     fn drop(&mut self) {
-        if !self.gpu.health.is_lost() {
+        if !self.pool.health.is_lost() {
             // SAFETY: whatever gives a signal to the device keeps it until the device has finished with it.
-            unsafe { (self.gpu.api.hsa_signal_destroy)(self.handle) };
+            unsafe { (self.pool.api.hsa_signal_destroy)(self.handle) };
         }
     }
 }
-
-/// Idle signals. Making one is a system call.
-#[derive(Default)]
-pub struct SignalPool(Mutex<Vec<Arc<RawSignal>>>);
 
 /// A shared completion signal, which the last owner gives back to the pool. Whoever names it in a
 /// packet or a copy keeps a clone until that has completed.
@@ -83,22 +113,6 @@ pub struct SignalPool(Mutex<Vec<Arc<RawSignal>>>);
 pub struct Signal(ManuallyDrop<Arc<RawSignal>>);
 
 impl Signal {
-    /// One that is not done.
-    pub fn take(gpu: &'static Gpu) -> Result<Self> {
-        let idle = lock(&gpu.signals.0).pop();
-        let raw = match idle {
-            Some(raw) => raw,
-            None => Arc::new(RawSignal::new(gpu)?),
-        };
-        // SAFETY: the signal is alive. The release store of a packet's header publishes the value.
-        unsafe { (gpu.api.hsa_signal_silent_store_relaxed)(raw.handle, 1) };
-        Ok(Self(ManuallyDrop::new(raw)))
-    }
-
-    pub fn gpu(&self) -> &'static Gpu {
-        self.0.gpu
-    }
-
     pub fn handle(&self) -> sys::Signal {
         self.0.handle
     }
@@ -118,7 +132,7 @@ impl Signal {
         loop {
             let value = self.0.value();
             // Also when it is done: hardware may drop a faulting store and let the kernel finish.
-            self.gpu().health.check()?;
+            self.0.pool.health.check()?;
             if value == 0 {
                 return Ok(true);
             }
@@ -139,7 +153,7 @@ impl Drop for Signal {
         let mut raw = unsafe { ManuallyDrop::take(&mut self.0) };
         // If two owners leave at once, neither may see that it is the last. The signal is then destroyed.
         if Arc::get_mut(&mut raw).is_some() {
-            let mut idle = lock(&raw.gpu.signals.0);
+            let mut idle = lock(&raw.pool.idle);
             if idle.len() < MOST_IDLE {
                 idle.push(raw);
             }

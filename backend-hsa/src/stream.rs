@@ -15,12 +15,14 @@ use std::collections::VecDeque;
 use std::ops::Range;
 
 use anyroc_core::Result;
+use anyroc_core::amdgpu::Shape;
 
 use crate::byte_ring::ByteRing;
 use crate::gpu::Gpu;
 use crate::hardware_queue::HardwareQueue;
-use crate::kernel::{Entry, MAX_ARGUMENT_BYTES, Shape};
-use crate::memory::{Block, host_pointer, prefetch};
+use crate::host::{host_pointer, prefetch};
+use crate::kernel::{Entry, MAX_ARGUMENT_BYTES};
+use crate::memory::Block;
 use crate::packet::{Packet, Scope};
 use crate::signal::Signal;
 
@@ -71,7 +73,7 @@ impl Stream {
             ByteRing::new(argument_bytes),
         );
         (0..USUAL_CHECKPOINTS)
-            .map(|_| Signal::take(gpu))
+            .map(|_| gpu.signals.take())
             .collect::<Result<Vec<_>>>()?;
         // HIP has every kernel on gfx12 acquire at system scope.
         let usual_acquire = if gpu.agent.limits.processor.starts_with("gfx12") {
@@ -170,7 +172,7 @@ impl Stream {
     pub fn prepare_barrier(&mut self) -> Result<Signal> {
         self.packet_room()?;
         self.retire();
-        Signal::take(self.gpu())
+        self.gpu().signals.take()
     }
 
     /// Appends an edge after [`prepare_barrier`](Self::prepare_barrier).
@@ -236,7 +238,7 @@ impl Stream {
             .back()
             .map_or(self.completed, |last| last.packets);
         if covered < self.queue.written() {
-            self.push_checkpoint(Scope::None, Signal::take(self.gpu())?, None);
+            self.push_checkpoint(Scope::None, self.gpu().signals.take()?, None);
         }
         let view = self.queue.view;
         let packet_limit = self.queue.written() + view.ring.size() / 4;

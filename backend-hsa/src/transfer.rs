@@ -1,55 +1,22 @@
 //! Copies and fills. ROCr runs them outside the queue, on a DMA engine or with a kernel of its own,
 //! so each waits for an edge of the queue, and the queue's next edge waits for it.
 
-use std::collections::VecDeque;
 use std::mem::MaybeUninit;
 use std::ptr;
-use std::sync::Mutex;
 
 use anyroc_core::Result;
+use anyroc_core::support::doublings;
 
 use crate::gpu::Gpu;
-use crate::memory::{Place, host_pointer};
+use crate::host::host_pointer;
+use crate::memory::Place;
 use crate::signal::Signal;
 use crate::status::call;
 use crate::stream::{STAGING_CHUNK, Stream};
-use crate::{lock, sys};
+use crate::sys;
 
-/// The longest pattern of a fill.
-pub const LONGEST_PATTERN: usize = 4096;
 /// A fill uploads up to this much of its pattern, and doubles that on the device.
 const FILL_SEED: usize = 256 << 10;
-/// ROCr's queue for copy kernels holds 32 copies. When it is full ROCr spins, even after a fault.
-const MOST_COPIES_IN_FLIGHT: usize = 28;
-
-/// The copies that ROCr has been given for a GPU, each with the signal that it waits for.
-#[derive(Default)]
-pub struct Engines(Mutex<VecDeque<(Signal, Option<Signal>)>>);
-
-/// Has `submit` start a copy from a count of dependencies, their list and a completion signal.
-fn start(
-    gpu: &'static Gpu,
-    after: Option<&Signal>,
-    submit: impl FnOnce(u32, *const u64, u64) -> Result<()>,
-) -> Result<Signal> {
-    let mut in_flight = lock(&gpu.engines.0);
-    loop {
-        in_flight.retain(|(done, _)| !done.is_done());
-        if in_flight.len() < MOST_COPIES_IN_FLIGHT {
-            break;
-        }
-        in_flight[0].0.wait()?;
-    }
-    gpu.health.check()?;
-    let (after, done) = (after.filter(|signal| !signal.is_done()), Signal::take(gpu)?);
-    match after {
-        Some(after) => submit(1, &after.handle(), done.handle()),
-        None => submit(0, ptr::null(), done.handle()),
-    }?;
-    in_flight.push_back((done.clone(), after.cloned()));
-    Ok(done)
-}
-
 /// # Safety
 /// Both ranges are valid until the returned signal is done, and do not overlap.
 unsafe fn start_copy(
@@ -68,21 +35,22 @@ unsafe fn start_copy(
         }
     };
     // SAFETY: the caller's terms, and `start` keeps the signals.
-    start(gpu, after, |count, list, done| unsafe {
-        call!(
-            gpu.api,
-            hsa_amd_memory_async_copy(
-                to.address,
-                agent(to, from),
-                from.address,
-                agent(from, to),
-                size,
-                count,
-                list,
-                done
+    gpu.engines
+        .start(&gpu.signals, after, |count, list, done| unsafe {
+            call!(
+                gpu.api,
+                hsa_amd_memory_async_copy(
+                    to.address,
+                    agent(to, from),
+                    from.address,
+                    agent(from, to),
+                    size,
+                    count,
+                    list,
+                    done
+                )
             )
-        )
-    })
+        })
 }
 
 /// Rows at one end of a copy.
@@ -173,24 +141,26 @@ impl<'a> Chain<'a> {
         let ((to, to_offset), (from, from_offset)) =
             (to.for_engine(width)?, from.for_engine(width)?);
         // SAFETY: the caller's terms, and `start` keeps the signals.
-        let started = start(gpu, Some(&self.last), |count, list, done| unsafe {
-            let agent = gpu.agent.handle;
-            call!(
-                gpu.api,
-                hsa_amd_memory_async_copy_rect(
-                    &to,
-                    &to_offset,
-                    &from,
-                    &from_offset,
-                    &range,
-                    agent,
-                    direction,
-                    count,
-                    list,
-                    done
-                )
-            )
-        });
+        let started =
+            gpu.engines
+                .start(&gpu.signals, Some(&self.last), |count, list, done| unsafe {
+                    let agent = gpu.agent.handle;
+                    call!(
+                        gpu.api,
+                        hsa_amd_memory_async_copy_rect(
+                            &to,
+                            &to_offset,
+                            &from,
+                            &from_offset,
+                            &range,
+                            agent,
+                            direction,
+                            count,
+                            list,
+                            done
+                        )
+                    )
+                });
         self.last = started.ok()?;
         Some(())
     }
@@ -246,21 +216,15 @@ pub unsafe fn fill(stream: &mut Stream, to: Place, size: usize, pattern: &[u8]) 
     let (mut chain, seed) = (Chain::begin(stream)?, size.min(FILL_SEED));
     let repeat = |bytes: &mut [u8]| {
         bytes[..pattern.len()].copy_from_slice(pattern);
-        doublings(pattern.len(), seed).for_each(|(filled, more)| bytes.copy_within(..more, filled));
+        doublings(pattern.len(), seed, seed)
+            .for_each(|(filled, more)| bytes.copy_within(..more, filled));
     };
     // SAFETY: each copy stays inside the caller's range, and its source ends where its destination starts, or before.
     unsafe {
         chain.upload(to, seed, repeat)?;
-        doublings(seed, size).try_for_each(|(filled, more)| chain.copy(to.skip(filled), to, more))
+        doublings(seed, size, size)
+            .try_for_each(|(filled, more)| chain.copy(to.skip(filled), to, more))
     }
-}
-
-/// The bytes that are filled before each step, and those that the step adds.
-fn doublings(first: usize, size: usize) -> impl Iterator<Item = (usize, usize)> {
-    let filled = std::iter::successors(Some(first), |filled| filled.checked_mul(2));
-    filled
-        .take_while(move |&filled| filled < size)
-        .map(move |filled| (filled, filled.min(size - filled)))
 }
 
 /// # Safety
@@ -320,19 +284,4 @@ pub unsafe fn read(stream: &mut Stream, to: &mut [MaybeUninit<u8>], from: Place)
         take(chunk, slot(index).address);
     }
     Ok(())
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn doubling_covers_the_rest_exactly() {
-        assert_eq!(
-            doublings(4, 20).collect::<Vec<_>>(),
-            [(4, 4), (8, 8), (16, 4)]
-        );
-        assert_eq!(doublings(4, 4).count(), 0);
-        assert_eq!(doublings(FILL_SEED, 1 << 30).count(), 12);
-    }
 }

@@ -1,7 +1,8 @@
 //! A fault is an error that names the kernel, and every later call on that GPU fails at once.
 
 use anyroc::{Arguments, Device, Error, ErrorKind, Selector};
-use anyroc_test_support::Trial;
+use anyroc_test_support::sim::{Sim, Stack};
+use anyroc_test_support::{Need, Trial};
 
 use super::{cases, driver, kernels, launch, one_item, open};
 
@@ -21,7 +22,49 @@ pub fn trials() -> Vec<Trial> {
         .into_iter()
         .flat_map(|(name, options, body)| cases(name, options, body))
         .chain([scratch])
+        .chain(beside_hip())
         .collect()
+}
+
+/// A fault stops HIP's queues too. HIP 7 reports it; before that, only ROCr's abort ends HIP's wait.
+fn beside_hip() -> impl Iterator<Item = Trial> {
+    let outcomes = [
+        (Stack::V6_3, "Memory access fault"),
+        (Stack::V7_2, "1 passed"),
+    ];
+    outcomes.into_iter().flat_map(|(stack, expected)| {
+        ["hip", "hsa"].map(|culprit| {
+            let sim = Sim::new(stack);
+            let name = format!("hsa::a_fault_in_{culprit}_hangs_neither_backend::{sim}");
+            let body = move || a_fault_beside_hip(culprit);
+            sim.checked_case(name, &[Need::tool("clang-19")], 120, body, move |output| {
+                let text = [output.stdout, output.stderr].concat();
+                let text = String::from_utf8_lossy(&text);
+                assert!(text.contains(expected), "{}\n{text}", output.status);
+            })
+        })
+    })
+}
+
+fn a_fault_beside_hip(culprit: &str) {
+    let [hip, hsa] = ["hip", "hsa"].map(|backend| {
+        let device = Selector::new().backend(backend).open().unwrap();
+        (kernels(&device), device.queue().unwrap())
+    });
+    let [(program, queue), (other_program, other)] = if culprit == "hip" {
+        [hip, hsa]
+    } else {
+        [hsa, hip]
+    };
+    let (store_at, nothing) = (
+        program.kernel("store_at").unwrap(),
+        other_program.kernel("nothing").unwrap(),
+    );
+    launch(&queue, &store_at, one_item(), (0x1234_5678u64,));
+    assert_lost(&queue.finish().unwrap_err(), &[]);
+    // SAFETY: the kernel does nothing.
+    let later = unsafe { other.launch(&nothing, one_item(), ()) }.and_then(|()| other.finish());
+    assert_lost(&later.unwrap_err(), &[]);
 }
 
 #[track_caller]

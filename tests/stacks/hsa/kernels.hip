@@ -59,3 +59,4 @@ KERNEL large_scratch(u32 *total, u32 amount) { *total += through_scratch<30000>(
 
 KERNEL store_at(unsigned long address) { *(volatile u32 *)address = 1; }
 KERNEL trap() { __builtin_trap(); }
+KERNEL amdgcn_device_init() { __builtin_trap(); }

@@ -14,6 +14,12 @@ pub fn trials() -> Vec<Trial> {
         &[],
         init_and_fini_kernels_run,
     ));
+    let [named, ..] = cases(
+        "a_name_alone_runs_no_kernel",
+        &[],
+        a_name_alone_runs_no_kernel,
+    );
+    trials.push(named);
     for stack in [Stack::V5_2, Stack::V6_3, Stack::V7_2] {
         let (sim, needs) = (Sim::new(stack), ["clang-15", "clang-19"].map(Need::tool));
         trials.push(sim.case(
@@ -46,6 +52,15 @@ fn compressed_forms(written: &[u8], plain_size: usize) -> [Vec<u8>; 3] {
         ]
         .concat()
     })
+}
+
+/// The safe `load` refuses init kernels, and so must run none that it has let through.
+fn a_name_alone_runs_no_kernel() {
+    let (mut object, name) = (build(4, "-O2"), b"\xb2amdgcn_device_init");
+    let start = object.windows(name.len()).position(|bytes| bytes == name);
+    object[start.unwrap()..][..name.len()].copy_from_slice(b"\xb2amdgcn.device.init");
+    let program = open("").load(&object).unwrap();
+    assert!(program.kernel("amdgcn.device.init").is_ok());
 }
 
 fn every_container_loads() {

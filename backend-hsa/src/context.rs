@@ -1,0 +1,30 @@
+//! What an open device shares with its programs.
+
+use std::sync::atomic::Ordering::SeqCst;
+
+use crate::gpu::Gpu;
+use crate::hostcall::LazyListener;
+
+/// It counts as a user of the GPU until it is dropped.
+pub struct Context {
+    pub gpu: &'static Gpu,
+    pub stack_size: u32,
+    pub hostcall: LazyListener,
+}
+
+impl Context {
+    pub fn new(gpu: &'static Gpu, stack_size: u32) -> Self {
+        gpu.users.fetch_add(1, SeqCst);
+        Self {
+            gpu,
+            stack_size,
+            hostcall: LazyListener::default(),
+        }
+    }
+}
+
+impl Drop for Context {
+    fn drop(&mut self) {
+        self.gpu.users.fetch_sub(1, SeqCst);
+    }
+}
