@@ -6,23 +6,16 @@
 
 use std::sync::atomic::{AtomicU16, Ordering::SeqCst};
 
-use crate::dispatch::{self, Prepared};
-use crate::driver::gpu_clock;
+use crate::amd_queue::{PROPERTY_PROFILING, PROPERTY_USE_SCRATCH_ONCE};
+use crate::clock::gpu_clock;
+use crate::dispatch;
+use crate::fetched::Fetched;
 use crate::fields::{Fields, bits};
 use crate::log::hex;
 use crate::packet::{Body, PACKET_SIZE, Packet, TYPE_INVALID};
-use crate::queue::{Inbox, Queue, Stopped};
+use crate::queue::{Engine, Inbox, Queue, Stopped};
 use crate::report::violation;
 use crate::signal::Signal;
-
-// Offsets in `amd_queue_t`.
-const READ_INDEX: u64 = 128;
-const SCRATCH_RING_SIZE: u64 = 140;
-const PROPERTIES: u64 = 180;
-const INACTIVE_SIGNAL: u64 = 192;
-
-const PROPERTY_PROFILING: u32 = 1 << 3;
-const PROPERTY_USE_SCRATCH_ONCE: u32 = 1 << 4;
 
 // What the device tells the runtime through the inactive signal, errors aside.
 const NEEDS_SCRATCH: u64 = 1;
@@ -31,60 +24,10 @@ const DONE_WITH_SCRATCH: u64 = 512;
 const PM4_NOP: u32 = 0x10;
 const PM4_ACQUIRE_MEM: u32 = 0x58;
 
-pub struct Fetched {
-    pub index: u64,
-    pub packet: Packet,
-    /// For a dispatch.
-    pub prepared: Option<Prepared>,
-}
-
-impl Queue {
-    pub fn slot(&self, index: u64) -> u64 {
-        self.ring.base + (index * PACKET_SIZE as u64) % self.ring.bytes
-    }
-
-    /// The address of its `amd_queue_t`.
-    pub fn descriptor(&self) -> u64 {
-        self.ring.read_index - READ_INDEX
-    }
-
-    /// Names a packet in a report.
-    pub fn place(&self, index: u64) -> String {
-        format!(
-            "packet {index} of queue {} on GPU {}",
-            self.id, self.view.gpu
-        )
-    }
-
-    /// How the device calls on the runtime.
-    pub fn inactive_signal(&self) -> Signal<'_> {
-        let handle = self
-            .view
-            .load_u64(self.descriptor() + INACTIVE_SIGNAL, "a queue");
-        Signal::new(self, handle, "a queue's inactive signal")
-            .unwrap_or_else(|| violation!("queue {} has no inactive signal", self.id))
-    }
-
-    fn has_property(&self, property: u32) -> bool {
-        self.view
-            .load_u32(self.descriptor() + PROPERTIES, "a queue")
-            & property
-            != 0
-    }
-
-    /// Bytes of scratch memory that the runtime has provided for each work-item.
-    fn scratch_size(&self) -> u32 {
-        bits(
-            self.view
-                .load_u32(self.descriptor() + SCRATCH_RING_SIZE, "a queue"),
-            12,
-            13,
-        ) * 16
-    }
-}
+pub const ENGINE: Engine = Engine { fetch, step };
 
 /// Moves newly published packets to the inbox. Returns whether there were any.
-pub fn fetch(queue: &Queue, inbox: &mut Inbox, doorbell: Option<u64>) -> bool {
+fn fetch(queue: &Queue, inbox: &mut Inbox, doorbell: Option<u64>) -> bool {
     if let Some(rung) = doorbell {
         // Of two rings between polls only the later is seen, and with several producers that may be
         // the lower. So any ring covers all that has been reserved.
@@ -138,7 +81,7 @@ pub fn fetch(queue: &Queue, inbox: &mut Inbox, doorbell: Option<u64>) -> bool {
 }
 
 /// Waits for a packet and carries it out.
-pub fn step(queue: &Queue) -> Result<(), Stopped> {
+fn step(queue: &Queue) -> Result<(), Stopped> {
     let fetched = queue.next(|inbox| inbox.packets.pop_front())?;
     let Fetched {
         index, ref packet, ..
@@ -150,7 +93,7 @@ pub fn step(queue: &Queue) -> Result<(), Stopped> {
         );
     }
     let completion = Signal::new(queue, packet.completion, "a completion signal");
-    queue.driver.log.packet(queue, &fetched);
+    queue.machine.log.packet(queue.origin(), &fetched);
 
     let mut start = gpu_clock();
     match (&packet.body, &fetched.prepared) {
@@ -227,7 +170,7 @@ fn synchronize(queue: &Queue, index: u64, body: &Body) -> Result<(), Stopped> {
                 let header = commands.u32_at(at);
                 match bits(header, 8, 8) {
                     PM4_NOP => {}
-                    PM4_ACQUIRE_MEM => queue.driver.forget_code(),
+                    PM4_ACQUIRE_MEM => queue.machine.forget_code(),
                     opcode => violation!(
                         "{} has the PM4 command {opcode:#x}, which is not simulated",
                         queue.place(index)

@@ -12,7 +12,7 @@ fn with_driver<T: Default>(action: impl FnOnce(&'static Driver) -> T) -> T {
 /// its copy of all that has been submitted before this returns.
 #[unsafe(no_mangle)]
 extern "C" fn anyroc_sim_set_paused(paused: bool) {
-    with_driver(|driver| driver.scheduler.set_paused(driver, paused));
+    with_driver(|driver| driver.scheduler.set_paused(paused));
 }
 
 /// Users' kernels that have finished on a GPU. One is counted before its signal is decremented.
@@ -20,6 +20,7 @@ extern "C" fn anyroc_sim_set_paused(paused: bool) {
 extern "C" fn anyroc_sim_completed_dispatches(gpu: usize) -> u64 {
     with_driver(|driver| {
         driver
+            .machine
             .gpus
             .get(gpu)
             .map_or(0, |gpu| gpu.completed_dispatches.load(SeqCst))
@@ -29,7 +30,7 @@ extern "C" fn anyroc_sim_completed_dispatches(gpu: usize) -> u64 {
 /// Allocations that ROCm has made and not freed: of device memory, host memory and pinned ranges.
 #[unsafe(no_mangle)]
 extern "C" fn anyroc_sim_live_allocations() -> u64 {
-    with_driver(|driver| driver.memory.table().live().count() as u64)
+    with_driver(|driver| driver.machine.memory.table().live().count() as u64)
 }
 
 /// The bytes in those allocations.
@@ -37,6 +38,7 @@ extern "C" fn anyroc_sim_live_allocations() -> u64 {
 extern "C" fn anyroc_sim_live_bytes() -> u64 {
     with_driver(|driver| {
         driver
+            .machine
             .memory
             .table()
             .live()
@@ -49,11 +51,11 @@ extern "C" fn anyroc_sim_live_bytes() -> u64 {
 /// failures that were armed before.
 #[unsafe(no_mangle)]
 extern "C" fn anyroc_sim_fail_allocations(nth: u64, count: u64) {
-    with_driver(|driver| driver.memory.fail_allocations(nth, count));
+    with_driver(|driver| driver.machine.memory.fail_allocations(nth, count));
 }
 
 /// How many allocations have been made to fail.
 #[unsafe(no_mangle)]
 extern "C" fn anyroc_sim_failed_allocations() -> u64 {
-    with_driver(|driver| driver.memory.table().injected_failures)
+    with_driver(|driver| driver.machine.memory.table().injected_failures)
 }

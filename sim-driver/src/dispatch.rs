@@ -1,15 +1,13 @@
 //! Runs a kernel, holds the host to what it published, and delivers faults.
 
-use std::sync::Arc;
 use std::sync::atomic::Ordering::SeqCst;
 
 use anyroc_emulator::{Controls, Dispatch, Fault, FaultKind, Segment};
 
-use crate::aql::Fetched;
 use crate::events::PageFault;
+use crate::fetched::{Fetched, Prepared};
 use crate::kernel::{Descriptor, Name};
-use crate::kfd::ADDRESS_LIMIT;
-use crate::memory::PAGE;
+use crate::memory::{ADDRESS_LIMIT, PAGE};
 use crate::packet::{Launch, PACKET_SIZE};
 use crate::queue::{Queue, Stopped};
 use crate::report::{note, violation};
@@ -21,16 +19,9 @@ const ERROR_MEMORY_VIOLATION: u64 = 0x2000_0000;
 const ERROR_ILLEGAL_INSTRUCTION: u64 = 0x4000_0000;
 const ERROR_TRAP: u64 = 0x8000_0000;
 
-/// A dispatch's kernel and arguments as they were when the device first saw its packet.
-pub struct Prepared {
-    pub name: Arc<Name>,
-    pub arguments: Vec<u8>,
-    pub descriptor: Descriptor,
-}
-
 pub fn prepare(queue: &Queue, index: u64, launch: &Launch) -> Prepared {
     let descriptor = Descriptor::read(queue.view, launch.descriptor);
-    let name = queue.driver.names.find(queue.view, launch.descriptor);
+    let name = queue.machine.names.find(queue.view, launch.descriptor);
     for (memory, given, needed) in [
         ("LDS", launch.group_segment, descriptor.group_segment),
         (
@@ -79,9 +70,9 @@ pub fn run(
     launch: &Launch,
     prepared: &Prepared,
 ) -> Result<(), Stopped> {
-    let driver = queue.driver;
+    let machine = queue.machine;
     // Even a null device must copy, or no code would ever be loaded.
-    if prepared.name.is_rocms_own || !driver.settings.null {
+    if prepared.name.is_rocms_own || !machine.settings.null {
         require_unchanged(queue, fetched, launch, prepared);
         let dispatch = Dispatch::new(launch.descriptor, launch.kernarg, launch.grid, launch.group)
             .group_segment_size(launch.group_segment)
@@ -89,11 +80,11 @@ pub fn run(
             .packet_address(queue.slot(fetched.index))
             .queue_address(queue.descriptor())
             .id(fetched.index);
-        let interrupt = |id| driver.events.interrupt(id);
+        let interrupt = |id| machine.events.interrupt(id);
         let controls = Controls::default()
             .cancel_flag(&queue.stopping)
             .on_interrupt(&interrupt);
-        let result = driver
+        let result = machine
             .emulator
             .run(&KernelView::new(queue.view), &dispatch, &controls);
         if let Err(fault) = result {
@@ -102,7 +93,7 @@ pub fn run(
     }
     require_unchanged(queue, fetched, launch, prepared);
     if !prepared.name.is_rocms_own {
-        driver.gpus[queue.view.gpu]
+        machine.gpus[queue.view.gpu]
             .completed_dispatches
             .fetch_add(1, SeqCst);
     }
@@ -146,7 +137,7 @@ fn require_unchanged(queue: &Queue, fetched: &Fetched, launch: &Launch, prepared
 }
 
 fn deliver(queue: &Queue, index: u64, name: &Name, fault: &Fault) -> Stopped {
-    let (driver, gpu) = (queue.driver, queue.view.gpu);
+    let (machine, gpu) = (queue.machine, queue.view.gpu);
     match *fault.kind() {
         FaultKind::Cancelled => return Stopped,
         FaultKind::InvalidDispatch { .. } => {
@@ -164,13 +155,13 @@ fn deliver(queue: &Queue, index: u64, name: &Name, fault: &Fault) -> Stopped {
             segment: Segment::Global,
             ..
         } if address < ADDRESS_LIMIT => {
-            let table = driver.memory.table();
+            let table = machine.memory.table();
             let hole =
                 (address..address + u64::from(size)).find(|&byte| table.find(gpu, byte).is_none());
             drop(table);
-            driver.gpus[gpu].evicted.store(true, SeqCst);
+            machine.gpus[gpu].evicted.store(true, SeqCst);
             let address = hole.unwrap_or(address) & !(PAGE - 1);
-            driver.events.page_fault(PageFault {
+            machine.events.page_fault(PageFault {
                 address,
                 gpu_id: gpu_id(gpu),
                 read_only: hole.is_none(),

@@ -2,9 +2,12 @@
 
 use std::ffi::{c_char, c_void};
 
-use crate::driver::{Driver, Errno, GPU_CLOCK_KHZ};
+use crate::clock::GPU_CLOCK_KHZ;
+use crate::driver::Driver;
+use crate::errno::Errno;
 use crate::fields::Fields;
-use crate::kfd::{ADDRESS_LIMIT, caller_bytes};
+use crate::kfd::caller_bytes;
+use crate::memory::ADDRESS_LIMIT;
 
 const VERSION: u8 = 0x00;
 const GET_CLIENT: u8 = 0x05;
@@ -50,7 +53,7 @@ fn info(driver: &Driver, query: u32) -> [u8; 168] {
     match query {
         INFO_ACCEL_WORKING => reply.set_u32(0, 1),
         INFO_DEVICE => {
-            reply.set_u32(0, driver.settings.model.device_id);
+            reply.set_u32(0, driver.machine.settings.model.device_id);
             reply.set_u32(16, FAMILY_VEGA);
             reply.set_u32(20, 1); // shader engines
             reply.set_u32(24, 1); // shader arrays in each

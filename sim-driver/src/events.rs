@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::{Condvar, Mutex};
 use std::time::Duration;
 
-use crate::driver::Errno;
+use crate::errno::Errno;
 use crate::fields::Fields;
 
 const TYPE_SIGNAL: u32 = 0;

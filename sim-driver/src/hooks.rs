@@ -8,7 +8,8 @@ use std::os::unix::ffi::OsStrExt;
 use std::sync::atomic::{AtomicPtr, Ordering::Relaxed};
 use std::{process, ptr, slice};
 
-use crate::driver::{Driver, Errno};
+use crate::driver::Driver;
+use crate::errno::Errno;
 use crate::topology::FIRST_RENDER_MINOR;
 use crate::{drm, kfd, settings};
 
@@ -75,7 +76,7 @@ fn replace(path: &CStr) -> Option<CString> {
         return None;
     }
     let driver = Driver::get()?;
-    let minors = FIRST_RENDER_MINOR..FIRST_RENDER_MINOR + driver.settings.gpus;
+    let minors = FIRST_RENDER_MINOR..FIRST_RENDER_MINOR + driver.machine.settings.gpus;
     let exists = minor.is_none_or(|minor| {
         minors
             .into_iter()
@@ -83,7 +84,7 @@ fn replace(path: &CStr) -> Option<CString> {
     });
     // No file has the empty name, so a real card's node stays hidden.
     CString::new(if exists {
-        driver.memory.path()
+        driver.machine.memory.path()
     } else {
         String::new()
     })
@@ -103,7 +104,8 @@ fn clang_header(path: &[u8]) -> Option<CString> {
 #[unsafe(no_mangle)]
 unsafe extern "C" fn ioctl(file: c_int, request: c_ulong, argument: *mut c_void) -> c_int {
     let [number, family, ..] = request.to_le_bytes();
-    let ours = |driver: &&Driver| matches!(family, b'K' | b'd') && driver.memory.is_behind(file);
+    let ours =
+        |driver: &&Driver| matches!(family, b'K' | b'd') && driver.machine.memory.is_behind(file);
     let Some(driver) = Driver::started().filter(ours) else {
         return call_next!(ioctl(file: c_int, request: c_ulong, argument: *mut c_void) -> c_int);
     };

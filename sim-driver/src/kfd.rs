@@ -7,14 +7,15 @@ use std::time::Duration;
 
 use anyroc_emulator::{PRIVATE_APERTURE, SHARED_APERTURE};
 
-use crate::driver::{Driver, Errno, gpu_clock, host_clock};
+use crate::clock::{gpu_clock, host_clock};
+use crate::driver::Driver;
+use crate::errno::Errno;
 use crate::events::Wait;
 use crate::fields::Fields;
-use crate::memory::{Request, doorbell_offset};
-use crate::queue::{Engine, Ring};
+use crate::memory::{ADDRESS_LIMIT, Request, doorbell_offset};
+use crate::queue::Ring;
 use crate::topology::gpu_id;
-
-pub const ADDRESS_LIMIT: u64 = 1 << 47;
+use crate::{aql, sdma};
 
 const GET_VERSION: u8 = 0x01;
 const CREATE_QUEUE: u8 = 0x02;
@@ -84,8 +85,8 @@ pub unsafe fn ioctl(driver: &'static Driver, number: u8, fields: &mut [u8]) -> R
             fields.set_u32(28, 0x2a11_4042); // GB_ADDR_CONFIG
         }
         GET_PROCESS_APERTURES => {
-            write_apertures(array(0, 8, APERTURES_SIZE)?, driver.settings.gpus);
-            fields.set_u32(8, driver.settings.gpus as u32);
+            write_apertures(array(0, 8, APERTURES_SIZE)?, driver.machine.settings.gpus);
+            fields.set_u32(8, driver.machine.settings.gpus as u32);
         }
         SET_XNACK_MODE if fields.u32_at(0) as i32 > 0 => return Err(Errno(libc::EPERM)),
         SET_XNACK_MODE => fields.set_u32(0, 0),
@@ -96,7 +97,7 @@ pub unsafe fn ioctl(driver: &'static Driver, number: u8, fields: &mut [u8]) -> R
         | SET_CU_MASK => {}
 
         ALLOC_MEMORY => {
-            let (handle, offset) = driver.memory.allocate(Request {
+            let (handle, offset) = driver.machine.memory.allocate(Request {
                 address: fields.u64_at(0),
                 size: fields.u64_at(8),
                 host_address: fields.u64_at(24),
@@ -107,14 +108,15 @@ pub unsafe fn ioctl(driver: &'static Driver, number: u8, fields: &mut [u8]) -> R
             fields.set_u64(24, offset);
         }
         FREE_MEMORY => {
-            if driver.memory.free(fields.u64_at(0))?.held_code() {
-                driver.forget_code();
+            if driver.machine.memory.free(fields.u64_at(0))?.held_code() {
+                driver.machine.forget_code();
             }
         }
         MAP_MEMORY | UNMAP_MEMORY => {
             for id in array(8, 16, 4)?.chunks_exact(4) {
                 let gpu = driver.gpu_index(id.u32_at(0))?;
                 driver
+                    .machine
                     .memory
                     .set_mapped(fields.u64_at(0), gpu, number == MAP_MEMORY)?;
             }
@@ -122,7 +124,10 @@ pub unsafe fn ioctl(driver: &'static Driver, number: u8, fields: &mut [u8]) -> R
         }
         AVAILABLE_MEMORY => fields.set_u64(
             0,
-            driver.memory.available(driver.gpu_index(fields.u32_at(8))?),
+            driver
+                .machine
+                .memory
+                .available(driver.gpu_index(fields.u32_at(8))?),
         ),
 
         CREATE_QUEUE => create_queue(driver, fields)?,
@@ -133,6 +138,7 @@ pub unsafe fn ioctl(driver: &'static Driver, number: u8, fields: &mut [u8]) -> R
 
         CREATE_EVENT => {
             let id = driver
+                .machine
                 .events
                 .create(fields.u32_at(12), fields.u32_at(16) != 0)?;
             // Signals get no mailbox unless the offset of the event page is other than zero.
@@ -141,18 +147,19 @@ pub unsafe fn ioctl(driver: &'static Driver, number: u8, fields: &mut [u8]) -> R
                 fields.set_u32(trigger_id_and_slot, id);
             }
         }
-        DESTROY_EVENT => driver.events.destroy(fields.u32_at(0))?,
-        SET_EVENT => driver.events.set(fields.u32_at(0))?,
-        RESET_EVENT => driver.events.reset(fields.u32_at(0))?,
+        DESTROY_EVENT => driver.machine.events.destroy(fields.u32_at(0))?,
+        SET_EVENT => driver.machine.events.set(fields.u32_at(0))?,
+        RESET_EVENT => driver.machine.events.reset(fields.u32_at(0))?,
         WAIT_EVENTS => {
             // A host that goes to sleep has probably just rung a doorbell.
-            driver.scheduler.poll(driver);
+            driver.scheduler.poll();
             let milliseconds = Some(fields.u32_at(16)).filter(|&limit| limit != u32::MAX);
             let timeout = milliseconds.map(|limit| Duration::from_millis(limit.into()));
-            let done =
-                driver
-                    .events
-                    .wait(array(0, 8, Wait::SIZE)?, fields.u32_at(12) != 0, timeout)?;
+            let done = driver.machine.events.wait(
+                array(0, 8, Wait::SIZE)?,
+                fields.u32_at(12) != 0,
+                timeout,
+            )?;
             fields.set_u32(20, (!done).into());
         }
         _ => return Err(Errno(libc::EINVAL)),
@@ -180,8 +187,8 @@ fn write_apertures(records: &mut [u8], gpus: usize) {
 
 fn create_queue(driver: &'static Driver, fields: &mut [u8]) -> Result<(), Errno> {
     let engine = match fields.u32_at(40) {
-        1 => Engine::Sdma,
-        2 => Engine::Aql,
+        1 => sdma::ENGINE,
+        2 => aql::ENGINE,
         _ => return Err(Errno(libc::ENOTSUP)),
     };
     let ring = Ring {
@@ -194,7 +201,7 @@ fn create_queue(driver: &'static Driver, fields: &mut [u8]) -> Result<(), Errno>
         return Err(Errno(libc::EINVAL));
     }
     let gpu = driver.gpu_index(fields.u32_at(36))?;
-    let id = driver.scheduler.create(driver, gpu, engine, ring)?;
+    let id = driver.scheduler.create(gpu, engine, ring)?;
     fields.set_u64(24, doorbell_offset(gpu) + 8 * u64::from(id));
     fields.set_u32(52, id);
     Ok(())

@@ -9,17 +9,22 @@
 
 #![cfg(all(target_os = "linux", target_env = "gnu", target_arch = "x86_64"))]
 
+mod amd_queue;
 mod aql;
+mod clock;
 mod control;
 mod dispatch;
 mod driver;
 mod drm;
+mod errno;
 mod events;
+mod fetched;
 mod fields;
 mod hooks;
 mod kernel;
 mod kfd;
 mod log;
+mod machine;
 mod memory;
 mod packet;
 mod queue;

@@ -6,12 +6,18 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 
-use crate::aql::Fetched;
+use crate::fetched::Fetched;
 use crate::packet::Body;
-use crate::queue::Queue;
 use crate::report;
 
 pub struct Log(Option<File>);
+
+/// The queue that an entry is about.
+#[derive(Clone, Copy)]
+pub struct Origin {
+    pub gpu: usize,
+    pub queue: u32,
+}
 
 pub fn hex(bytes: &[u8]) -> String {
     bytes.iter().map(|byte| format!("{byte:02x}")).collect()
@@ -24,13 +30,13 @@ impl Log {
             .map(Self)
     }
 
-    pub fn packet(&self, queue: &Queue, fetched: &Fetched) {
+    pub fn packet(&self, origin: Origin, fetched: &Fetched) {
         let Fetched {
             index,
             packet,
             prepared,
         } = fetched;
-        self.write(queue, || {
+        self.write(origin, || {
             let mut parts = vec![json!({
                 "index": index,
                 "packet": hex(&packet.bytes),
@@ -64,17 +70,17 @@ impl Log {
         });
     }
 
-    pub fn copy(&self, queue: &Queue, source: u64, destination: u64, bytes: u64) {
-        self.write(queue, || vec![json!({ "type": "copy", "source": source, "destination": destination, "bytes": bytes })]);
+    pub fn copy(&self, origin: Origin, source: u64, destination: u64, bytes: u64) {
+        self.write(origin, || vec![json!({ "type": "copy", "source": source, "destination": destination, "bytes": bytes })]);
     }
 
     /// Joins the objects that `parts` makes into one line.
-    fn write(&self, queue: &Queue, parts: impl FnOnce() -> Vec<Value>) {
+    fn write(&self, origin: Origin, parts: impl FnOnce() -> Vec<Value>) {
         let Some(mut file) = self.0.as_ref() else {
             return;
         };
         let mut entry =
-            json!({ "process": queue.driver.process, "gpu": queue.view.gpu, "queue": queue.id });
+            json!({ "process": std::process::id(), "gpu": origin.gpu, "queue": origin.queue });
         for (key, value) in parts().iter().filter_map(Value::as_object).flatten() {
             entry[key] = value.clone();
         }

@@ -14,7 +14,7 @@ use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::SeqCst};
 use std::sync::{RwLock, RwLockReadGuard};
 use std::{io, ptr};
 
-use crate::driver::Errno;
+use crate::errno::Errno;
 use crate::report::violation;
 use crate::settings::{MAX_GPUS, Settings};
 
@@ -23,6 +23,7 @@ const FLAG_USER_POINTER: u32 = 4;
 const FLAG_WRITABLE: u32 = 1 << 31;
 
 pub const PAGE: u64 = 4096;
+pub const ADDRESS_LIMIT: u64 = 1 << 47;
 pub const DOORBELLS: u32 = 1024;
 const FIRST_ALLOCATION_OFFSET: u64 = 1 << 40;
 const FILE_SIZE: u64 = 1 << 60;

@@ -6,9 +6,9 @@ use std::sync::{Mutex, OnceLock};
 use std::thread::{self, Thread};
 use std::time::{Duration, Instant};
 
-use crate::aql::{self, Fetched};
-use crate::driver::Driver;
-use crate::sdma;
+use crate::fetched::Fetched;
+use crate::log::Origin;
+use crate::machine::Machine;
 use crate::view::View;
 
 /// What a doorbell holds until it is rung again.
@@ -16,10 +16,13 @@ const SILENT: u64 = u64::MAX;
 /// How long an idle queue watches its own doorbell before it leaves that to the scheduler.
 const LINGER: Duration = Duration::from_millis(1);
 
+/// How one kind of queue works.
 #[derive(Clone, Copy)]
-pub enum Engine {
-    Aql,
-    Sdma,
+pub struct Engine {
+    /// Notes new work in the inbox, given the doorbell if it was rung. Returns whether there is any.
+    pub fetch: fn(&Queue, &mut Inbox, Option<u64>) -> bool,
+    /// Waits for one piece of work, and carries it out.
+    pub step: fn(&Queue) -> Result<(), Stopped>,
 }
 
 /// The device addresses of a ring and of its two indices.
@@ -42,15 +45,13 @@ pub struct Inbox {
 }
 
 pub struct Queue {
-    pub driver: &'static Driver,
+    pub machine: &'static Machine,
     pub id: u32,
     pub view: View,
     pub ring: Ring,
     pub inbox: Mutex<Inbox>,
     pub stopping: AtomicBool,
     pub suspended: AtomicBool,
-    /// Waiting for a value in memory, which another queue may be about to write.
-    pub stalled: AtomicBool,
     engine: Engine,
     doorbell: &'static AtomicU64,
     thread: OnceLock<Thread>,
@@ -63,21 +64,20 @@ pub fn poll_interval(since: Instant) -> Duration {
 }
 
 impl Queue {
-    pub fn new(driver: &'static Driver, id: u32, gpu: usize, engine: Engine, ring: Ring) -> Self {
-        let doorbell = driver.memory.doorbell(gpu, id);
+    pub fn new(machine: &'static Machine, id: u32, gpu: usize, engine: Engine, ring: Ring) -> Self {
+        let doorbell = machine.memory.doorbell(gpu, id);
         doorbell.store(SILENT, SeqCst);
         Self {
-            driver,
+            machine,
             id,
             view: View {
-                memory: &driver.memory,
+                memory: &machine.memory,
                 gpu,
             },
             ring,
             inbox: Mutex::default(),
             stopping: AtomicBool::new(false),
             suspended: AtomicBool::new(false),
-            stalled: AtomicBool::new(false),
             engine,
             doorbell,
             thread: OnceLock::new(),
@@ -87,11 +87,14 @@ impl Queue {
     /// The body of the queue's thread.
     pub fn run(&self) {
         self.thread.get_or_init(thread::current);
-        let step = match self.engine {
-            Engine::Aql => aql::step,
-            Engine::Sdma => sdma::step,
-        };
-        while step(self).is_ok() {}
+        while (self.engine.step)(self).is_ok() {}
+    }
+
+    pub fn origin(&self) -> Origin {
+        Origin {
+            gpu: self.view.gpu,
+            queue: self.id,
+        }
     }
 
     pub fn wake(&self) {
@@ -108,10 +111,7 @@ impl Queue {
         }
         let rung =
             (self.doorbell.load(SeqCst) != SILENT).then(|| self.doorbell.swap(SILENT, SeqCst));
-        let news = match self.engine {
-            Engine::Aql => aql::fetch(self, &mut inbox, rung),
-            Engine::Sdma => rung.inspect(|&bytes| inbox.submitted = bytes).is_some(),
-        };
+        let news = (self.engine.fetch)(self, &mut inbox, rung);
         drop(inbox);
         if news {
             self.wake();
@@ -120,7 +120,7 @@ impl Queue {
     }
 
     fn is_off_the_gpu(&self) -> bool {
-        self.suspended.load(SeqCst) || self.driver.gpus[self.view.gpu].evicted.load(SeqCst)
+        self.suspended.load(SeqCst) || self.machine.gpus[self.view.gpu].evicted.load(SeqCst)
     }
 
     /// Waits until `take` finds work in the inbox and the queue is allowed to start it.
@@ -130,7 +130,7 @@ impl Queue {
             self.check_running()?;
             let mut inbox = self.inbox.lock().unwrap();
             // Checked under the lock, so that nothing submitted after a pause is ever taken.
-            let held = self.driver.scheduler.is_paused() || self.is_off_the_gpu();
+            let held = self.machine.paused.load(SeqCst) || self.is_off_the_gpu();
             if !held && let Some(work) = take(&mut inbox) {
                 return Ok(work);
             }
@@ -147,13 +147,15 @@ impl Queue {
     /// Waits for something in memory.
     pub fn stall_until(&self, mut ready: impl FnMut() -> bool) -> Result<(), Stopped> {
         let since = Instant::now();
-        self.stalled.store(true, SeqCst);
-        while self.is_off_the_gpu() || !ready() {
+        let stalled = || self.machine.stalled.lock().unwrap();
+        stalled().insert(self.id, thread::current());
+        let mut outcome = Ok(());
+        while outcome.is_ok() && (self.is_off_the_gpu() || !ready()) {
             thread::park_timeout(poll_interval(since));
-            self.check_running()?;
+            outcome = self.check_running();
         }
-        self.stalled.store(false, SeqCst);
-        Ok(())
+        stalled().remove(&self.id);
+        outcome
     }
 
     /// After an error a queue does nothing more until it is destroyed.

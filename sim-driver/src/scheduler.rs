@@ -2,21 +2,21 @@
 
 use std::collections::BTreeMap;
 use std::panic::{self, AssertUnwindSafe};
-use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::sync::atomic::Ordering::SeqCst;
 use std::sync::{Arc, OnceLock, RwLock};
 use std::thread::{self, JoinHandle};
 use std::time::Instant;
 
-use crate::driver::{Driver, Errno};
+use crate::errno::Errno;
+use crate::machine::Machine;
 use crate::memory::DOORBELLS;
 use crate::queue::{Engine, Queue, Ring, poll_interval};
 use crate::report;
 
-#[derive(Default)]
 pub struct Scheduler {
+    machine: &'static Machine,
     queues: RwLock<BTreeMap<u32, Running>>,
     watcher: OnceLock<JoinHandle<()>>,
-    paused: AtomicBool,
 }
 
 struct Running {
@@ -25,19 +25,21 @@ struct Running {
 }
 
 impl Scheduler {
+    pub fn new(machine: &'static Machine) -> Self {
+        Self {
+            machine,
+            queues: RwLock::default(),
+            watcher: OnceLock::new(),
+        }
+    }
+
     /// Returns the queue's ID, which is also the number of its doorbell.
-    pub fn create(
-        &self,
-        driver: &'static Driver,
-        gpu: usize,
-        engine: Engine,
-        ring: Ring,
-    ) -> Result<u32, Errno> {
+    pub fn create(&'static self, gpu: usize, engine: Engine, ring: Ring) -> Result<u32, Errno> {
         let mut queues = self.queues.write().unwrap();
         let id = (0..DOORBELLS)
             .find(|id| !queues.contains_key(id))
             .ok_or(Errno(libc::ENOMEM))?;
-        let queue = Arc::new(Queue::new(driver, id, gpu, engine, ring));
+        let queue = Arc::new(Queue::new(self.machine, id, gpu, engine, ring));
         let own = Arc::clone(&queue);
         queues.insert(
             id,
@@ -47,7 +49,7 @@ impl Scheduler {
             },
         );
         self.watcher
-            .get_or_init(|| spawn("sim-doorbells", move || driver.scheduler.watch(driver)))
+            .get_or_init(|| spawn("sim-doorbells", move || self.watch()))
             .thread()
             .unpark();
         Ok(id)
@@ -74,13 +76,9 @@ impl Scheduler {
         Ok(())
     }
 
-    pub fn is_paused(&self) -> bool {
-        self.paused.load(SeqCst)
-    }
-
-    pub fn set_paused(&self, driver: &Driver, paused: bool) {
-        self.paused.store(paused, SeqCst);
-        self.poll(driver);
+    pub fn set_paused(&self, paused: bool) {
+        self.machine.paused.store(paused, SeqCst);
+        self.poll();
         self.for_each(Queue::wake);
         if let Some(watcher) = self.watcher.get() {
             watcher.thread().unpark();
@@ -88,25 +86,17 @@ impl Scheduler {
     }
 
     /// A paused null device stays off the rings altogether, to leave a benchmark's caches alone.
-    fn is_dormant(&self, driver: &Driver) -> bool {
-        driver.settings.null && self.is_paused()
+    fn is_dormant(&self) -> bool {
+        self.machine.settings.null && self.machine.paused.load(SeqCst)
     }
 
     /// Looks at every doorbell. Returns whether there was new work.
-    pub fn poll(&self, driver: &Driver) -> bool {
+    pub fn poll(&self) -> bool {
         let mut news = false;
-        if !self.is_dormant(driver) {
+        if !self.is_dormant() {
             self.for_each(|queue| news |= queue.poll());
         }
         news
-    }
-
-    pub fn wake_stalled(&self) {
-        self.for_each(|queue| {
-            if queue.stalled.load(SeqCst) {
-                queue.wake();
-            }
-        });
     }
 
     fn for_each(&self, visit: impl FnMut(&Queue)) {
@@ -118,13 +108,13 @@ impl Scheduler {
             .for_each(visit);
     }
 
-    fn watch(&self, driver: &Driver) {
+    fn watch(&self) {
         let mut last_work = Instant::now();
         loop {
-            if self.is_dormant(driver) || self.queues.read().unwrap().is_empty() {
+            if self.is_dormant() || self.queues.read().unwrap().is_empty() {
                 thread::park();
                 last_work = Instant::now();
-            } else if self.poll(driver) {
+            } else if self.poll() {
                 last_work = Instant::now();
             }
             thread::park_timeout(poll_interval(last_work));

@@ -2,9 +2,9 @@
 
 use std::sync::atomic::{AtomicU32, AtomicU64, Ordering::SeqCst};
 
-use crate::driver::gpu_clock;
+use crate::clock::gpu_clock;
 use crate::fields::{Fields, bits};
-use crate::queue::{Queue, Stopped};
+use crate::queue::{Engine, Inbox, Queue, Stopped};
 use crate::report::violation;
 use crate::view::View;
 
@@ -42,8 +42,15 @@ fn decode(header: u32) -> Option<(Command, u64)> {
     })
 }
 
+pub const ENGINE: Engine = Engine { fetch, step };
+
+/// The doorbell holds the bytes so far.
+fn fetch(_: &Queue, inbox: &mut Inbox, doorbell: Option<u64>) -> bool {
+    doorbell.inspect(|&bytes| inbox.submitted = bytes).is_some()
+}
+
 /// Waits for a command and carries it out.
-pub fn step(queue: &Queue) -> Result<(), Stopped> {
+fn step(queue: &Queue) -> Result<(), Stopped> {
     let (start, submitted) = queue
         .next(|inbox| (inbox.taken < inbox.submitted).then_some((inbox.taken, inbox.submitted)))?;
     let dword = |index: u64| {
@@ -79,7 +86,10 @@ fn execute(queue: &Queue, command: Command, fields: &[u8]) -> Result<(), Stopped
         Command::Copy => {
             let (source, destination) = (fields.u64_at(12), fields.u64_at(20));
             let bytes = u64::from(bits(fields.u32_at(4), 0, 30)) + 1;
-            queue.driver.log.copy(queue, source, destination, bytes);
+            queue
+                .machine
+                .log
+                .copy(queue.origin(), source, destination, bytes);
             copy(view, source, destination, bytes);
         }
         Command::CopyRectangle => copy_rectangle(view, fields),
@@ -95,15 +105,15 @@ fn execute(queue: &Queue, command: Command, fields: &[u8]) -> Result<(), Stopped
             view.atomic(address, true, "an SDMA fence", |value: &AtomicU32| {
                 value.store(fields.u32_at(12), SeqCst)
             });
-            queue.driver.scheduler.wake_stalled();
+            queue.machine.wake_stalled();
         }
         Command::Atomic => {
             view.atomic(address, true, "a copy's signal", |value: &AtomicU64| {
                 value.fetch_add(fields.u64_at(12), SeqCst)
             });
-            queue.driver.scheduler.wake_stalled();
+            queue.machine.wake_stalled();
         }
-        Command::Interrupt => _ = queue.driver.events.set(bits(fields.u32_at(4), 0, 28)),
+        Command::Interrupt => _ = queue.machine.events.set(bits(fields.u32_at(4), 0, 28)),
         Command::Timestamp => view.store_u64(address, gpu_clock(), "an SDMA timestamp"),
         // On a register this flushes a cache, and there are none.
         Command::Poll if fields.u32_at(0) >> 31 == 0 => {}

@@ -54,7 +54,7 @@ impl<'a> Signal<'a> {
     }
 
     fn update(self, change: impl FnOnce(&AtomicU64)) {
-        let Queue { view, driver, .. } = self.queue;
+        let Queue { view, machine, .. } = self.queue;
         // Read first: the host may destroy the signal as soon as its value changes.
         let fields: [u8; 32] = view.read(self.address, self.what);
         let (mailbox, event) = (fields.u64_at(16), fields.u32_at(24));
@@ -63,8 +63,8 @@ impl<'a> Signal<'a> {
         }
         view.atomic(self.address + VALUE, true, self.what, change);
         if mailbox != 0 {
-            let _ = driver.events.set(event);
+            let _ = machine.events.set(event);
         }
-        driver.scheduler.wake_stalled();
+        machine.wake_stalled();
     }
 }
