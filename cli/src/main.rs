@@ -4,7 +4,7 @@
 mod binary;
 mod child;
 mod commands;
-mod compiler_settings;
+mod config;
 mod output;
 mod output_files;
 mod selection;

@@ -1,23 +1,22 @@
 //! The `--backend`, `--device` and `--config` of the commands that open a device.
 
 use std::ffi::OsString;
-use std::io::{self, Write};
-use std::path::PathBuf;
 
-use anyroc::{Config, Device, Selector};
+use anyroc::Selector;
+
+use crate::config::ConfigArg;
 
 #[derive(Clone, clap::Args)]
 #[command(next_help_heading = "Device selection")]
 pub struct SelectionArgs {
-    /// hip, hsa, opencl or emu; several, with commas, are tried in turn
+    /// Use only this backend: hip, hsa, opencl or emu; repeat it, or separate with commas
     #[arg(long = "backend", value_name = "NAME", value_delimiter = ',', value_parser = backend_name)]
     pub backends: Vec<String>,
-    /// An index, gpu, cpu, local-rank, or a part of a name or target
+    /// Use only this device: an index, gpu, cpu, local-rank, or a part of a name or target
     #[arg(long, value_name = "WHICH")]
     pub device: Option<String>,
-    /// Read this configuration file in place of the user's
-    #[arg(long, value_name = "FILE", value_hint = clap::ValueHint::FilePath)]
-    pub config: Option<PathBuf>,
+    #[command(flatten)]
+    pub config: ConfigArg,
 }
 
 pub fn backend_name(written: &str) -> Result<String, String> {
@@ -34,21 +33,14 @@ pub fn backend_name(written: &str) -> Result<String, String> {
 }
 
 impl SelectionArgs {
-    pub fn read_config(&self) -> anyroc::Result<Config> {
-        self.config
-            .as_ref()
-            .map_or_else(Config::discover, Config::from_file)
-    }
-
-    pub fn selector(&self, config: Config) -> Selector {
-        let selector = self
-            .backends
-            .iter()
-            .fold(Selector::new().config(config), Selector::backend);
-        self.device
+    pub fn selector(&self) -> anyroc::Result<Selector> {
+        let selector = Selector::new().config(self.config.read()?);
+        let selector = self.backends.iter().fold(selector, Selector::backend);
+        Ok(self
+            .device
             .as_deref()
             .into_iter()
-            .fold(selector, Selector::device)
+            .fold(selector, Selector::device))
     }
 
     /// The same selection, for a child process.
@@ -63,6 +55,7 @@ impl SelectionArgs {
             .map(|which| ("--device=", which.as_ref()));
         let config = self
             .config
+            .config_file
             .iter()
             .map(|path| ("--config=", path.as_os_str()));
         backends
@@ -71,21 +64,4 @@ impl SelectionArgs {
             .map(|(flag, value)| [flag.as_ref(), value].into_iter().collect())
             .collect()
     }
-}
-
-/// Tries `load` on each device, and last on the emulator, which it then says on standard error.
-pub fn open_or_emulate<T>(
-    selector: Selector,
-    load: impl Fn(&Device) -> anyroc::Result<T>,
-) -> anyroc::Result<T> {
-    selector.allow_emulator(true).open_for(|device| {
-        let loaded = load(device)?;
-        if device.is_last_resort() {
-            let _ = writeln!(
-                io::stderr(),
-                "note: no device here can run this, so it runs on the emulator; `anyroc devices` says why"
-            );
-        }
-        Ok(loaded)
-    })
 }

@@ -18,6 +18,10 @@ pub struct SourceArgs {
 }
 
 impl SourceArgs {
+    pub fn is_empty(&self) -> bool {
+        self.defines.is_empty() && self.include_dirs.is_empty() && self.name_expressions.is_empty()
+    }
+
     pub fn read(&self, path: &Path) -> anyroc::Result<Source> {
         let mut source = Source::from_file(path)?;
         for define in &self.defines {

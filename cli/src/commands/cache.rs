@@ -3,7 +3,7 @@ use std::io::Write;
 use anyhow::Context;
 use anyroc_compiler::Compiler;
 
-use crate::compiler_settings::ConfigArg;
+use crate::config::ConfigArg;
 use crate::output::{Output, escape};
 
 /// Show or empty the cache of compiled programs
@@ -24,7 +24,7 @@ enum Action {
 }
 
 pub fn run(args: Args, out: &mut Output) -> anyhow::Result<()> {
-    let compiler = Compiler::new(args.config.settings()?);
+    let compiler = Compiler::new(args.config.read()?.compiler_settings()?);
     let usage = compiler
         .cache_usage()?
         .context("there is no cache folder; set ANYROC_CACHE_DIR")?;

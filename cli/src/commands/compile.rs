@@ -7,7 +7,7 @@ use std::time::Duration;
 use anyhow::{Context, bail};
 use anyroc_compiler::{Compiled, Compiler, Prebuild, Provider, Settings, Source, Stage, Target};
 
-use crate::compiler_settings::ConfigArg;
+use crate::config::ConfigArg;
 use crate::output::{Output, diagnose};
 use crate::output_files::{self, Staged};
 use crate::source::SourceArgs;
@@ -43,7 +43,7 @@ pub struct Args {
     /// The highest code object version to write [default: 4, which every ROCm loads; 6 for a generic target]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(2..=6))]
     max_code_object_version: Option<u32>,
-    /// Try only these compilers, in this order: hiprtc, comgr, clang, nvrtc
+    /// Use only this compiler: hiprtc, comgr, clang or nvrtc; several, with commas, are tried in turn
     #[arg(long = "compiler", value_name = "NAME", value_delimiter = ',')]
     providers: Vec<Provider>,
     /// Stop a compile that takes longer than this
@@ -83,7 +83,8 @@ pub fn run(args: Args, out: &mut Output) -> anyhow::Result<()> {
     let source = args.options.iter().fold(source, Source::option);
     let destination = Destination::of(&args.output);
     if matches!(destination, Destination::File) {
-        output_files::check([&args.source], [&args.output])?;
+        let inputs = args.config.config_file.iter().chain([&args.source]);
+        output_files::check(inputs, [&args.output])?;
     }
     let (compiler, targets) = (Compiler::new(args.settings()?), args.targets());
     let (done, total) = (AtomicUsize::new(0), targets.len());
@@ -143,7 +144,7 @@ impl Destination {
 
 impl Args {
     fn settings(&self) -> anyhow::Result<Settings> {
-        let mut settings = self.config.settings()?;
+        let mut settings = self.config.read()?.compiler_settings()?;
         if !self.providers.is_empty() {
             settings = settings.providers(self.providers.iter().copied());
         }

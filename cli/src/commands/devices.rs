@@ -45,7 +45,7 @@ pub fn run(args: Args, out: &mut Output) -> anyhow::Result<()> {
         return out.json(&Survey::in_this_process(selection)?);
     }
     if args.pick {
-        return out.json(&match selection.selector(selection.read_config()?).open() {
+        return out.json(&match selection.selector()?.open() {
             Ok(device) => Pick::Device {
                 backend: device.backend().into(),
                 index: device.index(),

@@ -3,7 +3,7 @@ use std::io::Write;
 use anyroc_compiler::{Compiler, ErrorKind};
 
 use crate::binary::BinaryArgs;
-use crate::compiler_settings::ConfigArg;
+use crate::config::ConfigArg;
 use crate::output::{Output, escape_lines};
 
 /// Print the machine code in a binary
@@ -20,7 +20,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args, out: &mut Output) -> anyhow::Result<()> {
-    let compiler = Compiler::new(args.config.settings()?);
+    let compiler = Compiler::new(args.config.read()?.compiler_settings()?);
     let (mut printed, mut not_found, mut undecoded) = (false, None, None);
     args.binary.for_each_object(|found| {
         if out.is_closed() {

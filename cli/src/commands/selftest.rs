@@ -102,7 +102,7 @@ pub fn run(mut args: Args, out: &mut Output) -> anyhow::Result<()> {
     let mut cases = anyroc_conformance::cases();
     if args.serve {
         return Ok(anyroc_conformance::serve(
-            args.selection.selector(args.selection.read_config()?),
+            args.selection.selector()?,
             &cases,
         )?);
     }

@@ -32,7 +32,7 @@ impl Survey {
     /// Of the backends that `selection` names, or else of all.
     pub fn take(selection: &SelectionArgs) -> anyhow::Result<Self> {
         // A mistake in the file is one error, not one for each backend.
-        selection.read_config()?;
+        selection.config.read()?;
         let mut names = anyroc::backend_names();
         names.retain(|name| selection.backends.is_empty() || selection.backends.contains(name));
         let ask = |name: &String| {
@@ -76,7 +76,7 @@ impl Survey {
 
     /// The child's side, for one backend. With `--device`, it keeps the device that this picks.
     pub fn in_this_process(selection: &SelectionArgs) -> anyhow::Result<Self> {
-        let selector = selection.selector(selection.read_config()?);
+        let selector = selection.selector()?;
         let report = selector.survey()?.pop().context("there is no backend")?;
         let infos = match report.devices {
             Ok(infos) => infos,

@@ -308,7 +308,7 @@ fn failures_name_their_cause() {
     scratch.fails(
         1,
         "run x.npy saxpy --global 1",
-        &["x.npy", "no device code"],
+        &["x.npy", "no device code", ".cl or .hip"],
     );
 }
 

@@ -115,6 +115,7 @@ fn bash_completes() {
         ("ex", "extract"),
         ("cache cl", "clear"),
         ("run k.cl k --gl", "--global"),
+        ("run --backend h", "hip hsa"),
         ("compile --emit a", "assembly"),
         ("devices --config com", "common.hipfb"),
     ] {

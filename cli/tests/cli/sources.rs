@@ -22,6 +22,7 @@ pub fn trials() -> Vec<Trial> {
     );
     trials.extend(cases!([rocm.clone()];
         defines_and_includes_on_emu,
+        a_template_is_instantiated,
         a_gpu_that_does_not_fit_is_passed_over,
     ));
     trials.extend(cases!([opencl, rocm]; hip_gets_a_device_that_runs_it));
@@ -69,6 +70,16 @@ fn hip_gets_a_device_that_runs_it() {
     );
     scratch.succeeds("run k.hip k --global 3 out:i32:3:r.npy");
     assert_eq!(scratch.read("r.npy"), npy("<i4", "(3,)", &[0, 7, 14]));
+}
+
+fn a_template_is_instantiated() {
+    let scratch = Scratch::new();
+    scratch.write(
+        "k.hip",
+        "template <int N> __global__ void k(int *out) { *out = N; }",
+    );
+    scratch.succeeds("run k.hip k<7> --instantiate k<7> --global 1 out:i32:1:r.npy --backend emu");
+    assert_eq!(scratch.read("r.npy"), npy("<i4", "(1,)", &[7]));
 }
 
 fn a_gpu_that_does_not_fit_is_passed_over() {

@@ -2,25 +2,23 @@
 
 use std::path::PathBuf;
 
-use anyhow::bail;
+use anyhow::{anyhow, bail};
 use anyroc::{Code, Config, Feature, Program, Selector, Source};
-use anyroc_code_object::TargetId;
+use anyroc_code_object::{Error, TargetId};
 
 use crate::binary::BinaryArgs;
-use crate::selection::{SelectionArgs, open_or_emulate};
+use crate::output::diagnose;
+use crate::selection::SelectionArgs;
+use crate::source::SourceArgs;
 use crate::usage::UsageError;
 
 #[derive(clap::Args)]
 pub struct ProgramArgs {
-    /// A source (.cl, .hip, .cpp, .cu, .s, .ll), or any binary that `inspect` reads
+    /// A source (.cl, .hip, .cpp, .cu, .s, .ll, .bc), or any binary that `inspect` reads
     #[arg(value_hint = clap::ValueHint::FilePath)]
     pub file: PathBuf,
-    /// Define a macro; without a value it is 1
-    #[arg(short = 'D', value_name = "NAME[=V]")]
-    defines: Vec<String>,
-    /// Search this folder for includes
-    #[arg(short = 'I', value_name = "DIR", value_hint = clap::ValueHint::DirPath)]
-    include_dirs: Vec<PathBuf>,
+    #[command(flatten)]
+    source_flags: SourceArgs,
 }
 
 impl ProgramArgs {
@@ -28,38 +26,36 @@ impl ProgramArgs {
         if !Source::is_source_path(&self.file) {
             return self.load_binary(selection);
         }
-        let mut source = self
-            .include_dirs
-            .iter()
-            .fold(Source::from_file(&self.file)?, Source::include_dir);
-        for define in &self.defines {
-            let (name, value) = define.split_once('=').unwrap_or((define, "1"));
-            source = source.define(name, value);
-        }
+        let source = self.source_flags.read(&self.file)?;
         let selector = selection
-            .selector(selection.read_config()?)
+            .selector()?
             .require(Feature::Language(source.language()));
         Ok(load_anywhere(selector, Code::source(source))?)
     }
 
     fn load_binary(&self, selection: &SelectionArgs) -> anyhow::Result<Program> {
-        if !self.defines.is_empty() || !self.include_dirs.is_empty() {
+        if !self.source_flags.is_empty() {
             bail!(UsageError(format!(
-                "-D and -I are for sources, and {} is not named like one",
+                "-D, -I and --instantiate are for sources, and {} is not named like one",
                 self.file.display()
             )));
         }
-        let targets = self.targets()?;
+        let targets = self.targets().map_err(|error| match error.downcast_ref() {
+            Some(Error::NoDeviceCode) => {
+                anyhow!("{error:#}; if it is a source, give it an extension such as .cl or .hip")
+            }
+            _ => error,
+        })?;
         let runs_on = |device: &str| {
             device
                 .parse()
                 .is_ok_and(|device| targets.iter().any(|target| target.runs_on(&device)))
         };
-        let mut config = selection.read_config()?;
+        let mut selector = selection.selector()?.require(Feature::CodeObjects);
         if !runs_on("gfx900:xnack-") && runs_on("gfx942:sramecc+:xnack-") {
-            config = config.or(Config::from_toml("emu.target = 'gfx942'")?);
+            let unless_set = Config::from_toml("emu.target = 'gfx942'")?;
+            selector = selector.config(selection.config.read()?.or(unless_set));
         }
-        let selector = selection.selector(config).require(Feature::CodeObjects);
         Ok(load_anywhere(selector, Code::file(&self.file))?)
     }
 
@@ -79,9 +75,14 @@ impl ProgramArgs {
     }
 }
 
+/// Tries each device, and last the emulator, which it then says on standard error.
 fn load_anywhere(selector: Selector, code: Code) -> anyroc::Result<Program> {
-    // SAFETY: the user vouches for the program's kernels by asking to run it.
-    open_or_emulate(selector, |device| unsafe {
-        device.load_with_init([code.clone()])
+    selector.allow_emulator(true).open_for(|device| {
+        // SAFETY: the user vouches for the program's kernels by asking to run it.
+        let program = unsafe { device.load_with_init([code.clone()]) }?;
+        if device.is_last_resort() {
+            diagnose("note: no device here can run this, so it runs on the emulator; `anyroc devices` lists the devices");
+        }
+        Ok(program)
     })
 }

@@ -118,7 +118,7 @@ pub fn run(args: Args, out: &mut Output) -> anyhow::Result<()> {
         .iter()
         .filter_map(Argument::input)
         .chain([&args.program.file])
-        .chain(&args.selection.config);
+        .chain(&args.selection.config.config_file);
     let arrays = args.arguments.iter().filter_map(Argument::output);
     output_files::check(inputs, arrays.chain(&args.trace))?;
     let trace = args.trace.as_ref().map(|_| Trace::start()).transpose()?;
