@@ -4,7 +4,7 @@ use crate::cache::{Cache, KeyBuilder};
 use crate::hosted::{Input, Job, Outcome, Reply};
 use crate::includes::{self, Includes};
 use crate::select::{Choice, Request};
-use crate::staging::{Staging, Weakness};
+use crate::staging::{Reader, Staging};
 use crate::toolchain::Toolchain;
 use crate::unit::Unit;
 use crate::{
@@ -203,8 +203,8 @@ impl Compiler {
                 &format!("compile {}", source.name),
             )
         };
-        let entry = self.cache.get_or_make(unit.key(key, &includes), make, || {
-            unit.is_unchanged(&includes)
+        let entry = self.cache.get_or_make(includes.key(key, &unit), make, || {
+            includes.are_unchanged(&unit)
         })?;
         Ok(Compiled::new(
             entry,
@@ -220,13 +220,15 @@ impl Compiler {
         unit: &Unit,
         includes: &Includes,
     ) -> Result<Reply> {
-        let is_nvrtc = choice.info.provider == Provider::Nvrtc;
-        let weakness = if is_nvrtc {
-            Weakness::ByteOrderMarks
-        } else {
-            Weakness::None
-        };
-        let staging = Staging::new(unit, includes, weakness, self.settings.keep_temporaries)?;
+        let staging = Staging::new(
+            unit,
+            includes,
+            Reader::Compiler,
+            self.settings.keep_temporaries,
+        )?;
+        if let Some(folder) = staging.working_folder() {
+            job.folder = folder.to_string_lossy().into_owned();
+        }
         job.options
             .extend(staging.options().chain(unit.options.iter().cloned()));
         job.inputs.push(unit.text.clone());

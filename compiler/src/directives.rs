@@ -6,28 +6,64 @@ use std::ops::Range;
 pub(crate) struct Reference {
     /// `None` where a macro computes the name.
     pub(crate) name: Option<String>,
-    /// The whole directive, if it is an `#include`.
-    pub(crate) include: Option<Range<usize>>,
+    pub(crate) kind: Kind,
+    /// The whole directive, in C.
+    pub(crate) line: Range<usize>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Kind {
+    /// A plain `#include`.
+    Include,
+    /// Any other mention of source text.
+    OtherText,
+    /// A file whose bytes are taken as they are.
+    Data,
+}
+
+/// A logical line of C, which continuations, comments and raw strings can spread over several.
+pub(crate) struct Line {
+    pub(crate) range: Range<usize>,
+    /// What is outside its comments.
+    pub(crate) code: Vec<u8>,
+}
+
+/// The ranges cover the whole text.
+pub(crate) fn lines(text: &[u8]) -> impl Iterator<Item = Line> {
+    let mut lexer = Lexer { text, position: 0 };
+    std::iter::from_fn(move || {
+        let start = lexer.position;
+        let code = (start < text.len()).then(|| lexer.read_line())?;
+        Some(Line {
+            range: start..lexer.position,
+            code,
+        })
+    })
 }
 
 /// Every `#include`, `#embed` and `__has_include`, in all branches of every condition.
 pub(crate) fn in_c(text: &[u8]) -> Vec<Reference> {
-    let mut lexer = Lexer { text, position: 0 };
-    let (mut references, mut line) = (Vec::new(), Vec::new());
-    while lexer.position < text.len() {
-        let start = lexer.position;
-        lexer.read_line(&mut line);
-        let Some(directive) = line.trim_ascii().strip_prefix(b"#") else {
+    let mut references = Vec::new();
+    for Line { range, code } in lines(text) {
+        let Some(directive) = code.trim_ascii().strip_prefix(b"#") else {
             continue;
         };
         let directive = String::from_utf8_lossy(directive.trim_ascii());
         let (word, rest) = split_word(&directive);
-        if ["include", "include_next", "import", "embed"].contains(&word) {
-            let include = (word == "include").then_some(start..lexer.position);
+        let mut note = |text: &str, word: &str| {
+            let kind = match word {
+                "include" => Kind::Include,
+                "embed" | "__has_embed" => Kind::Data,
+                _ => Kind::OtherText,
+            };
             references.push(Reference {
-                name: delimited(rest),
-                include,
+                name: delimited(text),
+                kind,
+                line: range.clone(),
             });
+        };
+        if ["include", "include_next", "import", "embed"].contains(&word) {
+            note(rest, word);
             continue;
         }
         for (index, _) in directive.match_indices("__has_") {
@@ -38,10 +74,7 @@ pub(crate) fn in_c(text: &[u8]) -> Vec<Reference> {
                 // `#define __has_include(x) 0` is a stand-in for old compilers, and names nothing.
                 && directive[..index].trim_end() != "define"
             {
-                references.push(Reference {
-                    name: delimited(argument),
-                    include: None,
-                });
+                note(argument, test);
             }
         }
     }
@@ -51,31 +84,26 @@ pub(crate) fn in_c(text: &[u8]) -> Vec<Reference> {
 /// Whether `word` occurs outside comments.
 pub(crate) fn names_in_code(text: &[u8], word: &[u8]) -> bool {
     let has_word = |text: &[u8]| text.windows(word.len()).any(|part| part == word);
-    let (mut lexer, mut line) = (Lexer { text, position: 0 }, Vec::new());
-    let lines = std::iter::from_fn(|| {
-        lexer.peek()?;
-        lexer.read_line(&mut line);
-        Some(has_word(&line))
-    });
-    has_word(text) && { lines }.any(|found| found)
+    has_word(text) && lines(text).any(|line| has_word(&line.code))
 }
 
 /// Every `.include` and `.incbin`.
 pub(crate) fn in_assembly(text: &[u8]) -> Vec<Reference> {
     let text = String::from_utf8_lossy(text);
     let code = text.lines().filter_map(|line| line.split(';').next());
-    code.filter_map(|line| {
-        line.split_once(".include")
-            .or_else(|| line.split_once(".incbin"))
-    })
-    .filter(|(_, rest)| rest.starts_with([' ', '\t', '"']))
-    // A backslash is a macro's parameter.
-    .map(|(_, rest)| delimited(rest).filter(|name| !name.contains('\\')))
-    .map(|name| Reference {
-        name,
-        include: None,
-    })
-    .collect()
+    let reference = |line: &str| {
+        let directives = [(".include", Kind::OtherText), (".incbin", Kind::Data)];
+        let (rest, kind) = directives
+            .into_iter()
+            .find_map(|(word, kind)| Some((line.split_once(word)?.1, kind)))?;
+        rest.starts_with([' ', '\t', '"']).then(|| Reference {
+            // A backslash is a macro's parameter.
+            name: delimited(rest).filter(|name| !name.contains('\\')),
+            kind,
+            line: 0..0,
+        })
+    };
+    code.filter_map(reference).collect()
 }
 
 fn split_word(text: &str) -> (&str, &str) {
@@ -126,9 +154,9 @@ impl Lexer<'_> {
         self.position = found.map_or(self.text.len(), |index| self.position + index + end.len());
     }
 
-    /// Reads one logical line, without its comments and raw strings.
-    fn read_line(&mut self, line: &mut Vec<u8>) {
-        line.clear();
+    /// Reads one logical line, without its comments.
+    fn read_line(&mut self) -> Vec<u8> {
+        let mut line = Vec::new();
         while let Some(byte) = self.next_in_line() {
             match byte {
                 b'/' if self.next_if(|next| next == b'/').is_some() => {
@@ -138,14 +166,15 @@ impl Lexer<'_> {
                     self.skip_past(b"*/");
                     line.push(b' ');
                 }
-                b'"' if line.ends_with(b"R") && self.skip_raw_string() => {}
+                b'"' if line.ends_with(b"R") && self.read_raw_string(&mut line) => {}
                 // The apostrophe in 1'000 opens nothing.
                 b'\'' if line.last().is_some_and(u8::is_ascii_hexdigit) => {}
-                b'"' | b'\'' => self.read_literal(byte, line),
+                b'"' | b'\'' => self.read_literal(byte, &mut line),
                 _ => line.push(byte),
             }
         }
         self.next_if(|_| true);
+        line
     }
 
     fn read_literal(&mut self, quote: u8, line: &mut Vec<u8>) {
@@ -161,13 +190,14 @@ impl Lexer<'_> {
         }
     }
 
-    fn skip_raw_string(&mut self) -> bool {
-        let rest = &self.text[self.position..];
+    fn read_raw_string(&mut self, line: &mut Vec<u8>) -> bool {
+        let (start, rest) = (self.position, &self.text[self.position..]);
         let may_delimit = |byte: &&u8| byte.is_ascii_graphic() && !b"()\"\\".contains(byte);
         let length = rest.iter().take(16).take_while(may_delimit).count();
         let is_raw = rest.get(length) == Some(&b'(');
         if is_raw {
             self.skip_past(&[b")", &rest[..length], b"\""].concat());
+            line.extend_from_slice(&self.text[start..self.position]);
         }
         is_raw
     }

@@ -3,7 +3,7 @@
 use crate::cache::KeyBuilder;
 use crate::hosted::{Input, Reply};
 use crate::includes;
-use crate::staging::{Staging, Weakness};
+use crate::staging::{Reader, Staging};
 use crate::unit::Unit;
 use crate::{Compiled, Compiler, Error, ErrorKind, Language, Result, Source};
 
@@ -37,7 +37,7 @@ impl Compiler {
             let staging = Staging::new(
                 &unit,
                 &includes,
-                Weakness::OddPathsAndByteOrderMarks,
+                Reader::OpenClDriver,
                 self.settings.keep_temporaries,
             )?;
             let options: Vec<_> = staging
@@ -60,8 +60,8 @@ impl Compiler {
                 ..Reply::default()
             })
         };
-        let entry = self.cache.get_or_make(unit.key(key, &includes), make, || {
-            unit.is_unchanged(&includes)
+        let entry = self.cache.get_or_make(includes.key(key, &unit), make, || {
+            includes.are_unchanged(&unit)
         })?;
         Ok(Compiled::new(entry, Vec::new(), includes.files))
     }

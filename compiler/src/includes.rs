@@ -4,14 +4,15 @@
 //! which a name exists. A name found nowhere is the compiler's own, and part of its identity.
 
 use crate::cache::{Key, KeyBuilder};
-use crate::directives::{self, Reference};
+use crate::directives::{self, Kind, Reference};
 use crate::hosted::Input;
-use crate::options;
-use crate::source::{read_file, without_bom};
-use crate::unit::Unit;
+use crate::source::read_file;
+use crate::unit::{Unit, normalized};
+use crate::{options, text};
+use std::borrow::Cow;
 use std::collections::HashSet;
 use std::env;
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
 /// Past this many files, a source is compiled without the cache.
 const MAX_FILES: usize = 20_000;
@@ -39,14 +40,62 @@ const OPAQUE_FLAGS: &[&str] = &[
 ];
 const FOLDER_VARIABLES: [&str; 3] = ["CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH"];
 
+/// Variables through which compilers and drivers take more options.
+const OPTION_VARIABLES: [&str; 9] = [
+    "HIPRTC_COMPILE_OPTIONS_APPEND",
+    "HIPRTC_LINK_OPTIONS_APPEND",
+    "AMD_COMGR_DRIVER_OPTIONS_APPEND",
+    "CCC_OVERRIDE_OPTIONS",
+    "AMD_OCL_BUILD_OPTIONS",
+    "AMD_OCL_BUILD_OPTIONS_APPEND",
+    "AMD_OCL_LINK_OPTIONS",
+    "AMD_OCL_LINK_OPTIONS_APPEND",
+    "POCL_EXTRA_BUILD_FLAGS",
+];
+
+#[derive(Default)]
 pub(crate) struct Includes {
     /// `None` if what the compile reads cannot be known.
     pub(crate) digest: Option<Key>,
+    /// The folders that were searched, in order.
+    pub(crate) folders: Vec<PathBuf>,
+    /// The real path of each file.
     pub(crate) files: Vec<PathBuf>,
+    /// Each path by which a file was reached.
+    pub(crate) routes: Vec<PathBuf>,
+    /// The files that are not source text.
+    pub(crate) data_files: HashSet<PathBuf>,
     /// Whether the headers held in memory have to be put where the compiler finds them.
     pub(crate) needs_headers: bool,
-    pub(crate) has_byte_order_mark: bool,
+    /// Whether [`text::clean`] changes any of the files.
+    pub(crate) needs_cleaning: bool,
     pub(crate) calls_printf: bool,
+}
+
+impl Includes {
+    /// Completes a key with everything that `unit` gives the compiler.
+    pub(crate) fn key(&self, mut key: KeyBuilder, unit: &Unit) -> Option<Key> {
+        key.add([unit.input as u8])
+            .add(&unit.text)
+            .add_list(&unit.options);
+        key.add(&unit.name).add(self.digest?.as_bytes());
+        for variable in OPTION_VARIABLES {
+            key.add(env::var_os(variable).unwrap_or_default().as_encoded_bytes());
+        }
+        for (name, text) in &unit.headers {
+            key.add_path(name).add(text);
+        }
+        // The folders' order decides between two headers of one name.
+        for folder in unit.include_dirs.iter().filter(|_| !self.files.is_empty()) {
+            key.add_path(folder);
+        }
+        Some(key.finish())
+    }
+
+    /// Whether no header changed on disk since the scan.
+    pub(crate) fn are_unchanged(&self, unit: &Unit) -> bool {
+        scan(unit).digest == self.digest
+    }
 }
 
 /// The folder of the file that names another.
@@ -58,16 +107,12 @@ enum Origin {
 
 struct Scan<'a> {
     unit: &'a Unit,
-    folders: Vec<PathBuf>,
-    pending: Vec<(Origin, String)>,
+    pending: Vec<(Origin, String, Kind)>,
     tried: HashSet<Origin>,
     read: HashSet<(PathBuf, PathBuf)>,
     digest: KeyBuilder,
     is_complete: bool,
-    files: Vec<PathBuf>,
-    needs_headers: bool,
-    has_byte_order_mark: bool,
-    calls_printf: bool,
+    found: Includes,
 }
 
 pub(crate) fn scan(unit: &Unit) -> Includes {
@@ -87,20 +132,23 @@ pub(crate) fn scan(unit: &Unit) -> Includes {
     let is_opaque = |option: &String| OPAQUE_FLAGS.iter().any(|flag| option.starts_with(flag));
     let mut scan = Scan {
         unit,
-        folders,
         pending: Vec::new(),
         tried: HashSet::new(),
         read: HashSet::new(),
         digest: KeyBuilder::new("includes"),
         is_complete: !unit.options.iter().any(is_opaque),
-        files: Vec::new(),
-        needs_headers: false,
-        has_byte_order_mark: false,
-        calls_printf: false,
+        found: Includes {
+            folders,
+            ..Includes::default()
+        },
     };
     scan.note_references(&unit.text, Origin::Memory(PathBuf::new()));
     for name in options::values(&unit.options, FILE_FLAGS) {
-        scan.pending.push((Origin::Disk(".".into()), name.into()));
+        scan.pending
+            .push((Origin::Disk(".".into()), name.into(), Kind::OtherText));
+    }
+    while let Some((origin, name, kind)) = scan.pending.pop() {
+        scan.follow(&origin, &name, kind);
     }
     // Such as a bitcode library or a linker script.
     for word in unit
@@ -109,46 +157,41 @@ pub(crate) fn scan(unit: &Unit) -> Includes {
         .flat_map(|option| option.split(['=', ',']))
     {
         if !word.starts_with('-') {
-            scan.visit_file(word.into());
+            scan.visit_file(word.into(), Kind::Data);
         }
-    }
-    while let Some((origin, name)) = scan.pending.pop() {
-        scan.follow(&origin, &name);
     }
     Includes {
         digest: scan.is_complete.then(|| scan.digest.finish()),
-        files: scan.files,
-        calls_printf: scan.calls_printf,
-        has_byte_order_mark: scan.has_byte_order_mark,
-        needs_headers: scan.needs_headers || !scan.is_complete,
+        needs_headers: scan.found.needs_headers || !scan.is_complete,
+        ..scan.found
     }
 }
 
 impl Scan<'_> {
     fn note_references(&mut self, text: &[u8], origin: Origin) {
-        self.calls_printf |=
+        self.found.calls_printf |=
             self.unit.input == Input::OpenCl && directives::names_in_code(text, b"printf");
         let references = match self.unit.input {
             Input::OpenCl | Input::Hip => directives::in_c(text),
             Input::Assembly => directives::in_assembly(text),
             _ => Vec::new(),
         };
-        for Reference { name, .. } in references {
+        for Reference { name, kind, .. } in references {
             match name {
-                Some(name) => self.pending.push((origin.clone(), name)),
+                Some(name) => self.pending.push((origin.clone(), name, kind)),
                 None => self.is_complete = false,
             }
         }
     }
 
-    fn follow(&mut self, origin: &Origin, name: &str) {
+    fn follow(&mut self, origin: &Origin, name: &str, kind: Kind) {
         match origin {
             Origin::Memory(folder) => self.visit_header(&folder.join(name)),
-            Origin::Disk(folder) => self.visit_file(folder.join(name)),
+            Origin::Disk(folder) => self.visit_file(folder.join(name), kind),
         }
         self.visit_header(Path::new(name));
-        for index in 0..self.folders.len() {
-            self.visit_file(self.folders[index].join(name));
+        for index in 0..self.found.folders.len() {
+            self.visit_file(self.found.folders[index].join(name), kind);
         }
     }
 
@@ -157,48 +200,42 @@ impl Scan<'_> {
         if let Some(text) = unit.headers.get(&name)
             && self.tried.insert(Origin::Memory(name.clone()))
         {
-            self.needs_headers = true;
+            self.found.needs_headers = true;
             self.note_references(text, Origin::Memory(name.with_file_name("")));
         }
     }
 
-    fn visit_file(&mut self, path: PathBuf) {
+    fn visit_file(&mut self, path: PathBuf, kind: Kind) {
         if !self.tried.insert(Origin::Disk(path.clone())) || !path.is_file() {
             return;
         }
         // A file reached through a link looks for its own includes beside the link.
         let folder = path.with_file_name(".").canonicalize();
-        let (Ok(file), Ok(folder), true) =
-            (path.canonicalize(), folder, self.files.len() < MAX_FILES)
-        else {
+        let (Ok(file), Ok(folder), true) = (
+            path.canonicalize(),
+            folder,
+            self.found.files.len() < MAX_FILES,
+        ) else {
             self.is_complete = false;
             return;
         };
         self.digest.add_path(&path).add_path(&file);
+        self.found.routes.push(path);
         if !self.read.insert((file.clone(), folder.clone())) {
             return;
         }
-        match read_file(&file) {
-            Ok(text) => {
-                self.digest.add(&text);
-                self.has_byte_order_mark |= without_bom(&text).len() < text.len();
-                self.note_references(without_bom(&text), Origin::Disk(folder));
-                self.files.push(file);
-            }
-            Err(_) => self.is_complete = false,
+        let Ok(bytes) = read_file(&file) else {
+            self.is_complete = false;
+            return;
+        };
+        self.digest.add(&bytes);
+        if kind == Kind::Data {
+            self.found.data_files.insert(file.clone());
+        } else {
+            let text = text::clean(&bytes, self.unit.syntax());
+            self.found.needs_cleaning |= matches!(text, Cow::Owned(_));
+            self.note_references(&text, Origin::Disk(folder));
         }
+        self.found.files.push(file);
     }
-}
-
-/// Resolves `.` and `..` in the name of a header held in memory.
-pub(crate) fn normalized(name: &Path) -> PathBuf {
-    let mut path = PathBuf::new();
-    for part in name.components() {
-        match part {
-            Component::CurDir => {}
-            Component::ParentDir if path.file_name().is_some() => drop(path.pop()),
-            _ => path.push(part),
-        }
-    }
-    path
 }

@@ -39,6 +39,7 @@ mod settings;
 mod source;
 mod staging;
 mod target;
+mod text;
 mod toolchain;
 mod unit;
 

@@ -1,6 +1,7 @@
 //! A kernel source and all that goes with it.
 
 use crate::hosted::is_bitcode;
+use crate::text::{self, Syntax};
 use crate::{Error, ErrorKind, Language, Result, directives, options};
 use std::collections::BTreeMap;
 use std::fmt::{self, Display};
@@ -46,6 +47,9 @@ pub struct Source {
 
 impl Source {
     /// A source from the bytes of a file, for when its name does not tell its language.
+    ///
+    /// They are UTF-8, or UTF-16 with a byte-order mark; comments can be in any encoding. The same
+    /// goes for the files that they include.
     pub fn new(language: Language, content: impl AsRef<[u8]>) -> Self {
         let name = match language {
             Language::Hip => "source.hip",
@@ -55,7 +59,7 @@ impl Source {
         };
         Self {
             language,
-            text: without_bom(content.as_ref()).into(),
+            text: text::clean(content.as_ref(), syntax_of(language)).into(),
             name: name.into(),
             path: None,
             defines: Vec::new(),
@@ -112,6 +116,9 @@ impl Source {
         if language == Language::OpenCl && directives::in_c(&source.text).iter().any(is_ours) {
             source.language = Language::Portable;
         }
+        if path.extension().is_some_and(|extension| extension == "S") {
+            source.mistake = preprocessor_mistake(&source.text);
+        }
         source.validate().map(|()| source)
     }
 
@@ -143,8 +150,8 @@ impl Source {
 
     /// Adds a header held in memory, found ahead of the folders. `name` is a relative path.
     pub fn header(mut self, name: impl Into<String>, text: impl AsRef<str>) -> Self {
-        self.headers
-            .insert(name.into(), without_bom(text.as_ref().as_bytes()).into());
+        let text = text::clean(text.as_ref().as_bytes(), syntax_of(self.language));
+        self.headers.insert(name.into(), text.into());
         self
     }
 
@@ -195,12 +202,9 @@ impl Source {
         if text.starts_with(b"HSA BRIG") || text.trim_ascii_start().starts_with(b"module &") {
             return Some(HSAIL_IS_RETIRED.into());
         }
-        if text.starts_with(b"\xff\xfe") || text.starts_with(b"\xfe\xff") {
-            return Some("the file is UTF-16; save it as UTF-8".into());
-        }
         if text.contains(&0) && !(self.language == Language::LlvmIr && is_bitcode(text)) {
             return Some(format!(
-                "expected {}, but it holds NUL bytes, so is not UTF-8 text",
+                "expected {}, but it holds NUL bytes, so is not text; save it as UTF-8",
                 self.language
             ));
         }
@@ -286,8 +290,30 @@ fn is_define(name: &str, value: &str) -> bool {
         && is_one_line(value)
 }
 
-pub(crate) fn without_bom(text: &[u8]) -> &[u8] {
-    text.strip_prefix(b"\xef\xbb\xbf").unwrap_or(text)
+fn syntax_of(language: Language) -> Syntax {
+    match language {
+        Language::Assembly | Language::LlvmIr => Syntax::Assembly,
+        _ => Syntax::C,
+    }
+}
+
+/// Elsewhere a `.S` file goes through the C preprocessor. The assembler takes its lines for comments.
+fn preprocessor_mistake(text: &[u8]) -> Option<String> {
+    let is_directive = |line: &str| {
+        let words = line.trim_start().strip_prefix('#').unwrap_or_default();
+        let first = words.split([' ', '\t', '(', '"', '<']).next();
+        matches!(
+            first,
+            Some("define" | "if" | "ifdef" | "ifndef" | "include")
+        )
+    };
+    let index = String::from_utf8_lossy(text)
+        .lines()
+        .position(is_directive)?;
+    Some(format!(
+        "line {} is for the C preprocessor, which assembly does not go through; run `clang -E` on the file first",
+        index + 1
+    ))
 }
 
 pub(crate) fn read_file(path: &Path) -> std::io::Result<Vec<u8>> {

@@ -1,28 +1,29 @@
-//! Puts a unit's headers where a compiler can read them, under paths that it takes whole.
+//! Puts a unit's headers where a compiler can read them, in a form and under paths that it takes.
 
 use crate::hosted::Input;
 use crate::includes::Includes;
-use crate::source::{read_file, without_bom};
+use crate::source::read_file;
 use crate::unit::{Unit, line_marker};
-use crate::{Error, Result};
+use crate::{Error, Result, text};
 use std::path::{Component, Path, PathBuf};
-use std::{env, fs};
+use std::{env, fs, io};
 use tempfile::TempDir;
 
-/// What a compiler cannot cope with.
+/// Who is to read the files.
 #[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Weakness {
-    None,
-    /// NVRTC takes a byte-order mark for a stray character.
-    ByteOrderMarks,
-    /// An OpenCL driver splits and unquotes its one string of options in its own way.
-    OddPathsAndByteOrderMarks,
+pub(crate) enum Reader {
+    Compiler,
+    /// It splits and unquotes its one string of options in its own way.
+    OpenClDriver,
 }
 
 #[derive(Default)]
 pub(crate) struct Staging {
     /// Each include folder: the compiler's name for it, and the user's.
     folders: Vec<(PathBuf, PathBuf)>,
+    /// The root of a tree like the real one, with cleaned copies of the files.
+    copies: Option<PathBuf>,
+    working_folder: Option<PathBuf>,
     _temporary: Option<TempDir>,
 }
 
@@ -30,14 +31,14 @@ impl Staging {
     pub(crate) fn new(
         unit: &Unit,
         includes: &Includes,
-        weakness: Weakness,
+        reader: Reader,
         keep: bool,
     ) -> Result<Self> {
         let mut staging = Self::default();
         if !includes.needs_headers && includes.files.is_empty() {
             return Ok(staging);
         }
-        let fears_paths = weakness == Weakness::OddPathsAndByteOrderMarks && cfg!(unix);
+        let fears_paths = reader == Reader::OpenClDriver && cfg!(unix);
         let is_safe = |path: &Path| {
             path.to_str()
                 .is_some_and(|path| !fears_paths || is_plain(path))
@@ -49,30 +50,26 @@ impl Staging {
         let [headers, copies] = ["headers", "copies"].map(|name| temporary.path().join(name));
 
         // NVIDIA's OpenCL would count a `#line` as a line, and its log gets the user's names anyway.
-        let is_marked =
-            unit.input != Input::Assembly && weakness != Weakness::OddPathsAndByteOrderMarks;
+        let is_marked = unit.input != Input::Assembly && reader == Reader::Compiler;
         for (name, text) in &unit.headers {
             write(&headers.join(name), is_marked, name, text)?;
         }
         staging.folders.push((headers, PathBuf::new()));
         let mut folders = Vec::new();
-        if weakness != Weakness::None && includes.has_byte_order_mark {
-            // All are copied, since a header looks beside itself first.
-            for file in &includes.files {
-                let text = read_file(file).map_err(|error| Error::io("read", file, error))?;
-                write(&below(&copies, file), is_marked, file, without_bom(&text))?;
-            }
-            let real = unit
-                .include_dirs
-                .iter()
-                .filter_map(|folder| folder.canonicalize().ok());
-            folders.extend(real.map(|folder| (below(&copies, &folder), folder)));
+        if includes.needs_cleaning {
+            copy_cleaned(unit, includes, &copies, is_marked)?;
+            let copy_of = |folder: &Path| Some(below(&copies, &folder.canonicalize().ok()?));
+            let searched = includes.folders.iter();
+            folders.extend(searched.filter_map(|folder| Some((copy_of(folder)?, folder.clone()))));
+            // The assembler looks there before anywhere else.
+            staging.working_folder =
+                copy_of(".".as_ref()).filter(|_| unit.input == Input::Assembly);
+            staging.copies = Some(copies);
         }
-        folders.extend(
-            unit.include_dirs
-                .iter()
-                .map(|folder| (folder.clone(), folder.clone())),
-        );
+        if !includes.needs_cleaning || includes.digest.is_none() {
+            let real = unit.include_dirs.iter();
+            folders.extend(real.map(|folder| (folder.clone(), folder.clone())));
+        }
         for (index, (mut folder, shown)) in folders.into_iter().enumerate() {
             #[cfg(unix)]
             if !is_safe(&folder) {
@@ -96,12 +93,56 @@ impl Staging {
     /// Puts the user's names for the folders in a log.
     pub(crate) fn with_user_names(&self, log: &str) -> String {
         let prefix = |folder: &Path| folder.join("").to_string_lossy().into_owned();
-        self.folders
+        let folders = self
+            .folders
             .iter()
+            .map(|(given, shown)| (given, shown.as_path()));
+        folders
+            .chain(self.copies.iter().map(|copies| (copies, Path::new("/"))))
             .fold(log.to_owned(), |log, (given, shown)| {
                 log.replace(&prefix(given), &prefix(shown))
             })
     }
+
+    /// Where the compiler must run, if not in the application's working folder.
+    pub(crate) fn working_folder(&self) -> Option<&Path> {
+        self.working_folder.as_deref()
+    }
+}
+
+/// All files are copied, since a header looks beside itself first.
+fn copy_cleaned(unit: &Unit, includes: &Includes, copies: &Path, is_marked: bool) -> Result<()> {
+    for file in &includes.files {
+        let bytes = read_file(file).map_err(|error| Error::io("read", file, error))?;
+        let copy = below(copies, file);
+        if includes.data_files.contains(file) {
+            write(&copy, false, file, &bytes)?;
+        } else {
+            write(&copy, is_marked, file, &text::clean(&bytes, unit.syntax()))?;
+        }
+    }
+    let folders = includes.folders.iter().filter(|folder| folder.is_dir());
+    for route in folders.chain(&includes.routes) {
+        mirror(route, copies).map_err(|error| Error::io("copy", route, error))?;
+    }
+    Ok(())
+}
+
+/// Makes the folders and links that `route` passes through, so that it leads to the copy.
+fn mirror(route: &Path, copies: &Path) -> io::Result<()> {
+    let mut reached = PathBuf::new();
+    for part in std::path::absolute(route)?.components() {
+        let step = reached.join(part);
+        reached = step.canonicalize()?;
+        if reached.is_dir() {
+            fs::create_dir_all(below(copies, &reached))?;
+        }
+        #[cfg(unix)]
+        if step.is_symlink() && !below(copies, &step).is_symlink() {
+            std::os::unix::fs::symlink(below(copies, &reached), below(copies, &step))?;
+        }
+    }
+    Ok(())
 }
 
 pub(crate) fn temporary_folder(parent: &Path, keep: bool) -> Result<TempDir> {

@@ -3,28 +3,14 @@
 //! Defines go into the text, where no option parser can split or unquote them, and `#line` keeps
 //! the user's file name and line numbers in the log.
 
-use crate::cache::{Key, KeyBuilder};
+use crate::directives::{self, Kind};
 use crate::hosted::{INPUT_STEM, Input};
-use crate::includes::{self, Includes};
 use crate::source::PORTABLE_HEADER_NAME;
-use crate::{Language, PORTABLE_HEADER, Source, directives};
+use crate::text::Syntax;
+use crate::{Language, PORTABLE_HEADER, Source};
 use std::collections::BTreeMap;
-use std::env;
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
-
-/// Variables through which compilers and drivers take more options.
-const OPTION_VARIABLES: [&str; 9] = [
-    "HIPRTC_COMPILE_OPTIONS_APPEND",
-    "HIPRTC_LINK_OPTIONS_APPEND",
-    "AMD_COMGR_DRIVER_OPTIONS_APPEND",
-    "CCC_OVERRIDE_OPTIONS",
-    "AMD_OCL_BUILD_OPTIONS",
-    "AMD_OCL_BUILD_OPTIONS_APPEND",
-    "AMD_OCL_LINK_OPTIONS",
-    "AMD_OCL_LINK_OPTIONS_APPEND",
-    "POCL_EXTRA_BUILD_FLAGS",
-];
 
 pub(crate) struct Unit {
     pub(crate) input: Input,
@@ -47,11 +33,13 @@ impl Unit {
             );
         }
         for (name, text) in &source.headers {
-            headers.insert(includes::normalized(Path::new(name)), text.clone());
+            headers.insert(normalized(Path::new(name)), text.clone());
         }
         let text = match input {
             Input::OpenCl | Input::Hip => c_text(source),
             Input::Assembly => assembly_text(source),
+            // comgr refuses an input of no bytes.
+            _ if source.text.is_empty() => b"\n".into(),
             _ => source.text.to_vec(),
         };
         let absolute =
@@ -71,32 +59,11 @@ impl Unit {
         }
     }
 
-    /// Completes a key with everything that this unit gives the compiler.
-    pub(crate) fn key(&self, mut key: KeyBuilder, includes: &Includes) -> Option<Key> {
-        key.add([self.input as u8])
-            .add(&self.text)
-            .add_list(&self.options);
-        key.add(&self.name).add(includes.digest?.as_bytes());
-        for variable in OPTION_VARIABLES {
-            key.add(env::var_os(variable).unwrap_or_default().as_encoded_bytes());
+    pub(crate) fn syntax(&self) -> Syntax {
+        match self.input {
+            Input::OpenCl | Input::Hip => Syntax::C,
+            _ => Syntax::Assembly,
         }
-        for (name, text) in &self.headers {
-            key.add_path(name).add(text);
-        }
-        // The folders' order decides between two headers of one name.
-        for folder in self
-            .include_dirs
-            .iter()
-            .filter(|_| !includes.files.is_empty())
-        {
-            key.add_path(folder);
-        }
-        Some(key.finish())
-    }
-
-    /// Whether no header changed on disk since `includes` was scanned.
-    pub(crate) fn is_unchanged(&self, includes: &Includes) -> bool {
-        includes::scan(self).digest == includes.digest
     }
 
     /// Puts the user's file name and line wherever the log names the temporary copy.
@@ -132,10 +99,10 @@ fn c_text(source: &Source) -> Vec<u8> {
         preamble = line_marker(PORTABLE_HEADER_NAME) + PORTABLE_HEADER;
         // With its `#include` blanked, most portable sources need no file on disk.
         for reference in directives::in_c(&source.text) {
-            if let (Some(PORTABLE_HEADER_NAME), Some(range)) =
-                (reference.name.as_deref(), reference.include)
+            if reference.kind == Kind::Include
+                && reference.name.as_deref() == Some(PORTABLE_HEADER_NAME)
             {
-                body[range]
+                body[reference.line]
                     .iter_mut()
                     .filter(|byte| !b"\r\n".contains(byte))
                     .for_each(|byte| *byte = b' ');
@@ -167,4 +134,17 @@ fn assembly_text(source: &Source) -> Vec<u8> {
         .map(|(name, value)| format!(".set {name}, {value}\n"));
     let preamble = symbols.collect::<String>();
     [preamble.as_bytes(), &source.text, b"\n"].concat()
+}
+
+/// Resolves `.` and `..` in the name of a header held in memory.
+pub(crate) fn normalized(name: &Path) -> PathBuf {
+    let mut path = PathBuf::new();
+    for part in name.components() {
+        match part {
+            Component::CurDir => {}
+            Component::ParentDir if path.file_name().is_some() => drop(path.pop()),
+            _ => path.push(part),
+        }
+    }
+    path
 }

@@ -69,7 +69,7 @@ pub struct Job {
     pub name_expressions: Vec<String>,
     /// Whether the source may call OpenCL's `printf`, which compilers lose unless told.
     pub calls_printf: bool,
-    /// The application's working folder.
+    /// The working folder: the application's, or its place among cleaned copies.
     pub folder: String,
 }
 

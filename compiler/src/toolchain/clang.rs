@@ -115,6 +115,9 @@ impl Clang {
             .arg("-o")
             .arg(&output)
             .env("TMPDIR", folder);
+        if job.input == Input::Assembly && !job.folder.is_empty() {
+            command.current_dir(&job.folder);
+        }
         if settings.keep_temporaries {
             let _ = fs::write(folder.join("command"), format!("{command:?}\n"));
         }

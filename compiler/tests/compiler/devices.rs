@@ -2,7 +2,7 @@
 
 use crate::sources::{EVERY_FEATURE, awkward_source, source_with_errors};
 use crate::toolchains::{SMALL_HIP, SMALL_OPENCL, named};
-use crate::{assert_mentions, cases, child};
+use crate::{assert_mentions, cases, child, saved};
 use anyroc::{Config, Device, Grid, GroupMemory, Selector};
 use anyroc_compiler::{Compiler, ErrorKind, Settings, Source};
 use anyroc_test_support::sim::{Sim, Stack};
@@ -70,10 +70,14 @@ pub fn all() -> Vec<Trial> {
 }
 
 type Body = fn(&Device);
-const ON_ANY_DEVICE: [(&str, Body); 3] = [
+const ON_ANY_DEVICE: [(&str, Body); 4] = [
     ("the_header_means_the_same", the_header_means_the_same),
     ("awkward_text_stays_text", awkward_text_stays_text),
     ("errors_show_file_and_line", errors_show_file_and_line),
+    (
+        "saved_files_give_the_same_values",
+        saved::give_the_same_values,
+    ),
 ];
 
 fn open(backend: &str, kind: &str, keys: &str) -> anyroc::Result<Device> {

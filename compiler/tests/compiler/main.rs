@@ -5,6 +5,7 @@ mod child;
 mod devices;
 mod isolation;
 mod mock;
+mod saved;
 mod selection;
 mod sources;
 mod stages;
@@ -37,6 +38,7 @@ fn main() -> ExitCode {
         cache::all(),
         devices::all(),
         isolation::all(),
+        saved::all(),
         selection::all(),
         sources::all(),
         stages::all(),

@@ -274,7 +274,12 @@ fn a_file_gets_its_language() {
             b"module &m:1:0:$full:$large:$default;",
             "HSAIL, which is retired",
         ),
-        ("b.cl", b"\xff\xfek\0", "UTF-16"),
+        ("b.cl", b"k\0e\0", "save it as UTF-8"),
+        (
+            "b.S",
+            b"s_nop 0\n #ifdef A\n",
+            "line 2 is for the C preprocessor",
+        ),
         ("c.cl", b"\x7fELF\0", "NUL"),
     ] {
         assert_mentions(read(name, text).unwrap_err(), &[name, cause]);
