@@ -40,7 +40,7 @@ mod queue;
 mod refusal;
 mod select;
 
-pub use anyroc_compiler::Source;
+pub use anyroc_compiler::{DefineValue, Source};
 pub use anyroc_core::{
     CodeFormat, DeviceInfo, DeviceKind, Error, ErrorKind, Feature, KernelProperties, Language,
     Ownership, Param, ParamKind, RawHandle, Result,

@@ -3,7 +3,7 @@
  * Qualifiers are the upper-case macros below; functions and types keep their OpenCL names.
  *
  *   KERNEL                     starts a kernel
- *   MAX_GROUP_SIZE(n)          after KERNEL: groups have at most n work-items (256 on AMD without it)
+ *   MAX_GROUP_SIZE(n)          after KERNEL: groups have at most n work-items (count on 256 without it)
  *   DEVICE                     starts a helper function
  *   GLOBAL, CONSTANT, LOCAL    the address space that a pointer points into
  *   RESTRICT                   on a pointer that no other aliases

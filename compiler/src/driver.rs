@@ -50,6 +50,12 @@ impl Compiler {
                 text += &format!("#define ANYROC_HEADERS_{digest}\n");
             }
             let bytes = build(&text, &options).map_err(|error| {
+                let error = match error.kind() {
+                    ErrorKind::Compile => {
+                        error.context(format_args!("cannot compile {}", source.name))
+                    }
+                    _ => error,
+                };
                 match error.log().map(|log| staging.with_user_names(log)) {
                     Some(log) => error.with_log(log),
                     None => error,

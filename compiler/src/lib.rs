@@ -26,6 +26,7 @@
 mod cache;
 mod compiled;
 mod compiler;
+mod define;
 mod directives;
 mod disassembly;
 mod driver;
@@ -48,6 +49,7 @@ pub use anyroc_core::{Error, ErrorKind, Language, Result};
 pub use cache::CacheUsage;
 pub use compiled::Compiled;
 pub use compiler::Compiler;
+pub use define::DefineValue;
 pub use hosted::Stage;
 pub use prebuild::Prebuild;
 pub use settings::{Provider, Settings};

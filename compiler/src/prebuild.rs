@@ -1,9 +1,11 @@
 //! One source, several targets, one file: for `build.rs` and `anyroc compile`.
 
-use crate::{Compiled, Compiler, Error, ErrorKind, Result, Source, Target};
+use crate::{Compiled, Compiler, Error, ErrorKind, Result, Source, Target, lock};
 use anyroc_code_object::{BundleWriter, CodeObject, Compression};
+use std::collections::BTreeSet;
 use std::io::Write;
 use std::path::{Path, PathBuf};
+use std::sync::Mutex;
 use std::{env, fs, panic, thread};
 
 /// Compiles a source ahead of time, for several targets in parallel, into one offload bundle.
@@ -21,12 +23,24 @@ use std::{env, fs, panic, thread};
 /// ```
 ///
 /// The crate then embeds it with `include_bytes!(concat!(env!("OUT_DIR"), "/saxpy.hipfb"))`.
+/// Anywhere else, [`build`](Self::build) gives the bytes:
+///
+/// ```
+/// use anyroc_compiler::{Compiler, Prebuild, Settings, Source};
+///
+/// let source = Source::opencl("kernel void clear(global int *x) { *x = 0; }");
+/// let compiler = Compiler::new(Settings::default().without_disk_cache());
+/// let bundle = Prebuild::new(source, ["gfx900".parse()?]).optional(true).build(&compiler)?;
+/// assert!(bundle.starts_with(b"__CLANG_OFFLOAD_BUNDLE__"));
+/// # Ok::<(), anyroc_compiler::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Prebuild {
     source: Source,
     targets: Vec<Target>,
     compress: bool,
+    optional: bool,
 }
 
 impl Prebuild {
@@ -42,12 +56,22 @@ impl Prebuild {
             source,
             targets: distinct,
             compress: false,
+            optional: false,
         }
     }
 
     /// Compresses the bundle with zstd. anyroc reads it on any ROCm; an older HIP by itself does not.
     pub fn compress(mut self, compress: bool) -> Self {
         self.compress = compress;
+        self
+    }
+
+    /// Leaves out the targets for which this machine has no compiler, instead of failing.
+    ///
+    /// The bundle can then be empty. It fits no device, so `Device::load_first` goes on to the next
+    /// alternative, such as the source. A mistake in the source is still an error.
+    pub fn optional(mut self, optional: bool) -> Self {
+        self.optional = optional;
         self
     }
 
@@ -62,40 +86,55 @@ impl Prebuild {
         compiler: &Compiler,
         progress: impl Fn(&Target, &Compiled) + Sync,
     ) -> Result<Vec<u8>> {
+        let is_bundle = self.is_bundle()?;
         let compile = |target| {
-            compiler
-                .compile(&self.source, target)
-                .inspect(|done| progress(target, done))
+            let compiled = compiler.compile(&self.source, target);
+            self.unless_left_out(target, compiled.inspect(|done| progress(target, done)))
         };
+        let compiled = if let [only] = &self.targets[..] {
+            vec![compile(only)?]
+        } else {
+            // A mistyped target should not wait for the others to compile.
+            for target in &self.targets {
+                self.unless_left_out(target, compiler.toolchain_for(self.source.language, target))?;
+            }
+            thread::scope(|scope| {
+                let start = |target| scope.spawn(move || compile(target));
+                let threads: Vec<_> = self.targets.iter().map(start).collect();
+                let results = threads.into_iter().map(|thread| thread.join());
+                results
+                    .map(|result| result.unwrap_or_else(|panic| panic::resume_unwind(panic)))
+                    .collect::<Result<_>>()
+            })?
+        };
+        match &compiled.into_iter().flatten().collect::<Vec<_>>()[..] {
+            [cubin] if !is_bundle => Ok(cubin.bytes().to_vec()),
+            objects => self
+                .bundle(objects)
+                .map_err(|error| Error::new(ErrorKind::InvalidArgument, error.to_string())),
+        }
+    }
+
+    fn is_bundle(&self) -> Result<bool> {
         let is_amd = |target: &Target| target.amd_id().is_some();
-        let compiled = match &self.targets[..] {
-            [only] if !is_amd(only) && !self.compress => {
-                return Ok(compile(only)?.bytes().to_vec());
+        match &self.targets[..] {
+            [only] if !is_amd(only) && !self.compress => Ok(false),
+            targets if !targets.is_empty() && targets.iter().all(is_amd) => Ok(true),
+            _ => Err(Error::new(
+                ErrorKind::InvalidArgument,
+                "a bundle takes one or more AMD targets; an NVIDIA target needs an uncompressed file of its own",
+            )),
+        }
+    }
+
+    fn unless_left_out<T>(&self, target: &Target, result: Result<T>) -> Result<Option<T>> {
+        match result {
+            Err(error) if self.optional && error.kind() == ErrorKind::NoCompiler => {
+                tracing::info!(%target, %error, "left out of the bundle");
+                Ok(None)
             }
-            targets if targets.is_empty() || !targets.iter().all(is_amd) => {
-                let message = "a bundle takes one or more AMD targets; an NVIDIA target needs an uncompressed file of its own";
-                return Err(Error::new(ErrorKind::InvalidArgument, message));
-            }
-            [only] => vec![compile(only)?],
-            targets => {
-                // A mistyped target should not wait for the others to compile.
-                for target in targets {
-                    compiler.toolchain_for(self.source.language, target)?;
-                }
-                thread::scope(|scope| {
-                    let threads: Vec<_> = targets
-                        .iter()
-                        .map(|target| scope.spawn(|| compile(target)))
-                        .collect();
-                    let results = threads.into_iter().map(|thread| thread.join());
-                    results
-                        .map(|result| result.unwrap_or_else(|panic| panic::resume_unwind(panic)))
-                        .collect::<Result<_>>()
-                })?
-            }
-        };
-        self.bundle(&compiled)
-            .map_err(|error| Error::new(ErrorKind::InvalidArgument, error.to_string()))
+            other => other.map(Some),
+        }
     }
 
     fn bundle(&self, compiled: &[Compiled]) -> anyroc_code_object::Result<Vec<u8>> {
@@ -125,40 +164,43 @@ impl Prebuild {
                 "OUT_DIR is not set: call this from build.rs",
             )
         })?;
-        let bytes = self.build_with_progress(compiler, |_, compiled| self.tell_cargo(compiled))?;
+        let built = Mutex::new(Vec::new());
+        let bytes = self.build_with_progress(compiler, |target, compiled| {
+            lock(&built).push((target.clone(), compiled.clone()))
+        })?;
+        let _ = std::io::stdout().write_all(self.lines_for_cargo(&lock(&built)).as_bytes());
         let path = Path::new(&folder).join(file_name);
         fs::write(&path, bytes).map_err(|error| Error::io("write", &path, error))?;
         Ok(path)
     }
 
-    fn tell_cargo(&self, compiled: &Compiled) {
-        let mut watched: Vec<_> = self
-            .source
-            .path
+    fn lines_for_cargo(&self, built: &[(Target, Compiled)]) -> String {
+        let mut watched: BTreeSet<_> = self.source.path.iter().cloned().collect();
+        let mut warnings = Vec::new();
+        for target in &self.targets {
+            let Some((_, compiled)) = built.iter().find(|(done, _)| done == target) else {
+                let name = self.source.name();
+                warnings.push(format!(
+                    "{name:?} is not prebuilt for {target}: no installed compiler takes it"
+                ));
+                continue;
+            };
+            watched.extend(compiled.files.iter().cloned());
+            if compiled.key.is_none() {
+                // Its headers are not known. Cargo always reruns for a file that does not exist.
+                watched.insert("anyroc-computed-include".into());
+            }
+            warnings.extend(compiled.log().lines().map(String::from));
+        }
+        let files = watched.iter().map(|path| {
+            let path = path.to_string_lossy().replace('\n', " ");
+            format!("cargo::rerun-if-changed={path}\n")
+        });
+        let variables = ["ROCM_PATH", "HIP_PATH", "CUDA_PATH"]
+            .map(|variable| format!("cargo::rerun-if-env-changed={variable}\n"));
+        let warnings = warnings
             .iter()
-            .chain(&compiled.files)
-            .cloned()
-            .collect();
-        if compiled.key.is_none() {
-            // Its headers are not known. Cargo always reruns for a file that does not exist.
-            watched.push("anyroc-computed-include".into());
-        }
-        let mut lines = String::new();
-        for path in watched {
-            lines += &format!(
-                "cargo::rerun-if-changed={}\n",
-                path.to_string_lossy().replace('\n', " ")
-            );
-        }
-        for variable in ["ROCM_PATH", "HIP_PATH", "CUDA_PATH"] {
-            lines += &format!("cargo::rerun-if-env-changed={variable}\n");
-        }
-        lines.extend(
-            compiled
-                .log()
-                .lines()
-                .map(|line| format!("cargo::warning={line}\n")),
-        );
-        let _ = std::io::stdout().write_all(lines.as_bytes());
+            .map(|line| format!("cargo::warning={line}\n"));
+        files.chain(variables).chain(warnings).collect()
     }
 }

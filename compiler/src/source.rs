@@ -1,10 +1,11 @@
 //! A kernel source and all that goes with it.
 
+use crate::define::DefineValue;
 use crate::hosted::is_bitcode;
 use crate::text::{self, Syntax};
 use crate::{Error, ErrorKind, Language, Result, directives, options};
 use std::collections::BTreeMap;
-use std::fmt::{self, Display};
+use std::fmt;
 use std::fs::File;
 use std::io::Read;
 use std::path::{Component, Path, PathBuf};
@@ -134,11 +135,10 @@ impl Source {
         self
     }
 
-    /// Defines a macro. The value is one line of source text, and no shell or option parser sees it.
-    ///
-    /// Rust displays the float `2.0` as `2`, which C reads as an integer: pass `format!("{x:?}f")`.
-    pub fn define(mut self, name: impl Into<String>, value: impl Display) -> Self {
-        self.defines.push((name.into(), value.to_string()));
+    /// Defines a macro. The value is a number, a `bool` or one line of source text, and no shell
+    /// or option parser sees it.
+    pub fn define(mut self, name: impl Into<String>, value: impl DefineValue) -> Self {
+        self.defines.push((name.into(), value.source_text()));
         self
     }
 

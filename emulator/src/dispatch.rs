@@ -17,6 +17,7 @@ pub struct Dispatch {
     pub(crate) grid: [u32; 3],
     pub(crate) group: [u16; 3],
     pub(crate) group_segment: u32,
+    pub(crate) group_segment_is_exact: bool,
     pub(crate) private_segment: u32,
     pub(crate) packet: u64,
     pub(crate) queue: u64,
@@ -34,6 +35,7 @@ impl Dispatch {
             grid,
             group,
             group_segment: 0,
+            group_segment_is_exact: false,
             private_segment: 0,
             packet: 0,
             queue: 0,
@@ -45,6 +47,13 @@ impl Dispatch {
     #[must_use]
     pub fn group_segment_size(mut self, bytes: u32) -> Self {
         self.group_segment = bytes;
+        self
+    }
+
+    /// Makes a write past that size a fault. Hardware rounds the size up, to 512 bytes.
+    #[must_use]
+    pub fn exact_group_segment(mut self) -> Self {
+        self.group_segment_is_exact = true;
         self
     }
 

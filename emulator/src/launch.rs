@@ -21,6 +21,7 @@ pub struct Launch {
     pub processor: Processor,
     pub group_count: u64,
     pub lds_size: u32,
+    pub writable_lds: u32,
     pub scratch_size: u32,
     grid: [u32; 3],
     group_size: [u32; 3],
@@ -167,6 +168,11 @@ impl Launch {
             processor,
             group_count: group_count as u64,
             lds_size: dispatch.group_segment.next_multiple_of(LDS_GRANULE),
+            writable_lds: if dispatch.group_segment_is_exact {
+                dispatch.group_segment
+            } else {
+                u32::MAX
+            },
             scratch_size: dispatch.private_segment.next_multiple_of(SCRATCH_GRANULE),
             grid: dispatch.grid,
             group_size,

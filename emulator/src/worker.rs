@@ -83,6 +83,7 @@ impl Worker {
             spaces: Spaces {
                 global: Global::new(job.memory),
                 lds: &mut self.lds,
+                writable_lds: launch.writable_lds,
                 scratch_size: launch.scratch_size,
                 polled: false,
             },

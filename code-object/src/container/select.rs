@@ -108,6 +108,9 @@ impl fmt::Display for NoFit {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         const SHOWN: usize = 64;
         writeln!(f, "no code object for {}; the file has:", self.device)?;
+        if self.offers.is_empty() {
+            writeln!(f, "  a bundle with no code objects")?;
+        }
         for offer in self.offers.iter().take(SHOWN) {
             let target = offer
                 .target()
@@ -246,11 +249,10 @@ impl<'a> Container<'a> {
             return Ok(found);
         }
         Err(match offers.first().map(Offer::miss) {
-            None => Error::NoDeviceCode,
             Some(Miss::Foreign(format)) if offers.iter().all(|offer| offer.version.is_none()) => {
                 Error::Unsupported(format)
             }
-            Some(_) => Error::NoFit(Box::new(NoFit {
+            _ => Error::NoFit(Box::new(NoFit {
                 device: device.clone(),
                 max_version,
                 offers,

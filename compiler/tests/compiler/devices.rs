@@ -3,8 +3,8 @@
 use crate::sources::{EVERY_FEATURE, awkward_source, source_with_errors};
 use crate::toolchains::{SMALL_HIP, SMALL_OPENCL, named};
 use crate::{assert_mentions, cases, child, saved};
-use anyroc::{Config, Device, Grid, GroupMemory, Selector};
-use anyroc_compiler::{Compiler, ErrorKind, Settings, Source};
+use anyroc::{Code, Config, Device, Grid, GroupMemory, Selector};
+use anyroc_compiler::{Compiler, ErrorKind, Prebuild, Settings, Source};
 use anyroc_test_support::sim::{Sim, Stack};
 use anyroc_test_support::{Need, Trial, case, succeed_within};
 use std::fs;
@@ -36,15 +36,15 @@ pub fn all() -> Vec<Trial> {
         all.push(Sim::new(Stack::V5_7).case(format!("devices::{name}::amd-opencl"), &[], 300, run));
     }
     for (toolchain, provider) in [("comgr-5.2", "comgr"), ("hiprtc-5.2", "hiprtc")] {
-        let run = move || {
+        for (name, body) in ON_ANY_DEVICE {
             let keys = format!("compiler.providers = ['{provider}']");
-            the_header_means_the_same(&open("emu", "cpu", &keys).unwrap());
-        };
-        all.push(case(
-            format!("devices::the_header_means_the_same::emu-{provider}"),
-            &named(toolchain).needs,
-            run,
-        ));
+            let run = move || body(&open("emu", "cpu", &keys).unwrap());
+            all.push(case(
+                format!("devices::{name}::emu-{provider}"),
+                &named(toolchain).needs,
+                run,
+            ));
+        }
     }
     all.push(case(
         "devices::printf_from_comgr_2_runs",
@@ -70,10 +70,18 @@ pub fn all() -> Vec<Trial> {
 }
 
 type Body = fn(&Device);
-const ON_ANY_DEVICE: [(&str, Body); 4] = [
+const ON_ANY_DEVICE: [(&str, Body); 6] = [
     ("the_header_means_the_same", the_header_means_the_same),
     ("awkward_text_stays_text", awkward_text_stays_text),
     ("errors_show_file_and_line", errors_show_file_and_line),
+    (
+        "defined_numbers_keep_type_and_value",
+        defined_numbers_keep_type_and_value,
+    ),
+    (
+        "an_empty_prebuilt_bundle_is_passed_over",
+        an_empty_prebuilt_bundle_is_passed_over,
+    ),
     (
         "saved_files_give_the_same_values",
         saved::give_the_same_values,
@@ -155,6 +163,60 @@ fn errors_show_file_and_line(device: &Device) {
         error.log().unwrap().replace('(', ":"),
         &["dir/my file.cl:4", "mine.h:2"],
     );
+}
+
+fn defined_numbers_keep_type_and_value(device: &Device) {
+    let text = "#if !YES || NO\n#error\n#endif\n\
+        KERNEL void k(GLOBAL float *x) {\n\
+            x[0] = 1 / TWO, x[1] = sizeof(TWO), x[2] = 1-MINUS, x[3] = TINY, x[4] = LOWEST;\n\
+            x[5] = UNDEFINED != UNDEFINED, x[6] = LEAST < 0, x[7] = MOST % 1000;\n\
+        }";
+    let source = Source::portable(text)
+        .define("YES", true)
+        .define("NO", false)
+        .define("TWO", 2.0f32)
+        .define("MINUS", -3)
+        .define("TINY", 1.234_567_9e-30f32)
+        .define("LOWEST", f32::NEG_INFINITY)
+        .define("UNDEFINED", f32::NAN)
+        .define("LEAST", i64::MIN)
+        .define("MOST", u64::MAX);
+    let kernel = device.compile(source).unwrap().kernel("k").unwrap();
+    let queue = device.queue().unwrap();
+    let values = queue.zeros::<f32>(8).unwrap();
+    // SAFETY: one work-item writes the eight elements.
+    unsafe { queue.launch(&kernel, Grid::exact(1), (&values,)) }.unwrap();
+    let expected = [
+        0.5,
+        4.0,
+        4.0,
+        1.234_567_9e-30,
+        f32::NEG_INFINITY,
+        1.0,
+        1.0,
+        615.0,
+    ];
+    assert_eq!(queue.download(&values).unwrap(), expected);
+}
+
+fn an_empty_prebuilt_bundle_is_passed_over(device: &Device) {
+    let source = Source::portable("KERNEL void k(GLOBAL int *x) { *x = 1; }");
+    let none = Compiler::new(Settings::default().providers([]));
+    for (targets, compress) in [("gfx900 gfx942", false), ("gfx900", true), ("sm_90", false)] {
+        let targets = targets.split(' ').map(|target| target.parse().unwrap());
+        let prebuild = Prebuild::new(source.clone(), targets).compress(compress);
+        assert_eq!(
+            prebuild.build(&none).unwrap_err().kind(),
+            ErrorKind::NoCompiler
+        );
+        let bundle = prebuild.optional(true).build(&none).unwrap();
+        assert_eq!(
+            device.load(&bundle).unwrap_err().kind(),
+            ErrorKind::NoCodeForDevice
+        );
+        let program = device.load_first([Code::bytes(&bundle), Code::from(&source)]);
+        program.unwrap().kernel("k").unwrap();
+    }
 }
 
 pub fn print() {

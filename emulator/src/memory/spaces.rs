@@ -15,6 +15,8 @@ const REMEMBERED_REGIONS: usize = 16;
 pub struct Spaces<'a> {
     pub global: Global<'a>,
     pub lds: &'a mut [u64],
+    /// The bytes of `lds` past which a write is a fault. Compilers widen reads, so those have it all.
+    pub writable_lds: u32,
     /// Bytes of scratch memory for each lane, a multiple of 8.
     pub scratch_size: u32,
     /// Set by accesses with which a kernel may be waiting for another group or the host.
@@ -140,9 +142,14 @@ impl Spaces<'_> {
         transfer: &Transfer,
         mask: u64,
     ) -> Step<u64> {
+        let limit = if transfer.writes() {
+            self.writable_lds
+        } else {
+            u32::MAX
+        };
         let region = Region::new(
             0,
-            size_of_val(self.lds) as u64,
+            (size_of_val(self.lds) as u64).min(limit.into()),
             self.lds.as_mut_ptr().cast(),
             true,
         );
@@ -180,12 +187,9 @@ impl Spaces<'_> {
     ) -> Step<u64> {
         let size = u64::from(self.scratch_size);
         assert!(size_of_val(scratch) as u64 >= size * LANES as u64);
-        let start = scratch.as_mut_ptr().expose_provenance() as u64;
-        if translate_all(
-            addresses,
-            &Region::new(0, size, scratch.as_mut_ptr().cast(), true),
-            transfer,
-        ) {
+        let region = Region::new(0, size, scratch.as_mut_ptr().cast(), true);
+        let start = region.displacement();
+        if translate_all(addresses, &region, transfer) {
             let mut lane_start = 0;
             for address in addresses {
                 *address += lane_start;
