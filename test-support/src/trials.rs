@@ -85,8 +85,8 @@ pub fn run(trials: Vec<Trial>) -> ExitCode {
 #[macro_export]
 macro_rules! cases {
     ($needs:expr; $($body:ident),+ $(,)?) => {{
-        let needs: &[$crate::Need] = &$needs;
+        let needs: Vec<$crate::Need> = $needs.into();
         let module = module_path!().split_once("::").map_or("", |(_, inner)| inner);
-        vec![$($crate::case(format!("{module}::{}", stringify!($body)), needs, $body)),+]
+        vec![$($crate::case(format!("{module}::{}", stringify!($body)), &needs, $body)),+]
     }};
 }
