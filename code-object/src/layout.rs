@@ -146,64 +146,27 @@ impl ArgLayout {
         for range in &self.interleaved {
             block[range.clone()].fill(0);
         }
+        use HiddenKind::*;
+        let ([count_x, count_y, count_z], [size_x, size_y, size_z]) =
+            (values.group_count, values.group_size);
+        self.put(block, BlockCountX, count_x.to_le_bytes());
+        self.put(block, BlockCountY, count_y.to_le_bytes());
+        self.put(block, BlockCountZ, count_z.to_le_bytes());
+        self.put(block, GroupSizeX, size_x.to_le_bytes());
+        self.put(block, GroupSizeY, size_y.to_le_bytes());
+        self.put(block, GroupSizeZ, size_z.to_le_bytes());
+        self.put(block, GridDims, values.rank.to_le_bytes());
+        self.put(block, PrintfBuffer, values.printf_buffer.to_le_bytes());
+        self.put(block, HostcallBuffer, values.hostcall_buffer.to_le_bytes());
+        self.put(block, Heap, values.heap.to_le_bytes());
         self.put(
             block,
-            HiddenKind::BlockCountX,
-            values.group_count[0].to_le_bytes(),
-        );
-        self.put(
-            block,
-            HiddenKind::BlockCountY,
-            values.group_count[1].to_le_bytes(),
-        );
-        self.put(
-            block,
-            HiddenKind::BlockCountZ,
-            values.group_count[2].to_le_bytes(),
-        );
-        self.put(
-            block,
-            HiddenKind::GroupSizeX,
-            values.group_size[0].to_le_bytes(),
-        );
-        self.put(
-            block,
-            HiddenKind::GroupSizeY,
-            values.group_size[1].to_le_bytes(),
-        );
-        self.put(
-            block,
-            HiddenKind::GroupSizeZ,
-            values.group_size[2].to_le_bytes(),
-        );
-        self.put(block, HiddenKind::GridDims, values.rank.to_le_bytes());
-        self.put(
-            block,
-            HiddenKind::PrintfBuffer,
-            values.printf_buffer.to_le_bytes(),
-        );
-        self.put(
-            block,
-            HiddenKind::HostcallBuffer,
-            values.hostcall_buffer.to_le_bytes(),
-        );
-        self.put(block, HiddenKind::Heap, values.heap.to_le_bytes());
-        self.put(
-            block,
-            HiddenKind::DynamicLdsSize,
+            DynamicLdsSize,
             values.dynamic_group_bytes.to_le_bytes(),
         );
-        self.put(
-            block,
-            HiddenKind::PrivateBase,
-            values.private_base.to_le_bytes(),
-        );
-        self.put(
-            block,
-            HiddenKind::SharedBase,
-            values.shared_base.to_le_bytes(),
-        );
-        self.put(block, HiddenKind::QueuePtr, values.queue.to_le_bytes());
+        self.put(block, PrivateBase, values.private_base.to_le_bytes());
+        self.put(block, SharedBase, values.shared_base.to_le_bytes());
+        self.put(block, QueuePtr, values.queue.to_le_bytes());
     }
 
     #[inline(always)]

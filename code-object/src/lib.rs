@@ -29,30 +29,33 @@ mod container;
 mod descriptor;
 mod elf;
 mod error;
+mod foreign;
 mod kernel;
 mod layout;
 #[doc(hidden)]
 pub mod limits;
 mod metadata;
+mod no_fit;
 mod source;
 mod target;
+mod target_errors;
 
 pub use code_object::CodeObject;
-pub use container::{
-    Bundle, BundleFormat, BundleWriter, Compression, Container, Entry, NoFit, Payload,
-};
+pub use container::{Bundle, BundleFormat, BundleWriter, Compression, Container, Entry, Payload};
 pub use elf::{Symbol, SymbolKind};
-pub use error::{Error, ForeignFormat, Result};
+pub use error::{Error, Result};
+pub use foreign::ForeignFormat;
 pub use kernel::{Arg, ArgKind, HiddenArg, HiddenKind, KernelInfo, KernelKind};
 pub use layout::{ArgLayout, HiddenValues};
+pub use no_fit::NoFit;
 pub use target::TargetId;
 
 // For anyroc's other crates, which pin this one's version. What is hidden can change in any release.
 #[doc(hidden)]
 pub use {
-    container::{Miss, Offer},
     descriptor::KernelDescriptor,
     elf::{Header, Relocation, Segment},
     kernel::demangle,
+    no_fit::{Miss, Offer},
     target::Mismatch,
 };

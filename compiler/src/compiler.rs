@@ -1,33 +1,26 @@
 //! From a source to a job, through the cache, to a checked result.
 
-use crate::cache::{Cache, KeyBuilder};
-use crate::hosted::{Input, Job, Outcome, Reply};
+use crate::cache::Cache;
+use crate::hosted::{Input, Job, Reply};
 use crate::includes::{self, Includes};
-use crate::select::{Choice, Request};
+use crate::plan::{assembler_target, job_for, key_for, printf_options, unit_for};
+use crate::select::{Choice, Chooser, Installed, Request};
 use crate::staging::{Reader, Staging};
-use crate::toolchain::Toolchain;
 use crate::unit::Unit;
+use crate::verdict::finish;
 use crate::{
     CacheUsage, Compiled, Error, ErrorKind, Language, Provider, Result, Settings, Source, Stage,
 };
-use crate::{Target, ToolchainInfo, lock, names};
-use anyroc_code_object::{CodeObject, TargetId};
-use std::sync::{Condvar, Mutex, OnceLock, PoisonError};
+use crate::{Target, ToolchainInfo, lock};
+use std::sync::{Condvar, Mutex, PoisonError};
 use std::{fmt, thread};
-
-const HIP_RUNTIME: &str = include_str!("../include/hip_runtime_stand_in.h");
-
-/// clang and NVRTC have `assert` with no `#include`. hiprtc has only the function behind it.
-const HIPRTC_ASSERT: &str = "#if !defined(assert) && defined(NDEBUG)\n#define assert(c) ((void)0)\n\
-    #elif !defined(assert)\n\
-    #define assert(c) ((c) ? (void)0 : __assert_fail(#c, __FILE__, __LINE__, __func__))\n#endif\n";
 
 /// Compiles sources, from any number of threads. Making one costs nothing: compilers are looked
 /// for on first use, and started only on a cache miss.
 pub struct Compiler {
     pub(crate) settings: Settings,
     pub(crate) cache: Cache,
-    toolchains: [OnceLock<Vec<Toolchain>>; Provider::ALL.len()],
+    toolchains: Installed,
     running: Mutex<usize>,
     one_finished: Condvar,
 }
@@ -86,7 +79,8 @@ impl Compiler {
             stage,
             tools,
         };
-        self.with_choice(&request, |choice| self.compile_unit(source, choice, stage))
+        self.chooser()
+            .with_choice(&request, |choice| self.compile_unit(source, choice, stage))
     }
 
     /// Compiles each source to bitcode, and links them into one code object. AMD only.
@@ -107,7 +101,8 @@ impl Compiler {
             stage: Stage::Bitcode,
             tools: &["ld.lld", "llvm-link"],
         };
-        self.with_choice(&request, |choice| self.link_units(sources, choice))
+        self.chooser()
+            .with_choice(&request, |choice| self.link_units(sources, choice))
     }
 
     /// The compiler that [`compile`](Self::compile) would use.
@@ -118,7 +113,9 @@ impl Compiler {
             stage: Stage::Binary,
             tools: &["ld.lld"],
         };
-        self.choose(&request).map(|choice| choice.info.clone())
+        self.chooser()
+            .choose(&request)
+            .map(|choice| choice.info.clone())
     }
 
     /// Every installed compiler that starts, with its version and targets.
@@ -127,7 +124,7 @@ impl Compiler {
             .settings
             .providers
             .iter()
-            .flat_map(|&provider| self.toolchains_of(provider));
+            .flat_map(|&provider| self.chooser().toolchains_of(provider));
         toolchains
             .filter_map(|toolchain| toolchain.info(&self.cache, &self.settings).ok().cloned())
             .collect()
@@ -149,9 +146,12 @@ impl Compiler {
         self.cache.clear()
     }
 
-    pub(crate) fn toolchains_of(&self, provider: Provider) -> &[Toolchain] {
-        self.toolchains[provider as usize]
-            .get_or_init(|| Toolchain::find_all(provider, &self.settings))
+    pub(crate) fn chooser(&self) -> Chooser<'_> {
+        Chooser {
+            installed: &self.toolchains,
+            settings: &self.settings,
+            cache: &self.cache,
+        }
     }
 
     /// Each compile takes hundreds of megabytes, and more of them than processors gain nothing.
@@ -283,152 +283,4 @@ impl fmt::Debug for Compiler {
             .field("settings", &self.settings)
             .finish_non_exhaustive()
     }
-}
-
-fn unit_for(source: &Source, choice: &Choice) -> Unit {
-    let mut unit = Unit::new(source, choice.input(source.language));
-    // The run-time compilers have these built in, and would fail to find them, or find another version's.
-    let stand_ins: &[_] = match choice.info.provider {
-        Provider::Hiprtc => &[("hip/hip_runtime.h", HIP_RUNTIME), ("hip/hip_fp16.h", "")],
-        Provider::Nvrtc => &[("hip/hip_runtime.h", HIP_RUNTIME), ("cuda_runtime.h", "")],
-        _ => &[],
-    };
-    for (name, text) in stand_ins {
-        unit.headers
-            .entry(name.into())
-            .or_insert_with(|| text.as_bytes().into());
-    }
-    if choice.info.provider == Provider::Hiprtc {
-        unit.text.splice(..0, HIPRTC_ASSERT.bytes());
-    }
-    if choice.info.provider != Provider::Nvrtc {
-        unit.text
-            .extend(names::declarations(&source.name_expressions).bytes());
-    }
-    unit
-}
-
-/// A job with our options. The user's come after them, and so win.
-fn job_for(choice: &Choice, input: Input, stage: Stage) -> Job {
-    let mut job = Job::new(input, stage, choice.target.clone());
-    let options: &[&str] = match input {
-        _ if choice.info.provider == Provider::Nvrtc => &[],
-        Input::OpenCl => &["-O3", "-cl-std=CL1.2", "-cl-kernel-arg-info"],
-        Input::Hip => &["-O3", "-std=c++17"],
-        Input::LlvmIr => &["-O3"],
-        _ => &[],
-    };
-    if choice.info.provider != Provider::Nvrtc {
-        // The code generation step gets the preprocessor's options too.
-        job.options.push("-Qunused-arguments".into());
-    }
-    job.options.extend(options.iter().map(ToString::to_string));
-    job.options.extend(
-        choice
-            .versions
-            .map(|(version, _)| format!("-mcode-object-version={version}")),
-    );
-    if let (Some(support), Input::OpenCl | Input::Hip) = (&choice.support, input) {
-        job.options.extend(support.options(input == Input::Hip));
-    }
-    job
-}
-
-/// OpenCL's `printf` must be lowered before the device libraries are linked in.
-fn printf_options(choice: &Choice, source: &Source) -> Result<[String; 2]> {
-    if choice.info.llvm() >= 19 {
-        return Ok(["-Xclang", "-mlink-builtin-bitcode-postopt"].map(String::from));
-    }
-    let message = format!(
-        "{} would drop its printf calls; use comgr, or clang 19 or later",
-        choice.info
-    );
-    Err(Error::new(ErrorKind::NoCompiler, message).context(&source.name))
-}
-
-fn key_for(choice: &Choice, job: &Job) -> KeyBuilder {
-    let mut key = choice.toolchain.key("compile");
-    key.add(&job.target)
-        .add([job.stage as u8])
-        .add_list(&job.options);
-    // A user's option can ask for a version that one runtime loads and another does not.
-    key.add(
-        choice
-            .versions
-            .map_or(0, |(_, highest)| highest)
-            .to_le_bytes(),
-    );
-    choice
-        .support
-        .iter()
-        .for_each(|support| support.add_identity(&mut key));
-    key
-}
-
-/// The assembler wants exactly the target that the source names. `gfx900` will do for a device
-/// that is `gfx900:xnack-`.
-fn assembler_target(text: &[u8], device: &str) -> String {
-    let text = String::from_utf8_lossy(text);
-    let directive = text
-        .lines()
-        .find_map(|line| line.trim_start().strip_prefix(".amdgcn_target"));
-    let named =
-        directive.and_then(|rest| rest.split('"').nth(1)?.strip_prefix("amdgcn-amd-amdhsa--"));
-    let runs_on_device =
-        |named: &&str| match (named.parse::<TargetId>(), device.parse::<TargetId>()) {
-            (Ok(named), Ok(device)) => {
-                named.processor() == device.processor() && named.runs_on(&device)
-            }
-            _ => false,
-        };
-    named.filter(runs_on_device).unwrap_or(device).to_owned()
-}
-
-/// Turns a failure into an error, checks a code object's version, and lowers its names.
-fn finish(
-    mut reply: Reply,
-    choice: &Choice,
-    stage: Stage,
-    expressions: &[String],
-    work: &str,
-) -> Result<Reply> {
-    if let (Outcome::Done, Stage::Binary, Some((_, highest))) =
-        (reply.outcome, stage, choice.versions)
-    {
-        match inspect(&reply.bytes, highest, expressions) {
-            Ok(names) => reply.names = names,
-            Err(reason) => reply.fail(&reason),
-        }
-    }
-    if reply.outcome == Outcome::Done {
-        return Ok(reply);
-    }
-    let mut message = format!("cannot {work} for {} with {}", choice.target, choice.info);
-    let mut kind = ErrorKind::Compile;
-    if let Some(lack) = choice
-        .lacks
-        .as_ref()
-        .filter(|lack| lack.may_explain(&reply.log))
-    {
-        message += &format!(", which lacks {lack}");
-        kind = ErrorKind::NoCompiler;
-    }
-    Err(Error::new(kind, message).with_log(reply.log))
-}
-
-/// Gives the lowered names of a code object whose version is low enough.
-fn inspect(bytes: &[u8], highest: u32, expressions: &[String]) -> Result<Vec<String>, String> {
-    let object = CodeObject::parse(bytes)
-        .map_err(|error| format!("the output is no sound code object: {error}"))?;
-    if object.version() > highest {
-        return Err(format!(
-            "the code object is version {}, but {highest} is the highest wanted",
-            object.version()
-        ));
-    }
-    let lower = |expression: &String| {
-        names::lower(&object, expression)
-            .ok_or_else(|| format!("{expression:?} names no kernel or device variable"))
-    };
-    expressions.iter().map(lower).collect()
 }

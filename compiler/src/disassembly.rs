@@ -33,7 +33,9 @@ impl Compiler {
             stage: Stage::Binary,
             tools: &["llvm-objdump"],
         };
-        let text = self.with_choice(&request, |choice| self.list(choice, object, &functions))?;
+        let text = self
+            .chooser()
+            .with_choice(&request, |choice| self.list(choice, object, &functions))?;
         let lines: BTreeMap<_, _> = text
             .lines()
             .filter_map(|line| Some((address_of(line)?, line)))

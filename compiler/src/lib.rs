@@ -30,19 +30,26 @@ mod define;
 mod directives;
 mod disassembly;
 mod driver;
+#[cfg_attr(
+    not(target_os = "linux"),
+    allow(dead_code, reason = "there is no worker")
+)]
 mod hosted;
 mod includes;
 mod names;
 mod options;
+mod plan;
 mod prebuild;
 mod select;
 mod settings;
 mod source;
 mod staging;
 mod target;
+mod temporary;
 mod text;
 mod toolchain;
 mod unit;
+mod verdict;
 
 pub use anyroc_code_object::{CodeObject, TargetId};
 pub use anyroc_core::{Error, ErrorKind, Language, Result};
@@ -53,12 +60,9 @@ pub use define::DefineValue;
 pub use hosted::Stage;
 pub use prebuild::Prebuild;
 pub use settings::{Provider, Settings};
-pub use source::Source;
+pub use source::{PORTABLE_HEADER, Source};
 pub use target::Target;
 pub use toolchain::ToolchainInfo;
-
-/// The text of `anyroc.h`, for editors and for builds that run a compiler themselves.
-pub const PORTABLE_HEADER: &str = include_str!("../include/anyroc.h");
 
 /// Our locks guard nothing that a panic can leave half changed.
 fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {

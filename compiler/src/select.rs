@@ -1,12 +1,14 @@
 //! Chooses the compiler for a request, or says why each one cannot serve it.
 
+use crate::cache::Cache;
 use crate::hosted::{Defect, Input};
 use crate::target::{GENERIC_VERSION, Vendor};
 use crate::toolchain::{Support, Toolchain, absence};
-use crate::{Compiler, Error, ErrorKind, Language, Provider, Result, Stage, Target, ToolchainInfo};
+use crate::{Error, ErrorKind, Language, Provider, Result, Settings, Stage, Target, ToolchainInfo};
 use anyroc_code_object::TargetId;
 use anyroc_core::suggest::nearest;
 use std::fmt;
+use std::sync::OnceLock;
 
 /// Version 6 adds only generic targets, and fewer tools read it.
 const PREFERRED_VERSION: u32 = 5;
@@ -111,7 +113,22 @@ impl Request<'_> {
     }
 }
 
-impl Compiler {
+/// The compilers of each provider, looked for on first use.
+pub(crate) type Installed = [OnceLock<Vec<Toolchain>>; Provider::ALL.len()];
+
+pub(crate) struct Chooser<'a> {
+    pub(crate) installed: &'a Installed,
+    pub(crate) settings: &'a Settings,
+    /// It also holds what each compiler knows.
+    pub(crate) cache: &'a Cache,
+}
+
+impl<'a> Chooser<'a> {
+    pub(crate) fn toolchains_of(&self, provider: Provider) -> &'a [Toolchain] {
+        self.installed[provider as usize]
+            .get_or_init(|| Toolchain::find_all(provider, self.settings))
+    }
+
     /// Runs `work` with the best compiler, or the next if that one turns out not to start.
     pub(crate) fn with_choice<T>(
         &self,
@@ -126,7 +143,7 @@ impl Compiler {
         }
     }
 
-    pub(crate) fn choose(&self, request: &Request) -> Result<Choice<'_>> {
+    pub(crate) fn choose(&self, request: &Request) -> Result<Choice<'a>> {
         let fit_of = |&provider| Some((request.best_fit(provider)?, provider));
         let mut providers: Vec<_> = self.settings.providers.iter().filter_map(fit_of).collect();
         providers.sort_by_key(|(fit, _)| *fit);
@@ -138,10 +155,10 @@ impl Compiler {
                 break;
             }
             if self.toolchains_of(provider).is_empty() {
-                refusals.push(format!("{provider}: {}", absence(provider, &self.settings)));
+                refusals.push(format!("{provider}: {}", absence(provider, self.settings)));
             }
             for toolchain in self.toolchains_of(provider) {
-                let info = match toolchain.info(&self.cache, &self.settings) {
+                let info = match toolchain.info(self.cache, self.settings) {
                     Err(error) if error.kind() == ErrorKind::NotInstalled => {
                         refusals.push(format!(
                             "{provider} ({}): {error}",
@@ -167,7 +184,7 @@ impl Compiler {
         best.ok_or_else(|| refusal(request, &refusals, &known))
     }
 
-    fn consider<'a>(
+    fn consider(
         &self,
         request: &Request,
         toolchain: &'a Toolchain,
@@ -237,7 +254,7 @@ impl Compiler {
             .into_iter()
             .any(|language| request.has(language))
         {
-            choice.support = toolchain.support(&processor, version, &self.settings);
+            choice.support = toolchain.support(&processor, version, self.settings);
         }
         (choice.fit, choice.lacks) = match &choice.support {
             Some(Support { hip_root: None, .. }) if request.has(Language::Hip) => {

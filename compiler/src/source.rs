@@ -11,6 +11,8 @@ use std::io::Read;
 use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
+/// The text of `anyroc.h`, for editors and for builds that run a compiler themselves.
+pub const PORTABLE_HEADER: &str = include_str!("../include/anyroc.h");
 pub(crate) const PORTABLE_HEADER_NAME: &str = "anyroc.h";
 /// The largest source or header.
 pub(crate) const MAX_FILE_BYTES: u64 = 256 << 20;

@@ -3,6 +3,7 @@
 use crate::hosted::Input;
 use crate::includes::Includes;
 use crate::source::read_file;
+use crate::temporary::temporary_folder;
 use crate::unit::{Unit, line_marker};
 use crate::{Error, Result, text};
 use std::path::{Component, Path, PathBuf};
@@ -70,15 +71,12 @@ impl Staging {
             let real = unit.include_dirs.iter();
             folders.extend(real.map(|folder| (folder.clone(), folder.clone())));
         }
-        for (index, (mut folder, shown)) in folders.into_iter().enumerate() {
-            #[cfg(unix)]
-            if !is_safe(&folder) {
-                let link = temporary.path().join(format!("{index}.link"));
-                std::os::unix::fs::symlink(&folder, &link)
-                    .map_err(|error| Error::io("make", &link, error))?;
-                folder = link;
-            }
-            staging.folders.push((folder, shown));
+        for (index, (folder, shown)) in folders.into_iter().enumerate() {
+            let given = match is_safe(&folder) {
+                true => folder,
+                false => alias(folder, temporary.path().join(format!("{index}.link")))?,
+            };
+            staging.folders.push((given, shown));
         }
         staging._temporary = Some(temporary);
         Ok(staging)
@@ -145,13 +143,15 @@ fn mirror(route: &Path, copies: &Path) -> io::Result<()> {
     Ok(())
 }
 
-pub(crate) fn temporary_folder(parent: &Path, keep: bool) -> Result<TempDir> {
-    let folder = tempfile::Builder::new()
-        .prefix("anyroc-")
-        .disable_cleanup(keep)
-        .tempdir_in(parent);
-    let advice = |error| format!("{error}; set TMPDIR to a folder that can be written");
-    folder.map_err(|error| Error::io("make a temporary folder in", parent, advice(error)))
+#[cfg(unix)]
+fn alias(folder: PathBuf, link: PathBuf) -> Result<PathBuf> {
+    std::os::unix::fs::symlink(folder, &link).map_err(|error| Error::io("make", &link, error))?;
+    Ok(link)
+}
+
+#[cfg(not(unix))]
+fn alias(folder: PathBuf, _link: PathBuf) -> Result<PathBuf> {
+    Ok(folder)
 }
 
 fn is_plain(path: &str) -> bool {

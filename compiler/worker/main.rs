@@ -81,12 +81,15 @@ fn tune_allocator() {
     const M_MMAP_THRESHOLD: c_int = -3;
     const M_ARENA_MAX: c_int = -8;
     unsafe extern "C" {
-        safe fn mallopt(parameter: c_int, value: c_int) -> c_int;
+        fn mallopt(parameter: c_int, value: c_int) -> c_int;
     }
-    mallopt(M_ARENA_MAX, 1);
-    mallopt(M_TOP_PAD, 16 << 20);
-    mallopt(M_MMAP_THRESHOLD, 32 << 20);
-    mallopt(M_TRIM_THRESHOLD, 128 << 20);
+    // SAFETY: glibc allows this while the process has one thread, and the caller has started none.
+    unsafe {
+        mallopt(M_ARENA_MAX, 1);
+        mallopt(M_TOP_PAD, 16 << 20);
+        mallopt(M_MMAP_THRESHOLD, 32 << 20);
+        mallopt(M_TRIM_THRESHOLD, 128 << 20);
+    }
 }
 
 fn leave(arguments: &[OsString]) -> ! {

@@ -1,71 +1,9 @@
-//! A case, what it needs, and how it ends.
+//! A case, and how it is run.
 
-use std::fmt::{self, Display};
-use std::panic::{self, AssertUnwindSafe, Location};
+use std::fmt;
+use std::panic::{self, AssertUnwindSafe};
 
-use anyroc::{Feature, Language};
-
-use crate::Subject;
-
-/// Something without which a case is skipped.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Need {
-    /// The device has this feature.
-    Feature(Feature),
-    /// The device runs this language, and a compiler for it is installed.
-    Compiler(Language),
-    /// The [`CountingAllocator`](crate::CountingAllocator) is the global one.
-    CountingAllocator,
-}
-
-/// How a case ended.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Outcome {
-    /// All of its checks held.
-    Passed,
-    /// It does not apply to this device, for this reason.
-    Skipped(String),
-    /// It applies, but this machine lacks the compiler to run it.
-    NoCompiler(String),
-    /// What went wrong.
-    Failed(String),
-}
-
-/// What the body of a case returns. It can also fail by panicking.
-pub type Check<T = ()> = Result<T, Stop>;
-
-/// Ends a case early. `?` makes one from an [`anyroc::Error`], and notes the line.
-#[derive(Clone, Debug)]
-pub struct Stop(pub(crate) Outcome);
-
-impl Stop {
-    /// The case does not apply to this device.
-    pub fn skip(reason: impl Display) -> Self {
-        Self(Outcome::Skipped(reason.to_string()))
-    }
-
-    /// The case has failed.
-    #[track_caller]
-    pub fn fail(cause: impl Display) -> Self {
-        Self(Outcome::Failed(format!("{}: {cause}", Location::caller())))
-    }
-}
-
-impl From<anyroc::Error> for Stop {
-    #[track_caller]
-    fn from(error: anyroc::Error) -> Self {
-        Self::fail(format_args!("{error:?}"))
-    }
-}
-
-impl<T> From<anyroc::TransferError<T>> for Stop {
-    #[track_caller]
-    fn from(refusal: anyroc::TransferError<T>) -> Self {
-        Self::fail(format_args!("{refusal:?}"))
-    }
-}
+use crate::{Check, Need, Outcome, Stop, Subject};
 
 type Body = dyn Fn(&Subject) -> Check + Send + Sync;
 

@@ -27,12 +27,17 @@
 mod allocator;
 mod case;
 mod cases;
+mod checks;
 mod kernels;
+mod need;
+mod outcome;
 mod subject;
 mod worker;
 
 pub use allocator::CountingAllocator;
-pub use case::{Case, Check, Need, Outcome, Stop};
+pub use case::Case;
 pub use cases::cases;
+pub use need::Need;
+pub use outcome::{Check, Outcome, Stop};
 pub use subject::Subject;
 pub use worker::{Worker, serve};

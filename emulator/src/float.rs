@@ -2,7 +2,6 @@
 
 use half::f16;
 
-use crate::mode::Mode;
 use crate::operand::Value;
 
 /// The shape of a binary floating-point format.
@@ -152,29 +151,4 @@ impl Float for f64 {
 #[inline(always)]
 pub fn power_of_two(exponent: i32) -> f64 {
     f64::from_bits(((exponent + 1023) as u64) << 52)
-}
-
-/// The smaller number, with -0 below +0. A NaN loses, unless it signals and the mode is IEEE.
-#[inline(always)]
-pub fn min<T: Float>(a: T, b: T, mode: Mode) -> T {
-    choose(a, b, a < b || (a == b && a.is_negative()), mode)
-}
-
-/// The counterpart of [`min`].
-#[inline(always)]
-pub fn max<T: Float>(a: T, b: T, mode: Mode) -> T {
-    choose(a, b, a > b || (a == b && b.is_negative()), mode)
-}
-
-#[inline(always)]
-fn choose<T: Float>(a: T, b: T, a_wins: bool, mode: Mode) -> T {
-    if mode.has(Mode::IEEE) && a.signals() {
-        a.quieted()
-    } else if mode.has(Mode::IEEE) && b.signals() {
-        b.quieted()
-    } else if a_wins || (b.nan() && !a.nan()) {
-        a
-    } else {
-        b
-    }
 }

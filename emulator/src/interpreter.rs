@@ -22,7 +22,7 @@ impl Interpreter<'_> {
     /// After a fault, its program counter is at the instruction to blame.
     pub fn run(&mut self, wave: &mut Wave, until: u64) -> Step {
         #[cfg(target_arch = "x86_64")]
-        if has_avx2() {
+        if crate::lanes::has_avx2() {
             // SAFETY: the host has the features.
             return unsafe { self.run_with_avx2(wave, until) };
         }
@@ -68,12 +68,4 @@ impl Interpreter<'_> {
         }
         Ok(())
     }
-}
-
-/// Whether the host has AVX2, and the extensions that came with it.
-#[cfg(target_arch = "x86_64")]
-#[inline(always)]
-pub fn has_avx2() -> bool {
-    use std::is_x86_feature_detected as has;
-    has!("avx2") && has!("fma") && has!("bmi1") && has!("popcnt")
 }

@@ -124,3 +124,11 @@ pub fn first_lane(mask: u64) -> usize {
 pub fn lanes_where(mask: u64, test: impl Fn(usize) -> bool) -> u64 {
     active(mask).fold(0, |found, lane| found | u64::from(test(lane)) << lane)
 }
+
+/// Whether the host has AVX2, and the extensions that came with it.
+#[cfg(target_arch = "x86_64")]
+#[inline(always)]
+pub fn has_avx2() -> bool {
+    use std::is_x86_feature_detected as has;
+    has!("avx2") && has!("fma") && has!("bmi1") && has!("popcnt")
+}

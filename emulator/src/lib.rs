@@ -30,6 +30,7 @@ mod lanes;
 mod launch;
 mod listing;
 mod memory;
+mod min_max;
 mod mode;
 mod operand;
 mod processor;

@@ -2,10 +2,17 @@
 
 use super::compressed::{self, Compressed};
 use super::host::{self, Contents};
-use super::{Bundle, BundleFormat, Entry, Part, plain};
+use super::{Bundle, BundleFormat, Entry, plain};
 use crate::error::check_limit;
 use crate::source::Source;
 use crate::{Error, ForeignFormat, Header, Result, elf, limits};
+
+/// A bundle as it was located.
+#[derive(Clone)]
+pub(super) enum Part<'a> {
+    Listed(Bundle<'a>),
+    Compressed(Compressed<'a>),
+}
 
 const SCAN_CHUNK: u64 = 1 << 20;
 /// Enough to judge any header that begins in a chunk.

@@ -1,5 +1,6 @@
 //! Files that hold device code, from a bare object to a host library with hundreds of bundles.
 
+mod bundle;
 mod compressed;
 mod entry;
 mod host;
@@ -13,9 +14,9 @@ use std::path::Path;
 
 use crate::Result;
 use crate::source::Source;
-use compressed::Compressed;
+pub use bundle::{Bundle, BundleFormat, Compression};
 pub use entry::{Entry, Payload};
-pub use select::{Miss, NoFit, Offer};
+use locate::Part;
 pub use writer::BundleWriter;
 
 /// Any file with device code in it: a bare code object, a plain or compressed offload bundle, a
@@ -42,68 +43,6 @@ pub use writer::BundleWriter;
 #[derive(Clone)]
 pub struct Container<'a> {
     parts: Vec<Part<'a>>,
-}
-
-/// A bundle as it was located.
-#[derive(Clone)]
-enum Part<'a> {
-    Listed(Bundle<'a>),
-    Compressed(Compressed<'a>),
-}
-
-/// Alternative builds of one translation unit. A bare object counts as a bundle of one.
-#[derive(Clone, Debug)]
-pub struct Bundle<'a> {
-    offset: u64,
-    format: BundleFormat,
-    entries: Vec<Entry<'a>>,
-}
-
-/// How a [`Bundle`] is stored.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum BundleFormat {
-    /// A code object by itself.
-    Bare,
-    /// A clang offload bundle.
-    Plain,
-    /// A compressed clang offload bundle.
-    #[non_exhaustive]
-    Compressed {
-        /// The version of its header, 1 to 3.
-        version: u16,
-        /// The algorithm.
-        method: Compression,
-    },
-    /// Sections of a host object that was compiled with `-fgpu-rdc` or for OpenMP offloading.
-    Sections,
-}
-
-/// The algorithm of a compressed bundle.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Compression {
-    /// A zlib stream.
-    Zlib,
-    /// A zstd frame.
-    Zstd,
-}
-
-impl<'a> Bundle<'a> {
-    /// Where it begins in the file.
-    pub fn offset(&self) -> u64 {
-        self.offset
-    }
-
-    /// How it is stored.
-    pub fn format(&self) -> BundleFormat {
-        self.format
-    }
-
-    /// Its entries in the order of its table, the host's included.
-    pub fn entries(&self) -> &[Entry<'a>] {
-        &self.entries
-    }
 }
 
 impl Container<'static> {

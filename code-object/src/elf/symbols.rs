@@ -14,7 +14,7 @@ pub struct Symbol {
     kind: SymbolKind,
     address: u64,
     size: u64,
-    pub(super) section: u16,
+    section: u16,
 }
 
 /// What a [`Symbol`] stands for.
@@ -114,6 +114,15 @@ impl<'a> Elf<'a> {
         }
         symbols.sort_by(|a, b| a.name.cmp(&b.name));
         Ok(symbols)
+    }
+
+    /// The file's bytes from `symbol` on. Before linking, its value counts from its section.
+    pub(crate) fn at_symbol(&self, symbol: &Symbol) -> Option<&'a [u8]> {
+        if !self.segments.is_empty() {
+            return self.at_address(symbol.address());
+        }
+        self.section(symbol.section.into())?
+            .get(usize::try_from(symbol.address()).ok()?..)
     }
 
     pub(super) fn dynamic_symbols(&self) -> Result<SymbolTable<'a>> {

@@ -3,7 +3,6 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-use super::alignment;
 use super::document::Document;
 use crate::error::check_limit;
 use crate::kernel::ArgList;
@@ -118,4 +117,17 @@ fn check_hidden_apart(list: &ArgList, at: u64) -> Result<()> {
         .map(|arg| (arg.offset.into(), arg.size.into()));
     check_disjoint(visible.chain(hidden), ".offset")
         .map_err(|_| Error::malformed(at, ".offset", "two arguments overlap"))
+}
+
+/// 0 stands for "not stated".
+pub(super) fn alignment(value: u32, offset: u64, field: &'static str) -> Result<u32> {
+    check_limit(offset, field, value.into(), limits::KERNARG_BYTES)?;
+    match value.max(1) {
+        value if value.is_power_of_two() => Ok(value),
+        _ => Err(Error::malformed(
+            offset,
+            field,
+            format!("{value} is not a power of two"),
+        )),
+    }
 }

@@ -9,7 +9,7 @@ mod yaml;
 use crate::error::check_limit;
 use crate::source::{text, until_nul};
 use crate::{Error, KernelInfo, KernelKind, Result, limits};
-use args::ArgReader;
+use args::{ArgReader, alignment};
 use document::Document;
 
 /// The notes of one object, joined.
@@ -149,17 +149,4 @@ fn read_group_size<'a>(doc: &mut impl Document<'a>) -> Result<Option<[u32; 3]>> 
         doc.uint(FIELD).map(|value| *slot = value)
     })?;
     Ok((size != [0; 3]).then(|| size.map(|extent| extent.max(1))))
-}
-
-/// 0 stands for "not stated".
-fn alignment(value: u32, offset: u64, field: &'static str) -> Result<u32> {
-    check_limit(offset, field, value.into(), limits::KERNARG_BYTES)?;
-    match value.max(1) {
-        value if value.is_power_of_two() => Ok(value),
-        _ => Err(Error::malformed(
-            offset,
-            field,
-            format!("{value} is not a power of two"),
-        )),
-    }
 }

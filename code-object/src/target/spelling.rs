@@ -1,10 +1,7 @@
 //! The ways in which toolchains and runtimes have written a target.
 
-use std::str::FromStr;
-
+use super::TargetId;
 use super::processors::ALIASES;
-use super::{TargetId, unknown_processor};
-use crate::{Error, Result};
 
 /// The steppings with which the old runtimes meant "the processor before, with xnack on".
 const XNACK_STEPPINGS: [(&str, &str); 4] = [
@@ -14,15 +11,7 @@ const XNACK_STEPPINGS: [(&str, &str); 4] = [
     ("gfx907", "gfx906"),
 ];
 
-impl FromStr for TargetId {
-    type Err = Error;
-
-    fn from_str(text: &str) -> Result<Self> {
-        parse(text, unknown_processor).map_err(|problem| Error::invalid_target(text, problem))
-    }
-}
-
-fn parse(text: &str, explain_unknown: fn(&str) -> String) -> Result<TargetId, String> {
+pub(crate) fn parse(text: &str, explain_unknown: fn(&str) -> String) -> Result<TargetId, String> {
     let text = &text.trim().to_ascii_lowercase();
     if let Some(version) = text.strip_prefix("amd:amdgpu:") {
         let numbers: Result<Vec<u32>, _> = version.split(':').map(str::parse).collect();

@@ -1,7 +1,8 @@
 //! AMD's code object manager, 2.x and 3.x.
 
-use super::{Input, Job, Lookup, Owned, Reply, Stage};
-use super::{append_log, c_string, c_strings, check, isa_name, pointers};
+use super::ffi::{Lookup, Owned, append_log, c_string, c_strings, check};
+use super::ffi::{functions, isa_name, pointers, symbol};
+use super::{Input, Job, Reply, Stage};
 use std::ffi::{CStr, c_char, c_int};
 use std::ptr;
 
@@ -144,7 +145,7 @@ impl Comgr {
     pub unsafe fn bind(lookup: Lookup) -> Result<Self, String> {
         type GetVersion = unsafe extern "C" fn(*mut usize, *mut usize);
         let (mut major, mut minor) = (0, 0);
-        let address = super::symbol("amd_comgr_get_version", lookup)?;
+        let address = symbol("amd_comgr_get_version", lookup)?;
         // SAFETY: this signature is the same in every comgr.
         unsafe { std::mem::transmute::<*mut _, GetVersion>(address)(&mut major, &mut minor) };
         if !(2..=3).contains(&major) {

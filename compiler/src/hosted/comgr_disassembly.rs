@@ -1,7 +1,8 @@
 //! Disassembly through comgr, an instruction at a time: its whole-file action is gone in ROCm 7.
 
+use super::ffi::{Lookup, Owned, check, functions, isa_name};
 use super::wire::Reader;
-use super::{Job, Lookup, Owned, Reply, check, isa_name};
+use super::{Job, Reply};
 use std::ffi::{CStr, c_char, c_void};
 use std::io::Write;
 

@@ -1,6 +1,7 @@
 //! hiprtc and NVRTC, which share one interface under two prefixes.
 
-use super::{Job, Lookup, Reply, Role, Stage, append_log, c_string, c_strings, check, pointers};
+use super::ffi::{Lookup, append_log, c_string, c_strings, check, functions, pointers};
+use super::{Job, Reply, Role, Stage};
 use std::ffi::{CStr, c_char, c_int, c_void};
 use std::ptr;
 

@@ -1,8 +1,8 @@
 //! clang and its sibling tools, run as child processes with no shell.
 
-use super::{kept_note, subprocess};
+use super::subprocess;
 use crate::hosted::{Input, Job, Outcome, Reply, Stage};
-use crate::staging::temporary_folder;
+use crate::temporary::{kept_note, temporary_folder};
 use crate::{Error, Result, Settings};
 use std::path::{Path, PathBuf};
 use std::process::Command;

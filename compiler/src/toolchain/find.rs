@@ -8,6 +8,9 @@ use std::collections::HashSet;
 use std::env;
 use std::path::{Path, PathBuf};
 
+/// The libraries of a toolchain, in the order of loading.
+pub(super) type Libraries = Vec<(Role, PathBuf)>;
+
 const COMGR: LibrarySpec = LibrarySpec {
     title: "comgr",
     linux_names: &["libamd_comgr.so.3", "libamd_comgr.so.2"],

@@ -1,6 +1,6 @@
 //! Compiler libraries loaded into the application itself.
 
-use super::{Libraries, find};
+use super::find::{self, Libraries};
 use crate::hosted::{Host, Job, Reply, Role};
 use crate::lock;
 use anyroc_core::library::Library;

@@ -1,8 +1,7 @@
 //! Runs a tool to its end, or to the time limit.
 
-use super::timed_out;
 use crate::hosted::Reply;
-use crate::{Error, Result, Settings};
+use crate::{Error, ErrorKind, Result, Settings};
 use std::io::ErrorKind::{NotFound, PermissionDenied};
 use std::io::{self, Read};
 use std::process::{Child, Command, Stdio};
@@ -11,6 +10,7 @@ use std::thread;
 use std::time::Duration;
 
 /// The reply's log has all that the tool printed.
+#[cfg_attr(not(target_os = "linux"), allow(unused_mut))]
 pub(super) fn run(mut command: Command, settings: &Settings) -> Result<Reply> {
     let program = command.get_program().to_owned();
     #[cfg(target_os = "linux")]
@@ -95,4 +95,12 @@ fn kill(child: &mut Child) {
     }
     let _ = child.kill();
     let _ = child.wait();
+}
+
+pub(super) fn timed_out(settings: &Settings) -> Error {
+    let limit = settings.time_limit.unwrap_or_default();
+    Error::new(
+        ErrorKind::Timeout,
+        format!("the compiler was stopped at the time limit of {limit:?}"),
+    )
 }

@@ -1,8 +1,10 @@
 //! Child processes that host one toolchain's libraries, kept for the next compile.
 
-use super::{Libraries, loader, timed_out};
+use super::find::Libraries;
+use super::loader;
+use super::subprocess::{restore_sigchld, timed_out};
 use crate::hosted::{Job, Outcome, Reply, wire};
-use crate::staging::temporary_folder;
+use crate::temporary::{kept_note, temporary_folder};
 use crate::{Error, Result, Settings, lock};
 use std::ffi::OsString;
 use std::fs::{self, File};
@@ -42,7 +44,7 @@ impl Pool {
             match worker.exchange(&request, settings.time_limit) {
                 Ok(mut reply) => {
                     if settings.keep_temporaries && !job.inputs.is_empty() {
-                        reply.log += &super::kept_note(worker.folder.path());
+                        reply.log += &kept_note(worker.folder.path());
                     }
                     worker.compiles += u32::from(!job.inputs.is_empty());
                     // After a failure, LLVM's state may be anything.
@@ -216,7 +218,7 @@ fn command(program: &Path, folder: &Path, libraries: &Libraries, keep: bool) -> 
             .map_or(program, |loader| &loader.program),
     );
     command.arg0(NAME);
-    super::subprocess::restore_sigchld(&mut command);
+    restore_sigchld(&mut command);
     if let Some(loader) = &*loader::EXPLICIT {
         if let Some(path) = &loader.library_path {
             command.arg("--library-path").arg(path);

@@ -3,7 +3,7 @@
 use anyroc::bytemuck::{Pod, Zeroable};
 use anyroc::{ArgList, Arguments, Buffer, ByValue, ErrorKind, Feature, Grid, Null, f16};
 
-use super::{assert_fails, assert_same};
+use crate::checks::{assert_fails, assert_same};
 use crate::kernels::Stepper;
 use crate::{Case, Check, Need, Stop, Subject};
 

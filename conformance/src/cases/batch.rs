@@ -2,7 +2,7 @@
 
 use anyroc::{Batch, Buffer, Commands, ErrorKind, Grid, GroupMemory, Queue, Step};
 
-use super::{assert_fails, assert_same, noise};
+use crate::checks::{assert_fails, assert_same, noise};
 use crate::kernels::{Stepper, advanced};
 use crate::{Case, Check, Subject};
 

@@ -4,7 +4,7 @@ use std::fs;
 
 use anyroc::{Code, ErrorKind, Feature, Grid, Language, Program, Source};
 
-use super::assert_fails;
+use crate::checks::assert_fails;
 use crate::kernels::answer_source;
 use crate::{Case, Check, Need, Stop, Subject};
 

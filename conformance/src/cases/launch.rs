@@ -2,8 +2,8 @@
 
 use anyroc::{ArgList, ErrorKind, Feature, Grid, GroupMemory, Kernel, Language, Queue};
 
-use super::assert_same;
 use crate::allocator::allocations_in;
+use crate::checks::assert_same;
 use crate::kernels::{self, Stepper, advanced};
 use crate::{Case, Check, Need, Stop, Subject};
 

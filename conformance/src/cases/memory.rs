@@ -2,7 +2,7 @@
 
 use anyroc::{ErrorKind, Grid, Pod, Queue, bytemuck};
 
-use super::{assert_fails, assert_same, noise};
+use crate::checks::{assert_fails, assert_same, noise};
 use crate::{Case, Check, Stop, Subject};
 
 pub(super) fn cases() -> Vec<Case> {

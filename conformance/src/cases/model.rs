@@ -5,7 +5,7 @@ use std::thread;
 
 use anyroc::{Buffer, Device, Queue};
 
-use super::assert_same;
+use crate::checks::assert_same;
 use crate::kernels::{Stepper, advanced};
 use crate::{Case, Check, Subject};
 

@@ -5,7 +5,7 @@ use std::{mem, panic, thread};
 
 use anyroc::{Buffer, Queue, Reaching};
 
-use super::assert_same;
+use crate::checks::assert_same;
 use crate::kernels::{Stepper, advanced};
 use crate::{Case, Check, Stop, Subject};
 

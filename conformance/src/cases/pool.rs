@@ -1,6 +1,6 @@
 //! The pool of device memory, and queues that order nothing themselves.
 
-use super::assert_same;
+use crate::checks::assert_same;
 use crate::kernels::Stepper;
 use crate::{Case, Check, Subject};
 

@@ -4,7 +4,7 @@ use std::fs;
 
 use anyroc::{Code, ErrorKind, Feature, Grid, ParamKind, Program};
 
-use super::{assert_fails, assert_same, noise};
+use crate::checks::{assert_fails, assert_same, noise};
 use crate::kernels::{self, Stepper};
 use crate::subject::unless_other_target;
 use crate::{Case, Check, Need, Stop, Subject};

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use anyroc::ErrorKind;
 
-use super::{assert_fails, assert_same};
+use crate::checks::{assert_fails, assert_same};
 use crate::kernels::{Stepper, advanced};
 use crate::{Case, Check, Stop, Subject};
 

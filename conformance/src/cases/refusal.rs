@@ -2,7 +2,7 @@
 
 use anyroc::{Arguments, Buffer, ErrorKind, Grid, GroupMemory, Kernel, Null, ParamKind, Queue};
 
-use super::{assert_fails, assert_same};
+use crate::checks::{assert_fails, assert_same};
 use crate::{Case, Check, Subject};
 
 pub(super) fn cases() -> Vec<Case> {

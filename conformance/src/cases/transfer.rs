@@ -4,7 +4,7 @@ use std::mem;
 
 use anyroc::{ErrorKind, Rows, Selector};
 
-use super::{assert_fails, assert_same, noise};
+use crate::checks::{assert_fails, assert_same, noise};
 use crate::kernels::Stepper;
 use crate::{Case, Check, Subject};
 

@@ -1,9 +1,10 @@
 //! The DS encoding.
 
+use super::bits::Bits;
+use super::instruction::{Decoding, Instruction, Name, named, unknown};
 use super::memory::{
     HIGH_STORE, LOAD, SIGNED_LOAD, STORE, atomic_action, data_register, half_load,
 };
-use super::{Bits, Decoding, Instruction, Name, named, unknown};
 use crate::memory::Memory;
 use crate::memory::addressing::Address;
 use crate::memory::atomic;

@@ -1,10 +1,10 @@
 //! The flat, global, scratch, buffer and scalar memory encodings.
 
-use super::{Bits, Decoding, Instruction, named, unknown};
+use super::bits::Bits;
+use super::instruction::{Decoding, Instruction, named, unknown};
 use crate::memory::Memory;
-use crate::memory::addressing::Address;
+use crate::memory::addressing::{Address, Buffer};
 use crate::memory::atomic::{self, Updates};
-use crate::memory::buffer::Buffer;
 use crate::memory::scalar::ScalarMemory;
 use crate::memory::transfer::{Action, Half, Transfer};
 use crate::operand::Type;

@@ -1,11 +1,12 @@
 //! VOP3P: packed and mixed-precision arithmetic, dot products and accumulation registers.
 
+use super::bits::Bits;
+use super::instruction::{Decoding, Instruction, named, unknown};
 use super::vector::{bare, move_register};
-use super::{Bits, Decoding, Instruction, named, unknown};
 use crate::operand::{Operand, Type};
-use crate::vector::Vector;
 use crate::vector::modifiers::{Destination, Part, Source};
-use crate::vector::table::{self, VOP1, VOP2, VOP3P};
+use crate::vector::table::{VOP1, VOP2, VOP3P};
+use crate::vector::{Vector, catalog};
 use crate::wave::FIRST_AGPR;
 
 /// The mnemonic of a packed operation, and the operation that it applies to each half.
@@ -109,7 +110,7 @@ pub fn decode(bits: &mut Bits) -> Decoding {
         _ => {}
     }
 
-    let op = table::find(VOP3P + opcode as u16, bits.processor)
+    let op = catalog::find(VOP3P + opcode as u16, bits.processor)
         .ok_or_else(|| unknown("VOP3P", opcode))?;
     let mut vector = Vector {
         clamp: bits.flag(15),
@@ -157,7 +158,7 @@ fn twice(
     fields: &[Fields; 3],
 ) -> Result<(Vector, &'static str), String> {
     let (name, op) = halves(opcode, bits.is_gfx942())
-        .and_then(|(name, code)| Some((name, table::find(code, bits.processor)?)))
+        .and_then(|(name, code)| Some((name, catalog::find(code, bits.processor)?)))
         .ok_or_else(|| unknown("VOP3P", opcode))?;
     let mut sources = [[Source::NONE; 3]; 2];
     for (half, sources) in sources.iter_mut().enumerate() {
@@ -182,7 +183,12 @@ fn twice(
     ))
 }
 
-/// `v_pk_fmac_f16`, the one packed operation in VOP2.
+/// Whether an instruction of the short encodings is `v_pk_fmac_f16`, their one packed operation.
+pub fn is_accumulating(bits: &Bits) -> bool {
+    bits.get(25, 6) == 60 && bits.is_gfx942()
+}
+
+/// `v_pk_fmac_f16`.
 pub fn accumulating(bits: &mut Bits) -> Decoding {
     let destination = bits.byte(17);
     let first = bits.operand_or_literal(bits.get(0, 9), Type::F16)?;

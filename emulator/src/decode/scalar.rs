@@ -1,6 +1,7 @@
 //! The scalar ALU's encodings.
 
-use super::{Bits, Decoding, Instruction, named, unknown};
+use super::bits::Bits;
+use super::instruction::{Decoding, Instruction, named, unknown};
 use crate::operand::{Operand, Type};
 use crate::scalar::Scalar;
 use crate::scalar::control::{Control, RegisterField};

@@ -1,21 +1,21 @@
 //! The vector ALU's encodings: VOP1, VOP2 and VOPC, their SDWA and DPP forms, and VOP3.
 
-use super::{Bits, Decoding, Instruction, Name, named, packed, unknown};
+use super::bits::Bits;
+use super::instruction::{Decoding, Instruction, Name, named, unknown};
 use crate::operand::{Operand, Type};
 use crate::scalar::control::Control;
-use crate::vector::Vector;
 use crate::vector::compare::Comparison;
 use crate::vector::cross_lane::{CrossLane, Dpp};
 use crate::vector::modifiers::{Destination, Part, Rest, Source};
 use crate::vector::table::{
-    self, ACCUMULATES, KEEPS_HALF, LITERAL_ADDEND, LITERAL_FACTOR, Op, VOP1, VOP2, VOPC,
+    ACCUMULATES, KEEPS_HALF, LITERAL_ADDEND, LITERAL_FACTOR, Op, VOP1, VOP2, VOPC,
 };
+use crate::vector::{Vector, catalog};
 use crate::wave::{FIRST_AGPR, VCC};
 
 const SDWA: u32 = 249;
 const DPP: u32 = 250;
 const FIRST_VOP3_ONLY: u16 = 0x1c0;
-const PACKED_FMAC: u16 = VOP2 + 60;
 
 /// The operation with no sources or modifiers yet, and with its mask in `vcc`.
 pub fn bare(op: &'static Op, destination: u16) -> Vector {
@@ -51,7 +51,8 @@ pub fn bare(op: &'static Op, destination: u16) -> Vector {
 
 fn look_up(bits: &Bits, code: u16, destination: u16) -> Option<(Vector, Name)> {
     if code >= VOP2 {
-        return table::find(code, bits.processor).map(|op| (bare(op, destination), named(op.name)));
+        return catalog::find(code, bits.processor)
+            .map(|op| (bare(op, destination), named(op.name)));
     }
     let Comparison {
         code,
@@ -59,7 +60,7 @@ fn look_up(bits: &Bits, code: u16, destination: u16) -> Option<(Vector, Name)> {
         infix,
         writes_exec,
     } = Comparison::of(code);
-    let op = table::find(code, bits.processor)?;
+    let op = catalog::find(code, bits.processor)?;
     let prefix = if writes_exec { "v_cmpx_" } else { "v_cmp_" };
     Some((
         Vector {
@@ -81,9 +82,6 @@ pub fn short(bits: &mut Bits) -> Decoding {
     let (code, destination, first) = (base + opcode as u16, bits.byte(17), bits.get(0, 9));
     if base == VOP1 && code >= FIRST_VOP3_ONLY {
         return Err(unknown(encoding, opcode));
-    }
-    if code == PACKED_FMAC && bits.is_gfx942() {
-        return packed::accumulating(bits);
     }
     if let Some(decoding) = irregular(bits, code, destination, [first, 0]) {
         return decoding;

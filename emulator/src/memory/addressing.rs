@@ -1,7 +1,7 @@
 //! The address of each lane.
 
-use super::buffer::Buffer;
 use crate::lanes::{LANES, Row, join};
+use crate::operand::Operand;
 use crate::wave::{M0, Wave};
 
 pub type Addresses = [u64; LANES];
@@ -13,6 +13,15 @@ pub fn for_each_lane(address: impl Fn(usize) -> u64) -> Addresses {
         *slot = address(lane);
     }
     addresses
+}
+
+/// The addressing of a buffer instruction.
+pub struct Buffer {
+    pub descriptor: u8,
+    pub vector_index: Option<u16>,
+    pub vector_offset: Option<u16>,
+    pub scalar_offset: Operand,
+    pub offset: u32,
 }
 
 pub enum Address {

@@ -5,8 +5,8 @@ use std::sync::atomic::{AtomicU32, AtomicU64};
 
 use half::{bf16, f16};
 
-use super::transfer::cell;
-use crate::float::{max, min};
+use super::host::cell;
+use crate::min_max::{max, min};
 use crate::mode::Mode;
 use crate::operand::Value;
 
@@ -75,7 +75,7 @@ fn per_half(a: u64, b: u64, combine: fn(u16, u16) -> u16) -> u64 {
 ///
 /// # Safety
 ///
-/// `host` must be an exposed address, aligned to `size` and valid for writes of that many bytes.
+/// `host` must be an exposed address, aligned to `size` (4 or 8) and valid for writes of that many bytes.
 pub unsafe fn apply(host: u64, size: u8, update: Update, [a, b]: [u64; 2]) -> u64 {
     // SAFETY: the caller's promise.
     let (Ok(old) | Err(old)) = unsafe {

@@ -1,13 +1,12 @@
 //! Accesses through a buffer descriptor: range checks, swizzling, and gfx900's scratch memory.
 
-use super::access;
-use super::addressing::{Addresses, for_each_lane};
+use super::access::access;
+use super::addressing::{Addresses, Buffer, for_each_lane};
 use super::spaces::Spaces;
 use super::transfer::{Action, Transfer};
 use crate::Segment;
 use crate::fault::Step;
 use crate::lanes::{LANES, Row, lanes_where};
-use crate::operand::Operand;
 use crate::wave::Wave;
 
 /// Where each wavefront is told that its scratch memory lies: above the caller's addresses, and
@@ -24,15 +23,6 @@ pub const SCRATCH_DESCRIPTOR: [u32; 4] = [
     u32::MAX,
     0x00ea_4fac,
 ];
-
-/// The addressing of a buffer instruction.
-pub struct Buffer {
-    pub descriptor: u8,
-    pub vector_index: Option<u16>,
-    pub vector_offset: Option<u16>,
-    pub scalar_offset: Operand,
-    pub offset: u32,
-}
 
 pub struct Descriptor {
     pub base: u64,

@@ -3,13 +3,16 @@
 //! Every vector access goes through the same three steps: `addressing` computes an address for each
 //! lane, `spaces` checks those and turns them into host pointers, and `transfer` moves the data.
 
+mod access;
 pub mod addressing;
 pub mod atomic;
 pub mod buffer;
+mod host;
 pub mod scalar;
 pub mod spaces;
 pub mod transfer;
 
+use self::access::access;
 use self::addressing::{Address, Addresses, for_each_lane};
 use self::spaces::Spaces;
 use self::transfer::{Action, Transfer};
@@ -65,66 +68,6 @@ impl Memory {
         }
         self.to_lds
             .map_or(Ok(()), |offset| forward_to_lds(wave, spaces, offset, exec))
-    }
-}
-
-/// Carries out `transfer` for the lanes of `mask`, using up `addresses`.
-#[inline(never)]
-fn access(
-    wave: &mut Wave,
-    spaces: &mut Spaces<'_>,
-    transfer: &Transfer,
-    segment: Segment,
-    addresses: &mut Addresses,
-    mask: u64,
-) -> Step {
-    let request = Request {
-        transfer,
-        segment,
-        addresses,
-        mask,
-    };
-    #[cfg(target_arch = "x86_64")]
-    if crate::interpreter::has_avx2() {
-        // SAFETY: the host has the features.
-        return unsafe { request.run_with_avx2(wave, spaces) };
-    }
-    request.run(wave, spaces)
-}
-
-struct Request<'a> {
-    transfer: &'a Transfer,
-    segment: Segment,
-    addresses: &'a mut Addresses,
-    mask: u64,
-}
-
-impl Request<'_> {
-    #[cfg(target_arch = "x86_64")]
-    #[target_feature(enable = "avx2,bmi1,popcnt")]
-    fn run_with_avx2(self, wave: &mut Wave, spaces: &mut Spaces<'_>) -> Step {
-        self.run(wave, spaces)
-    }
-
-    #[inline(always)]
-    fn run(self, wave: &mut Wave, spaces: &mut Spaces<'_>) -> Step {
-        let Self {
-            transfer,
-            addresses,
-            mask,
-            ..
-        } = self;
-        let reached = match self.segment {
-            Segment::Global => spaces.global.translate_lanes(addresses, transfer, mask)?,
-            Segment::Group => spaces.translate_lds(addresses, transfer, mask)?,
-            Segment::Private => {
-                spaces.translate_scratch(&mut wave.scratch, addresses, transfer, mask)?
-            }
-        };
-        // SAFETY: translation checked each lane of `reached` for this transfer.
-        unsafe { transfer.run(wave, addresses, reached) };
-        transfer.give_zeros(wave, mask & !reached);
-        Ok(())
     }
 }
 

@@ -2,8 +2,9 @@
 
 use super::atomic;
 use super::buffer::Descriptor;
+use super::host::store;
 use super::spaces::{Spaces, bad_address};
-use super::transfer::{Action, Transfer, store};
+use super::transfer::{Action, Transfer};
 use crate::Segment;
 use crate::fault::{Step, Stop};
 use crate::wave::Wave;

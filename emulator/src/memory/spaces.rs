@@ -82,7 +82,7 @@ impl<'a> Global<'a> {
         for (index, word) in words.iter_mut().enumerate() {
             let size = available.saturating_sub(4 * index).min(4);
             // SAFETY: these bytes are in the region.
-            *word = unsafe { super::transfer::load(host + 4 * index as u64, size) };
+            *word = unsafe { super::host::load(host + 4 * index as u64, size) };
         }
         available
     }

@@ -9,7 +9,8 @@ use std::ops::{Add, Mul};
 use half::f16;
 
 use super::table::{Op, vector_ops};
-use crate::float::{Float, max, min, power_of_two};
+use crate::float::{Float, power_of_two};
+use crate::min_max::{max, min};
 use crate::mode::Mode;
 use crate::rounding::Rounding;
 

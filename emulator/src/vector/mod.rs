@@ -1,6 +1,7 @@
 //! The vector ALU.
 
 mod bits;
+pub mod catalog;
 pub mod compare;
 mod convert;
 pub mod cross_lane;
@@ -121,6 +122,10 @@ impl Vector {
     }
 
     /// Leaves the result in `staging`, and returns the lanes for which it is valid.
+    ///
+    /// # Safety
+    ///
+    /// As for [`Self::execute`].
     #[inline(always)]
     unsafe fn compute<const SIMD: bool>(
         &self,
@@ -162,6 +167,9 @@ impl Vector {
         mask
     }
 
+    /// # Safety
+    ///
+    /// As for [`Self::execute`].
     #[inline(always)]
     unsafe fn run<const SIMD: bool>(
         &self,

@@ -67,25 +67,6 @@ impl Op {
     }
 }
 
-pub fn all() -> impl Iterator<Item = &'static Op> {
-    use super::{bits, compare, convert, divide, float, integer, media};
-    [
-        integer::OPS,
-        bits::OPS,
-        float::OPS,
-        compare::OPS,
-        convert::OPS,
-        divide::OPS,
-        media::OPS,
-    ]
-    .into_iter()
-    .flatten()
-}
-
-pub fn find(code: u16, processor: Processor) -> Option<&'static Op> {
-    all().find(|op| op.code == code && op.exists_on(processor))
-}
-
 pub struct Inputs<'a> {
     /// The low and high registers of each source.
     pub sources: [[&'a Row; 2]; 3],

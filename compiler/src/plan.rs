@@ -1,0 +1,114 @@
+//! What the chosen compiler is given for a source.
+
+use crate::cache::KeyBuilder;
+use crate::hosted::{Input, Job};
+use crate::select::Choice;
+use crate::unit::Unit;
+use crate::{Error, ErrorKind, Provider, Result, Source, Stage, names};
+use anyroc_code_object::TargetId;
+
+const HIP_RUNTIME: &str = include_str!("../include/hip_runtime_stand_in.h");
+
+/// clang and NVRTC have `assert` with no `#include`. hiprtc has only the function behind it.
+const HIPRTC_ASSERT: &str = "#if !defined(assert) && defined(NDEBUG)\n#define assert(c) ((void)0)\n\
+    #elif !defined(assert)\n\
+    #define assert(c) ((c) ? (void)0 : __assert_fail(#c, __FILE__, __LINE__, __func__))\n#endif\n";
+
+pub(crate) fn unit_for(source: &Source, choice: &Choice) -> Unit {
+    let mut unit = Unit::new(source, choice.input(source.language));
+    // The run-time compilers have these built in, and would fail to find them, or find another version's.
+    let stand_ins: &[_] = match choice.info.provider {
+        Provider::Hiprtc => &[("hip/hip_runtime.h", HIP_RUNTIME), ("hip/hip_fp16.h", "")],
+        Provider::Nvrtc => &[("hip/hip_runtime.h", HIP_RUNTIME), ("cuda_runtime.h", "")],
+        _ => &[],
+    };
+    for (name, text) in stand_ins {
+        unit.headers
+            .entry(name.into())
+            .or_insert_with(|| text.as_bytes().into());
+    }
+    if choice.info.provider == Provider::Hiprtc {
+        unit.text.splice(..0, HIPRTC_ASSERT.bytes());
+    }
+    if choice.info.provider != Provider::Nvrtc {
+        unit.text
+            .extend(names::declarations(&source.name_expressions).bytes());
+    }
+    unit
+}
+
+/// A job with our options. The user's come after them, and so win.
+pub(crate) fn job_for(choice: &Choice, input: Input, stage: Stage) -> Job {
+    let mut job = Job::new(input, stage, choice.target.clone());
+    let options: &[&str] = match input {
+        _ if choice.info.provider == Provider::Nvrtc => &[],
+        Input::OpenCl => &["-O3", "-cl-std=CL1.2", "-cl-kernel-arg-info"],
+        Input::Hip => &["-O3", "-std=c++17"],
+        Input::LlvmIr => &["-O3"],
+        _ => &[],
+    };
+    if choice.info.provider != Provider::Nvrtc {
+        // The code generation step gets the preprocessor's options too.
+        job.options.push("-Qunused-arguments".into());
+    }
+    job.options.extend(options.iter().map(ToString::to_string));
+    job.options.extend(
+        choice
+            .versions
+            .map(|(version, _)| format!("-mcode-object-version={version}")),
+    );
+    if let (Some(support), Input::OpenCl | Input::Hip) = (&choice.support, input) {
+        job.options.extend(support.options(input == Input::Hip));
+    }
+    job
+}
+
+/// OpenCL's `printf` must be lowered before the device libraries are linked in.
+pub(crate) fn printf_options(choice: &Choice, source: &Source) -> Result<[String; 2]> {
+    if choice.info.llvm() >= 19 {
+        return Ok(["-Xclang", "-mlink-builtin-bitcode-postopt"].map(String::from));
+    }
+    let message = format!(
+        "{} would drop its printf calls; use comgr, or clang 19 or later",
+        choice.info
+    );
+    Err(Error::new(ErrorKind::NoCompiler, message).context(&source.name))
+}
+
+pub(crate) fn key_for(choice: &Choice, job: &Job) -> KeyBuilder {
+    let mut key = choice.toolchain.key("compile");
+    key.add(&job.target)
+        .add([job.stage as u8])
+        .add_list(&job.options);
+    // A user's option can ask for a version that one runtime loads and another does not.
+    key.add(
+        choice
+            .versions
+            .map_or(0, |(_, highest)| highest)
+            .to_le_bytes(),
+    );
+    choice
+        .support
+        .iter()
+        .for_each(|support| support.add_identity(&mut key));
+    key
+}
+
+/// The assembler wants exactly the target that the source names. `gfx900` will do for a device
+/// that is `gfx900:xnack-`.
+pub(crate) fn assembler_target(text: &[u8], device: &str) -> String {
+    let text = String::from_utf8_lossy(text);
+    let directive = text
+        .lines()
+        .find_map(|line| line.trim_start().strip_prefix(".amdgcn_target"));
+    let named =
+        directive.and_then(|rest| rest.split('"').nth(1)?.strip_prefix("amdgcn-amd-amdhsa--"));
+    let runs_on_device =
+        |named: &&str| match (named.parse::<TargetId>(), device.parse::<TargetId>()) {
+            (Ok(named), Ok(device)) => {
+                named.processor() == device.processor() && named.runs_on(&device)
+            }
+            _ => false,
+        };
+    named.filter(runs_on_device).unwrap_or(device).to_owned()
+}
