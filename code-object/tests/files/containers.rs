@@ -170,7 +170,6 @@ fn files_without_device_code_say_so() {
         fixture("host.debug"),
         fixture("src/one.hip"),
         knows_the_magic,
-        host_only,
         vec![],
     ] {
         let error = Container::from_bytes(&file)
@@ -178,6 +177,11 @@ fn files_without_device_code_say_so() {
             .unwrap_err();
         assert_eq!(error.to_string(), "no device code in this file");
     }
+    // An optional prebuild writes these, and a loader goes on to its next alternative.
+    let empty = Container::from_bytes(&host_only).unwrap();
+    let error = empty.select(&id("gfx900"), 6).unwrap_err();
+    assert!(matches!(error, Error::NoFit(_)), "{error}");
+    assert!(error.to_string().contains("a bundle with no code objects"));
 }
 
 #[test]
