@@ -39,6 +39,7 @@ fn from_the_command() -> Vec<String> {
     let scratch = Scratch::new();
     scratch.write("k.cl", "KERNEL void k(GLOBAL int *x) {}");
     scratch.write("doubles.npy", npy("<f8", "(1,)", &[0f64]));
+    scratch.write("latin.cl", b"constant char name[] = \"caf\xe9\";");
     scratch.write("typo.toml", "backnd = 'emu'");
     scratch.write("cuda.toml", "backend = 'cuda'");
     scratch.write("absent.toml", "hsa.library = 'absent.so'");
@@ -63,6 +64,7 @@ fn from_the_command() -> Vec<String> {
         "common.hipfb visit --config cuda.toml",
         "k.cl k --backend emu --config no-compiler.toml",
         "k.cl k --backend emu",
+        "latin.cl k --backend emu",
         "typo.toml k",
         "000-gfx942.co visit --backend emu --config old.toml",
         "common.hipfb visti --backend emu",
