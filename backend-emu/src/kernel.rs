@@ -5,7 +5,7 @@ use std::sync::Arc;
 use anyroc_core::amdgpu::Segments;
 use anyroc_core::code_object::{ArgLayout, KernelInfo};
 use anyroc_core::printf::Formats;
-use anyroc_core::{Error, ErrorKind, Kernel, KernelProperties, Result, amdgpu};
+use anyroc_core::{Error, ErrorKind, Kernel, KernelProperties, Result};
 use anyroc_emulator::MAX_PRIVATE_SEGMENT;
 
 /// The most bytes of visible and hidden arguments.
@@ -74,7 +74,7 @@ pub(crate) struct EmuKernel {
 
 impl EmuKernel {
     pub(crate) fn new(code: Code) -> Self {
-        let properties = amdgpu::properties(&code.metadata);
+        let properties = KernelProperties::from(&code.metadata);
         Self {
             code: Arc::new(code),
             properties,

@@ -33,7 +33,7 @@ impl HipKernel {
         let mut kernel = Self {
             context,
             function,
-            properties: amdgpu::properties(kernel),
+            properties: KernelProperties::from(kernel),
             printf: prints.then(|| Formats::of(object)).flatten(),
         };
         let limit = kernel.attribute(sys::FUNCTION_MAX_THREADS)?;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use anyroc_core::amdgpu::{Segments, Shape};
 use anyroc_core::code_object::{ArgLayout, HiddenKind, KernelInfo};
 use anyroc_core::printf::Formats;
-use anyroc_core::{Error, ErrorKind, Kernel, KernelProperties, Result, amdgpu};
+use anyroc_core::{Error, ErrorKind, Kernel, KernelProperties, Result};
 
 use crate::agent::Limits;
 use crate::occupancy::{Demand, groups_per_unit};
@@ -141,7 +141,7 @@ impl HsaKernel {
         };
         Ok(Self {
             entry,
-            properties: amdgpu::properties(info),
+            properties: KernelProperties::from(info),
             demand,
             limits: limits.clone(),
         })

@@ -5,7 +5,7 @@ use std::sync::Mutex;
 
 use anyroc_core::code_object::KernelInfo;
 use anyroc_core::support::lock;
-use anyroc_core::{Error, ErrorKind, Kernel, KernelProperties, Launch, ParamKind, Result, amdgpu};
+use anyroc_core::{Error, ErrorKind, Kernel, KernelProperties, Launch, ParamKind, Result};
 use opencl3::error_codes::{
     CL_INVALID_WORK_GROUP_SIZE, CL_INVALID_WORK_ITEM_SIZE, CL_OUT_OF_RESOURCES,
 };
@@ -45,7 +45,7 @@ impl OclKernel {
     ) -> Result<Self> {
         let handle = create_kernel(program, name)?;
         let mut properties = match metadata {
-            Some(metadata) => amdgpu::properties(metadata),
+            Some(metadata) => KernelProperties::from(metadata),
             None => query_properties(context, &handle, type_sizes)?,
         };
         // NVIDIA's answer is 256 for every kernel. Its launch refuses a group that really is too large.

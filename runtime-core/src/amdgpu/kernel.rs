@@ -69,16 +69,18 @@ impl Segments {
     }
 }
 
-/// What the metadata says of a kernel.
-pub fn properties(kernel: &KernelInfo) -> KernelProperties {
-    KernelProperties {
-        params: kernel.args().iter().map(param).collect(),
-        max_group_size: kernel.max_group_size(),
-        required_group_size: kernel.required_group_size(),
-        group_memory: Segments::of(kernel, 0).group_bytes,
-        registers: Some(kernel.vgprs()),
-        scratch: Some(kernel.private_bytes()),
-        wave_size: Some(kernel.wave_size()),
+/// What the metadata of an AMD code object says of a kernel.
+impl From<&KernelInfo> for KernelProperties {
+    fn from(kernel: &KernelInfo) -> Self {
+        Self {
+            params: kernel.args().iter().map(param).collect(),
+            max_group_size: kernel.max_group_size(),
+            required_group_size: kernel.required_group_size(),
+            group_memory: Segments::of(kernel, 0).group_bytes,
+            registers: Some(kernel.vgprs()),
+            scratch: Some(kernel.private_bytes()),
+            wave_size: Some(kernel.wave_size()),
+        }
     }
 }
 

@@ -5,5 +5,5 @@ mod kernel;
 mod metadata;
 
 pub use dispatch::{Shape, max_groups};
-pub use kernel::{Segments, declares, kernel, kernel_names, kernels_of_kind, properties};
+pub use kernel::{Segments, declares, kernel, kernel_names, kernels_of_kind};
 pub use metadata::{Swap, any_declares, reword};
