@@ -144,6 +144,7 @@ impl Executor {
             hidden.group_size,
         )
         .group_segment_size(shape.group_bytes(code.segments))
+        .exact_group_segment()
         .private_segment_size(code.segments.private_bytes)
         .packet_address(packet_address)
         .queue_address(hidden.queue)

@@ -3,7 +3,8 @@
 use std::time::Duration;
 
 use anyroc::{
-    Buffer, Code, Config, Device, Error, ErrorKind, Grid, Kernel, Null, Queue, Selector, Source,
+    Buffer, Code, Config, Device, Error, ErrorKind, Grid, GroupMemory, Kernel, Null, Queue,
+    Selector, Source,
 };
 use anyroc_test_support::sim::Stack;
 use anyroc_test_support::{Need, Trial, case};
@@ -53,6 +54,11 @@ pub fn trials() -> Vec<Trial> {
             "emu::a_failed_assert_is_quoted",
             compiler,
             a_failed_assert_is_quoted,
+        ),
+        case(
+            "emu::group_memory_has_its_exact_size",
+            compiler,
+            group_memory_has_its_exact_size,
         ),
         fresh_case(
             "emu::kernels_print",
@@ -203,6 +209,21 @@ fn a_fault_stops_every_queue_of_its_device() {
     let visits = words(&queue, 1);
     launch(&queue, &visit, 1, (&visits,));
     assert_eq!(queue.download(&visits).unwrap(), [1]);
+}
+
+fn group_memory_has_its_exact_size() {
+    let device = select("").unwrap();
+    let source = "kernel void k(volatile local uint *words) { words[get_local_id(0)] = 1; }";
+    let kernel = device
+        .compile(Source::opencl(source))
+        .unwrap()
+        .kernel("k")
+        .unwrap();
+    let queue = device.queue().unwrap();
+    launch(&queue, &kernel, 16, (GroupMemory(64),));
+    queue.finish().unwrap();
+    let error = fault_of(&queue, &kernel, 17, (GroupMemory(64),));
+    assert_error(&error, LOST, &["write of 4 bytes", "work-item [16, 0, 0]"]);
 }
 
 fn a_stack_overflow_names_its_cure() {

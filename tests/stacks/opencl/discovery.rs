@@ -55,7 +55,7 @@ pub fn trials() -> Vec<Trial> {
             let pocl = open_pocl();
             // The compiler passes a refused provider over, and here it may use no other.
             let error = compile_hip(true).unwrap_err();
-            assert_error(&error, ErrorKind::NotInstalled, &CONFLICT);
+            assert_error(&error, ErrorKind::NoCompiler, &CONFLICT);
             works(&pocl);
         }),
         fresh("a_compiler_in_process_then_pocl", &both, ONLY_POCL, || {
