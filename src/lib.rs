@@ -1,15 +1,18 @@
 //! One program runs its GPU kernels on whichever ROCm stack the machine has: HIP, raw HSA or OpenCL.
 //!
-//! ```no_run
-//! use anyroc::{Grid, Source};
+//! ```
+//! use anyroc::{Code, Grid, Selector, Source};
 //!
 //! const SAXPY: &str = "KERNEL void saxpy(float a, GLOBAL const float *x, GLOBAL float *y, uint32_t n) {
 //!     size_t i = get_global_id(0);
 //!     if (i < n) y[i] += a * x[i];
 //! }";
+//! # const PREBUILT: &[u8] = include_bytes!("../examples/kernels/prebuilt/saxpy-v4.hipfb");
 //!
-//! let device = anyroc::open()?;
-//! let saxpy = device.compile(Source::portable(SAXPY))?.kernel("saxpy")?;
+//! let device = Selector::new().allow_emulator(true).open()?;
+//! // `device.compile(source)` is enough wherever there is a compiler.
+//! let program = device.load_first([Code::bytes(PREBUILT), Code::source(Source::portable(SAXPY))])?;
+//! let saxpy = program.kernel("saxpy")?;
 //! let queue = device.queue()?;
 //! let (x, y) = (queue.upload(&[1.0f32; 1000])?, queue.upload(&[2.0f32; 1000])?);
 //! // SAFETY: the kernel stays inside its two buffers of 1000 elements.
@@ -40,6 +43,8 @@ mod queue;
 mod refusal;
 mod select;
 
+#[doc(no_inline)]
+pub use anyroc_code_object as code_object;
 pub use anyroc_compiler::{DefineValue, Source};
 pub use anyroc_core::{
     CodeFormat, DeviceInfo, DeviceKind, Error, ErrorKind, Feature, KernelProperties, Language,
@@ -75,5 +80,4 @@ pub fn open() -> Result<Device> {
 }
 
 #[cfg(doctest)]
-#[doc = include_str!("../README.md")]
-struct Readme;
+mod misuse;

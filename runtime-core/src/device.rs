@@ -23,7 +23,8 @@ pub unsafe trait Device: Any + Send + Sync {
         Ok(None)
     }
 
-    /// `size` uninitialised bytes, at least 1, aligned to 128 or more.
+    /// `size` uninitialised bytes, aligned to 128 or more. `size` is at least 1, and for device
+    /// memory at most [`DeviceInfo::max_allocation`].
     fn allocate(&self, size: usize, kind: MemoryKind) -> Result<Box<dyn Memory>>;
 
     /// A new in-order queue.

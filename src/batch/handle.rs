@@ -18,6 +18,23 @@ use crate::refusal::invalid_argument;
 
 /// Launches, copies and fills that are checked once, and then [replayed](Queue::replay) in order
 /// as cheaply as the backend can. It owns the buffers and programs that it uses.
+///
+/// ```
+/// # let device = anyroc::Selector::new().backend("emu").open()?;
+/// # let queue = device.queue()?;
+/// # const PREBUILT: &[u8] = include_bytes!("../../examples/kernels/prebuilt/saxpy-v4.hipfb");
+/// # let saxpy = device.load(PREBUILT)?.kernel("saxpy")?;
+/// let (x, y) = (queue.upload(&[1.0f32; 64])?, queue.zeros::<f32>(64)?);
+/// let (mut batch, grid) = (device.batch(), anyroc::Grid::exact(64));
+/// let step = batch.launch(&saxpy, grid, (0.0f32, &x, &y, 64u32))?;
+/// for a in [1.0f32, 2.0, 3.0] {
+///     batch.update(step, grid, (a, &x, &y, 64u32))?;
+///     // SAFETY: the kernel stays inside its two buffers of 64 elements.
+///     unsafe { queue.replay(&mut batch)? };
+/// }
+/// assert_eq!(queue.download(&y)?, [6.0; 64]);
+/// # Ok::<(), anyroc::Error>(())
+/// ```
 pub struct Batch {
     id: u64,
     entries: Vec<Entry>,

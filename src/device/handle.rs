@@ -18,6 +18,14 @@ use crate::refusal::invalid_argument;
 ///
 /// Clones are the same device. Opening the same hardware twice gives two devices, whose buffers
 /// and kernels do not mix.
+///
+/// ```
+/// # let device = anyroc::Selector::new().backend("emu").open()?;
+/// let info = device.info();
+/// println!("{device} has {} compute units and {} MiB", info.compute_units, info.total_memory >> 20);
+/// assert_eq!(device.queue()?.device(), &device);
+/// # Ok::<(), anyroc::Error>(())
+/// ```
 #[derive(Clone)]
 pub struct Device(Arc<Shared>);
 

@@ -215,6 +215,22 @@ impl Arguments for PackedArgs<'_> {
 
 /// Arguments, and further buffers that the kernel reaches through addresses in structs, tables or
 /// a packed block. The launch orders them and keeps them alive as it does its arguments.
+///
+/// ```
+/// # let device = anyroc::Selector::new().backend("emu").open()?;
+/// # let queue = device.queue()?;
+/// # const PREBUILT: &[u8] = include_bytes!("../../examples/kernels/prebuilt/saxpy-v4.hipfb");
+/// # let saxpy = device.load(PREBUILT)?.kernel("saxpy")?;
+/// use anyroc::{Grid, PackedArgs, Reaching, bytemuck};
+///
+/// let (x, y) = (queue.upload(&[1.0f32; 64])?, queue.zeros::<f32>(64)?);
+/// let block = [2.0f32.to_bits().into(), x.address()?, y.address()?, 64];
+/// let args = PackedArgs(bytemuck::bytes_of(&block));
+/// // SAFETY: the kernel stays inside the two buffers, which are named.
+/// unsafe { queue.launch(&saxpy, Grid::exact(64), Reaching(args, &[&x, &y]))? };
+/// assert_eq!(queue.download(&y)?, [2.0; 64]);
+/// # Ok::<(), anyroc::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug)]
 pub struct Reaching<'a, A>(pub A, pub &'a [&'a dyn AnyBuffer]);
 

@@ -4,7 +4,7 @@
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
-use anyroc_core::code_object::TargetId;
+use anyroc_code_object::TargetId;
 use anyroc_core::{Error, ErrorKind, Result};
 
 use super::module::Module;

@@ -20,16 +20,19 @@ use crate::queue::Queue;
 /// Clones share the modules, and threads can share a handle. Each handle has its own queue, debug
 /// sink and dry-run switch. It displays as its name and its modules.
 ///
-/// ```no_run
+/// ```
 /// use anyroc::{Grid, Invocation, Library};
 ///
-/// let queue = anyroc::open()?.queue()?;
+/// # let queue = anyroc::Selector::new().backend("emu").open()?.queue()?;
+/// # let folder = "examples/kernels/prebuilt";
 /// let library = Library::new("blas", &queue)?;
-/// library.add_folder("kernels")?;
-/// let x = queue.upload(&[1.0f32; 256])?;
-/// let scale = Invocation::new("scale", Grid::groups(1, 256)).arg("x", &x).arg("factor", 2.0f32);
-/// // SAFETY: the kernel touches one element of `x` for each work-item.
-/// unsafe { library.launch(&scale)? };
+/// library.add_folder(folder)?;
+/// let (x, y) = (queue.upload(&[1.0f32; 64])?, queue.zeros::<f32>(64)?);
+/// let saxpy = Invocation::new("saxpy", Grid::exact(64));
+/// let saxpy = saxpy.arg("a", 2.0f32).arg("x", &x).arg("y", &y).arg("n", 64u32);
+/// // SAFETY: the kernel stays inside its two buffers of 64 elements.
+/// unsafe { library.launch(&saxpy)? };
+/// assert_eq!(queue.download(&y)?, [2.0; 64]);
 /// # Ok::<(), anyroc::Error>(())
 /// ```
 #[derive(Clone)]

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock};
 
-use anyroc_core::code_object::Container;
+use anyroc_code_object::Container;
 use anyroc_core::{Error, ErrorKind, Result};
 
 use crate::device::Device;

@@ -19,6 +19,15 @@ use crate::refusal::invalid_argument;
 /// It is a shared handle: clones, [slices](Self::slice) and [casts](Self::cast) name the same
 /// memory, which lives until the last is dropped and the device is past it. Uses on different
 /// queues are ordered for the whole allocation, even those of slices that do not overlap.
+///
+/// ```
+/// # let device = anyroc::Selector::new().backend("emu").open()?;
+/// # let queue = device.queue()?;
+/// let x = queue.upload(&[1u32, 2, 3, 4])?;
+/// queue.fill(&x.slice(2..)?.cast::<u8>()?, 0xff)?;
+/// assert_eq!(queue.download(&x)?, [1, 2, u32::MAX, u32::MAX]);
+/// # Ok::<(), anyroc::Error>(())
+/// ```
 pub struct Buffer<T> {
     pub(crate) view: Arc<View>,
     elements: PhantomData<fn() -> T>,

@@ -18,6 +18,15 @@ use crate::memory::{Allocation, Buffer, Origin};
 
 /// Code loaded on a device. It is unloaded once it and its kernels and globals have been dropped,
 /// and the device is past them.
+///
+/// ```
+/// # let device = anyroc::Selector::new().backend("emu").open()?;
+/// # const PREBUILT: &[u8] = include_bytes!("../../examples/kernels/prebuilt/saxpy-v4.hipfb");
+/// let program = device.load(PREBUILT)?;
+/// assert_eq!(program.kernel_names(), ["saxpy"]);
+/// assert_eq!(program.kernel("saxpy")?.properties().params.len(), 4);
+/// # Ok::<(), anyroc::Error>(())
+/// ```
 #[derive(Clone)]
 pub struct Program(Arc<Inner>);
 

@@ -3,9 +3,9 @@
 use std::borrow::{Borrow, Cow};
 use std::path::Path;
 
+use anyroc_code_object::{self as code_object, CodeObject, Container, TargetId};
 use anyroc_compiler::Source;
 use anyroc_compiler::{Compiled, Target};
-use anyroc_core::code_object::{self, CodeObject, Container, TargetId};
 use anyroc_core::{self as backend, CodeFormat, Error, ErrorKind, Image, Language, Result};
 
 use super::code::{Code, Form};
@@ -36,6 +36,17 @@ impl Device {
 
     /// Loads the first alternative that this device can run, passing over those for other devices
     /// and sources for which no compiler is installed. Any other failure ends the search.
+    ///
+    /// ```
+    /// # let device = anyroc::Selector::new().backend("emu").open()?;
+    /// # const PREBUILT: &[u8] = include_bytes!("../../examples/kernels/prebuilt/saxpy-v4.hipfb");
+    /// # const SOURCE: &str = include_str!("../../examples/kernels/saxpy.cl");
+    /// use anyroc::{Code, Source};
+    ///
+    /// // Only a GPU that the bundle does not cover needs a compiler.
+    /// let program = device.load_first([Code::bytes(PREBUILT), Code::source(Source::portable(SOURCE))])?;
+    /// # Ok::<(), anyroc::Error>(())
+    /// ```
     pub fn load_first<'a>(
         &self,
         alternatives: impl IntoIterator<Item = Code<'a>>,

@@ -3,8 +3,8 @@
 use std::collections::HashMap;
 use std::sync::OnceLock;
 
+use anyroc_code_object::demangle;
 use anyroc_core::Result;
-use anyroc_core::code_object::demangle;
 use anyroc_core::suggest::nearest;
 
 /// The kernels of a program, each with the first of its parts that has it.

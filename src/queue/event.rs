@@ -12,6 +12,18 @@ use crate::order::{Lane, LaneState, Mark};
 use crate::refusal::invalid_argument;
 
 /// A point in a queue, which is done when all the work before it is.
+///
+/// ```
+/// # let device = anyroc::Selector::new().backend("emu").open()?;
+/// # let queue = device.queue()?;
+/// let x = queue.zeros::<u32>(1 << 16)?;
+/// let start = queue.timestamp()?;
+/// queue.fill(&x, 7)?;
+/// let end = queue.timestamp()?;
+/// println!("filled in {:?}", end.elapsed_since(&start)?);
+/// assert!(end.is_done()?);
+/// # Ok::<(), anyroc::Error>(())
+/// ```
 #[derive(Clone)]
 pub struct Event {
     mark: Mark,

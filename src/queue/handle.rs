@@ -13,6 +13,16 @@ use crate::order::{AnyQueue, Lane, LaneState, Lanes, Uses};
 /// side, except where they use the same buffer.
 ///
 /// Clones are the same queue, and threads can share it. Dropping it lets its work finish.
+///
+/// ```
+/// # let device = anyroc::Selector::new().backend("emu").open()?;
+/// let (first, second) = (device.queue()?, device.queue()?);
+/// let x = first.zeros::<f32>(3)?;
+/// first.fill(&x, 1.5)?;
+/// // The buffer makes the second queue wait for the first.
+/// assert_eq!(second.download(&x)?, [1.5; 3]);
+/// # Ok::<(), anyroc::Error>(())
+/// ```
 #[derive(Clone)]
 pub struct Queue(Arc<Handle>);
 

@@ -12,6 +12,25 @@ use crate::program::Kernel;
 impl Queue {
     /// Checks `grid` and `args` against the kernel and starts it. It makes no heap allocation.
     ///
+    /// ```
+    /// # let device = anyroc::Selector::new().backend("emu").open()?;
+    /// # let queue = device.queue()?;
+    /// # const PREBUILT: &[u8] = include_bytes!("../../examples/kernels/prebuilt/saxpy-v4.hipfb");
+    /// # let saxpy = device.load(PREBUILT)?.kernel("saxpy")?;
+    /// use anyroc::{ErrorKind, Grid};
+    ///
+    /// // KERNEL void saxpy(float a, GLOBAL const float *x, GLOBAL float *y, uint32_t n)
+    /// let (x, y) = (queue.upload(&[1.0f32; 100])?, queue.upload(&[2.0f32; 100])?);
+    /// // SAFETY: the kernel stays inside its two buffers of 100 elements.
+    /// unsafe { queue.launch(&saxpy, Grid::cover(100, 64), (3.0f32, &x, &y, 100u32))? };
+    /// assert_eq!(queue.download(&y)?, [5.0; 100]);
+    ///
+    /// // SAFETY: as above.
+    /// let refused = unsafe { queue.launch(&saxpy, Grid::cover(100, 64), (3.0f64, &x, &y, 100u32)) };
+    /// assert_eq!(refused.unwrap_err().kind(), ErrorKind::InvalidLaunch);
+    /// # Ok::<(), anyroc::Error>(())
+    /// ```
+    ///
     /// # Safety
     /// With these arguments and this grid, the kernel
     /// - stays inside its buffers and its group memory;

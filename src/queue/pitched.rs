@@ -9,6 +9,16 @@ use crate::refusal::invalid_argument;
 
 /// The rows of a rectangle, counted in elements. Each side's first row starts at its first
 /// element, so slice it to start elsewhere.
+///
+/// ```
+/// # let device = anyroc::Selector::new().backend("emu").open()?;
+/// # let queue = device.queue()?;
+/// let image = queue.zeros::<u8>(4 * 3)?;
+/// let corner = anyroc::Rows::new(3, 2).destination_pitch(4);
+/// queue.write_2d(&image.slice(5..)?, &[1, 2, 3, 4, 5, 6], corner)?;
+/// assert_eq!(queue.download(&image)?, [0, 0, 0, 0, 0, 1, 2, 3, 0, 4, 5, 6]);
+/// # Ok::<(), anyroc::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[must_use]
 pub struct Rows {

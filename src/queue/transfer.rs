@@ -12,6 +12,16 @@ use crate::refusal::invalid_argument;
 
 /// A copy in flight, which owns its pinned memory. Dropping it lets the copy finish, and frees the
 /// memory afterwards.
+///
+/// ```
+/// # let device = anyroc::Selector::new().backend("emu").open()?;
+/// # let queue = device.queue()?;
+/// let x = queue.upload(&[1u8, 2, 3])?;
+/// let transfer = queue.read_async(device.pinned(3)?, &x)?;
+/// // The host is free here.
+/// assert_eq!(*transfer.wait()?, [1, 2, 3]);
+/// # Ok::<(), anyroc::Error>(())
+/// ```
 #[must_use = "only `wait` gives the pinned memory back"]
 #[derive(Debug)]
 pub struct Transfer<T> {

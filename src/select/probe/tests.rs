@@ -3,7 +3,7 @@
 use std::sync::Mutex;
 
 use super::*;
-use crate::backend::{self, Settings};
+use crate::backend::{self, Image, MemoryKind, Settings};
 
 struct Listed {
     name: &'static str,
@@ -12,7 +12,19 @@ struct Listed {
     loaded: Arc<Mutex<Vec<&'static str>>>,
 }
 
-// SAFETY: it opens nothing.
+fn describe(name: &&str) -> DeviceInfo {
+    let is_cpu = name.starts_with("cpu");
+    DeviceInfo::new(
+        *name,
+        if is_cpu {
+            DeviceKind::Cpu
+        } else {
+            DeviceKind::Gpu
+        },
+    )
+}
+
+// SAFETY: its devices do nothing.
 unsafe impl Backend for Listed {
     fn name(&self) -> &str {
         self.name
@@ -24,16 +36,6 @@ unsafe impl Backend for Listed {
 
     fn devices(&self, _: &Settings) -> Result<Vec<DeviceInfo>> {
         self.loaded.lock().unwrap().push(self.name);
-        let describe = |name: &&str| {
-            DeviceInfo::new(
-                *name,
-                if name.starts_with("cpu") {
-                    DeviceKind::Cpu
-                } else {
-                    DeviceKind::Gpu
-                },
-            )
-        };
         let devices: Vec<_> = self.devices.iter().map(describe).collect();
         if devices.is_empty() {
             Err(Error::new(ErrorKind::NotInstalled, "absent"))
@@ -43,10 +45,28 @@ unsafe impl Backend for Listed {
     }
 
     unsafe fn open(&self, index: usize, _: &Settings) -> Result<Box<dyn backend::Device>> {
-        Err(Error::new(
-            ErrorKind::Vendor,
-            format!("opened {}", self.devices[index]),
-        ))
+        Ok(Box::new(Idle(describe(&self.devices[index]))))
+    }
+}
+
+struct Idle(DeviceInfo);
+
+// SAFETY: it does nothing.
+unsafe impl backend::Device for Idle {
+    fn info(&self) -> &DeviceInfo {
+        &self.0
+    }
+
+    fn allocate(&self, _: usize, _: MemoryKind) -> Result<Box<dyn backend::Memory>> {
+        Err(Error::unsupported("memory"))
+    }
+
+    fn queue(&self) -> Result<Box<dyn backend::Queue>> {
+        Err(Error::unsupported("queues"))
+    }
+
+    unsafe fn load(&self, _: Image<'_>) -> Result<Box<dyn backend::Program>> {
+        Err(Error::unsupported("code"))
     }
 }
 
@@ -55,6 +75,15 @@ fn probe(
     offers: &[&'static [&'static str]],
     is_named: bool,
     choice: Option<&str>,
+) -> (String, String) {
+    probe_for(offers, is_named, choice, |_| Ok(()))
+}
+
+fn probe_for(
+    offers: &[&'static [&'static str]],
+    is_named: bool,
+    choice: Option<&str>,
+    load: impl Fn(&str) -> Result<()>,
 ) -> (String, String) {
     let loaded = Arc::new(Mutex::new(Vec::new()));
     let listed = ["a", "b", "c"].into_iter().zip(offers);
@@ -76,10 +105,11 @@ fn probe(
         allow_emulator: true,
         config: Config::default(),
     };
-    let outcome = request
-        .open_among(&candidates, |_| Ok(()))
-        .unwrap_err()
-        .to_string();
+    let opened = request.open_among(&candidates, |device| {
+        let name = &device.info().name;
+        load(name).map(|()| format!("opened {name}"))
+    });
+    let outcome = opened.unwrap_or_else(|error| error.to_string());
     (outcome, loaded.lock().unwrap().concat())
 }
 
@@ -134,5 +164,36 @@ fn named_backends_keep_their_order_and_their_errors() {
     assert_eq!(
         probe(&[&[]], true, None).0,
         "cannot use the backend a: absent"
+    );
+}
+
+#[test]
+fn code_that_does_not_fit_goes_on_to_every_gpu_and_then_every_cpu() {
+    let offers: &[&[&str]] = &[&["w", "x"], &["cpu0", "y"], &["cpu1"]];
+    let only_on = |wanted: &'static str, kind| {
+        move |name: &str| {
+            if name == wanted {
+                Ok(())
+            } else {
+                Err(Error::new(kind, "no"))
+            }
+        }
+    };
+    let miss = ErrorKind::NoCodeForDevice;
+    assert_eq!(
+        probe_for(offers, false, None, only_on("x", miss)),
+        ("opened x".into(), "a".into())
+    );
+    assert_eq!(
+        probe_for(offers, false, None, only_on("z", ErrorKind::NoCompiler)).0,
+        "no device runs this code\n- w (a 0): no\n- x (a 1): no\n- y (b 1): no\n- cpu0 (b 0): no\n- cpu1 (c 0): no"
+    );
+    assert_eq!(
+        probe_for(offers, false, None, only_on("x", ErrorKind::Compile)).0,
+        "no"
+    );
+    assert_eq!(
+        probe_for(offers, false, Some("0"), only_on("cpu0", miss)),
+        ("no".into(), "a".into())
     );
 }
