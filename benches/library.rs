@@ -103,6 +103,13 @@ fn launches(
         .unwrap();
     queue.finish().unwrap();
 
+    let template = Sgemm::find(&library).unwrap().invocation(SIZES);
+    let bind_and_launch = || {
+        let mut fresh = black_box(&template).clone();
+        sgemm::bind(&mut fresh, [matrix; 4])?;
+        // SAFETY: the null device runs no kernel.
+        unsafe { library.launch(&fresh) }
+    };
     let burst = |launch: &dyn Fn() -> anyroc::Result<()>| {
         let before = driver.completed_dispatches(0);
         driver.pause();
@@ -122,6 +129,7 @@ fn launches(
             LAUNCH_ROUNDS,
             [
                 &mut || burst(&|| library.launch(black_box(&invocation))),
+                &mut || burst(&bind_and_launch),
                 &mut || {
                     burst(&|| {
                         queue.launch(&library.kernel(black_box(name))?, grid, black_box(&list))
@@ -131,11 +139,17 @@ fn launches(
             ],
         )
     };
-    let [by_name, looked_up, in_hand] = medians.map(|ns| ns / BURST as f64);
+    let [by_name, fresh, looked_up, in_hand] = medians.map(|ns| ns / BURST as f64);
     let backend = queue.device().backend();
     report.row(
         &format!("{backend} launch of an invocation"),
         by_name,
+        "kernel in hand",
+        in_hand,
+    );
+    report.row(
+        &format!("{backend} clone, bind and launch"),
+        fresh,
         "kernel in hand",
         in_hand,
     );
