@@ -29,7 +29,8 @@ impl Compiler {
         }
         let source = without_preprocessor_options(source)?;
         source.validate()?;
-        let unit = Unit::new(&source, Input::OpenCl);
+        let mut unit = Unit::new(&source, Input::OpenCl);
+        unit.searches_working_folder = true;
         let includes = includes::scan(&unit);
         let mut key = KeyBuilder::new("driver");
         key.add(driver);
@@ -44,7 +45,7 @@ impl Compiler {
                 .options()
                 .chain(unit.options.iter().cloned())
                 .collect();
-            let mut text = String::from_utf8_lossy(&unit.text).into_owned();
+            let mut text = staging.with_pinned_includes(&unit.text, None);
             if let Some(digest) = includes.digest.filter(|_| !includes.files.is_empty()) {
                 // NVIDIA's own cache looks at this text, and not at the headers.
                 text += &format!("#define ANYROC_HEADERS_{digest}\n");

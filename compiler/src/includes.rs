@@ -67,8 +67,9 @@ pub(crate) struct Includes {
     pub(crate) data_files: HashSet<PathBuf>,
     /// Whether the headers held in memory have to be put where the compiler finds them.
     pub(crate) needs_headers: bool,
-    /// Whether [`text::clean`] changes any of the files.
-    pub(crate) needs_cleaning: bool,
+    /// Whether the compiler must get copies: [`text::clean`] changes a file, or an OpenCL driver
+    /// would take one from the working folder.
+    pub(crate) needs_copies: bool,
     pub(crate) calls_printf: bool,
 }
 
@@ -125,8 +126,7 @@ pub(crate) fn scan(unit: &Unit) -> Includes {
     for list in FOLDER_VARIABLES.into_iter().filter_map(env::var_os) {
         folders.extend(env::split_paths(&list));
     }
-    if unit.input == Input::Assembly {
-        // The assembler looks in the working folder first.
+    if unit.searches_working_folder {
         folders.push(".".into());
     }
     let is_opaque = |option: &String| OPAQUE_FLAGS.iter().any(|flag| option.starts_with(flag));
@@ -167,6 +167,10 @@ pub(crate) fn scan(unit: &Unit) -> Includes {
     }
 }
 
+pub(crate) fn is_in_working_folder(name: &str) -> bool {
+    Path::new(name).is_relative() && Path::new(name).is_file()
+}
+
 impl Scan<'_> {
     fn note_references(&mut self, text: &[u8], origin: Origin) {
         self.found.calls_printf |=
@@ -189,6 +193,9 @@ impl Scan<'_> {
             Origin::Memory(folder) => self.visit_header(&folder.join(name)),
             Origin::Disk(folder) => self.visit_file(folder.join(name), kind),
         }
+        self.found.needs_copies |= self.unit.input == Input::OpenCl
+            && self.unit.searches_working_folder
+            && is_in_working_folder(name);
         self.visit_header(Path::new(name));
         for index in 0..self.found.folders.len() {
             self.visit_file(self.found.folders[index].join(name), kind);
@@ -233,7 +240,7 @@ impl Scan<'_> {
             self.found.data_files.insert(file.clone());
         } else {
             let text = text::clean(&bytes, self.unit.syntax());
-            self.found.needs_cleaning |= matches!(text, Cow::Owned(_));
+            self.found.needs_copies |= matches!(text, Cow::Owned(_));
             self.note_references(&text, Origin::Disk(folder));
         }
         self.found.files.push(file);

@@ -1,7 +1,8 @@
 //! Puts a unit's headers where a compiler can read them, in a form and under paths that it takes.
 
+use crate::directives::{self, Kind};
 use crate::hosted::Input;
-use crate::includes::Includes;
+use crate::includes::{Includes, is_in_working_folder};
 use crate::source::read_file;
 use crate::temporary::temporary_folder;
 use crate::unit::{Unit, line_marker};
@@ -55,9 +56,9 @@ impl Staging {
         for (name, text) in &unit.headers {
             write(&headers.join(name), is_marked, name, text)?;
         }
-        staging.folders.push((headers, PathBuf::new()));
+        staging.folders.push((headers.clone(), PathBuf::new()));
         let mut folders = Vec::new();
-        if includes.needs_cleaning {
+        if includes.needs_copies {
             copy_cleaned(unit, includes, &copies, is_marked)?;
             let copy_of = |folder: &Path| Some(below(&copies, &folder.canonicalize().ok()?));
             let searched = includes.folders.iter();
@@ -65,9 +66,9 @@ impl Staging {
             // The assembler looks there before anywhere else.
             staging.working_folder =
                 copy_of(".".as_ref()).filter(|_| unit.input == Input::Assembly);
-            staging.copies = Some(copies);
+            staging.copies = Some(copies.clone());
         }
-        if !includes.needs_cleaning || includes.digest.is_none() {
+        if !includes.needs_copies || includes.digest.is_none() {
             let real = unit.include_dirs.iter();
             folders.extend(real.map(|folder| (folder.clone(), folder.clone())));
         }
@@ -78,6 +79,18 @@ impl Staging {
             };
             staging.folders.push((given, shown));
         }
+        if reader == Reader::OpenClDriver && includes.needs_copies {
+            let texts = includes
+                .files
+                .iter()
+                .filter(|file| !includes.data_files.contains(*file));
+            let in_memory = unit.headers.keys().map(|name| headers.join(name));
+            for file in texts.map(|file| below(&copies, file)).chain(in_memory) {
+                let text = read_file(&file).map_err(|error| Error::io("read", &file, error))?;
+                let pinned = staging.with_pinned_includes(&text, file.parent());
+                write(&file, false, &file, pinned.as_bytes())?;
+            }
+        }
         staging._temporary = Some(temporary);
         Ok(staging)
     }
@@ -86,6 +99,32 @@ impl Staging {
         self.folders
             .iter()
             .map(|(folder, _)| format!("-I{}", folder.display()))
+    }
+
+    /// PoCL searches the working folder first. So an `#include` of a name that exists there is
+    /// given the full path of the file that it means. `beside` is the folder that `text` is in.
+    pub(crate) fn with_pinned_includes(&self, text: &[u8], beside: Option<&Path>) -> String {
+        let mut text = String::from_utf8_lossy(text).into_owned();
+        for reference in directives::in_c(text.as_bytes()).into_iter().rev() {
+            let is_at_risk =
+                |name: &String| reference.kind == Kind::Include && is_in_working_folder(name);
+            let Some(name) = reference.name.filter(is_at_risk) else {
+                continue;
+            };
+            let (line, quoted) = (&text[reference.line.clone()], format!("\"{name}\""));
+            if line.contains(&quoted) && beside.is_some_and(|folder| folder.join(&name).is_file()) {
+                continue;
+            }
+            let mut places = self.folders.iter().map(|(folder, _)| folder.join(&name));
+            if let Some(path) = places.find(|path| path.is_file()) {
+                let full = format!("\"{}\"", path.display());
+                let line = line
+                    .replace(&quoted, &full)
+                    .replace(&format!("<{name}>"), &full);
+                text.replace_range(reference.line, &line);
+            }
+        }
+        text
     }
 
     /// Puts the user's names for the folders in a log.

@@ -21,6 +21,8 @@ pub(crate) struct Unit {
     pub(crate) headers: BTreeMap<PathBuf, Arc<[u8]>>,
     pub(crate) include_dirs: Vec<PathBuf>,
     pub(crate) options: Vec<String>,
+    /// The assembler and some OpenCL drivers look there, and before the include folders.
+    pub(crate) searches_working_folder: bool,
 }
 
 impl Unit {
@@ -56,6 +58,7 @@ impl Unit {
             headers,
             include_dirs: source.include_dirs.iter().map(absolute).collect(),
             options: source.options.clone(),
+            searches_working_folder: input == Input::Assembly,
         }
     }
 

@@ -112,17 +112,20 @@ pub(super) fn on_loader_path(name: &str) -> Option<PathBuf> {
 }
 
 fn in_roots(spec: &LibrarySpec, roots: Vec<PathBuf>) -> impl Iterator<Item = PathBuf> {
-    roots.into_iter().filter_map(|root| {
-        let mut core = anyroc_core::Settings::default();
-        core.rocm_path = Some(root);
-        library::locate(
-            &LibrarySpec {
-                in_rocm: true,
-                ..*spec
-            },
-            &core,
-        )
-    })
+    roots
+        .into_iter()
+        .filter(|root| root.is_dir())
+        .filter_map(|root| {
+            let mut core = anyroc_core::Settings::default();
+            core.rocm_path = Some(root);
+            library::locate(
+                &LibrarySpec {
+                    in_rocm: true,
+                    ..*spec
+                },
+                &core,
+            )
+        })
 }
 
 fn on_system(spec: &LibrarySpec) -> impl Iterator<Item = PathBuf> {

@@ -2,7 +2,7 @@
 
 use super::find;
 use crate::cache::KeyBuilder;
-use object::read::elf::{Dyn, FileHeader, ProgramHeader, SectionHeader};
+use object::read::elf::{Dyn, FileHeader, Note, ProgramHeader, SectionHeader};
 use object::{LittleEndian as Le, ReadCache, ReadRef, elf};
 use std::ffi::CStr;
 use std::fs::{self, File};
@@ -13,10 +13,14 @@ use std::time::UNIX_EPOCH;
 const COMPILER_PARTS: [&str; 4] = ["libLLVM", "libclang", "liblld", "libhiprtc-builtins"];
 
 const MAX_NAME_BYTES: u64 = 128;
+const BLOCK_BYTES: u64 = 1024;
 
 /// Adds a program or library, and the parts of the compiler that it links to.
 pub(super) fn add_binary(key: &mut KeyBuilder, path: &Path) {
-    for part in add_one(key, path) {
+    let Some(file) = add_one(key, path) else {
+        return;
+    };
+    for part in locate_parts(path, &parts(&file).unwrap_or_default()) {
         add_one(key, &part);
     }
 }
@@ -35,13 +39,14 @@ pub(super) fn add_stamp(key: &mut KeyBuilder, path: &Path) {
     key.add(format!("{stamp:?}"));
 }
 
-fn add_one(key: &mut KeyBuilder, path: &Path) -> Vec<PathBuf> {
-    let facts = read(path).unwrap_or_default();
-    match facts.build_id {
+/// Reads a few hundred bytes of a file that may have a hundred million.
+fn add_one(key: &mut KeyBuilder, path: &Path) -> Option<ReadCache<File>> {
+    let file = File::open(path).ok().map(ReadCache::new);
+    match file.as_ref().and_then(build_id) {
         Some(id) => drop(key.add(id)),
         None => add_stamp(key, path),
     }
-    locate_parts(path, &facts.parts)
+    file
 }
 
 fn locate_parts(user: &Path, names: &[String]) -> Vec<PathBuf> {
@@ -59,45 +64,41 @@ fn locate_parts(user: &Path, names: &[String]) -> Vec<PathBuf> {
     names.iter().filter_map(locate).collect()
 }
 
-#[derive(Default)]
-struct Facts {
-    build_id: Option<Vec<u8>>,
-    parts: Vec<String>,
+fn build_id(data: &ReadCache<File>) -> Option<&[u8]> {
+    let header = elf::FileHeader64::<Le>::parse(data).ok()?;
+    let segments = header.program_headers(Le, data).ok()?.iter();
+    let mut notes = segments
+        .filter_map(|segment| segment.notes(Le, data).ok()?)
+        .flat_map(|notes| notes.map_while(Result::ok));
+    let is_id = |note: &Note<_>| {
+        note.name() == elf::ELF_NOTE_GNU && note.n_type(Le) == elf::NT_GNU_BUILD_ID
+    };
+    notes.find(is_id).map(|note| note.desc())
 }
 
-/// Reads a few hundred bytes of a file that may have a hundred million.
-fn read(path: &Path) -> Option<Facts> {
-    let data = &ReadCache::new(File::open(path).ok()?);
+/// The names of the [`COMPILER_PARTS`] that it links to.
+fn parts(data: &ReadCache<File>) -> Option<Vec<String>> {
     let header = elf::FileHeader64::<Le>::parse(data).ok()?;
-    let mut facts = Facts::default();
-    for segment in header.program_headers(Le, data).ok()? {
-        let Ok(Some(mut notes)) = segment.notes(Le, data) else {
-            continue;
-        };
-        while let Ok(Some(note)) = notes.next() {
-            if note.name() == elf::ELF_NOTE_GNU && note.n_type(Le) == elf::NT_GNU_BUILD_ID {
-                facts.build_id = Some(note.desc().to_vec());
-            }
-        }
-    }
     let sections = header.sections(Le, data).ok()?;
-    if let Ok(Some((entries, link))) = sections.dynamic(Le, data) {
-        // Name by name: LLVM's whole table is megabytes.
-        let (table, _) = sections.section(link).ok()?.file_range(Le)?;
-        let name_at = |offset: u64| {
-            let bytes = data
-                .read_bytes_at(table.checked_add(offset)?, MAX_NAME_BYTES)
-                .ok()?;
-            CStr::from_bytes_until_nul(bytes).ok()?.to_str().ok()
-        };
-        let needed = entries
-            .iter()
-            .filter(|entry| entry.d_tag(Le) == elf::DT_NEEDED);
-        let names = needed.filter_map(|entry| name_at(entry.d_val(Le)));
-        let is_part = |name: &&str| COMPILER_PARTS.iter().any(|part| name.starts_with(part));
-        facts.parts = names.filter(is_part).map(String::from).collect();
-    }
-    Some(facts)
+    let (entries, link) = sections.dynamic(Le, data).ok()??;
+    let (table, _) = sections.section(link).ok()?.file_range(Le)?;
+    let name_at = |offset: u64| {
+        // LLVM's whole table is megabytes. Neighbouring names share a block, and so one read.
+        let within = offset % BLOCK_BYTES;
+        let start = table.checked_add(offset - within)?;
+        let size = (BLOCK_BYTES + MAX_NAME_BYTES).min(data.len().ok()?.checked_sub(start)?);
+        let bytes = data
+            .read_bytes_at(start, size)
+            .ok()?
+            .get(within as usize..)?;
+        CStr::from_bytes_until_nul(bytes).ok()?.to_str().ok()
+    };
+    let needed = entries
+        .iter()
+        .filter(|entry| entry.d_tag(Le) == elf::DT_NEEDED);
+    let names = needed.filter_map(|entry| name_at(entry.d_val(Le)));
+    let is_part = |name: &&str| COMPILER_PARTS.iter().any(|part| name.starts_with(part));
+    Some(names.filter(is_part).map(String::from).collect())
 }
 
 #[cfg(all(test, target_os = "linux"))]
@@ -134,8 +135,9 @@ mod tests {
         let original = identity(&first);
         assert_eq!(identity(&second), original);
 
-        let id = read(&first).unwrap().build_id.unwrap();
-        let rebuilt = replaced(&program, &id, &vec![7; id.len()]);
+        let file = ReadCache::new(File::open(&first).unwrap());
+        let id = build_id(&file).unwrap();
+        let rebuilt = replaced(&program, id, &vec![7; id.len()]);
         fs::write(&second, &rebuilt).unwrap();
         assert_ne!(identity(&second), original);
         fs::write(&llvm, &rebuilt).unwrap();

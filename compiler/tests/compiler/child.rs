@@ -28,6 +28,7 @@ pub fn play_role() -> bool {
         "compile-with-hostile-signals" => isolation::compile_with_hostile_signals(),
         "compile-and-fork" => isolation::compile_and_fork(),
         "compile-beside-pocl" => devices::compile_beside_pocl(&argument),
+        "compile-from-other-folders" => devices::compile_from_other_folders(),
         "print" => devices::print(),
         "compile-for-ever" => isolation::compile_for_ever(),
         "cycle" => isolation::cycle(argument.parse().unwrap()),

@@ -57,6 +57,13 @@ pub fn all() -> Vec<Trial> {
         Stack::V5_2.need(),
         Need::new("opencl", "PoCL", exists("opencl", "cpu")),
     ];
+    all.push(case(
+        "devices::the_working_folder_hides_no_header",
+        &needs[1..],
+        || {
+            succeed_within(120, &mut child::command("compile-from-other-folders"));
+        },
+    ));
     for order in ["opencl first", "hip first", "opencl first, in process"] {
         all.push(case(
             format!("devices::comgr_beside_pocl::{order}"),
@@ -217,6 +224,10 @@ fn an_empty_prebuilt_bundle_is_passed_over(device: &Device) {
         let program = device.load_first([Code::bytes(&bundle), Code::from(&source)]);
         program.unwrap().kernel("k").unwrap();
     }
+}
+
+pub fn compile_from_other_folders() {
+    saved::compile_from_other_folders(&open("opencl", "cpu", "").unwrap());
 }
 
 pub fn print() {

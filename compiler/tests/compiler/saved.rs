@@ -100,6 +100,33 @@ pub fn give_the_same_values(device: &Device) {
     assert_names_the_line(device.compile(source).unwrap_err(), &folder);
 }
 
+/// In a process of its own, since it changes the working folder.
+pub fn compile_from_other_folders(device: &Device) {
+    let folder = folder_of(&[
+        (
+            "src/k.cl",
+            b"#include \"a.h\"\nkernel void k(global int *x) { *x = A + B; }",
+        ),
+        ("src/a.h", &utf16("#include <b.h>\n#define A 40")),
+        ("src/b.h", b"#define B 2"),
+        ("other/a.h", b"#define A 1000\n#define B 0"),
+        ("other/b.h", b"#define B 2000"),
+    ]);
+    let queue = device.queue().unwrap();
+    for working_folder in ["src", "other"] {
+        std::env::set_current_dir(folder.path().join(working_folder)).unwrap();
+        let kernel = device
+            .load_file("../src/k.cl")
+            .unwrap()
+            .kernel("k")
+            .unwrap();
+        let value = queue.zeros::<i32>(1).unwrap();
+        // SAFETY: one work-item writes the one element.
+        unsafe { queue.launch(&kernel, Grid::exact(1), (&value,)) }.unwrap();
+        assert_eq!(queue.download(&value).unwrap(), [42], "in {working_folder}");
+    }
+}
+
 fn c(toolchain: &Toolchain) {
     let compile = |source| toolchain.compiler.compile(&source, &toolchain.target);
     let (_folder, source) = project();
