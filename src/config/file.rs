@@ -26,8 +26,18 @@ pub struct Config {
 impl Config {
     /// Reads TOML text. An unknown key is an error that lists the known ones.
     pub fn from_toml(text: &str) -> Result<Self> {
-        let keys = toml::from_str(text)
-            .map_err(|error| Error::new(ErrorKind::Config, error.to_string().trim_end()))?;
+        let keys = toml::from_str(text).map_err(|error| {
+            // Text from a web page brings these, and the parser's message cannot show them.
+            let hint = if text.contains('\u{a0}') {
+                "; note that the text has no-break spaces, which TOML does not take for spaces"
+            } else {
+                ""
+            };
+            Error::new(
+                ErrorKind::Config,
+                format!("{}{hint}", error.to_string().trim_end()),
+            )
+        })?;
         let mut config = Self { keys };
         config
             .keys
@@ -255,6 +265,7 @@ mod tests {
             ("[pool]\nlimit = 3", "`limit_mib`"),
             ("device = -1", "local-rank"),
             ("backend = 3", "a list"),
+            ("backend =\u{a0}'hip'", "no-break spaces"),
             ("hsa.queue_size = 100", "power of two"),
             ("compiler.providers = ['gcc']", "hiprtc, comgr"),
         ] {

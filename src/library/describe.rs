@@ -63,13 +63,16 @@ impl fmt::Display for Description<'_> {
             let (start, end) = (slot.offset as usize, (slot.offset + slot.size) as usize);
             let bytes = &launch.block[start..end];
             // A packed block has no labels, which leaves the metadata's word.
-            let label = self.invocation.labels.get(index);
+            let label = self.invocation.names.get(index);
             let name = label
-                .map(|label| &*label.name)
+                .map(AsRef::as_ref)
                 .or(param.name.as_deref())
                 .unwrap_or("_");
-            let type_name = label
-                .map(|label| label.type_name)
+            let type_name = self
+                .invocation
+                .types
+                .get(index)
+                .copied()
                 .or(param.type_name.as_deref())
                 .unwrap_or_default();
             let value = match label.and(given.get(index)) {

@@ -37,8 +37,10 @@ pub struct Invocation {
     wanted: Arc<Wanted>,
     grid: Grid,
     values: ArgList,
-    /// One for each of `values`.
-    pub(super) labels: Vec<Label>,
+    /// One for each of `values`. Shared, so that cloning a template copies no text.
+    pub(super) names: Arc<Vec<Cow<'static, str>>>,
+    /// The values' types in Rust, for debug mode. The types in hand-written metadata can be wrong.
+    pub(super) types: Vec<&'static str>,
     /// The indices of the reserved arguments that have no value yet.
     unbound: Vec<usize>,
     block: Option<Vec<u8>>,
@@ -61,13 +63,6 @@ struct Wanted {
     found: OnceLock<(u64, Found)>,
 }
 
-#[derive(Clone)]
-pub(super) struct Label {
-    pub name: Cow<'static, str>,
-    /// The value's type in Rust, for debug mode. The types in hand-written metadata can be wrong.
-    pub type_name: &'static str,
-}
-
 impl Wanted {
     fn new(kernel: String, file: Option<String>) -> Arc<Self> {
         Arc::new(Self {
@@ -85,7 +80,8 @@ impl Invocation {
             wanted: Wanted::new(kernel.into(), None),
             grid,
             values: ArgList::new(),
-            labels: Vec::new(),
+            names: Arc::default(),
+            types: Vec::new(),
             unbound: Vec::new(),
             ready: OnceLock::new(),
             block: None,
@@ -108,16 +104,14 @@ impl Invocation {
     /// A buffer, or [`Null`](crate::Null), also serves where the metadata declares an 8-byte value.
     pub fn arg<A: Argument>(mut self, name: impl Into<Cow<'static, str>>, value: A) -> Self {
         self.values.push(value);
-        self.labels.push(Label {
-            name: name.into(),
-            type_name: type_name::<A>(),
-        });
+        Arc::make_mut(&mut self.names).push(name.into());
+        self.types.push(type_name::<A>());
         self.changed()
     }
 
     /// Keeps the place of the kernel's next argument, for [`bind`](Self::bind).
     pub fn reserve(mut self, name: impl Into<Cow<'static, str>>) -> Self {
-        self.unbound.push(self.labels.len());
+        self.unbound.push(self.names.len());
         self.arg(name, crate::Null)
     }
 
@@ -126,12 +120,12 @@ impl Invocation {
         let place = self
             .unbound
             .iter()
-            .position(|&index| self.labels[index].name == name);
+            .position(|&index| self.names[index] == name);
         let place = place.ok_or_else(|| self.refuse_binding(name))?;
         let index = self.unbound.remove(place);
         self.ready.take();
         self.values.replace(index, value);
-        self.labels[index].type_name = type_name::<A>();
+        self.types[index] = type_name::<A>();
         Ok(())
     }
 
@@ -168,7 +162,7 @@ impl Invocation {
     }
 
     fn prepare(&self, catalog: &Catalog) -> Result<Arc<Ready>> {
-        if !self.unbound.is_empty() || self.block.is_some() && !self.labels.is_empty() {
+        if !self.unbound.is_empty() || self.block.is_some() && !self.names.is_empty() {
             return Err(self.refuse_arguments());
         }
         let found = self.look_up(catalog)?;
@@ -210,7 +204,7 @@ impl Invocation {
         let unbound: Vec<_> = self
             .unbound
             .iter()
-            .map(|&index| &self.labels[index].name)
+            .map(|&index| &self.names[index])
             .collect();
         let problem = if unbound.is_empty() {
             "expected named arguments or a packed block, but got both".into()
@@ -225,10 +219,10 @@ impl Invocation {
 
     #[cold]
     fn refuse_binding(&self, name: &str) -> Error {
-        let problem = if self.labels.iter().any(|label| label.name == name) {
+        let problem = if self.names.iter().any(|known| known == name) {
             "it is already bound".into()
         } else {
-            let near = nearest(name, self.labels.iter().map(|label| &*label.name));
+            let near = nearest(name, self.names.iter().map(AsRef::as_ref));
             format!("it was not reserved; the nearest names are {near:?}")
         };
         invalid_argument(format!(
@@ -240,12 +234,11 @@ impl Invocation {
 
 impl fmt::Debug for Invocation {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let names: Vec<_> = self.labels.iter().map(|label| &label.name).collect();
         f.debug_struct("Invocation")
             .field("kernel", &self.wanted.kernel)
             .field("file", &self.wanted.file)
             .field("grid", &self.grid)
-            .field("arguments", &names)
+            .field("arguments", &self.names)
             .field("packed_bytes", &self.block.as_ref().map(Vec::len))
             .finish()
     }
