@@ -15,6 +15,7 @@ const FILES: &[(&str, &str)] = &[
         "kernels/saxpy.hipfb",
         "examples/kernels/prebuilt/saxpy-v4.hipfb",
     ),
+    ("saxpy.hipfb", "examples/kernels/prebuilt/saxpy-v4.hipfb"),
     ("matmul.hipfb", "examples/kernels/prebuilt/matmul-v4.hipfb"),
     (
         "stencil.hipfb",
@@ -23,9 +24,6 @@ const FILES: &[(&str, &str)] = &[
 ];
 
 const PENDING: &[&str] = &[
-    "binaries",
-    "compiling",
-    "conformance",
     // Not yet runnable.
     "testing-without-a-gpu",
     "writing-a-backend",
