@@ -59,3 +59,10 @@ pub use {
     no_fit::{Miss, Offer},
     target::Mismatch,
 };
+
+// A private field must not cost a public type these traits.
+const _: () = {
+    const fn is_shareable<T: Send + Sync + std::fmt::Debug>() {}
+    is_shareable::<(Container, Bundle, Entry, BundleWriter, ArgLayout, Error)>();
+    is_shareable::<(CodeObject, KernelInfo, Symbol, TargetId)>();
+};

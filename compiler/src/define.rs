@@ -15,6 +15,7 @@ use std::borrow::Cow;
 pub trait DefineValue: Sealed {}
 
 pub trait Sealed {
+    #[doc(hidden)]
     fn source_text(&self) -> String;
 }
 

@@ -70,3 +70,10 @@ fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
         .lock()
         .unwrap_or_else(std::sync::PoisonError::into_inner)
 }
+
+// A private field must not cost a public type these traits.
+const _: () = {
+    const fn is_shareable<T: Send + Sync + std::fmt::Debug>() {}
+    is_shareable::<(Compiler, Compiled, Prebuild, Settings, Source, Target)>();
+    is_shareable::<(CacheUsage, CodeObject, Error, TargetId, ToolchainInfo)>();
+};
