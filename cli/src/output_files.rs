@@ -86,7 +86,6 @@ impl Staged {
                 file.as_file().set_permissions(existing.permissions())?;
             }
             contents(file.as_file_mut())?;
-            file.as_file().sync_data()?;
             anyhow::Ok(Self { file, place })
         };
         stage().with_context(|| format!("cannot write {}", path.display()))

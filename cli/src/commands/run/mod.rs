@@ -146,7 +146,11 @@ pub fn run(args: Args, out: &mut Output) -> anyhow::Result<()> {
     let mut times = launch(&queue, &kernel, grid, &bound.list, args.repeat, track)?;
     let stage = |(path, layout, buffer): &(&Path, _, _)| {
         let data: Vec<u8> = queue.download(buffer)?;
-        Staged::write(path, |file| Ok(npy::write(file, layout, &data)?))
+        Staged::write(path, |file| {
+            npy::write(&mut *file, layout, &data)?;
+            // Some file systems report a full disk only now.
+            Ok(file.sync_data()?)
+        })
     };
     let mut staged = bound
         .outputs
