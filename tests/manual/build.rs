@@ -25,8 +25,6 @@ const FILES: &[(&str, &str)] = &[
 
 const PENDING: &[&str] = &[
     // Not yet runnable.
-    "testing-without-a-gpu",
-    "writing-a-backend",
 ];
 
 fn main() -> Result<(), Box<dyn Error>> {

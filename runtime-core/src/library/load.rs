@@ -1,9 +1,10 @@
 //! Opens a vendor library and finds its symbols.
 
 use std::ffi::c_void;
+use std::mem::ManuallyDrop;
 use std::path::{Path, PathBuf};
 use std::ptr::NonNull;
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 
 use super::llvm::{admit, withdraw};
 use super::search::{self, locate_on_system};
@@ -14,7 +15,7 @@ use crate::{Error, ErrorKind, Result, Settings};
 /// A vendor library that stays loaded for the life of the process.
 #[derive(Clone, Debug)]
 pub struct Library {
-    handle: &'static libloading::Library,
+    handle: Arc<ManuallyDrop<libloading::Library>>,
     title: &'static str,
     path: PathBuf,
 }
@@ -73,7 +74,7 @@ impl Library {
             .and_then(locate_on_system)
             .unwrap_or_else(|| name.to_owned());
         Ok(Self {
-            handle: Box::leak(Box::new(handle)),
+            handle: Arc::new(ManuallyDrop::new(handle)),
             title,
             path,
         })

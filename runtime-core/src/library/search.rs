@@ -1,8 +1,10 @@
 //! The places where a vendor library may be, in order.
 
+use std::collections::BTreeSet;
 use std::env;
 use std::fmt;
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 
 use super::spec::LibrarySpec;
 use crate::Settings;
@@ -140,23 +142,31 @@ pub fn locate_on_system(name: &str) -> Option<PathBuf> {
         "LD_LIBRARY_PATH"
     })
     .unwrap_or_default();
-    let configured = Path::new("/etc/ld.so.conf.d")
-        .read_dir()
-        .into_iter()
-        .flatten()
-        .flatten();
-    let configured = configured.filter_map(|entry| std::fs::read_to_string(entry.path()).ok());
     env::split_paths(&variable)
-        .chain(configured.flat_map(|text| text.lines().map(PathBuf::from).collect::<Vec<_>>()))
-        .chain(
-            LIBRARY_FOLDERS
-                .iter()
-                .map(|sub| Path::new("/usr").join(sub)),
-        )
+        .chain(SYSTEM_FOLDERS.iter().cloned())
         .filter(|folder| folder.is_absolute())
         .map(|folder| folder.join(name))
         .find(|path| path.is_file())
 }
+
+/// Those of `ld.so.conf.d`, in the order in which `ldconfig` reads them, and then the usual ones.
+static SYSTEM_FOLDERS: LazyLock<Vec<PathBuf>> = LazyLock::new(|| {
+    let entries = Path::new("/etc/ld.so.conf.d").read_dir();
+    let lists: BTreeSet<_> = entries
+        .into_iter()
+        .flatten()
+        .flatten()
+        .map(|entry| entry.path())
+        .collect();
+    let texts: Vec<_> = lists.iter().flat_map(std::fs::read_to_string).collect();
+    let configured = texts
+        .iter()
+        .flat_map(|text| text.lines().map(PathBuf::from));
+    configured
+        .chain(LIBRARY_FOLDERS.map(|sub| Path::new("/usr").join(sub)))
+        .filter(|folder| folder.is_absolute() && folder.is_dir())
+        .collect()
+});
 
 #[cfg(all(test, unix))]
 mod tests {
