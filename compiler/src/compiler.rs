@@ -11,7 +11,8 @@ use crate::verdict::finish;
 use crate::{
     CacheUsage, Compiled, Error, ErrorKind, Language, Provider, Result, Settings, Source, Stage,
 };
-use crate::{Target, ToolchainInfo, lock};
+use crate::{Target, ToolchainInfo};
+use anyroc_core::support::lock;
 use std::sync::{Condvar, Mutex, PoisonError};
 use std::{fmt, thread};
 

@@ -64,13 +64,6 @@ pub use source::{PORTABLE_HEADER, Source};
 pub use target::Target;
 pub use toolchain::ToolchainInfo;
 
-/// Our locks guard nothing that a panic can leave half changed.
-fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
-    mutex
-        .lock()
-        .unwrap_or_else(std::sync::PoisonError::into_inner)
-}
-
 // A private field must not cost a public type these traits.
 const _: () = {
     const fn is_shareable<T: Send + Sync + std::fmt::Debug>() {}

@@ -1,7 +1,8 @@
 //! One source, several targets, one file: for `build.rs` and `anyroc compile`.
 
-use crate::{Compiled, Compiler, Error, ErrorKind, Result, Source, Target, lock};
+use crate::{Compiled, Compiler, Error, ErrorKind, Result, Source, Target};
 use anyroc_code_object::{BundleWriter, CodeObject, Compression};
+use anyroc_core::support::lock;
 use std::collections::BTreeSet;
 use std::io::Write;
 use std::path::{Path, PathBuf};

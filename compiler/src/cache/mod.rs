@@ -5,7 +5,8 @@ mod key;
 mod memory;
 
 use crate::hosted::Reply;
-use crate::{Error, Result, Settings, lock};
+use crate::{Error, Result, Settings};
+use anyroc_core::support::lock;
 use disk::Disk;
 pub(crate) use key::{Key, KeyBuilder};
 use memory::Memory;

@@ -2,8 +2,8 @@
 
 use super::find::{self, Libraries};
 use crate::hosted::{Host, Job, Reply, Role};
-use crate::lock;
 use anyroc_core::library::Library;
+use anyroc_core::support::lock;
 use std::sync::Mutex;
 
 /// Loaded toolchains. The lock is held through each job, since old comgr is not thread-safe.
