@@ -29,15 +29,20 @@ fn main() {
     };
     let object = std::fs::read(path).expect("the script built the kernel");
     let (hsa, hip) = (Ours::new("hsa", &object), Ours::new("hip", &object));
-    // Two streams of one process can differ by 40%, so bare HIP gets the one that we use.
+    // Two streams of one process can differ by 40%, so bare HIP gets our stream and our buffers.
     let on_our_stream = |stream| {
         let RawHandle::HipStream(stream) = stream else {
             panic!("{stream:?} is no stream of HIP")
         };
-        measure(driver, &hsa, &hip, &BareHip::new(&object, stream));
+        measure(
+            driver,
+            &hsa,
+            &hip,
+            &BareHip::new(&object, stream, [&hip.x, &hip.y]),
+        );
     };
-    // SAFETY: the bare launches use buffers of their own, and end inside the call.
-    unsafe { hip.queue.with_raw(&[], on_our_stream) }.unwrap();
+    // SAFETY: the bare launches use these two buffers, and end inside the call.
+    unsafe { hip.queue.with_raw(&[&hip.x, &hip.y], on_our_stream) }.unwrap();
 }
 
 fn measure(driver: Driver, hsa: &Ours, hip: &Ours, bare: &BareHip) {
@@ -61,11 +66,12 @@ fn measure(driver: Driver, hsa: &Ours, hip: &Ours, bare: &BareHip) {
         once();
         once()
     };
+    // All on HIP drain the same way: after an event, HIP frees its commands during the next burst.
     let medians = interleaved(
         ROUNDS,
         [
             &mut || burst(BURST, &mut || hsa.launch(), &|| hsa.finish()),
-            &mut || burst(BURST, &mut || hip.launch(), &|| hip.finish()),
+            &mut || burst(BURST, &mut || hip.launch(), &|| bare.finish()),
             &mut || burst(BURST, &mut || bare.launch(), &|| bare.finish()),
             &mut || {
                 burst(BURST / CHAIN, &mut || hsa.replay(&mut hsa_batch), &|| {
@@ -74,7 +80,7 @@ fn measure(driver: Driver, hsa: &Ours, hip: &Ours, bare: &BareHip) {
             },
             &mut || {
                 burst(BURST / CHAIN, &mut || hip.replay(&mut hip_batch), &|| {
-                    hip.finish()
+                    bare.finish()
                 })
             },
             &mut || burst(BURST / CHAIN, &mut || bare.replay(), &|| bare.finish()),
@@ -177,7 +183,6 @@ type Handle = *mut c_void;
 anyroc_core::function_table! {
     struct Hip {
         required {
-            fn hipMalloc(address: *mut Handle, size: usize) -> i32;
             fn hipModuleLoadData(module: *mut Handle, image: *const u8) -> i32;
             fn hipModuleGetFunction(function: *mut Handle, module: Handle, name: *const c_char) -> i32;
             fn hipModuleLaunchKernel(
@@ -217,7 +222,7 @@ fn made(make: impl FnOnce(*mut Handle) -> i32) -> Handle {
 }
 
 impl BareHip {
-    fn new(object: &[u8], stream: Handle) -> Self {
+    fn new(object: &[u8], stream: Handle, buffers: [&Buffer<f32>; 2]) -> Self {
         let spec = LibrarySpec {
             title: "HIP",
             linux_names: &["libamdhip64.so.6"],
@@ -232,7 +237,7 @@ impl BareHip {
             let mut bare = Self {
                 function: made(|out| (hip.hipModuleGetFunction)(out, module, c"saxpy".as_ptr())),
                 stream,
-                buffers: [(); 2].map(|()| made(|out| (hip.hipMalloc)(out, 4 * LEN as usize))),
+                buffers: buffers.map(|buffer| buffer.address().unwrap() as Handle),
                 graph: null_mut(),
                 hip,
             };

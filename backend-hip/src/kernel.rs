@@ -139,7 +139,7 @@ pub struct ArgumentPointers(Vec<Handle>);
 
 impl ArgumentPointers {
     pub fn new() -> Self {
-        Self(Vec::with_capacity(128))
+        Self(vec![Handle::NULL; 128])
     }
 
     /// A pointer to each argument of `launch`, valid while that is and until the next call. Then
@@ -151,18 +151,18 @@ impl ArgumentPointers {
         printf_buffer: Option<&Address>,
     ) -> *mut *mut c_void {
         let block = launch.block.as_ptr().cast_mut();
-        self.0.clear();
-        self.0.extend(
-            launch
-                .slots
-                .iter()
-                .map(|slot| Handle(block.wrapping_add(slot.offset as usize).cast())),
-        );
-        self.0
-            .extend(printf_buffer.map(|address| Handle(ptr::from_ref(address).cast_mut().cast())));
-        self.0.push(Handle(
-            (&raw const launch.dynamic_group_memory).cast_mut().cast(),
-        ));
+        let (count, memory) = (launch.slots.len(), &launch.dynamic_group_memory);
+        if self.0.len() < count + 2 {
+            self.0.resize(count + 2, Handle::NULL);
+        }
+        for (pointer, slot) in self.0.iter_mut().zip(launch.slots) {
+            *pointer = Handle(block.wrapping_add(slot.offset as usize).cast());
+        }
+        let memory = Handle(ptr::from_ref(memory).cast_mut().cast());
+        self.0[count] = printf_buffer.map_or(memory, |address| {
+            Handle(ptr::from_ref(address).cast_mut().cast())
+        });
+        self.0[count + 1] = memory;
         self.0.as_mut_ptr().cast()
     }
 }

@@ -22,7 +22,7 @@ use crate::stream::Stream;
 use crate::sys::{self, Address, Handle, Platform, Status, Table, amd, nvidia};
 
 /// Up to this size, moving a write's bytes to the stack is cheaper than asking where they lie.
-const SMALL_WRITE: usize = 1024;
+const SMALL_WRITE: usize = 8 << 10;
 /// A fill that the library cannot do is copied from the host, this much at a time.
 const FILL_PIECE: usize = 1 << 20;
 
@@ -61,10 +61,11 @@ impl HipQueue {
         printf_buffer: Option<&Address>,
     ) -> Result<()> {
         let arguments = self.arguments.point_at(launch, printf_buffer);
-        let ([x, y, z], [size_x, size_y, size_z]) = (launch.groups, launch.group_size);
-        let (memory, stream, extra) = (launch.dynamic_group_memory, self.handle, ptr::null_mut());
+        let stream = self.handle;
         // SAFETY: the caller vouches for the launch, and there is a pointer for each parameter.
-        let status = self.context.status(|hip| unsafe {
+        let status = self.context.status(move |hip| unsafe {
+            let ([x, y, z], [size_x, size_y, size_z]) = (launch.groups, launch.group_size);
+            let (memory, extra) = (launch.dynamic_group_memory, ptr::null_mut());
             (hip.hipModuleLaunchKernel)(
                 function, x, y, z, size_x, size_y, size_z, memory, stream, arguments, extra,
             )

@@ -2,14 +2,37 @@
 //!
 //! It refuses nothing. Whatever it does not take goes the general way, which words the error.
 
+use std::mem::MaybeUninit;
+
 use anyroc_core::{Param, ParamKind, Slot, SlotKind};
 
 use super::args::{Arguments, Given};
 use super::reading::Reading;
 use crate::device::Device;
 
+const LONGEST: usize = 256;
+
 /// Room on the stack for a launch's arguments.
-pub(crate) type PlainBlock = [u8; 256];
+pub(crate) struct PlainBlock(MaybeUninit<[u8; LONGEST]>);
+
+impl PlainBlock {
+    #[inline(always)]
+    pub fn new() -> Self {
+        Self(MaybeUninit::uninit())
+    }
+
+    /// `len` zeros, at most [`LONGEST`]. Zeroing all of it would be a tenth of a launch's cost.
+    #[inline(always)]
+    pub(super) fn zeroed(&mut self, len: usize) -> &mut [u8] {
+        const USUAL: usize = 64;
+        if len > USUAL {
+            return &mut self.0.write([0; LONGEST])[..len];
+        }
+        // SAFETY: the block is longer than this, and bytes need no alignment.
+        let start = unsafe { &mut *self.0.as_mut_ptr().cast::<MaybeUninit<[u8; USUAL]>>() };
+        &mut start.write([0; USUAL])[..len]
+    }
+}
 
 /// Where a kernel's arguments go, worked out once.
 pub(crate) struct PlainLayout {
@@ -40,7 +63,7 @@ impl PlainLayout {
             Some(Slot::new(offset, size, kind))
         };
         let slots = params.iter().map(slot).collect::<Option<_>>()?;
-        (len as usize <= size_of::<PlainBlock>()).then_some(Self {
+        (len as usize <= LONGEST).then_some(Self {
             slots,
             readings: params.iter().map(Reading::of).collect(),
             len: len as usize,
@@ -50,7 +73,7 @@ impl PlainLayout {
 
     /// Writes `args` into the zeroed `block`, and says whether they suit the kernel and `device`.
     #[inline(always)]
-    pub fn pack(&self, block: &mut PlainBlock, device: &Device, args: &impl Arguments) -> bool {
+    pub fn pack(&self, block: &mut [u8], device: &Device, args: &impl Arguments) -> bool {
         let (mut slots, mut suits) = (self.slots.iter().zip(&self.readings), true);
         args.each(
             #[inline(always)]
@@ -80,7 +103,7 @@ impl PlainLayout {
     #[inline(always)]
     fn put(
         &self,
-        block: &mut PlainBlock,
+        block: &mut [u8],
         slot: Option<(&Slot, &Reading)>,
         bytes: &[u8],
         kind: SlotKind,

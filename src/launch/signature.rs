@@ -67,10 +67,11 @@ impl Signature {
         let dynamic = u32::try_from(grid.dynamic_group_memory())
             .ok()
             .filter(|&bytes| bytes <= room)?;
+        let block = block.zeroed(layout.len);
         if !layout.pack(block, device, args) {
             return None;
         }
-        self.launch(shape, dynamic, &block[..layout.len], &layout.slots)
+        self.launch(shape, dynamic, block, &layout.slots)
     }
 
     /// A checked launch as backends take it, unless its grid is empty.

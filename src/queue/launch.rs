@@ -41,7 +41,7 @@ impl Queue {
     /// On a CPU device a stray access lands in this process, and on a GPU it can end it.
     #[inline]
     pub unsafe fn launch(&self, kernel: &Kernel, grid: Grid, args: impl Arguments) -> Result<()> {
-        let (device, mut block) = (self.device(), [0; size_of::<PlainBlock>()]);
+        let (device, mut block) = (self.device(), PlainBlock::new());
         let signature = kernel.signature_on(device)?;
         let is_traced = LevelFilter::current() == LevelFilter::TRACE;
         if !is_traced && let Some(launch) = signature.plain_launch(&mut block, device, &grid, &args)

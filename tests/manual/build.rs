@@ -23,10 +23,6 @@ const FILES: &[(&str, &str)] = &[
     ),
 ];
 
-const PENDING: &[&str] = &[
-    // Not yet runnable.
-];
-
 fn main() -> Result<(), Box<dyn Error>> {
     let (root, out) = (Path::new("../.."), PathBuf::from(env::var("OUT_DIR")?));
     let watched = |path: &str| {
@@ -44,11 +40,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     let mut table = String::from("&[\n");
     for page in pages {
         let body = joined_snippets(&fs::read_to_string(&page)?);
-        if !body.is_empty()
-            && !PENDING
-                .iter()
-                .any(|name| page.ends_with(format!("{name}.md")))
-        {
+        if !body.is_empty() {
             let name = page.file_stem().unwrap_or_default();
             writeln!(table, "({name:?}, |device| {{\n{body}Ok(()) }}),")?;
         }
