@@ -39,20 +39,24 @@ impl ArgList {
 
     /// Adds an argument.
     pub fn push(&mut self, argument: impl Argument) -> &mut Self {
-        let item = match argument.given() {
+        let item = self.store(argument.given());
+        self.items.push(item);
+        self
+    }
+
+    fn store(&mut self, given: Given<'_>) -> Item {
+        match given {
             Given::Value(bytes, reading) => {
                 let start = self.bytes.len();
                 self.bytes.extend_from_slice(bytes);
                 Item::Value(start..self.bytes.len(), reading)
             }
-            Given::Packed(bytes) => return self.push_bytes(bytes),
+            Given::Packed(bytes) => self.store(Given::Value(bytes, Reading::Bytes)),
             Given::Buffer(view) | Given::Reached(view) => Item::Buffer(view.clone()),
             Given::Address(view) => Item::Address(view.clone()),
             Given::Null => Item::Null,
             Given::GroupMemory(bytes) => Item::GroupMemory(bytes),
-        };
-        self.items.push(item);
-        self
+        }
     }
 
     /// Adds one argument by value, as its bytes. Only their number is checked.
@@ -61,7 +65,7 @@ impl ArgList {
     }
 
     pub(crate) fn replace(&mut self, index: usize, argument: impl Argument) {
-        self.push(argument).items.swap_remove(index);
+        self.items[index] = self.store(argument.given());
     }
 
     /// Names a buffer that is no argument, as [`Reaching`](crate::Reaching) does.

@@ -4,6 +4,7 @@ use anyroc_core::{Launch, Param, ParamKind, Result, Slot, SlotKind};
 
 use super::args::{Arguments, Given};
 use super::grid::{Grid, Shape};
+use super::plain::PlainBlock;
 use super::signature::{LARGEST_BLOCK, Signature};
 use crate::device::Device;
 
@@ -37,15 +38,31 @@ impl Packed {
         grid: &Grid,
         args: &impl Arguments,
     ) -> Result<Self> {
-        let mut packed = Self {
-            slots: Vec::with_capacity(kernel.properties.params.len()),
-            ..Self::default()
-        };
-        packed.fill(kernel, device, grid, args)?;
+        let mut packed = Self::default();
+        match kernel.plain_launch(&mut PlainBlock::new(), device, grid, args) {
+            Some(launch) => packed.copy_from(kernel, &launch),
+            None => packed.fill(kernel, device, grid, args)?,
+        }
         if let Some(launch) = packed.launch(kernel) {
             kernel.backend.check(&launch)?;
         }
         Ok(packed)
+    }
+
+    fn copy_from(&mut self, kernel: &Signature, launch: &Launch<'_>) {
+        let Launch {
+            groups,
+            group_size,
+            rank,
+            ..
+        } = *launch;
+        self.shape = Shape {
+            groups,
+            group_size,
+            rank,
+        };
+        self.group_memory = u64::from(kernel.properties.group_memory + launch.dynamic_group_memory);
+        (self.block, self.slots) = (launch.block.to_vec(), launch.slots.to_vec());
     }
 
     /// Checks a launch of a kernel of `device`, and becomes that launch.

@@ -40,7 +40,7 @@ pub struct Invocation {
     /// One for each of `values`. Shared, so that cloning a template copies no text.
     pub(super) names: Arc<Vec<Cow<'static, str>>>,
     /// The values' types in Rust, for debug mode. The types in hand-written metadata can be wrong.
-    pub(super) types: Vec<&'static str>,
+    pub(super) types: Arc<Vec<&'static str>>,
     /// The indices of the reserved arguments that have no value yet.
     unbound: Vec<usize>,
     block: Option<Vec<u8>>,
@@ -81,7 +81,7 @@ impl Invocation {
             grid,
             values: ArgList::new(),
             names: Arc::default(),
-            types: Vec::new(),
+            types: Arc::default(),
             unbound: Vec::new(),
             ready: OnceLock::new(),
             block: None,
@@ -105,7 +105,7 @@ impl Invocation {
     pub fn arg<A: Argument>(mut self, name: impl Into<Cow<'static, str>>, value: A) -> Self {
         self.values.push(value);
         Arc::make_mut(&mut self.names).push(name.into());
-        self.types.push(type_name::<A>());
+        Arc::make_mut(&mut self.types).push(type_name::<A>());
         self.changed()
     }
 
@@ -124,8 +124,10 @@ impl Invocation {
         let place = place.ok_or_else(|| self.refuse_binding(name))?;
         let index = self.unbound.remove(place);
         self.ready.take();
+        if matches!(value.given(), Given::Value(..)) {
+            Arc::make_mut(&mut self.types)[index] = type_name::<A>();
+        }
         self.values.replace(index, value);
-        self.types[index] = type_name::<A>();
         Ok(())
     }
 
