@@ -28,11 +28,15 @@ pub(super) unsafe fn copy_bytes(to: *mut u8, from: *const u8, size: usize, strea
 /// `to` and `size` are multiples of 64, unless `size` is 0.
 #[cfg(target_arch = "x86_64")]
 unsafe fn stream_lines(to: *mut u8, from: *const u8, size: usize) {
-    use std::arch::x86_64::{__m128i, _mm_loadu_si128, _mm_sfence, _mm_stream_si128};
+    use std::arch::x86_64::{
+        __m128i, _MM_HINT_T1, _mm_loadu_si128, _mm_prefetch, _mm_sfence, _mm_stream_si128,
+    };
     let (to, from) = (to.cast::<__m128i>(), from.cast::<__m128i>());
     // SAFETY: the range is valid and `to` is aligned. The fence ends the stores before any other access.
     unsafe {
         for line in (0..size / 16).step_by(4) {
+            // The processor's own prefetcher stops at the end of each page. Any address is harmless.
+            _mm_prefetch::<_MM_HINT_T1>(from.add(line).wrapping_byte_add(4096).cast());
             for part in line..line + 4 {
                 _mm_stream_si128(to.add(part), _mm_loadu_si128(from.add(part)));
             }

@@ -176,7 +176,7 @@ fn defined_numbers_keep_type_and_value(device: &Device) {
     let text = "#if !YES || NO\n#error\n#endif\n\
         KERNEL void k(GLOBAL float *x) {\n\
             x[0] = 1 / TWO, x[1] = sizeof(TWO), x[2] = 1-MINUS, x[3] = TINY, x[4] = LOWEST;\n\
-            x[5] = UNDEFINED != UNDEFINED, x[6] = LEAST < 0, x[7] = MOST % 1000;\n\
+            x[5] = isnan(UNDEFINED) ? 1 : 0, x[6] = LEAST < 0, x[7] = MOST % 1000;\n\
         }";
     let source = Source::portable(text)
         .define("YES", true)
