@@ -63,7 +63,7 @@ pub use library::{Invocation, Library, PassedOver, Timing};
 pub use memory::{AnyBuffer, Buffer, Pinned};
 pub use program::{Code, Kernel, Program};
 pub use queue::{Event, Queue, Rows, Transfer, TransferError};
-pub use select::{BackendReport, Selector, backend_names, register_backend};
+pub use select::{BackendReport, Selector, backend_name, backend_names, register_backend};
 
 /// The traits that a backend implements, for [`register_backend`].
 pub mod backend {

@@ -10,26 +10,13 @@ use crate::config::ConfigArg;
 #[command(next_help_heading = "Device selection")]
 pub struct SelectionArgs {
     /// Use only this backend: hip, hsa, opencl or emu; repeat it, or separate with commas
-    #[arg(long = "backend", value_name = "NAME", value_delimiter = ',', value_parser = backend_name)]
+    #[arg(long = "backend", value_name = "NAME", value_delimiter = ',', value_parser = anyroc::backend_name)]
     pub backends: Vec<String>,
     /// Use only this device: an index, gpu, cpu, local-rank, or a part of a name or target
     #[arg(long, value_name = "WHICH")]
     pub device: Option<String>,
     #[command(flatten)]
     pub config: ConfigArg,
-}
-
-pub fn backend_name(written: &str) -> Result<String, String> {
-    let (name, known) = (written.trim().to_lowercase(), anyroc::backend_names());
-    let name = if name == "ocl" { "opencl".into() } else { name };
-    if known.contains(&name) {
-        Ok(name)
-    } else {
-        Err(format!(
-            "unknown backend {written:?}; expected one of {}",
-            known.join(", ")
-        ))
-    }
 }
 
 impl SelectionArgs {

@@ -4,5 +4,5 @@ mod probe;
 mod registry;
 mod selector;
 
-pub use registry::{backend_names, register_backend};
+pub use registry::{backend_name, backend_names, register_backend};
 pub use selector::{BackendReport, Selector};

@@ -56,18 +56,25 @@ pub(super) fn all() -> Vec<Arc<dyn Backend>> {
 
 /// `Ok(Err(_))` is a real name whose backend this build leaves out, which a list can pass over.
 pub(super) fn find_backend(written: &str) -> Result<Result<Arc<dyn Backend>>> {
-    let name = canonical(written);
-    if let Some(backend) = all()
-        .into_iter()
-        .find(|backend| canonical(backend.name()) == name)
-    {
-        return Ok(Ok(backend));
-    }
-    if BUILT_IN.contains(&&*name) {
+    let name = backend_name(written)?;
+    let absent = || {
         let message = format!("this program was built without anyroc's {name:?} feature");
-        return Ok(Err(Error::new(ErrorKind::NotInstalled, message)));
+        Error::new(ErrorKind::NotInstalled, message)
+    };
+    let mut backends = all().into_iter();
+    Ok(backends
+        .find(|backend| canonical(backend.name()) == name)
+        .ok_or_else(absent))
+}
+
+/// The name that `written` stands for, whether or not this build has that backend.
+#[doc(hidden)]
+pub fn backend_name(written: &str) -> Result<String> {
+    let (name, known) = (canonical(written), backend_names());
+    if BUILT_IN.contains(&&*name) || known.iter().any(|known| canonical(known) == name) {
+        return Ok(name);
     }
-    let known = backend_names().join(", ");
+    let known = known.join(", ");
     Err(Error::new(
         ErrorKind::Config,
         format!("unknown backend {written:?}; expected one of {known}"),

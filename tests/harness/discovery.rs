@@ -96,9 +96,8 @@ pub fn find(trials: &mut Vec<Trial>) -> Vec<Place> {
         .filter(|names| !names.is_empty());
     let backends = match &named {
         Some(names) => names
-            .to_lowercase()
             .split(',')
-            .map(|name| name.trim().replace("ocl", "opencl"))
+            .map(|name| anyroc::backend_name(name).unwrap())
             .collect(),
         None => anyroc::backend_names(),
     };

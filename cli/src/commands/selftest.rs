@@ -9,7 +9,7 @@ use serde::Serialize;
 
 use crate::child::this_program;
 use crate::output::{Output, count, escape, escape_lines};
-use crate::selection::{SelectionArgs, backend_name};
+use crate::selection::SelectionArgs;
 use crate::survey::{Device, Survey};
 
 /// The starts of the variables that steer anyroc or a driver, and so belong in a bug report.
@@ -145,7 +145,7 @@ fn narrow_by_environment(selection: &mut SelectionArgs) -> anyhow::Result<()> {
     if let Some(names) = variable("ANYROC_BACKEND").filter(|_| selection.backends.is_empty()) {
         selection.backends = names
             .split(',')
-            .map(backend_name)
+            .map(anyroc::backend_name)
             .collect::<Result<_, _>>()
             .map_err(|cause| anyhow!("ANYROC_BACKEND: {cause}"))?;
     }

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use anyroc::{Code, Grid, Selector, Source};
+use anyroc::{Code, Grid, Null, Selector, Source};
 use anyroc_test_support::sim::Stack;
 use anyroc_test_support::{Trial, cases, workspace};
 
@@ -102,11 +102,19 @@ fn from_the_library() -> Vec<String> {
             .launch(&kernel, Grid::exact(1), (buffer,))
             .err()
     };
+    let saxpy = emu
+        .load_first([prebuilt("common-v4.hipfb")])
+        .unwrap()
+        .kernel("saxpy")
+        .unwrap();
     let errors = [
         pocl.load_first([prebuilt("common-v4.hipfb")]).err(),
         emu.load_first([prebuilt("init-v4.hipfb")]).err(),
         record(&ours.slice(1..).unwrap()),
         record(&theirs),
+        emu.batch()
+            .launch(&saxpy, Grid::exact(1), (2, Null, Null, 0))
+            .err(),
     ];
     errors.map(|error| error.unwrap().to_string()).into()
 }

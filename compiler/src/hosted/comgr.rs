@@ -2,7 +2,7 @@
 
 use super::ffi::{Lookup, Owned, append_log, c_string, c_strings, check};
 use super::ffi::{functions, isa_name, pointers, symbol};
-use super::{Input, Job, Reply, Stage};
+use super::job::{Input, Job, Reply, Stage};
 use std::ffi::{CStr, c_char, c_int};
 use std::ptr;
 

@@ -1,8 +1,8 @@
 //! Disassembly through comgr, an instruction at a time: its whole-file action is gone in ROCm 7.
 
 use super::ffi::{Lookup, Owned, check, functions, isa_name};
+use super::job::{Job, Reply};
 use super::wire::Reader;
-use super::{Job, Reply};
 use std::ffi::{CStr, c_char, c_void};
 use std::io::Write;
 

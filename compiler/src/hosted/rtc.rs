@@ -1,7 +1,8 @@
 //! hiprtc and NVRTC, which share one interface under two prefixes.
 
 use super::ffi::{Lookup, append_log, c_string, c_strings, check, functions, pointers};
-use super::{Job, Reply, Role, Stage};
+use super::job::{Job, Reply, Stage};
+use super::role::Role;
 use std::ffi::{CStr, c_char, c_int, c_void};
 use std::ptr;
 
