@@ -65,6 +65,21 @@ impl Stream {
             .release(|hip| unsafe { (hip.hipEventDestroy)(event) });
     }
 
+    /// ROCm 7.2 follows a staged copy with a barrier packet that nothing waits for, and destroys its
+    /// signal with the stream. A timed event comes after that packet; a wait for the stream does not.
+    fn drain_hardware_queue(&self) {
+        let Ok(event) = self.take_event(true) else {
+            return;
+        };
+        // SAFETY: both handles are alive, and this is the event's last use.
+        unsafe {
+            self.context
+                .release(|hip| (hip.hipEventRecord)(event, self.handle));
+            self.context.release(|hip| (hip.hipEventSynchronize)(event));
+            self.return_event(event, true);
+        }
+    }
+
     fn spares(&self, timed: bool) -> MutexGuard<'_, Vec<Handle>> {
         lock(&self.spare_events[usize::from(timed)])
     }
@@ -72,6 +87,10 @@ impl Stream {
 
 impl Drop for Stream {
     fn drop(&mut self) {
+        let api = self.context.api;
+        if self.ownership == Ownership::Owned && api.is_amd() && api.version > (6, 3) {
+            self.drain_hardware_queue();
+        }
         for timed in [false, true] {
             for &event in self.spares(timed).iter() {
                 // SAFETY: a spare event has no other user.

@@ -11,7 +11,7 @@ use crate::sys::{EventHandle, MemoryHandle, QueueHandle};
 pub(crate) struct Clock {
     /// The profiling queue while work goes to the plain one, and the reverse. The plain one is
     /// kept because some drivers wait for a queue's work when it is released.
-    other: QueueHandle,
+    pub(crate) other: QueueHandle,
     work_is_profiled: bool,
     /// Only a command that runs on the device is sure to be stamped by the device's clock. Not on
     /// AMD, whose driver would let such a command overtake earlier ones.

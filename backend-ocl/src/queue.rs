@@ -104,6 +104,24 @@ impl OclQueue {
     }
 }
 
+impl Drop for OclQueue {
+    /// ROCm 7.2 follows a staged copy with a barrier packet that nothing waits for, and destroys its
+    /// signal with the queue. Work on the GPU comes after that packet, and a marker does not.
+    fn drop(&mut self) {
+        if self.context.driver != Driver::Amd {
+            return;
+        }
+        let Ok(scratch) = self.context.new_buffer(0, size_of::<u32>()) else {
+            return;
+        };
+        let other = self.clock.as_ref().map(|clock| &clock.other);
+        for queue in other.into_iter().chain([&self.handle]) {
+            // The driver waits for it when the queue's last reference goes.
+            let _ = queue.working_marker(&scratch);
+        }
+    }
+}
+
 // SAFETY: the queue is in order, and calls that borrow host memory block.
 unsafe impl Queue for OclQueue {
     #[inline]

@@ -1,5 +1,6 @@
 //! Each backend, end to end: on the real ROCm libraries under the simulated driver, PoCL and the emulator.
 
+mod closing;
 mod emu;
 mod fresh;
 mod hip;
@@ -15,6 +16,7 @@ use std::process::ExitCode;
 fn main() -> ExitCode {
     let mut trials = Vec::new();
     trials.extend(hsa::trials());
+    trials.extend(closing::trials());
     trials.extend(emu::trials());
     trials.extend(opencl::trials());
     trials.extend(hip::trials());

@@ -216,7 +216,8 @@ fn kernels_are_described_and_launched(stub: Stub) {
 }
 
 fn a_slice_is_waited_for_only_if_the_device_can_reach_it(stub: Stub) {
-    const SIZE: usize = 4096;
+    // Longer than the writes that go through the stack.
+    const SIZE: usize = 16 << 10;
     let device = stub.open(0);
     let mut queue = device.queue().unwrap();
     let [memory, pinned] =
