@@ -27,7 +27,9 @@ fn main() -> Result<(), Box<dyn Error>> {
         .device("local-rank")
         .allow_emulator(true)
         .open()?;
-    eprintln!("rank {rank} runs on {device}");
+    // In one write, or the ranks' lines would run into each other.
+    let line = format!("rank {rank} runs on {device}\n");
+    eprint!("{line}");
     let (program, queue) = (device.compile(Source::portable(SQUARES))?, device.queue()?);
     let squares = queue.zeros::<u64>(TERMS_PER_RANK as usize)?;
     let args = (&squares, rank * TERMS_PER_RANK, TERMS_PER_RANK);
