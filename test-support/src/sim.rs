@@ -186,7 +186,9 @@ impl fmt::Display for Sim {
 /// The entries of a log that `--log` wrote. Inside the run, `ANYROC_SIM_LOG` holds its path.
 pub fn read_log(path: impl AsRef<Path>) -> Vec<serde_json::Value> {
     let text = fs::read_to_string(path).expect("the packet log is readable");
-    text.lines()
+    // A read can see the first part of a write that spans two pages.
+    text.split_inclusive('\n')
+        .filter(|line| line.ends_with('\n'))
         .map(|line| serde_json::from_str(line).expect("a line of JSON"))
         .collect()
 }
@@ -272,5 +274,24 @@ impl Driver {
     /// How many allocations have been made to fail so far.
     pub fn failed_allocations(self) -> u64 {
         control!(c"anyroc_sim_failed_allocations"() -> u64)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_line_that_is_still_being_written_is_no_entry_yet() {
+        let (first, second) = ("{\"index\":0}\n", "{\"kernel\":\"add\"}\n");
+        let log = tempfile::NamedTempFile::new().unwrap();
+        for written in 0..second.len() {
+            fs::write(&log, [first, &second[..written]].concat()).unwrap();
+            assert_eq!(read_log(&log), [json!({ "index": 0 })], "{written}");
+        }
+        fs::write(&log, [first, second].concat()).unwrap();
+        assert_eq!(read_log(&log)[1], json!({ "kernel": "add" }));
     }
 }
