@@ -194,7 +194,13 @@ const SEQUENCES: &[Mistake<fn(&Gpu)>] = &[
     (
         "arguments_changed_while_running",
         "the arguments of kernel hold changed at byte 4",
-        |gpu| while_running(gpu, "hold", |packet| Page(packet.kernarg).set(1, -1)),
+        |gpu| {
+            // That byte is part of a random address, so no constant is sure to differ from it.
+            while_running(gpu, "hold", |packet| {
+                let arguments = Page(packet.kernarg);
+                arguments.set(1, !arguments.get(1));
+            })
+        },
     ),
     (
         "packet_changed_while_running",
