@@ -128,7 +128,7 @@ impl Signal {
 
     /// Whether it was done in time.
     pub fn wait_timeout(&self, timeout: Duration) -> Result<bool> {
-        let start = Instant::now();
+        let (start, mut waited) = (Instant::now(), Duration::ZERO);
         loop {
             let value = self.0.value();
             // Also when it is done: hardware may drop a faulting store and let the kernel finish.
@@ -136,13 +136,16 @@ impl Signal {
             if value == 0 {
                 return Ok(true);
             }
-            match start.elapsed() {
-                waited if waited >= timeout => return Ok(false),
-                waited if waited < SPIN => std::hint::spin_loop(),
-                waited => self
-                    .0
-                    .sleep_while(value, (timeout - waited).min(LONGEST_SLEEP)),
+            if waited >= timeout {
+                return Ok(false);
+            } else if waited < SPIN {
+                std::hint::spin_loop();
+            } else {
+                self.0
+                    .sleep_while(value, (timeout - waited).min(LONGEST_SLEEP));
             }
+            // Before the load, or a thread that is held up would give up on a stale value.
+            waited = start.elapsed();
         }
     }
 }
