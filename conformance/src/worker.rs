@@ -149,8 +149,10 @@ impl Process {
 
     fn listen(&mut self, time_limit: Duration) -> Heard {
         const POLL: Duration = Duration::from_millis(20);
-        let start = Instant::now();
-        while start.elapsed() < time_limit {
+        /// How long to read on after the exit. A process that the child started may hold the pipe open.
+        const GRACE: Duration = Duration::from_secs(2);
+        let (start, mut limit, mut exit) = (Instant::now(), time_limit, None);
+        while start.elapsed() < limit {
             match self.lines.recv_timeout(POLL) {
                 Ok(line) => {
                     let (printed, reply) = line.split_once(MARK).unwrap_or((&line, ""));
@@ -161,13 +163,10 @@ impl Process {
                         return Heard::Reply(outcome);
                     }
                 }
-                // A process that the child started may hold the pipe open after it has gone.
-                Err(quiet) => match self.child.try_wait() {
-                    Ok(Some(status)) => {
-                        return Heard::Exit {
-                            success: status.success(),
-                            how: format!("the process ended with {status}"),
-                        };
+                Err(RecvTimeoutError::Disconnected) if exit.is_some() => break,
+                Err(quiet) => match (exit, self.child.try_wait()) {
+                    (None, Ok(Some(status))) => {
+                        (exit, limit) = (Some(status), start.elapsed() + GRACE)
                     }
                     _ if quiet == RecvTimeoutError::Disconnected => thread::sleep(POLL / 10),
                     _ => {}
@@ -175,8 +174,11 @@ impl Process {
             }
         }
         Heard::Exit {
-            success: false,
-            how: format!("stopped after {time_limit:?}, its time limit"),
+            success: exit.is_some_and(|status| status.success()),
+            how: match exit {
+                Some(status) => format!("the process ended with {status}"),
+                None => format!("stopped after {time_limit:?}, its time limit"),
+            },
         }
     }
 
@@ -225,6 +227,16 @@ mod tests {
         );
         assert_eq!(worker.run(&Case::new("next", |_| Ok(()))), Outcome::Passed);
         assert!(matches!(worker.finish(), Outcome::Failed(how) if how.contains("exit status: 3")));
+    }
+
+    #[test]
+    fn output_is_read_after_the_exit_but_not_for_ever() {
+        let script = "read name; exec 3<&0; (sleep 0.1; echo last words; read more <&3) & exit 3";
+        let cause = failure(&mut shell(script, Duration::from_secs(60)), "case");
+        assert!(
+            cause.contains("exit status: 3") && cause.contains("last words"),
+            "{cause}"
+        );
     }
 
     #[test]
