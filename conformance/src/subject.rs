@@ -139,6 +139,21 @@ impl Subject {
         stepper(program, rounds)
     }
 
+    /// The device again, with an ordered queue and one that waits for nothing unless told to.
+    ///
+    /// # Safety
+    /// As for [`Device::unordered_queue`].
+    pub(crate) unsafe fn mixed_queues(&self) -> Check<(Queue, Queue, Stepper)> {
+        let device = self.open_again()?;
+        let stepper = self.stepper_of(&Self::load_common(&device)?)?;
+        // SAFETY: the caller's terms are the same.
+        Ok((
+            device.queue()?,
+            unsafe { device.unordered_queue() }?,
+            stepper,
+        ))
+    }
+
     /// Devices differ a thousandfold in speed, so the delay is measured.
     fn find_rounds(&self) -> Check<u32> {
         const DELAY: Duration = Duration::from_millis(20);
@@ -146,7 +161,7 @@ impl Subject {
         let data = queue.zeros(Stepper::LEN)?;
         // The least of several counts, since a launch can be held up, above all the first.
         let mut slow_runs = 0;
-        while slow_runs < 3 && stepper.rounds < 1 << 26 {
+        while slow_runs < 5 && stepper.rounds < 1 << 26 {
             let start = Instant::now();
             stepper.slow_step(&queue, &data, &data, 0)?;
             queue.finish()?;

@@ -74,18 +74,15 @@ fn a_buffer_passes_round_three_queues(subject: &Subject) -> Check {
 }
 
 fn a_reached_buffer_is_ordered_too(subject: &Subject) -> Check {
-    let (first, second, stepper) = (subject.queue()?, subject.queue()?, subject.stepper()?);
+    // SAFETY: the observer reads only after a download that waits for the launch.
+    let (first, observer, stepper) = unsafe { subject.mixed_queues() }?;
+    let second = first.device().queue()?;
     let (reached, data) = (first.zeros::<u32>(LEN)?, first.zeros::<u32>(LEN)?);
     let args = Reaching((&data, &data, 1u32, 2 * stepper.rounds), &[&reached]);
     // SAFETY: each work-item touches its own element.
     unsafe { first.launch(&stepper.advance_late, Stepper::grid(), args) }?;
-    let launched = first.event()?;
     assert_all(&second, &reached, 0)?;
-    assert!(
-        launched.wait_timeout(std::time::Duration::from_millis(10))?,
-        "the download did not wait for the launch"
-    );
-    Ok(())
+    assert_all(&observer, &data, 1)
 }
 
 fn a_dropped_buffer_is_not_reused_early(subject: &Subject) -> Check {

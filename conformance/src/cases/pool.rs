@@ -80,10 +80,8 @@ fn trimming_empties_the_pool(subject: &Subject) -> Check {
 }
 
 fn an_unordered_queue_keeps_its_buffers_alive(subject: &Subject) -> Check {
-    let device = subject.open_again()?;
-    let stepper = subject.stepper_of(&Subject::load_common(&device)?)?;
     // SAFETY: events order its uses of the two buffers.
-    let (ordered, unordered) = (device.queue()?, unsafe { device.unordered_queue() }?);
+    let (ordered, unordered, stepper) = unsafe { subject.mixed_queues() }?;
     let (seen, data) = (ordered.zeros(LEN)?, ordered.upload(&[1; LEN])?);
     unordered.wait_for(&ordered.event()?)?;
     stepper.slow_step(&unordered, &seen, &data, 0)?;

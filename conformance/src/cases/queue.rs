@@ -99,21 +99,16 @@ fn a_wait_can_time_out(subject: &Subject) -> Check {
     ))
 }
 
-/// The queues share no buffer, so nothing but the event orders them.
 fn an_event_holds_another_queue_back(subject: &Subject) -> Check {
-    let (first, second, stepper) = (subject.queue()?, subject.queue()?, subject.stepper()?);
-    let (slow, fast) = (first.zeros(Stepper::LEN)?, second.zeros(Stepper::LEN)?);
+    // SAFETY: the event orders the two queues, and nothing else does.
+    let (first, second, stepper) = unsafe { subject.mixed_queues() }?;
+    let (slow, seen) = (first.zeros(Stepper::LEN)?, first.zeros(Stepper::LEN)?);
     (0..2).try_for_each(|_| stepper.slow_step(&first, &slow, &slow, 1))?;
     let event = first.event()?;
     second.wait_for(&event)?;
     first.wait_for(&event)?;
-    stepper.step(&second, &fast, &fast, 1)?;
-    second.finish()?;
-    // A driver may tell the host of the two events out of order, but not by a kernel's length.
-    assert!(
-        event.wait_timeout(Duration::from_millis(10))?,
-        "the second queue finished before the event that it waits for"
-    );
+    stepper.step(&second, &seen, &slow, 1)?;
+    assert_same(&second.download(&seen)?, &[13; Stepper::LEN]);
     Ok(())
 }
 
@@ -137,7 +132,9 @@ fn an_event_outlives_its_queue(subject: &Subject) -> Check {
 }
 
 fn timestamps_measure_the_work_between_them(subject: &Subject) -> Check {
-    let (queue, stepper) = (subject.queue()?, subject.stepper()?);
+    let (queue, mut stepper) = (subject.queue()?, subject.stepper()?);
+    // A busy machine lowers the measured count. No device gets through this many in 200 us.
+    stepper.rounds = stepper.rounds.max(1 << 20);
     let data = queue.zeros(Stepper::LEN)?;
     let clock = Instant::now();
     let start = queue.timestamp()?;
