@@ -11,7 +11,8 @@ use hosted::{Host, Job, Reply, Role, wire};
 use std::ffi::{CStr, CString, OsString, c_char, c_int, c_void};
 use std::io::Write;
 use std::os::fd::AsFd;
-use std::os::unix::{ffi::OsStrExt, net::UnixStream};
+use std::os::unix::{ffi::OsStrExt, net::UnixStream, process::CommandExt};
+use std::process::Command;
 use std::sync::mpsc;
 use std::time::Duration;
 use std::{env, fs, io, thread};
@@ -68,6 +69,15 @@ fn main() -> io::Result<()> {
     // Reading on while a job runs means that the worker never outlives the application.
     while let Ok(request) = wire::read_frame(&mut requests) {
         let _ = sender.send(request);
+    }
+    if arguments[1] == "remove" {
+        // A live compile would put files back while they are removed. `exec` ends its thread first.
+        let mut remove = Command::new("/bin/rm");
+        let _ = remove
+            .args(["-rf", "--"])
+            .arg(&arguments[0])
+            .env_clear()
+            .exec();
     }
     leave(&arguments)
 }

@@ -80,7 +80,7 @@ fn a_bundle_is_compiled_cached_and_disassembled() {
     );
     assert!(project.0.read("k.hipfb").starts_with(b"CCOB"));
 
-    // The loader reports every library that this process or any child of it opens.
+    // The loader reports every library that this process opens.
     let mut traced = compile();
     traced.env("LD_DEBUG", "files");
     let printed = expect(0, traced, &["gfx900: cached", "libc.so"]);

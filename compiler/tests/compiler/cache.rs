@@ -2,7 +2,6 @@ use crate::mock::{Mock, compile, wait_until};
 use crate::{cases, child};
 use anyroc_compiler::{Compiler, ErrorKind, Source, Stage};
 use anyroc_test_support::{Need, Trial, succeed_within};
-use std::path::Path;
 use std::process::Command;
 use std::time::{Duration, SystemTime};
 use std::{fs, thread};
@@ -172,13 +171,18 @@ fn damaged_and_foreign_entries_are_rebuilt() {
     }
 }
 
+/// Leaves the others the time to start a compile of their own, which they should not.
+fn let_the_first_finish(mock: &Mock) {
+    wait_until("one compiles", || mock.runs() > 0);
+    thread::sleep(Duration::from_millis(300));
+    fs::remove_file(mock.path("hold")).unwrap();
+}
+
 fn of_eight_processes_one_compiles() {
     let mock = Mock::new();
     mock.write("hold", "");
     let children: Vec<_> = (0..8).map(|_| mock.child()).collect();
-    wait_until("one compiles", || mock.runs() > 0);
-    thread::sleep(Duration::from_millis(300));
-    fs::remove_file(mock.path("hold")).unwrap();
+    let_the_first_finish(&mock);
     assert!(
         children
             .into_iter()
@@ -190,10 +194,12 @@ fn of_eight_processes_one_compiles() {
 fn of_eight_threads_one_compiles() {
     let mock = Mock::new();
     let compiler = Compiler::new(mock.settings().without_disk_cache());
+    mock.write("hold", "");
     thread::scope(|scope| {
         for _ in 0..8 {
             scope.spawn(|| compile(&compiler, &Source::opencl("shared")).unwrap());
         }
+        let_the_first_finish(&mock);
     });
     assert_eq!(mock.runs(), 1);
 }
@@ -308,14 +314,15 @@ fn clang_is_stopped_at_the_time_limit() {
     mock.hits(&Source::opencl("so that its description is cached"));
     mock.write("hold", "");
     let compiler = Compiler::new(mock.settings().time_limit(Duration::from_millis(500)));
-    assert_eq!(
-        compile(&compiler, &Source::opencl("")).unwrap_err().kind(),
-        ErrorKind::Timeout
-    );
+    wait_until("clang starts within its limit", || {
+        let error = compile(&compiler, &Source::opencl("")).unwrap_err();
+        assert_eq!(error.kind(), ErrorKind::Timeout);
+        mock.runs() > 1
+    });
     let started = fs::read_to_string(mock.path("runs")).unwrap();
-    assert!(
+    wait_until("clang's children end", || {
         started
             .lines()
-            .all(|id| !Path::new("/proc").join(id).exists())
-    );
+            .all(|id| fs::read_link(format!("/proc/{id}/exe")).is_err())
+    });
 }

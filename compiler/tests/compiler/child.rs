@@ -31,6 +31,7 @@ pub fn play_role() -> bool {
         "compile-from-other-folders" => devices::compile_from_other_folders(),
         "print" => devices::print(),
         "compile-for-ever" => isolation::compile_for_ever(),
+        "compile-until-killed" => isolation::compile_until_killed(),
         "cycle" => isolation::cycle(argument.parse().unwrap()),
         "compile-every-language" => selection::compile_every_language(),
         "build-script" => stages::build_script(&argument),

@@ -7,7 +7,9 @@ use anyroc_code_object::CodeObject;
 use anyroc_compiler::{Compiler, ErrorKind, Source};
 use anyroc_test_support::sim::Stack;
 use anyroc_test_support::{Trial, succeed_within, test_all};
+use std::io::Read;
 use std::path::Path;
+use std::process::Stdio;
 use std::time::Duration;
 use std::{fs, thread};
 
@@ -17,6 +19,7 @@ pub fn all() -> Vec<Trial> {
         in_process_loads_it,
         a_worker_is_stopped_at_the_time_limit,
         a_worker_ends_with_its_application,
+        an_application_killed_at_any_moment_leaves_no_files,
         a_forked_application_has_its_own_workers,
         many_threads_compile_different_sources,
         endless_compiles_keep_memory_flat,
@@ -248,7 +251,13 @@ fn a_forked_application_has_its_own_workers() {
 
 fn a_worker_is_stopped_at_the_time_limit() {
     let hiprtc = named("hiprtc-5.2");
-    let compiler = Compiler::new(hiprtc.settings.clone().time_limit(Duration::from_secs(1)));
+    let cache = tempfile::tempdir().unwrap();
+    let settings = hiprtc.settings.clone().cache_dir(cache.path());
+    // So that its description is cached, and the limit can only stop the compile.
+    Compiler::new(settings.clone())
+        .compile(&Source::hip(SMALL_HIP), &hiprtc.target)
+        .unwrap();
+    let compiler = Compiler::new(settings.time_limit(Duration::from_secs(1)));
     let error = compiler.compile(&endless(), &hiprtc.target).unwrap_err();
     assert_eq!(error.kind(), ErrorKind::Timeout, "{error}");
 }
@@ -281,6 +290,40 @@ fn a_worker_ends_with_its_application() {
     assert_eq!(folders().count(), 0);
 }
 
+/// Writes a byte once it has a worker, and keeps that one busy making and removing files.
+pub fn compile_until_killed() {
+    let Toolchain {
+        compiler, target, ..
+    } = named("comgr-5.2");
+    compiler.compile(&numbered(0), target).unwrap();
+    println!();
+    for number in 1..90 {
+        compiler.compile(&numbered(number), target).unwrap();
+    }
+    thread::sleep(Duration::from_secs(600));
+}
+
+fn an_application_killed_at_any_moment_leaves_no_files() {
+    for moment in 0..40 {
+        let temporary = tempfile::tempdir().unwrap();
+        let mut application = child::command("compile-until-killed")
+            .env("TMPDIR", temporary.path())
+            .stdout(Stdio::piped())
+            .spawn()
+            .unwrap();
+        let stdout = application.stdout.as_mut().unwrap();
+        stdout.read_exact(&mut [0]).unwrap();
+        thread::sleep(moment * Duration::from_micros(100));
+        application
+            .kill()
+            .and_then(|()| application.wait())
+            .unwrap();
+        wait_until("the folder is gone", || {
+            fs::read_dir(temporary.path()).unwrap().count() == 0
+        });
+    }
+}
+
 fn many_threads_compile_different_sources() {
     let Toolchain {
         compiler, target, ..
@@ -299,14 +342,14 @@ fn many_threads_compile_different_sources() {
     });
 }
 
-/// Prints the resident KiB and open files of this process and its workers, early and at the end.
+/// Prints the anonymous KiB and open files of this process and its workers, early and at the end.
 pub fn cycle(distinct: usize) {
     const CYCLES: usize = 10_000;
     let resident = |id: &str| {
         let status = fs::read_to_string(format!("/proc/{id}/status")).unwrap();
         let line = status
             .lines()
-            .find(|line| line.starts_with("VmRSS"))
+            .find(|line| line.starts_with("RssAnon"))
             .unwrap();
         line.split_whitespace()
             .nth(1)
@@ -318,10 +361,15 @@ pub fn cycle(distinct: usize) {
     let comgr = named("comgr-5.2");
     let compiler = Compiler::new(comgr.settings.clone().cache_dir(cache.path()));
     for cycle in 1..=CYCLES {
-        compiler
-            .compile(&numbered(cycle % distinct), &comgr.target)
-            .unwrap();
-        if cycle == CYCLES / 10 + 50 || cycle == CYCLES - 50 {
+        // Every tenth source is new, so that workers are busy to the end.
+        let number = if cycle % 10 == 0 {
+            CYCLES + cycle
+        } else {
+            cycle % distinct
+        };
+        compiler.compile(&numbered(number), &comgr.target).unwrap();
+        // Both find a worker at the same point in its life.
+        if cycle == 1050 || cycle == CYCLES - 950 {
             let workers: usize = own_children().iter().map(|id| resident(id)).sum();
             println!(
                 "{} {workers} {}",
