@@ -1,5 +1,6 @@
 //! What the emulator backend tells about a kernel that goes wrong, and what it prints for one.
 
+use std::thread;
 use std::time::Duration;
 
 use anyroc::{
@@ -193,11 +194,14 @@ fn a_fault_stops_every_queue_of_its_device() {
     let data = words(&busy, 64);
     launch(&busy, &slow, 64, (&data, &data, 0u32, u32::MAX));
     let pending = busy.event().unwrap();
+    let sleeper = pending.clone();
+    let sleeper = thread::spawn(move || sleeper.wait_timeout(Duration::from_secs(30)));
     assert!(!pending.wait_timeout(Duration::from_millis(20)).unwrap());
 
     fault_of(&faulty, &visit, 1, (Null,));
     let later = [
-        pending.wait_timeout(Duration::from_secs(30)).err(),
+        sleeper.join().unwrap().err(),
+        pending.is_done().err(),
         busy.zeros::<u8>(1).err(),
         device.load(COMMON).err(),
     ];

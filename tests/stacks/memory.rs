@@ -1,6 +1,7 @@
 //! The pool against a driver that runs out of memory, and work on two GPUs.
 
-use std::time::{Duration, Instant};
+use std::thread;
+use std::time::Duration;
 
 use anyroc::{Device, ErrorKind, Grid, Kernel, Result, Selector};
 use anyroc_test_support::Trial;
@@ -71,12 +72,14 @@ fn any_allocation_can_fail(backend: &str) {
         device.queue().unwrap(),
         device.load(SAXPY).unwrap().kernel("saxpy").unwrap(),
     );
-    let settled_bytes = || {
+    // HIP 5.2 and OpenCL free memory a moment later, on a thread of their own.
+    let bytes_after = |milliseconds| {
         assert!(job(&queue, &saxpy).unwrap());
         device.trim_pool().unwrap();
+        thread::sleep(Duration::from_millis(milliseconds));
         driver.live_bytes()
     };
-    let before = [(); 5].map(|()| settled_bytes()).into_iter().min().unwrap();
+    let before = [100; 3].map(bytes_after).into_iter().min().unwrap();
     let mut refusals = 0;
     for nth in 1.. {
         let failed_before = driver.failed_allocations();
@@ -99,14 +102,12 @@ fn any_allocation_can_fail(backend: &str) {
                     refusals += 1;
                 }
             }
-            // HIP 5.2 frees memory a moment later, on a thread of its own.
-            let deadline = Instant::now() + Duration::from_secs(10);
-            while settled_bytes() > before {
-                assert!(
-                    Instant::now() < deadline,
-                    "allocation {nth} failed, and memory leaked"
-                );
-            }
+            assert!(
+                [0, 10, 100, 1000, 5000]
+                    .into_iter()
+                    .any(|pause| bytes_after(pause) <= before),
+                "allocation {nth} failed, and memory leaked"
+            );
             assert_eq!(device.pool_stats().used_bytes, 0);
         }
         if driver.failed_allocations() == failed_before {

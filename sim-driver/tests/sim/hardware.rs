@@ -195,6 +195,7 @@ fn page_fault() {
     let done = gpu.submit(gpu.packet("store", 0x12_3458, 1));
     wait_until(|| FAULT_ADDRESS.load(SeqCst) != 0);
     assert_eq!(FAULT_ADDRESS.load(SeqCst), 0x12_3000);
+    linger();
     assert!(!done.is_done());
 }
 
@@ -212,6 +213,7 @@ fn queue_errors() {
         let done = gpu.submit(gpu.packet(kernel, pointer, 1000));
         wait_until(|| QUEUE_ERROR.load(SeqCst) != 0);
         assert_eq!(QUEUE_ERROR.swap(0, SeqCst), status, "{kernel}");
+        linger();
         assert!(!done.is_done());
     }
 }

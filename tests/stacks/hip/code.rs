@@ -146,7 +146,10 @@ fn odd_objects_do_not_abort() {
             queue.fill(&bytes, [1, 2, 3, 4]).unwrap();
             assert_eq!(queue.download(&bytes).unwrap(), [[1, 2, 3, 4]]);
         }
-        assert!(read("empty").unwrap_or_default().is_empty());
+        match read("empty") {
+            Ok(values) => assert!(values.is_empty(), "{values:?}"),
+            Err(error) => assert_eq!(error.kind(), ErrorKind::NotFound, "{error}"),
+        }
         assert_eq!(read("run.kd").unwrap_err().kind(), ErrorKind::NotFound);
     }
     assert_eq!(run(&compile(plain, 4, &[])).unwrap(), 7);

@@ -85,13 +85,14 @@ fn a_fault_is_never_silent() {
     let queue = device.queue().unwrap();
     let value = queue.zeros::<u32>(1).unwrap();
     // SAFETY: the read of address 0 faults on the device, and nothing is written.
-    unsafe {
+    let launched = unsafe {
         queue.launch(
             &advance(&device),
             Grid::exact(1),
             (&value, anyroc::Null, 1u32),
         )
-    }
-    .unwrap();
-    assert_eq!(queue.finish().unwrap_err().kind(), ErrorKind::DeviceLost);
+    };
+    // A quick fault can be the result of its own launch.
+    let error = launched.and_then(|()| queue.finish()).unwrap_err();
+    assert_eq!(error.kind(), ErrorKind::DeviceLost);
 }

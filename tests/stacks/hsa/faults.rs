@@ -60,8 +60,9 @@ fn a_fault_beside_hip(culprit: &str) {
         program.kernel("store_at").unwrap(),
         other_program.kernel("nothing").unwrap(),
     );
-    launch(&queue, &store_at, one_item(), (0x1234_5678u64,));
-    assert_lost(&queue.finish().unwrap_err(), &[]);
+    // SAFETY: the address is not mapped, so nothing is written.
+    let launched = unsafe { queue.launch(&store_at, one_item(), (0x1234_5678u64,)) };
+    assert_lost(&launched.and_then(|()| queue.finish()).unwrap_err(), &[]);
     // SAFETY: the kernel does nothing.
     let later = unsafe { other.launch(&nothing, one_item(), ()) }.and_then(|()| other.finish());
     assert_lost(&later.unwrap_err(), &[]);
@@ -79,17 +80,21 @@ fn assert_lost(error: &Error, parts: &[&str]) {
 /// Runs the kernel after a harmless one, and returns the error.
 fn run_to_fault(device: &Device, name: &str, args: impl Arguments) -> Error {
     let (program, queue) = (kernels(device), device.queue().unwrap());
-    let (idle, total) = (device.queue().unwrap(), queue.zeros::<u32>(1).unwrap());
-    let add = program.kernel("add").unwrap();
+    let (add, total) = (
+        program.kernel("add").unwrap(),
+        queue.zeros::<u32>(1).unwrap(),
+    );
+    // Opened apart, so that only the backend can tell them of the fault.
+    let [launching, reading] = [(); 2].map(|()| open("").queue().unwrap());
+    let nothing = kernels(launching.device()).kernel("nothing").unwrap();
+    let unread = reading.upload(&[0u32]).unwrap();
     launch(&queue, &add, one_item(), (&total, 1u32));
     launch(&queue, &program.kernel(name).unwrap(), one_item(), args);
     let error = queue.finish().unwrap_err();
-    // SAFETY: the kernel touches one element.
-    assert_lost(
-        &unsafe { idle.launch(&add, one_item(), (&total, 1u32)) }.unwrap_err(),
-        &[name],
-    );
-    assert_lost(&idle.download(&total).unwrap_err(), &[name]);
+    // SAFETY: the kernel does nothing.
+    let later = unsafe { launching.launch(&nothing, one_item(), ()) };
+    assert_lost(&later.unwrap_err(), &[name]);
+    assert_lost(&reading.download(&unread).unwrap_err(), &[name]);
     assert_lost(&device.queue().unwrap_err(), &[name]);
     error
 }

@@ -136,9 +136,10 @@ fn no_driver_is_explained() {
 
 fn hip_finds_no_gpu() {
     // On a machine that has a GPU, the cases on the simulated driver tell what happens instead.
-    if !std::path::Path::new("/dev/kfd").exists()
-        && let Err(error) = selector("hip").open()
-    {
+    // The backend also serves NVIDIA's.
+    let has_node = |path: &str| std::path::Path::new(path).exists();
+    if !has_node("/dev/kfd") && !has_node("/dev/nvidiactl") {
+        let error = selector("hip").open().unwrap_err();
         assert_error(&error, ErrorKind::NoDevice, &["/dev/kfd"]);
     }
 }
