@@ -360,6 +360,7 @@ pub fn cycle(distinct: usize) {
     let cache = tempfile::tempdir().unwrap();
     let comgr = named("comgr-5.2");
     let compiler = Compiler::new(comgr.settings.clone().cache_dir(cache.path()));
+    let mut seen = Vec::new();
     for cycle in 1..=CYCLES {
         // Every tenth source is new, so that workers are busy to the end.
         let number = if cycle % 10 == 0 {
@@ -370,7 +371,11 @@ pub fn cycle(distinct: usize) {
         compiler.compile(&numbered(number), &comgr.target).unwrap();
         // Both find a worker at the same point in its life.
         if cycle == 1050 || cycle == CYCLES - 950 {
-            let workers: usize = own_children().iter().map(|id| resident(id)).sum();
+            let children = own_children();
+            let workers: usize = children.iter().map(|id| resident(id)).sum();
+            // Assembly leaks too little for a worker's size to show this.
+            assert_ne!(children, seen, "no worker was replaced");
+            seen = children;
             println!(
                 "{} {workers} {}",
                 resident("self"),
