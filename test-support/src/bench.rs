@@ -11,15 +11,18 @@ pub fn time(work: impl FnOnce()) -> Duration {
 }
 
 /// The median nanoseconds of each contender over `rounds`, after one round of warming up. Each
-/// round runs them all, starting with a different one, so that drift falls on all alike.
+/// round runs them all in a new order, so that drift, and what one leaves behind for the next, fall
+/// on all alike.
 pub fn interleaved<const N: usize>(
     rounds: usize,
     contenders: [&mut dyn FnMut() -> Duration; N],
 ) -> [f64; N] {
     let mut samples = [(); N].map(|()| Vec::new());
+    let mut order: [usize; N] = std::array::from_fn(|index| index);
+    let mut random = fastrand::Rng::with_seed(0);
     for round in 0..=rounds {
-        for turn in 0..N {
-            let index = (round + turn) % N;
+        random.shuffle(&mut order);
+        for index in order {
             let took = contenders[index]();
             if round > 0 {
                 samples[index].push(took);
@@ -74,5 +77,31 @@ impl Report {
         std::fs::create_dir_all(&folder)
             .and_then(|()| std::fs::write(folder.join(format!("{}.json", self.suite)), text))
             .unwrap_or_else(|error| panic!("cannot write into {folder:?}: {error}"));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use std::cell::RefCell;
+
+    #[test]
+    fn no_contender_keeps_its_neighbour() {
+        let turns = RefCell::new(Vec::new());
+        let run = |index: usize| {
+            turns.borrow_mut().push(index);
+            Duration::from_nanos(index as u64)
+        };
+        let medians = interleaved(900, [&mut || run(0), &mut || run(1), &mut || run(2)]);
+        assert_eq!(medians, [0.0, 1.0, 2.0]);
+
+        let mut followed = [[0; 3]; 3];
+        for pair in turns.borrow().windows(2) {
+            followed[pair[1]][pair[0]] += 1;
+        }
+        for index in 0..3 {
+            let [one, other]: [i32; 2] = [1, 2].map(|step| followed[index][(index + step) % 3]);
+            assert!((one - other).abs() < 100, "{followed:?}");
+        }
     }
 }
