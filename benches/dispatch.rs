@@ -10,7 +10,7 @@ use std::time::Duration;
 
 use anyroc::{Batch, Buffer, Grid, Kernel, Queue, RawHandle, Selector};
 use anyroc_core::Settings;
-use anyroc_core::library::{Library, LibrarySpec};
+use anyroc_support::library::{Library, LibrarySpec};
 use anyroc_test_support::bench::{Report, interleaved, time};
 use anyroc_test_support::sim::Driver;
 
@@ -180,7 +180,7 @@ impl Ours {
 
 type Handle = *mut c_void;
 
-anyroc_core::function_table! {
+anyroc_support::function_table! {
     struct Hip {
         required {
             fn hipModuleLoadData(module: *mut Handle, image: *const u8) -> i32;

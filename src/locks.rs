@@ -2,7 +2,7 @@
 
 use std::sync::{Mutex, MutexGuard, PoisonError, TryLockError};
 
-pub(crate) use anyroc_core::support::lock;
+pub(crate) use anyroc_support::lock;
 
 /// As [`lock`], but `None` if that would wait.
 pub(crate) fn try_lock<T>(mutex: &Mutex<T>) -> Option<MutexGuard<'_, T>> {

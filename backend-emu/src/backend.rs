@@ -1,8 +1,8 @@
 //! The one device that the backend offers.
 
-use anyroc_core::support::no_such_device;
 use anyroc_core::{Backend, Device, DeviceInfo, Error, ErrorKind, Feature, Result, Settings};
 use anyroc_emulator::{MAX_PRIVATE_SEGMENT, Processor};
+use anyroc_support::no_such_device;
 
 use crate::context::Context;
 use crate::describe::{describe, processor};

@@ -3,8 +3,8 @@
 use std::sync::{Arc, Condvar, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
-use anyroc_core::support::lock;
 use anyroc_core::{Error, ErrorKind, Event, Result, downcast};
+use anyroc_support::lock;
 
 #[derive(Clone, Default)]
 pub(crate) struct EmuEvent(Arc<Shared>);

@@ -3,11 +3,11 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::slice;
 
-use anyroc_core::amdgpu::Shape;
-use anyroc_core::code_object::{HiddenKind, HiddenValues};
-use anyroc_core::printf::{self, Hostcall};
+use anyroc_code_object::{HiddenKind, HiddenValues};
 use anyroc_core::{Error, ErrorKind, Result};
 use anyroc_emulator::{Dispatch, MAX_GROUP_SIZE, PRIVATE_APERTURE, SHARED_APERTURE};
+use anyroc_support::amdgpu::Shape;
+use anyroc_support::printf::{self, Hostcall};
 
 use crate::block::Purpose;
 use crate::context::Context;

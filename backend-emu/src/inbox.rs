@@ -5,7 +5,7 @@
 
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 
-use anyroc_core::support::lock;
+use anyroc_support::lock;
 
 use crate::kernel::MAX_ARGUMENT_BYTES;
 

@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
-use anyroc_core::amdgpu::Segments;
-use anyroc_core::code_object::{ArgLayout, KernelInfo};
-use anyroc_core::printf::Formats;
+use anyroc_code_object::{ArgLayout, KernelInfo};
 use anyroc_core::{Error, ErrorKind, Kernel, KernelProperties, Result};
 use anyroc_emulator::MAX_PRIVATE_SEGMENT;
+use anyroc_support::amdgpu::Segments;
+use anyroc_support::printf::Formats;
 
 /// The most bytes of visible and hidden arguments.
 pub(crate) const MAX_ARGUMENT_BYTES: usize = 128 << 10;

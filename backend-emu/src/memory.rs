@@ -3,8 +3,8 @@
 use std::ptr::NonNull;
 use std::sync::Arc;
 
-use anyroc_core::support::doublings;
 use anyroc_core::{Memory, MemoryKind, Region, Result, downcast};
+use anyroc_support::doublings;
 
 use crate::block::Block;
 use crate::space::Allocation;

@@ -2,10 +2,11 @@
 
 use std::sync::Arc;
 
-use anyroc_core::amdgpu::Shape;
-use anyroc_core::code_object::{CodeObject, KernelInfo, KernelKind};
-use anyroc_core::printf::Formats;
-use anyroc_core::{Error, ErrorKind, Kernel, Memory, MemoryKind, Program, Result, amdgpu};
+use anyroc_code_object::{CodeObject, KernelInfo, KernelKind};
+use anyroc_core::{Error, ErrorKind, Kernel, Memory, MemoryKind, Program, Result};
+use anyroc_support::amdgpu;
+use anyroc_support::amdgpu::Shape;
+use anyroc_support::printf::Formats;
 
 use crate::block::Purpose;
 use crate::context::Context;

@@ -4,8 +4,8 @@ use std::mem::MaybeUninit;
 use std::sync::Arc;
 use std::thread::{self, JoinHandle};
 
-use anyroc_core::amdgpu::Shape;
 use anyroc_core::{Error, ErrorKind, Event, Launch, Queue, Region, Result, downcast};
+use anyroc_support::amdgpu::Shape;
 
 use crate::context::Context;
 use crate::event::EmuEvent;

@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, VecDeque};
 use std::ops::{Deref, Range};
 use std::sync::{Arc, Mutex};
 
-use anyroc_core::support::lock;
 use anyroc_core::{Error, ErrorKind, Result};
 use anyroc_emulator::{AddressSpace, Region};
+use anyroc_support::lock;
 
 use crate::block::{Block, Purpose, Span};
 

@@ -5,11 +5,11 @@ use std::ffi::c_int;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
-use anyroc_core::library::{self, explain_no_amd_device};
-use anyroc_core::support::{lock, no_such_device};
 use anyroc_core::{
     Backend, Device, DeviceInfo, DeviceKind, Error, ErrorKind, Feature, Result, Settings,
 };
+use anyroc_support::library::{self, explain_no_amd_device};
+use anyroc_support::{lock, no_such_device};
 
 use crate::describe::describe;
 use crate::device::HipDevice;

@@ -2,8 +2,8 @@
 
 use std::ffi::c_int;
 
-use anyroc_core::support::text_in;
 use anyroc_core::{CodeFormat, DeviceInfo, DeviceKind, Error, ErrorKind, Feature, Result};
+use anyroc_support::text_in;
 
 use crate::sys::{self, Api, Platform, amd, nvidia};
 

@@ -14,7 +14,8 @@ use std::ffi::{c_int, c_void};
 use std::sync::OnceLock;
 use std::{ptr, slice};
 
-use anyroc_core::{Result, library};
+use anyroc_core::Result;
+use anyroc_support::library;
 
 use crate::sys::Api;
 use crate::thread_end;

@@ -3,9 +3,10 @@
 use std::ffi::{c_int, c_void};
 use std::ptr;
 
-use anyroc_core::code_object::{CodeObject, HiddenKind, KernelInfo};
-use anyroc_core::printf::Formats;
-use anyroc_core::{DeviceInfo, Kernel, KernelProperties, Launch, Param, ParamKind, Result, amdgpu};
+use anyroc_code_object::{CodeObject, HiddenKind, KernelInfo};
+use anyroc_core::{DeviceInfo, Kernel, KernelProperties, Launch, Param, ParamKind, Result};
+use anyroc_support::amdgpu;
+use anyroc_support::printf::Formats;
 
 use crate::context::Context;
 use crate::sys::{self, Address, Handle, nvidia};

@@ -11,9 +11,9 @@
 
 use std::ffi::c_int;
 
-use anyroc_core::amdgpu::{self, Swap, any_declares};
-use anyroc_core::code_object::{ArgKind, CodeObject, HiddenKind};
+use anyroc_code_object::{ArgKind, CodeObject, HiddenKind};
 use anyroc_core::{Error, ErrorKind, Result};
+use anyroc_support::amdgpu::{self, Swap, any_declares};
 
 use crate::image::{self, AlignedImage};
 

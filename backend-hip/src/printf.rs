@@ -4,8 +4,8 @@
 
 use std::slice;
 
-use anyroc_core::printf::{BUFFER_SIZE, Formats, reset_buffer};
 use anyroc_core::{Memory, Result};
+use anyroc_support::printf::{BUFFER_SIZE, Formats, reset_buffer};
 
 use crate::context::Context;
 use crate::memory::HipMemory;

@@ -3,11 +3,12 @@
 use std::ffi::{CString, c_int, c_uint, c_void};
 use std::ptr;
 
-use anyroc_core::code_object::CodeObject;
-use anyroc_core::support::{text_at, text_in};
+use anyroc_code_object::CodeObject;
 use anyroc_core::{
-    DeviceInfo, Error, ErrorKind, Image, Kernel, Memory, Ownership, Program, Result, amdgpu,
+    DeviceInfo, Error, ErrorKind, Image, Kernel, Memory, Ownership, Program, Result,
 };
+use anyroc_support::amdgpu;
+use anyroc_support::{text_at, text_in};
 
 use crate::context::Context;
 use crate::image::{self, AlignedImage};

@@ -6,11 +6,11 @@ use std::mem::MaybeUninit;
 use std::ptr;
 use std::sync::Arc;
 
-use anyroc_core::printf::Formats;
-use anyroc_core::support::copy_row_by_row;
 use anyroc_core::{
     ErrorKind, Event, Launch, Pitched, Queue, RawHandle, Recording, Region, Result, downcast,
 };
+use anyroc_support::copy_row_by_row;
+use anyroc_support::printf::Formats;
 
 use crate::context::Context;
 use crate::event::HipEvent;

@@ -2,8 +2,8 @@
 
 use std::ptr;
 
-use anyroc_core::support::text_at;
 use anyroc_core::{Error, ErrorKind, Result};
+use anyroc_support::text_at;
 
 use crate::sys::{self, Api, Platform, Status};
 use crate::thread_end;

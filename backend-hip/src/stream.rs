@@ -2,8 +2,8 @@
 
 use std::sync::{Mutex, MutexGuard};
 
-use anyroc_core::support::lock;
 use anyroc_core::{Ownership, Result};
+use anyroc_support::lock;
 
 use crate::context::Context;
 use crate::sys::{self, Handle};

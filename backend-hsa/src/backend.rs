@@ -2,11 +2,11 @@
 
 use std::sync::Mutex;
 
-use anyroc_core::library::{Library, explain_no_amd_device};
-use anyroc_core::support::{lock, no_such_device};
 use anyroc_core::{
     Backend, Device, DeviceInfo, DeviceKind, Error, ErrorKind, Feature, Result, Settings,
 };
+use anyroc_support::library::{Library, explain_no_amd_device};
+use anyroc_support::{lock, no_such_device};
 
 use crate::device::HsaDevice;
 use crate::gpu::{self, Gpu};

@@ -1,8 +1,9 @@
 //! Describes a GPU.
 
-use anyroc_core::code_object::TargetId;
-use anyroc_core::support::text_in;
-use anyroc_core::{CodeFormat, DeviceInfo, DeviceKind, Error, ErrorKind, Feature, Result, amdgpu};
+use anyroc_code_object::TargetId;
+use anyroc_core::{CodeFormat, DeviceInfo, DeviceKind, Error, ErrorKind, Feature, Result};
+use anyroc_support::amdgpu;
+use anyroc_support::text_in;
 
 use crate::sys::{self, Api};
 

@@ -5,7 +5,7 @@ use std::ptr;
 use std::sync::Mutex;
 
 use anyroc_core::Result;
-use anyroc_core::support::lock;
+use anyroc_support::lock;
 
 use crate::signal::{Signal, SignalPool};
 

@@ -3,7 +3,7 @@
 use std::ffi::c_void;
 use std::sync::atomic::Ordering::SeqCst;
 
-use anyroc_core::library;
+use anyroc_support::library;
 
 use crate::gpu::{self, Gpu};
 use crate::sys;

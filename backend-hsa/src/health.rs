@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ptr;
 use std::sync::{Mutex, OnceLock};
 
-use anyroc_core::support::lock;
 use anyroc_core::{Error, ErrorKind, Result};
+use anyroc_support::lock;
 
 use crate::packet_ring::PacketRing;
 use crate::sys::{self, Api};

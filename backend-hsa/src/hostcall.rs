@@ -7,9 +7,9 @@ use std::sync::{Arc, Mutex};
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
-use anyroc_core::printf::Hostcall;
-use anyroc_core::support::lock;
 use anyroc_core::{Error, ErrorKind, Result};
+use anyroc_support::lock;
+use anyroc_support::printf::Hostcall;
 
 use crate::gpu::Gpu;
 use crate::host::host_pointer;

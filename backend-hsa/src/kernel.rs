@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use anyroc_core::amdgpu::{Segments, Shape};
-use anyroc_core::code_object::{ArgLayout, HiddenKind, KernelInfo};
-use anyroc_core::printf::Formats;
+use anyroc_code_object::{ArgLayout, HiddenKind, KernelInfo};
 use anyroc_core::{Error, ErrorKind, Kernel, KernelProperties, Result};
+use anyroc_support::amdgpu::{Segments, Shape};
+use anyroc_support::printf::Formats;
 
 use crate::agent::Limits;
 use crate::occupancy::{Demand, groups_per_unit};
@@ -172,7 +172,7 @@ unsafe impl Kernel for HsaKernel {
 /// The simulated driver runs no wave32 code, so these check what a gfx1100 would be given.
 #[cfg(test)]
 mod tests {
-    use anyroc_core::code_object::CodeObject;
+    use anyroc_code_object::CodeObject;
 
     use super::*;
 

@@ -1,6 +1,6 @@
 //! The two kinds of AQL packet that are used, as eight little-endian words.
 
-use anyroc_core::amdgpu::{Segments, Shape};
+use anyroc_support::amdgpu::{Segments, Shape};
 
 use crate::sys;
 

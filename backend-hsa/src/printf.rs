@@ -2,9 +2,9 @@
 
 use std::ptr;
 
-use anyroc_core::amdgpu::Shape;
-use anyroc_core::printf::{BUFFER_SIZE, Formats, reset_buffer};
 use anyroc_core::{Launch, Result};
+use anyroc_support::amdgpu::Shape;
+use anyroc_support::printf::{BUFFER_SIZE, Formats, reset_buffer};
 
 use crate::host::host_pointer;
 use crate::kernel::Entry;

@@ -5,12 +5,11 @@ use std::ffi::CString;
 use std::ptr;
 use std::sync::{Arc, Mutex};
 
-use anyroc_core::code_object::{CodeObject, HiddenKind, KernelInfo, KernelKind};
-use anyroc_core::printf::Formats;
-use anyroc_core::support::lock;
-use anyroc_core::{
-    Error, ErrorKind, Kernel, Launch, Memory, Ownership, Program, Queue, Result, amdgpu,
-};
+use anyroc_code_object::{CodeObject, HiddenKind, KernelInfo, KernelKind};
+use anyroc_core::{Error, ErrorKind, Kernel, Launch, Memory, Ownership, Program, Queue, Result};
+use anyroc_support::amdgpu;
+use anyroc_support::lock;
+use anyroc_support::printf::Formats;
 
 use crate::context::Context;
 use crate::kernel::{HsaKernel, Loaded};

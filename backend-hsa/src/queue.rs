@@ -3,8 +3,8 @@
 use std::any::Any;
 use std::mem::MaybeUninit;
 
-use anyroc_core::amdgpu::Shape;
 use anyroc_core::{Event, Launch, Pitched, Queue, Recording, Region, Result, downcast};
+use anyroc_support::amdgpu::Shape;
 
 use crate::event::HsaEvent;
 use crate::gpu::Gpu;

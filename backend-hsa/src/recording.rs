@@ -3,8 +3,8 @@
 //! A launch that names its queue, or that has been updated, keeps its arguments on the heap instead,
 //! and each replay writes them to the queue's ring. So an update never touches what the device reads.
 
-use anyroc_core::amdgpu::Shape;
 use anyroc_core::{Command, Launch, Recording, Result, downcast};
+use anyroc_support::amdgpu::Shape;
 
 use crate::gpu::Gpu;
 use crate::host::host_pointer;

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use anyroc_core::Result;
-use anyroc_core::support::lock;
+use anyroc_support::lock;
 
 use crate::health::Health;
 use crate::status::call;

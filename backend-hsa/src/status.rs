@@ -1,7 +1,7 @@
 //! Turns ROCr's status codes into errors.
 
-use anyroc_core::support::text_at;
 use anyroc_core::{Error, ErrorKind, Result};
+use anyroc_support::text_at;
 
 use crate::sys::{self, Api, Status};
 

@@ -4,7 +4,7 @@
 use std::ffi::{c_char, c_void};
 use std::marker::PhantomData;
 
-use anyroc_core::library::LibrarySpec;
+use anyroc_support::library::LibrarySpec;
 
 pub const LIBRARY: LibrarySpec = LibrarySpec {
     title: "ROCr (the HSA runtime)",
@@ -145,7 +145,7 @@ pub struct PitchedPointer {
 const _: () =
     assert!(size_of::<Link>() == 28 && std::mem::offset_of!(Queue, group_aperture_high) == 64);
 
-anyroc_core::function_table! {
+anyroc_support::function_table! {
     /// ROCr's functions. A pointer into device memory is a `u64` here.
     pub struct Api {
         required {

@@ -5,7 +5,7 @@ use std::mem::MaybeUninit;
 use std::ptr;
 
 use anyroc_core::Result;
-use anyroc_core::support::doublings;
+use anyroc_support::doublings;
 
 use crate::gpu::Gpu;
 use crate::host::host_pointer;

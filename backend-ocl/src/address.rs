@@ -4,7 +4,7 @@ use std::ptr::{null, null_mut};
 use std::sync::atomic::Ordering;
 
 use anyroc_core::Result;
-use anyroc_core::support::lock;
+use anyroc_support::lock;
 use opencl3::types::{CL_BLOCKING, cl_mem};
 
 use crate::compile;

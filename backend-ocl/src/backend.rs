@@ -3,11 +3,11 @@
 use std::env;
 use std::sync::Mutex;
 
-use anyroc_core::library::{self, Library, LibrarySpec};
-use anyroc_core::support::{lock, no_such_device};
 use anyroc_core::{
     Backend, Device, DeviceInfo, DeviceKind, Error, ErrorKind, Feature, Result, Settings,
 };
+use anyroc_support::library::{self, Library, LibrarySpec};
+use anyroc_support::{lock, no_such_device};
 use opencl3::device::CL_DEVICE_TYPE_ALL;
 use opencl3::error_codes::CL_PLATFORM_NOT_FOUND_KHR;
 use opencl3::platform::{Platform, get_platforms};

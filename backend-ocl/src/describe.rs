@@ -1,8 +1,8 @@
 //! What an OpenCL device says about itself.
 
-use anyroc_core::code_object::TargetId;
+use anyroc_code_object::TargetId;
 use anyroc_core::{CodeFormat, DeviceInfo, DeviceKind, Error, ErrorKind, Feature, Result};
-use anyroc_core::{amdgpu, library};
+use anyroc_support::{amdgpu, library};
 use opencl3::device::{
     CL_DEVICE_PCI_BUS_INFO_KHR, CL_DEVICE_TOPOLOGY_AMD, CL_DEVICE_TYPE_CPU, Device,
 };

@@ -3,9 +3,9 @@
 use std::ptr::{null, null_mut};
 use std::sync::Mutex;
 
-use anyroc_core::code_object::KernelInfo;
-use anyroc_core::support::lock;
+use anyroc_code_object::KernelInfo;
 use anyroc_core::{Error, ErrorKind, Kernel, KernelProperties, Launch, ParamKind, Result};
+use anyroc_support::lock;
 use opencl3::error_codes::{
     CL_INVALID_WORK_GROUP_SIZE, CL_INVALID_WORK_ITEM_SIZE, CL_OUT_OF_RESOURCES,
 };

@@ -6,8 +6,8 @@
 
 use std::borrow::Cow;
 
-use anyroc_core::amdgpu::{self, Swap};
-use anyroc_core::code_object::{CodeObject, HiddenKind};
+use anyroc_code_object::{CodeObject, HiddenKind};
+use anyroc_support::amdgpu::{self, Swap};
 
 const COMPLETION_ACTION: Swap = (
     b"\xab.value_kind\xb8hidden_completion_action",

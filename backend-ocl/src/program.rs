@@ -1,6 +1,7 @@
 //! A loaded binary.
 
-use anyroc_core::{CodeObject, Error, ErrorKind, Image, Kernel, Program, Result, amdgpu};
+use anyroc_core::{CodeObject, Error, ErrorKind, Image, Kernel, Program, Result};
+use anyroc_support::amdgpu;
 
 use crate::context::Context;
 use crate::describe::Driver;

@@ -6,11 +6,11 @@ use std::mem::MaybeUninit;
 use std::ptr::{null, null_mut};
 use std::sync::atomic::Ordering::Relaxed;
 
-use anyroc_core::support::copy_row_by_row;
 use anyroc_core::{
     Error, ErrorKind, Event, Launch, Memory, Ownership, Pitched, Queue, RawHandle, Region, Result,
     downcast,
 };
+use anyroc_support::copy_row_by_row;
 use opencl3::command_queue::{
     CL_QUEUE_CONTEXT, CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE, CL_QUEUE_PROPERTIES,
     get_command_queue_info,

@@ -12,7 +12,7 @@ use crate::{
     CacheUsage, Compiled, Error, ErrorKind, Language, Provider, Result, Settings, Source, Stage,
 };
 use crate::{Target, ToolchainInfo};
-use anyroc_core::support::lock;
+use anyroc_support::lock;
 use std::sync::{Condvar, Mutex, PoisonError};
 use std::{fmt, thread};
 

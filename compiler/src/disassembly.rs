@@ -4,7 +4,7 @@ use crate::hosted::{Input, Job, Outcome, wire::Writer};
 use crate::select::{Choice, Request};
 use crate::{Compiler, Error, ErrorKind, Provider, Result, Stage, Target};
 use anyroc_code_object::{CodeObject, Symbol, SymbolKind};
-use anyroc_core::suggest::nearest;
+use anyroc_support::suggest::nearest;
 use std::collections::BTreeMap;
 
 /// A kernel of code object version 2 starts with a header of this size.

@@ -2,7 +2,7 @@
 
 use crate::{Compiled, Compiler, Error, ErrorKind, Result, Source, Target};
 use anyroc_code_object::{BundleWriter, CodeObject, Compression};
-use anyroc_core::support::lock;
+use anyroc_support::lock;
 use std::collections::BTreeSet;
 use std::io::Write;
 use std::path::{Path, PathBuf};

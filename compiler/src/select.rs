@@ -6,7 +6,7 @@ use crate::target::{GENERIC_VERSION, Vendor};
 use crate::toolchain::{Support, Toolchain, absence};
 use crate::{Error, ErrorKind, Language, Provider, Result, Settings, Stage, Target, ToolchainInfo};
 use anyroc_code_object::TargetId;
-use anyroc_core::suggest::nearest;
+use anyroc_support::suggest::nearest;
 use std::fmt;
 use std::sync::OnceLock;
 

@@ -1,5 +1,7 @@
 //! What a kernel takes and what it needs.
 
+use anyroc_code_object::{Arg, ArgKind, KernelInfo};
+
 /// What a kernel's parameter takes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -80,5 +82,40 @@ impl KernelProperties {
             scratch: None,
             wave_size: None,
         }
+    }
+}
+
+/// What the metadata of an AMD code object says of a kernel.
+impl From<&KernelInfo> for KernelProperties {
+    fn from(kernel: &KernelInfo) -> Self {
+        // In hand-written kernels the metadata and the descriptor may disagree.
+        let descriptor = kernel.descriptor().copied().unwrap_or_default();
+        Self {
+            params: kernel.args().iter().map(param).collect(),
+            max_group_size: kernel.max_group_size(),
+            required_group_size: kernel.required_group_size(),
+            group_memory: kernel.group_bytes().max(descriptor.group_bytes),
+            registers: Some(kernel.vgprs()),
+            scratch: Some(kernel.private_bytes()),
+            wave_size: Some(kernel.wave_size()),
+        }
+    }
+}
+
+fn param(arg: &Arg) -> Param {
+    let kind = match arg.kind() {
+        ArgKind::ByValue => ParamKind::Value,
+        ArgKind::GlobalBuffer => ParamKind::Buffer,
+        ArgKind::DynamicSharedPointer => ParamKind::GroupMemory {
+            align: arg.pointee_align().unwrap_or(16),
+        },
+        other => ParamKind::Unsupported(other.as_str()),
+    };
+    Param {
+        kind,
+        size: Some(arg.size()),
+        offset: Some(arg.offset()),
+        name: arg.name().map(str::to_owned),
+        type_name: arg.type_name().map(str::to_owned),
     }
 }

@@ -13,8 +13,6 @@
 //!   backend could not safely ignore a new field, as in a [`Region`] or a [`Command::Copy`], there
 //!   will be a new method or variant instead.
 
-#[doc(hidden)]
-pub mod amdgpu;
 mod backend;
 mod command;
 mod device;
@@ -24,22 +22,12 @@ mod error;
 mod event;
 mod kernel;
 mod kernel_info;
-#[doc(hidden)]
-pub mod library;
 mod memory;
-#[doc(hidden)]
-pub mod printf;
 mod program;
 mod queue;
 mod raw;
 mod settings;
-#[doc(hidden)]
-pub mod suggest;
-#[doc(hidden)]
-pub mod support;
 
-#[doc(hidden)]
-pub use anyroc_code_object as code_object;
 pub use anyroc_code_object::CodeObject;
 pub use backend::Backend;
 pub use command::Command;

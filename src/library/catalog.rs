@@ -7,8 +7,8 @@ use std::fmt::{self, Write as _};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, PoisonError, RwLock};
 
-use anyroc_core::suggest::nearest;
 use anyroc_core::{Error, ErrorKind, Result};
+use anyroc_support::suggest::nearest;
 
 use super::module::{Module, without_xnack};
 use crate::device::Device;

@@ -5,8 +5,8 @@ use std::borrow::Cow;
 use std::fmt;
 use std::sync::{Arc, OnceLock};
 
-use anyroc_core::suggest::nearest;
 use anyroc_core::{Error, ErrorKind, Param, ParamKind, Result};
+use anyroc_support::suggest::nearest;
 
 use super::catalog::{Catalog, Found};
 use crate::launch::{

@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 
 use anyroc_code_object::demangle;
 use anyroc_core::Result;
-use anyroc_core::suggest::nearest;
+use anyroc_support::suggest::nearest;
 
 /// The kernels of a program, each with the first of its parts that has it.
 #[derive(Default)]

@@ -20,7 +20,7 @@ macro_rules! declare_table {
             /// `library` is the vendor's library to which those names belong.
             #[cfg_attr(feature = "linked", allow(dead_code))]
             pub unsafe fn load(
-                library: &anyroc_core::library::Library,
+                library: &anyroc_support::library::Library,
                 choose: fn(&[&'static str]) -> &'static str,
             ) -> anyroc_core::Result<Self> {
                 Ok(Self {

@@ -2,8 +2,9 @@
 
 use std::ffi::{c_char, c_int, c_uint, c_void};
 
-use anyroc_core::library::{Library, LibrarySpec};
-use anyroc_core::{Result, Settings, function_table};
+use anyroc_core::{Result, Settings};
+use anyroc_support::function_table;
+use anyroc_support::library::{Library, LibrarySpec};
 
 use super::common::{self, Address, Attributes, Handle, Status};
 

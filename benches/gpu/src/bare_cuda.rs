@@ -9,14 +9,14 @@ use std::ffi::{c_char, c_void};
 use std::ptr::null_mut;
 
 use anyroc_core::Settings;
-use anyroc_core::library::{Library, LibrarySpec};
+use anyroc_support::library::{Library, LibrarySpec};
 
 use crate::copies::BareBuffer;
 use crate::launches::{GROUP, assert_counts, scalars, swapped};
 
 type Handle = *mut c_void;
 
-anyroc_core::function_table! {
+anyroc_support::function_table! {
     struct Driver {
         required {
             fn cuStreamCreate(stream: *mut Handle, flags: u32) -> i32;

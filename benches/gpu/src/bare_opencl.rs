@@ -10,14 +10,14 @@ use std::ptr::{null, null_mut};
 
 use anyroc::{Device, RawHandle};
 use anyroc_core::Settings;
-use anyroc_core::library::{Library, LibrarySpec};
+use anyroc_support::library::{Library, LibrarySpec};
 
 use crate::copies::BareBuffer;
 use crate::launches::{GROUP, SOURCE, assert_counts, scalars, swapped};
 
 type Handle = *mut c_void;
 
-anyroc_core::function_table! {
+anyroc_support::function_table! {
     struct Driver {
         required {
             fn clGetContextInfo(context: Handle, what: u32, size: usize, value: *mut Handle, found: Handle) -> i32;

@@ -6,7 +6,7 @@ mod memory;
 
 use crate::hosted::Reply;
 use crate::{Error, Result, Settings};
-use anyroc_core::support::lock;
+use anyroc_support::lock;
 use disk::Disk;
 pub(crate) use key::{Key, KeyBuilder};
 use memory::Memory;

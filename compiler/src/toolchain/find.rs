@@ -3,7 +3,7 @@
 use super::loader;
 use crate::hosted::Role;
 use crate::{Provider, Settings};
-use anyroc_core::library::{self, LibrarySpec};
+use anyroc_support::library::{self, LibrarySpec};
 use std::collections::HashSet;
 use std::env;
 use std::path::{Path, PathBuf};

@@ -2,8 +2,8 @@
 
 use super::find::{self, Libraries};
 use crate::hosted::{Host, Job, Reply, Role};
-use anyroc_core::library::Library;
-use anyroc_core::support::lock;
+use anyroc_support::library::Library;
+use anyroc_support::lock;
 use std::sync::Mutex;
 
 /// Loaded toolchains. The lock is held through each job, since old comgr is not thread-safe.

@@ -18,7 +18,7 @@ pub use info::ToolchainInfo;
 use crate::cache::{Cache, Key, KeyBuilder};
 use crate::hosted::{Defect, Input, Job, Outcome, Reply, Role, Stage};
 use crate::{Error, ErrorKind, Provider, Result, Settings};
-use anyroc_core::support::lock;
+use anyroc_support::lock;
 use clang::Clang;
 use find::Libraries;
 use std::path::{Path, PathBuf};

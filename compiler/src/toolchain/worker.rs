@@ -6,7 +6,7 @@ use super::subprocess::{restore_sigchld, timed_out};
 use crate::hosted::{Job, Outcome, Reply, wire};
 use crate::temporary::{kept_note, temporary_folder};
 use crate::{Error, Result, Settings};
-use anyroc_core::support::lock;
+use anyroc_support::lock;
 use std::ffi::OsString;
 use std::fs::{self, File};
 use std::io::{self, Read, Write};

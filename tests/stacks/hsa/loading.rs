@@ -1,7 +1,7 @@
 //! ROCr loads only bare ELF files, so every other form has to be unwrapped for it.
 
 use anyroc::{Code, Config, ErrorKind, Program, Selector, Source};
-use anyroc_core::code_object::{BundleWriter, CodeObject, Compression};
+use anyroc_code_object::{BundleWriter, CodeObject, Compression};
 use anyroc_test_support::sim::{Sim, Stack};
 use anyroc_test_support::{Need, Trial};
 

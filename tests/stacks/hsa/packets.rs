@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use anyroc::{ByValue, Device, Grid, Selector};
-use anyroc_core::code_object::{ArgKind, CodeObject, HiddenKind, KernelInfo};
+use anyroc_code_object::{ArgKind, CodeObject, HiddenKind, KernelInfo};
 use anyroc_test_support::sim::{Sim, Stack, log_bytes, read_log};
 use anyroc_test_support::{Need, Trial};
 use serde_json::Value;

@@ -14,7 +14,7 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
 use super::Stream;
 use super::format::{Arguments, Words, format, little_endian};
-use crate::support::lock;
+use crate::lock;
 
 // The start of the buffer, in words.
 const HEADERS_ADDRESS: usize = 0;

@@ -1,8 +1,8 @@
 //! Describes a kernel from its code object's metadata.
 
-use anyroc_code_object::{Arg, ArgKind, CodeObject, HiddenKind, KernelInfo, KernelKind};
+use anyroc_code_object::{CodeObject, HiddenKind, KernelInfo, KernelKind};
 
-use crate::{Error, ErrorKind, KernelProperties, Param, ParamKind, Result};
+use anyroc_core::{Error, ErrorKind, Result};
 
 /// The names of the kernels that a user can launch.
 pub fn kernel_names(object: &CodeObject) -> Vec<String> {
@@ -66,38 +66,5 @@ impl Segments {
             private_bytes: frame.max(if has_dynamic_stack { stack_size } else { 0 }),
             has_dynamic_stack,
         }
-    }
-}
-
-/// What the metadata of an AMD code object says of a kernel.
-impl From<&KernelInfo> for KernelProperties {
-    fn from(kernel: &KernelInfo) -> Self {
-        Self {
-            params: kernel.args().iter().map(param).collect(),
-            max_group_size: kernel.max_group_size(),
-            required_group_size: kernel.required_group_size(),
-            group_memory: Segments::of(kernel, 0).group_bytes,
-            registers: Some(kernel.vgprs()),
-            scratch: Some(kernel.private_bytes()),
-            wave_size: Some(kernel.wave_size()),
-        }
-    }
-}
-
-fn param(arg: &Arg) -> Param {
-    let kind = match arg.kind() {
-        ArgKind::ByValue => ParamKind::Value,
-        ArgKind::GlobalBuffer => ParamKind::Buffer,
-        ArgKind::DynamicSharedPointer => ParamKind::GroupMemory {
-            align: arg.pointee_align().unwrap_or(16),
-        },
-        other => ParamKind::Unsupported(other.as_str()),
-    };
-    Param {
-        kind,
-        size: Some(arg.size()),
-        offset: Some(arg.offset()),
-        name: arg.name().map(str::to_owned),
-        type_name: arg.type_name().map(str::to_owned),
     }
 }

@@ -9,8 +9,8 @@ use std::sync::{Arc, Mutex};
 use super::llvm::{admit, withdraw};
 use super::search::{self, locate_on_system};
 use super::spec::LibrarySpec;
-use crate::support::lock;
-use crate::{Error, ErrorKind, Result, Settings};
+use crate::lock;
+use anyroc_core::{Error, ErrorKind, Result, Settings};
 
 /// A vendor library that stays loaded for the life of the process.
 #[derive(Clone, Debug)]

@@ -5,7 +5,7 @@
 /// A function is looked up under its own name, or under those listed after `=`, in order.
 ///
 /// ```
-/// anyroc_core::function_table! {
+/// anyroc_support::function_table! {
 ///     /// The functions that we call.
 ///     pub struct Table {
 ///         required { fn cuMemFree(address: u64) -> i32 = ["cuMemFree_v2"]; }
@@ -13,7 +13,6 @@
 ///     }
 /// }
 /// ```
-#[doc(hidden)]
 #[macro_export]
 macro_rules! function_table {
     (

@@ -2,7 +2,7 @@
 
 use std::io::ErrorKind as IoKind;
 
-use crate::{Error, ErrorKind};
+use anyroc_core::{Error, ErrorKind};
 
 /// The error for a ROCm library, called `title`, that loads but offers no device.
 pub fn explain_no_amd_device(title: &str) -> Error {

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use super::spec::LibrarySpec;
-use crate::Settings;
+use anyroc_core::Settings;
 
 const LIBRARY_FOLDERS: [&str; 5] = [
     "lib",
@@ -171,8 +171,8 @@ static SYSTEM_FOLDERS: LazyLock<Vec<PathBuf>> = LazyLock::new(|| {
 #[cfg(all(test, unix))]
 mod tests {
     use super::*;
-    use crate::ErrorKind;
     use crate::library::Library;
+    use anyroc_core::ErrorKind;
 
     const SPEC: LibrarySpec = LibrarySpec {
         title: "Example",
@@ -199,10 +199,8 @@ mod tests {
         let file = root.path().join("lib/libexample.so.6");
         std::fs::create_dir(root.path().join("lib")).unwrap();
         std::fs::write(&file, "no library").unwrap();
-        let settings = Settings {
-            rocm_path: Some(root.path().into()),
-            ..Settings::default()
-        };
+        let mut settings = Settings::default();
+        settings.rocm_path = Some(root.path().into());
         assert_eq!(locate(&SPEC, &settings), Some(file));
 
         let error = Library::load(&SPEC, &settings).unwrap_err();

@@ -3,7 +3,7 @@
 use anyroc_code_object::HiddenValues;
 
 use super::kernel::Segments;
-use crate::Launch;
+use anyroc_core::Launch;
 
 /// The most groups in each dimension that the kernels of `target` can tell apart.
 pub fn max_groups(target: &str) -> [u32; 3] {

@@ -11,8 +11,8 @@ use std::sync::Mutex;
 use super::dependencies::{is_loaded, needed, resolve};
 use super::kfd;
 use super::search::{file_of, locate_on_system};
-use crate::support::lock;
-use crate::{Error, ErrorKind, Result};
+use crate::lock;
+use anyroc_core::{Error, ErrorKind, Result};
 
 const COMGR_NAMES: [&str; 2] = ["libamd_comgr.so.3", "libamd_comgr.so.2"];
 const DRIVER_LIST: &str = "/etc/OpenCL/vendors";

@@ -1,37 +1,6 @@
-//! Small things that every backend needs.
+//! Copies and fills that are composed of simpler copies.
 
-use std::ffi::{CStr, c_char};
-use std::sync::{Mutex, MutexGuard, PoisonError};
-
-use crate::{Error, ErrorKind, Pitched, Queue, Result};
-
-/// Locks a mutex that guards nothing that a panic could leave half changed.
-#[inline]
-pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
-/// A vendor's string.
-///
-/// # Safety
-/// `text` is null or a C string.
-pub unsafe fn text_at(text: *const c_char) -> Option<String> {
-    // SAFETY: the caller vouches for it.
-    let text = (!text.is_null()).then(|| unsafe { CStr::from_ptr(text) })?;
-    Some(text.to_string_lossy().into_owned())
-}
-
-/// The C string that a vendor's library wrote into a zeroed buffer, without space around it.
-pub fn text_in(buffer: &[u8]) -> String {
-    let text = CStr::from_bytes_until_nul(buffer).map_or(buffer, CStr::to_bytes);
-    String::from_utf8_lossy(text).trim().to_owned()
-}
-
-/// Says that `owner`, which has `count` devices, has none at `index`.
-pub fn no_such_device(owner: &str, index: usize, count: usize) -> Error {
-    let message = format!("{owner} has no device {index}: it has {count}, counted from 0");
-    Error::new(ErrorKind::NoDevice, message)
-}
+use anyroc_core::{Pitched, Queue, Result};
 
 /// A copy of a rectangle, for when the driver has no call for it or refuses its shape.
 ///

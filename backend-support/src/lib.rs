@@ -1,0 +1,33 @@
+//! What anyroc's backends share. This crate serves its siblings alone, and promises nothing to others.
+//!
+//! - [`library`] finds and loads vendor libraries.
+//! - [`amdgpu`] holds AMD's rules for dispatching a kernel.
+//! - [`printf`] turns what a kernel prints into text.
+#![doc(hidden)]
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use anyroc_core::{Error, ErrorKind};
+
+pub mod amdgpu;
+pub mod library;
+pub mod printf;
+pub mod suggest;
+mod text;
+mod transfer;
+
+pub use anyroc_core::Result;
+pub use text::{text_at, text_in};
+pub use transfer::{copy_row_by_row, doublings};
+
+/// Locks a mutex that guards nothing that a panic could leave half changed.
+#[inline]
+pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Says that `owner`, which has `count` devices, has none at `index`.
+pub fn no_such_device(owner: &str, index: usize, count: usize) -> Error {
+    let message = format!("{owner} has no device {index}: it has {count}, counted from 0");
+    Error::new(ErrorKind::NoDevice, message)
+}
