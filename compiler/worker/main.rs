@@ -3,6 +3,11 @@
 //! Arguments: a private temporary folder, `keep` or `remove`, then `ROLE PATH` for each library.
 //! Jobs arrive and replies leave on standard input, which is a socket.
 
+// The worker is built without dependencies, so it stands in for the crate that has `function_table!`.
+extern crate self as anyroc_support;
+#[path = "function_table.rs"]
+mod library;
+
 #[path = "../src/hosted/mod.rs"]
 #[allow(dead_code, reason = "the library's half of the protocol")]
 mod hosted;

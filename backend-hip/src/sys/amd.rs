@@ -71,18 +71,21 @@ pub struct FillNode {
     pub width: usize,
 }
 
-declare_table! {
-    Table {
-        fn hipGetErrorName(status: Status) -> *const c_char;
-        fn hipGetLastError();
-        fn hipGetDevice(ordinal: *mut c_int);
-        fn hipSetDevice(ordinal: c_int);
-        fn hipGetDeviceProperties(properties: *mut Properties, device: c_int);
-        fn hipMemcpyAsync(to: Address, from: Address, size: usize, kind: c_int, stream: Handle);
-        fn hipMemcpy2DAsync(to: Address, to_pitch: usize, from: Address, from_pitch: usize, width: usize, rows: usize, kind: c_int, stream: Handle);
-        fn hipGraphAddMemcpyNode1D(added: *mut Handle, graph: Handle, after: *const Handle, count: usize, to: Address, from: Address, size: usize, kind: c_int);
-        fn hipGraphAddMemsetNode(added: *mut Handle, graph: Handle, after: *const Handle, count: usize, node: *const FillNode);
+function_table! {
+    pub struct Table {
+        required {
+            fn hipGetErrorName(status: Status) -> *const c_char;
+            fn hipGetLastError() -> Status;
+            fn hipGetDevice(ordinal: *mut c_int) -> Status;
+            fn hipSetDevice(ordinal: c_int) -> Status;
+            fn hipGetDeviceProperties(properties: *mut Properties, device: c_int) -> Status;
+            fn hipMemcpyAsync(to: Address, from: Address, size: usize, kind: c_int, stream: Handle) -> Status;
+            fn hipMemcpy2DAsync(to: Address, to_pitch: usize, from: Address, from_pitch: usize, width: usize, rows: usize, kind: c_int, stream: Handle) -> Status;
+            fn hipGraphAddMemcpyNode1D(added: *mut Handle, graph: Handle, after: *const Handle, count: usize, to: Address, from: Address, size: usize, kind: c_int) -> Status;
+            fn hipGraphAddMemsetNode(added: *mut Handle, graph: Handle, after: *const Handle, count: usize, node: *const FillNode) -> Status;
+        }
     }
+    also link_with_hip_sys;
 }
 
 function_table! {
@@ -117,12 +120,12 @@ pub fn load(_: &Settings) -> Result<(common::Table, Table, Optional)> {
 #[cfg(not(feature = "linked"))]
 pub fn load(settings: &Settings) -> Result<(common::Table, Table, Optional)> {
     let library = library::Library::load(&LIBRARY, settings)?;
-    let hip_name = |names: &[&'static str]| names[0];
+    let hip_name = |name: &str, _cuda_symbol: &str| library.required_symbol(name);
     // SAFETY: this is HIP, and the signatures are its header's.
     unsafe {
         Ok((
-            common::Table::load(&library, hip_name)?,
-            Table::load(&library, hip_name)?,
+            common::Table::load(&hip_name)?,
+            Table::load(&library)?,
             Optional::load(&library)?,
         ))
     }

@@ -2,6 +2,8 @@
 
 use std::ffi::{c_char, c_int, c_uint, c_void};
 
+use anyroc_support::function_table;
+
 /// `hipError_t` or `CUresult`. The two agree on every code that this crate looks at.
 pub type Status = c_int;
 /// `hipDeviceptr_t` or `CUdeviceptr`.
@@ -58,61 +60,64 @@ pub struct Attributes {
     pub integrated: c_int,
 }
 
-declare_table! {
-    /// What both platforms offer, under HIP's names.
-    Table {
-        fn hipInit(flags: c_uint) = "cuInit";
-        fn hipRuntimeGetVersion(version: *mut c_int) = "cuDriverGetVersion";
-        fn hipGetDeviceCount(count: *mut c_int) = "cuDeviceGetCount";
-        fn hipDeviceGet(device: *mut c_int, ordinal: c_int) = "cuDeviceGet";
-        fn hipDeviceGetName(name: *mut c_char, size: c_int, device: c_int) = "cuDeviceGetName";
-        fn hipDeviceGetPCIBusId(id: *mut c_char, size: c_int, device: c_int) = "cuDeviceGetPCIBusId";
-        fn hipDeviceGetUuid(uuid: *mut [u8; 16], device: c_int) = "cuDeviceGetUuid_v2";
-        fn hipDeviceTotalMem(bytes: *mut usize, device: c_int) = "cuDeviceTotalMem_v2";
-        fn hipDeviceGetAttribute(value: *mut c_int, attribute: c_int, device: c_int) = "cuDeviceGetAttribute";
-        fn hipDeviceGetLimit(value: *mut usize, limit: c_int) = "cuCtxGetLimit";
+function_table! {
+    /// What both platforms offer, under HIP's names. The symbols are CUDA's.
+    pub struct Table {
+        required {
+            fn hipInit(flags: c_uint) -> Status = "cuInit";
+            fn hipRuntimeGetVersion(version: *mut c_int) -> Status = "cuDriverGetVersion";
+            fn hipGetDeviceCount(count: *mut c_int) -> Status = "cuDeviceGetCount";
+            fn hipDeviceGet(device: *mut c_int, ordinal: c_int) -> Status = "cuDeviceGet";
+            fn hipDeviceGetName(name: *mut c_char, size: c_int, device: c_int) -> Status = "cuDeviceGetName";
+            fn hipDeviceGetPCIBusId(id: *mut c_char, size: c_int, device: c_int) -> Status = "cuDeviceGetPCIBusId";
+            fn hipDeviceGetUuid(uuid: *mut [u8; 16], device: c_int) -> Status = "cuDeviceGetUuid_v2";
+            fn hipDeviceTotalMem(bytes: *mut usize, device: c_int) -> Status = "cuDeviceTotalMem_v2";
+            fn hipDeviceGetAttribute(value: *mut c_int, attribute: c_int, device: c_int) -> Status = "cuDeviceGetAttribute";
+            fn hipDeviceGetLimit(value: *mut usize, limit: c_int) -> Status = "cuCtxGetLimit";
 
-        fn hipMemGetInfo(free: *mut usize, total: *mut usize) = "cuMemGetInfo_v2";
-        fn hipMalloc(address: *mut Address, size: usize) = "cuMemAlloc_v2";
-        fn hipFree(address: Address) = "cuMemFree_v2";
-        fn hipHostMalloc(host: *mut *mut c_void, size: usize, flags: c_uint) = "cuMemHostAlloc";
-        fn hipHostFree(host: *mut c_void) = "cuMemFreeHost";
-        fn hipHostGetDevicePointer(address: *mut Address, host: *mut c_void, flags: c_uint) = "cuMemHostGetDevicePointer_v2";
-        fn hipMemcpyHtoDAsync(to: Address, from: *const c_void, size: usize, stream: Handle) = "cuMemcpyHtoDAsync_v2";
-        fn hipMemcpyDtoHAsync(to: *mut c_void, from: Address, size: usize, stream: Handle) = "cuMemcpyDtoHAsync_v2";
-        fn hipMemsetD8Async(to: Address, value: u8, count: usize, stream: Handle) = "cuMemsetD8Async";
-        fn hipMemsetD16Async(to: Address, value: u16, count: usize, stream: Handle) = "cuMemsetD16Async";
-        fn hipMemsetD32Async(to: Address, value: u32, count: usize, stream: Handle) = "cuMemsetD32Async";
+            fn hipMemGetInfo(free: *mut usize, total: *mut usize) -> Status = "cuMemGetInfo_v2";
+            fn hipMalloc(address: *mut Address, size: usize) -> Status = "cuMemAlloc_v2";
+            fn hipFree(address: Address) -> Status = "cuMemFree_v2";
+            fn hipHostMalloc(host: *mut *mut c_void, size: usize, flags: c_uint) -> Status = "cuMemHostAlloc";
+            fn hipHostFree(host: *mut c_void) -> Status = "cuMemFreeHost";
+            fn hipHostGetDevicePointer(address: *mut Address, host: *mut c_void, flags: c_uint) -> Status = "cuMemHostGetDevicePointer_v2";
+            fn hipMemcpyHtoDAsync(to: Address, from: *const c_void, size: usize, stream: Handle) -> Status = "cuMemcpyHtoDAsync_v2";
+            fn hipMemcpyDtoHAsync(to: *mut c_void, from: Address, size: usize, stream: Handle) -> Status = "cuMemcpyDtoHAsync_v2";
+            fn hipMemsetD8Async(to: Address, value: u8, count: usize, stream: Handle) -> Status = "cuMemsetD8Async";
+            fn hipMemsetD16Async(to: Address, value: u16, count: usize, stream: Handle) -> Status = "cuMemsetD16Async";
+            fn hipMemsetD32Async(to: Address, value: u32, count: usize, stream: Handle) -> Status = "cuMemsetD32Async";
 
-        fn hipModuleLoadDataEx(module: *mut Handle, image: *const c_void, count: c_uint, options: *mut c_int, values: *mut *mut c_void) = "cuModuleLoadDataEx";
-        fn hipModuleUnload(module: Handle) = "cuModuleUnload";
-        fn hipModuleGetFunction(function: *mut Handle, module: Handle, name: *const c_char) = "cuModuleGetFunction";
-        fn hipModuleGetGlobal(address: *mut Address, size: *mut usize, module: Handle, name: *const c_char) = "cuModuleGetGlobal_v2";
-        fn hipFuncGetAttribute(value: *mut c_int, attribute: c_int, function: Handle) = "cuFuncGetAttribute";
-        fn hipModuleOccupancyMaxActiveBlocksPerMultiprocessor(groups: *mut c_int, function: Handle, group_size: c_int, group_memory: usize) = "cuOccupancyMaxActiveBlocksPerMultiprocessor";
-        fn hipModuleLaunchKernel(function: Handle, groups_x: c_uint, groups_y: c_uint, groups_z: c_uint, size_x: c_uint, size_y: c_uint, size_z: c_uint, group_memory: c_uint, stream: Handle, arguments: *mut *mut c_void, extra: *mut *mut c_void) = "cuLaunchKernel";
+            fn hipModuleLoadDataEx(module: *mut Handle, image: *const c_void, count: c_uint, options: *mut c_int, values: *mut *mut c_void) -> Status = "cuModuleLoadDataEx";
+            fn hipModuleUnload(module: Handle) -> Status = "cuModuleUnload";
+            fn hipModuleGetFunction(function: *mut Handle, module: Handle, name: *const c_char) -> Status = "cuModuleGetFunction";
+            fn hipModuleGetGlobal(address: *mut Address, size: *mut usize, module: Handle, name: *const c_char) -> Status = "cuModuleGetGlobal_v2";
+            fn hipFuncGetAttribute(value: *mut c_int, attribute: c_int, function: Handle) -> Status = "cuFuncGetAttribute";
+            fn hipModuleOccupancyMaxActiveBlocksPerMultiprocessor(groups: *mut c_int, function: Handle, group_size: c_int, group_memory: usize) -> Status = "cuOccupancyMaxActiveBlocksPerMultiprocessor";
+            fn hipModuleLaunchKernel(function: Handle, groups_x: c_uint, groups_y: c_uint, groups_z: c_uint, size_x: c_uint, size_y: c_uint, size_z: c_uint, group_memory: c_uint, stream: Handle, arguments: *mut *mut c_void, extra: *mut *mut c_void) -> Status = "cuLaunchKernel";
 
-        fn hipStreamCreateWithFlags(stream: *mut Handle, flags: c_uint) = "cuStreamCreate";
-        fn hipStreamDestroy(stream: Handle) = "cuStreamDestroy_v2";
-        fn hipStreamQuery(stream: Handle) = "cuStreamQuery";
-        fn hipStreamSynchronize(stream: Handle) = "cuStreamSynchronize";
-        fn hipStreamWaitEvent(stream: Handle, event: Handle, flags: c_uint) = "cuStreamWaitEvent";
-        fn hipEventCreateWithFlags(event: *mut Handle, flags: c_uint) = "cuEventCreate";
-        fn hipEventDestroy(event: Handle) = "cuEventDestroy_v2";
-        fn hipEventRecord(event: Handle, stream: Handle) = "cuEventRecord";
-        fn hipEventQuery(event: Handle) = "cuEventQuery";
-        fn hipEventSynchronize(event: Handle) = "cuEventSynchronize";
-        fn hipEventElapsedTime(milliseconds: *mut f32, start: Handle, end: Handle) = "cuEventElapsedTime";
+            fn hipStreamCreateWithFlags(stream: *mut Handle, flags: c_uint) -> Status = "cuStreamCreate";
+            fn hipStreamDestroy(stream: Handle) -> Status = "cuStreamDestroy_v2";
+            fn hipStreamQuery(stream: Handle) -> Status = "cuStreamQuery";
+            fn hipStreamSynchronize(stream: Handle) -> Status = "cuStreamSynchronize";
+            fn hipStreamWaitEvent(stream: Handle, event: Handle, flags: c_uint) -> Status = "cuStreamWaitEvent";
+            fn hipEventCreateWithFlags(event: *mut Handle, flags: c_uint) -> Status = "cuEventCreate";
+            fn hipEventDestroy(event: Handle) -> Status = "cuEventDestroy_v2";
+            fn hipEventRecord(event: Handle, stream: Handle) -> Status = "cuEventRecord";
+            fn hipEventQuery(event: Handle) -> Status = "cuEventQuery";
+            fn hipEventSynchronize(event: Handle) -> Status = "cuEventSynchronize";
+            fn hipEventElapsedTime(milliseconds: *mut f32, start: Handle, end: Handle) -> Status = "cuEventElapsedTime";
 
-        fn hipGraphCreate(graph: *mut Handle, flags: c_uint) = "cuGraphCreate";
-        fn hipGraphDestroy(graph: Handle) = "cuGraphDestroy";
-        fn hipGraphInstantiateWithFlags(executable: *mut Handle, graph: Handle, flags: u64) = "cuGraphInstantiateWithFlags";
-        fn hipGraphExecDestroy(executable: Handle) = "cuGraphExecDestroy";
-        fn hipGraphLaunch(executable: Handle, stream: Handle) = "cuGraphLaunch";
-        // `node` is the platform's own `KernelNode`. CUDA's unversioned names take its first layout.
-        fn hipGraphAddKernelNode(added: *mut Handle, graph: Handle, after: *const Handle, count: usize, node: *const c_void) = "cuGraphAddKernelNode";
-        fn hipGraphExecKernelNodeSetParams(executable: Handle, which: Handle, node: *const c_void) = "cuGraphExecKernelNodeSetParams";
+            fn hipGraphCreate(graph: *mut Handle, flags: c_uint) -> Status = "cuGraphCreate";
+            fn hipGraphDestroy(graph: Handle) -> Status = "cuGraphDestroy";
+            fn hipGraphInstantiateWithFlags(executable: *mut Handle, graph: Handle, flags: u64) -> Status = "cuGraphInstantiateWithFlags";
+            fn hipGraphExecDestroy(executable: Handle) -> Status = "cuGraphExecDestroy";
+            fn hipGraphLaunch(executable: Handle, stream: Handle) -> Status = "cuGraphLaunch";
+            // `node` is the platform's own `KernelNode`. CUDA's unversioned names take its first layout.
+            fn hipGraphAddKernelNode(added: *mut Handle, graph: Handle, after: *const Handle, count: usize, node: *const c_void) -> Status = "cuGraphAddKernelNode";
+            fn hipGraphExecKernelNodeSetParams(executable: Handle, which: Handle, node: *const c_void) -> Status = "cuGraphExecKernelNodeSetParams";
+        }
     }
+    also link_with_hip_sys;
 }
 
 /// `hipDeviceSetLimit` or `cuCtxSetLimit`. HIP 5.2 lacks it.

@@ -3,7 +3,7 @@
 //! return values that older headers lack.
 
 #[macro_use]
-mod declare;
+mod linked;
 pub mod amd;
 mod api;
 mod common;

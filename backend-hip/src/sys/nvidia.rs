@@ -138,12 +138,12 @@ function_table! {
             fn cuDevicePrimaryCtxRetain(context: *mut Handle, device: c_int) -> Status;
             fn cuCtxGetCurrent(context: *mut Handle) -> Status;
             fn cuCtxSetCurrent(context: Handle) -> Status;
-            fn cuCtxPushCurrent(context: Handle) -> Status = ["cuCtxPushCurrent_v2"];
-            fn cuCtxPopCurrent(context: *mut Handle) -> Status = ["cuCtxPopCurrent_v2"];
+            fn cuCtxPushCurrent(context: Handle) -> Status = "cuCtxPushCurrent_v2";
+            fn cuCtxPopCurrent(context: *mut Handle) -> Status = "cuCtxPopCurrent_v2";
             fn cuCtxSetLimit(limit: c_int, value: usize) -> Status;
             fn cuPointerGetAttributes(count: c_uint, attributes: *mut c_int, values: *mut *mut c_void, address: Address) -> Status;
             fn cuMemcpyAsync(to: Address, from: Address, size: usize, stream: Handle) -> Status;
-            fn cuMemcpy2DAsync(copy: *const Copy2d, stream: Handle) -> Status = ["cuMemcpy2DAsync_v2"];
+            fn cuMemcpy2DAsync(copy: *const Copy2d, stream: Handle) -> Status = "cuMemcpy2DAsync_v2";
             fn cuModuleGetFunctionCount(count: *mut c_uint, module: Handle) -> Status;
             fn cuModuleEnumerateFunctions(functions: *mut Handle, count: c_uint, module: Handle) -> Status;
             fn cuFuncGetName(name: *mut *const c_char, function: Handle) -> Status;
@@ -152,17 +152,11 @@ function_table! {
             fn cuGraphAddMemcpyNode(added: *mut Handle, graph: Handle, after: *const Handle, count: usize, copy: *const Copy3d, context: Handle) -> Status;
             fn cuGraphAddMemsetNode(added: *mut Handle, graph: Handle, after: *const Handle, count: usize, node: *const FillNode, context: Handle) -> Status;
         }
-        optional {}
     }
 }
 
 pub fn load(settings: &Settings) -> Result<(common::Table, Table)> {
     let library = Library::load(&LIBRARY, settings)?;
     // SAFETY: this is the CUDA driver, and the signatures are its header's.
-    unsafe {
-        Ok((
-            common::Table::load(&library, |names| names[1])?,
-            Table::load(&library)?,
-        ))
-    }
+    unsafe { Ok((common::Table::load(&library)?, Table::load(&library)?)) }
 }

@@ -9,6 +9,7 @@ use std::sync::{Arc, Mutex};
 use super::llvm::{admit, withdraw};
 use super::search::{self, locate_on_system};
 use super::spec::LibrarySpec;
+use super::table::Exports;
 use crate::lock;
 use anyroc_core::{Error, ErrorKind, Result, Settings};
 
@@ -85,25 +86,29 @@ impl Library {
         &self.path
     }
 
-    /// The address of the first of `names` that the library exports.
-    pub fn symbol(&self, names: &[&str]) -> Option<NonNull<c_void>> {
-        names.iter().find_map(|name| {
-            // SAFETY: only the address is taken, and the library is never closed.
-            let symbol = unsafe { self.handle.get::<*mut c_void>(name.as_bytes()) };
-            NonNull::new(*symbol.ok()?)
-        })
+    /// The address of `name`, if the library exports it.
+    pub fn symbol(&self, name: &str) -> Option<NonNull<c_void>> {
+        // SAFETY: only the address is taken, and the library is never closed.
+        let symbol = unsafe { self.handle.get::<*mut c_void>(name.as_bytes()) };
+        NonNull::new(*symbol.ok()?)
     }
 
-    /// As [`symbol`](Self::symbol), for one that cannot be done without.
-    pub fn required_symbol(&self, names: &[&str]) -> Result<NonNull<c_void>> {
-        self.symbol(names).ok_or_else(|| {
+    /// The address of `name`, or an error that says that the library lacks it.
+    pub fn required_symbol(&self, name: &str) -> Result<NonNull<c_void>> {
+        self.symbol(name).ok_or_else(|| {
             let message = format!(
-                "{:?} lacks the symbol {}: it is not {}, or too old a version of it",
-                self.path,
-                names.join(" or "),
-                self.title
+                "{:?} lacks the symbol {name}: it is not {}, or too old a version of it",
+                self.path, self.title
             );
             Error::new(ErrorKind::MissingSymbol, message)
         })
+    }
+}
+
+impl Exports for Library {
+    type Error = Error;
+
+    fn find(&self, _: &str, symbol: &str) -> Result<NonNull<c_void>> {
+        self.required_symbol(symbol)
     }
 }

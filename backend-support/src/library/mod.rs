@@ -14,3 +14,4 @@ pub use llvm::{admit, admit_opencl_drivers, withdraw};
 pub use load::Library;
 pub use search::{locate, locate_on_system, rocm_roots};
 pub use spec::LibrarySpec;
+pub use table::Exports;

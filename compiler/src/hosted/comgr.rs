@@ -1,33 +1,38 @@
 //! AMD's code object manager, 2.x and 3.x.
 
-use super::ffi::{Lookup, Owned, append_log, c_string, c_strings, check};
-use super::ffi::{functions, isa_name, pointers, symbol};
+use super::ffi::{Lookup, Owned, append_log, c_string, c_strings, check, with_prefix};
+use super::ffi::{isa_name, pointers, symbol};
 use super::job::{Input, Job, Reply, Stage};
+use anyroc_support::function_table;
 use std::ffi::{CStr, c_char, c_int};
 use std::ptr;
 
 // Handles are structs of one u64, which C passes like a u64.
-functions!(Functions {
-    isa_count = "get_isa_count"(*mut usize);
-    isa_name = "get_isa_name"(usize, *mut *const c_char);
-    create_data = "create_data"(c_int, *mut u64);
-    release_data = "release_data"(u64);
-    set_data = "set_data"(u64, usize, *const u8);
-    set_data_name = "set_data_name"(u64, *const c_char);
-    get_data = "get_data"(u64, *mut usize, *mut u8);
-    create_set = "create_data_set"(*mut u64);
-    destroy_set = "destroy_data_set"(u64);
-    set_add = "data_set_add"(u64, u64);
-    set_count = "action_data_count"(u64, c_int, *mut usize);
-    set_get = "action_data_get_data"(u64, c_int, usize, *mut u64);
-    create_info = "create_action_info"(*mut u64);
-    destroy_info = "destroy_action_info"(u64);
-    set_isa = "action_info_set_isa_name"(u64, *const c_char);
-    set_language = "action_info_set_language"(u64, c_int);
-    set_options = "action_info_set_option_list"(u64, *const *const c_char, usize);
-    set_logging = "action_info_set_logging"(u64, bool);
-    do_action = "do_action"(c_int, u64, u64, u64);
-});
+function_table! {
+    struct Functions {
+        required {
+            fn isa_count(*mut usize) -> c_int = "get_isa_count";
+            fn isa_name(usize, *mut *const c_char) -> c_int = "get_isa_name";
+            fn create_data(c_int, *mut u64) -> c_int;
+            fn release_data(u64) -> c_int;
+            fn set_data(u64, usize, *const u8) -> c_int;
+            fn set_data_name(u64, *const c_char) -> c_int;
+            fn get_data(u64, *mut usize, *mut u8) -> c_int;
+            fn create_set(*mut u64) -> c_int = "create_data_set";
+            fn destroy_set(u64) -> c_int = "destroy_data_set";
+            fn set_add(u64, u64) -> c_int = "data_set_add";
+            fn set_count(u64, c_int, *mut usize) -> c_int = "action_data_count";
+            fn set_get(u64, c_int, usize, *mut u64) -> c_int = "action_data_get_data";
+            fn create_info(*mut u64) -> c_int = "create_action_info";
+            fn destroy_info(u64) -> c_int = "destroy_action_info";
+            fn set_isa(u64, *const c_char) -> c_int = "action_info_set_isa_name";
+            fn set_language(u64, c_int) -> c_int = "action_info_set_language";
+            fn set_options(u64, *const *const c_char, usize) -> c_int = "action_info_set_option_list";
+            fn set_logging(u64, bool) -> c_int = "action_info_set_logging";
+            fn do_action(c_int, u64, u64, u64) -> c_int;
+        }
+    }
+}
 
 const SOURCE: c_int = 1;
 const LOG: c_int = 5;
@@ -147,14 +152,16 @@ impl Comgr {
         let (mut major, mut minor) = (0, 0);
         let address = symbol("amd_comgr_get_version", lookup)?;
         // SAFETY: this signature is the same in every comgr.
-        unsafe { std::mem::transmute::<*mut _, GetVersion>(address)(&mut major, &mut minor) };
+        unsafe {
+            std::mem::transmute::<*mut _, GetVersion>(address.as_ptr())(&mut major, &mut minor)
+        };
         if !(2..=3).contains(&major) {
             return Err(format!(
                 "it is comgr {major}.{minor}; versions 2 and 3 are supported"
             ));
         }
         // SAFETY: the table follows amd_comgr.h, in which 2.x and 3.x agree on these functions.
-        let functions = unsafe { Functions::bind("amd_comgr_", lookup)? };
+        let functions = unsafe { Functions::load(&with_prefix("amd_comgr_", lookup))? };
         Ok(Self {
             functions,
             major,

@@ -1,20 +1,25 @@
 //! Disassembly through comgr, an instruction at a time: its whole-file action is gone in ROCm 7.
 
-use super::ffi::{Lookup, Owned, check, functions, isa_name};
+use super::ffi::{Lookup, Owned, check, isa_name, with_prefix};
 use super::job::{Job, Reply};
 use super::wire::Reader;
-use std::ffi::{CStr, c_char, c_void};
+use anyroc_support::function_table;
+use std::ffi::{CStr, c_char, c_int, c_void};
 use std::io::Write;
 
 type ReadMemory = unsafe extern "C" fn(u64, *mut u8, u64, *mut c_void) -> u64;
 type PrintInstruction = unsafe extern "C" fn(*const c_char, *mut c_void);
 type PrintAddress = unsafe extern "C" fn(u64, *mut c_void);
 
-functions!(Functions {
-    create = "create_disassembly_info"(*const c_char, ReadMemory, PrintInstruction, PrintAddress, *mut u64);
-    destroy = "destroy_disassembly_info"(u64);
-    decode = "disassemble_instruction"(u64, u64, *mut c_void, *mut u64);
-});
+function_table! {
+    struct Functions {
+        required {
+            fn create(*const c_char, ReadMemory, PrintInstruction, PrintAddress, *mut u64) -> c_int = "create_disassembly_info";
+            fn destroy(u64) -> c_int = "destroy_disassembly_info";
+            fn decode(u64, u64, *mut c_void, *mut u64) -> c_int = "disassemble_instruction";
+        }
+    }
+}
 
 /// What the callbacks see of one instruction.
 struct Cursor<'a> {
@@ -51,7 +56,7 @@ impl Disassembler {
     /// `lookup` searches a comgr library that stays loaded.
     pub unsafe fn bind(lookup: Lookup) -> Result<Self, String> {
         // SAFETY: the table follows amd_comgr.h.
-        unsafe { Functions::bind("amd_comgr_", lookup).map(Self) }
+        unsafe { Functions::load(&with_prefix("amd_comgr_", lookup)).map(Self) }
     }
 
     /// Writes lines of `instruction // address: words`, as llvm-objdump does.

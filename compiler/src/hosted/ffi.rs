@@ -1,42 +1,21 @@
 //! What the calls into each library share.
 
 use std::ffi::{CStr, CString, c_char, c_int, c_void};
-
-/// Declares a table of C functions that return a status, filled through a [`Lookup`].
-macro_rules! functions {
-    ($table:ident { $($field:ident = $name:literal($($argument:ty),*);)* }) => {
-        struct $table { $($field: unsafe extern "C" fn($($argument),*) -> ::std::ffi::c_int,)* }
-
-        impl $table {
-            /// # Safety
-            /// The symbols that `lookup` finds have the declared signatures and stay loaded.
-            unsafe fn bind(prefix: &str, lookup: super::ffi::Lookup) -> Result<Self, String> {
-                Ok(Self { $($field: {
-                    let address = super::ffi::symbol(&format!("{prefix}{}", $name), lookup)?;
-                    // SAFETY: the caller vouches for the signature.
-                    unsafe {
-                        ::std::mem::transmute::<
-                            *mut ::std::ffi::c_void,
-                            unsafe extern "C" fn($($argument),*) -> ::std::ffi::c_int,
-                        >(address)
-                    }
-                },)* })
-            }
-        }
-    };
-}
-pub(super) use functions;
+use std::ptr::NonNull;
 
 /// Gives a symbol's address, or null.
 pub type Lookup<'a> = &'a dyn Fn(&CStr) -> *mut c_void;
 
-pub(super) fn symbol(name: &str, lookup: Lookup) -> Result<*mut c_void, String> {
-    let address = lookup(&c_string(name)?);
-    if address.is_null() {
-        Err(format!("it lacks the symbol {name}"))
-    } else {
-        Ok(address)
-    }
+pub(super) fn symbol(name: &str, lookup: Lookup) -> Result<NonNull<c_void>, String> {
+    NonNull::new(lookup(&c_string(name)?)).ok_or_else(|| format!("it lacks the symbol {name}"))
+}
+
+/// Fills a function table whose symbols all start with `prefix`.
+pub(super) fn with_prefix(
+    prefix: &str,
+    lookup: Lookup,
+) -> impl Fn(&str, &str) -> Result<NonNull<c_void>, String> {
+    move |_, rest| symbol(&format!("{prefix}{rest}"), lookup)
 }
 
 pub(super) fn c_string(text: impl Into<Vec<u8>>) -> Result<CString, String> {

@@ -1,7 +1,7 @@
 //! Calls into the vendors' compiler libraries.
 //!
 //! This folder is compiled twice: into the library, for in-process compiles, and into the worker.
-//! So it uses `std` alone and no `crate::` paths.
+//! So it uses only `std` and `function_table!`, and no `crate::` paths.
 
 mod comgr;
 mod comgr_disassembly;

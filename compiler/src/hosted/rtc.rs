@@ -1,33 +1,46 @@
 //! hiprtc and NVRTC, which share one interface under two prefixes.
 
-use super::ffi::{Lookup, append_log, c_string, c_strings, check, functions, pointers};
+use super::ffi::{Lookup, append_log, c_string, c_strings, check, pointers, with_prefix};
 use super::job::{Job, Reply, Stage};
 use super::role::Role;
+use anyroc_support::function_table;
 use std::ffi::{CStr, c_char, c_int, c_void};
 use std::ptr;
 
 type Program = *mut c_void;
 type Strings = *const *const c_char;
 
-functions!(Functions {
-    version = "Version"(*mut c_int, *mut c_int);
-    create = "CreateProgram"(*mut Program, *const c_char, *const c_char, c_int, Strings, Strings);
-    destroy = "DestroyProgram"(*mut Program);
-    add_name = "AddNameExpression"(Program, *const c_char);
-    lowered_name = "GetLoweredName"(Program, *const c_char, *mut *const c_char);
-    compile = "CompileProgram"(Program, c_int, Strings);
-});
+function_table! {
+    struct Functions {
+        required {
+            fn version(*mut c_int, *mut c_int) -> c_int = "Version";
+            fn create(*mut Program, *const c_char, *const c_char, c_int, Strings, Strings) -> c_int = "CreateProgram";
+            fn destroy(*mut Program) -> c_int = "DestroyProgram";
+            fn add_name(Program, *const c_char) -> c_int = "AddNameExpression";
+            fn lowered_name(Program, *const c_char, *mut *const c_char) -> c_int = "GetLoweredName";
+            fn compile(Program, c_int, Strings) -> c_int = "CompileProgram";
+        }
+    }
+}
 
 // One of a program's outputs. The prefix is its name, such as `nvrtcGetCUBIN`.
-functions!(Output {
-    size = "Size"(Program, *mut usize);
-    read = ""(Program, *mut u8);
-});
+function_table! {
+    struct Output {
+        required {
+            fn size(Program, *mut usize) -> c_int = "Size";
+            fn read(Program, *mut u8) -> c_int = "";
+        }
+    }
+}
 
-functions!(Architectures {
-    count = "NumSupportedArchs"(*mut c_int);
-    read = "SupportedArchs"(*mut c_int);
-});
+function_table! {
+    struct Architectures {
+        required {
+            fn count(*mut c_int) -> c_int = "NumSupportedArchs";
+            fn read(*mut c_int) -> c_int = "SupportedArchs";
+        }
+    }
+}
 
 pub struct Rtc {
     role: Role,
@@ -51,14 +64,15 @@ impl Rtc {
         };
         // SAFETY: the tables follow hiprtc.h and nvrtc.h.
         unsafe {
-            let output = |name: &str| Output::bind(&format!("{prefix}Get{name}"), lookup);
+            let output =
+                |name: &str| Output::load(&with_prefix(&format!("{prefix}Get{name}"), lookup));
             Ok(Self {
                 role,
-                functions: Functions::bind(prefix, lookup)?,
+                functions: Functions::load(&with_prefix(prefix, lookup))?,
                 log: output("ProgramLog")?,
                 binary: output(binary)?,
                 intermediate: output(intermediate).ok(),
-                architectures: Architectures::bind("nvrtcGet", lookup).ok(),
+                architectures: Architectures::load(&with_prefix("nvrtcGet", lookup)).ok(),
             })
         }
     }

@@ -50,7 +50,7 @@ fn load(libraries: &Libraries) -> Result<Host, String> {
             Library::load(find::spec(*role), &settings).map_err(|error| error.to_string())?;
         let lookup = |name: &std::ffi::CStr| {
             library
-                .symbol(&[&name.to_string_lossy()])
+                .symbol(&name.to_string_lossy())
                 .map_or(std::ptr::null_mut(), |symbol| symbol.as_ptr())
         };
         // SAFETY: the file was found under the name of this role's library, and is never unloaded.

@@ -1,0 +1,1 @@
+../../backend-support/src/library/table.rs
