@@ -6,7 +6,7 @@ use std::slice;
 use anyroc_code_object::{HiddenKind, HiddenValues};
 use anyroc_core::{Error, ErrorKind, Result};
 use anyroc_emulator::{Dispatch, MAX_GROUP_SIZE, PRIVATE_APERTURE, SHARED_APERTURE};
-use anyroc_support::amdgpu::Shape;
+use anyroc_support::Shape;
 use anyroc_support::printf::{self, Hostcall};
 
 use crate::block::Purpose;

@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use anyroc_code_object::{CodeObject, KernelInfo, KernelKind};
 use anyroc_core::{Error, ErrorKind, Kernel, Memory, MemoryKind, Program, Result};
+use anyroc_support::Shape;
 use anyroc_support::amdgpu;
-use anyroc_support::amdgpu::Shape;
 use anyroc_support::printf::Formats;
 
 use crate::block::Purpose;

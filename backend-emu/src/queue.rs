@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::thread::{self, JoinHandle};
 
 use anyroc_core::{Error, ErrorKind, Event, Launch, Queue, Region, Result, downcast};
-use anyroc_support::amdgpu::Shape;
+use anyroc_support::Shape;
 
 use crate::context::Context;
 use crate::event::EmuEvent;

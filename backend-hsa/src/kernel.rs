@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use anyroc_code_object::{ArgLayout, HiddenKind, KernelInfo};
 use anyroc_core::{Error, ErrorKind, Kernel, KernelProperties, Result};
-use anyroc_support::amdgpu::{Segments, Shape};
+use anyroc_support::Shape;
+use anyroc_support::amdgpu::Segments;
 use anyroc_support::printf::Formats;
 
 use crate::agent::Limits;

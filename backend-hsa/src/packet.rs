@@ -1,6 +1,7 @@
 //! The two kinds of AQL packet that are used, as eight little-endian words.
 
-use anyroc_support::amdgpu::{Segments, Shape};
+use anyroc_support::Shape;
+use anyroc_support::amdgpu::Segments;
 
 use crate::sys;
 

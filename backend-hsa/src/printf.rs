@@ -3,7 +3,7 @@
 use std::ptr;
 
 use anyroc_core::{Launch, Result};
-use anyroc_support::amdgpu::Shape;
+use anyroc_support::Shape;
 use anyroc_support::printf::{BUFFER_SIZE, Formats, reset_buffer};
 
 use crate::host::host_pointer;

@@ -4,7 +4,7 @@ use std::any::Any;
 use std::mem::MaybeUninit;
 
 use anyroc_core::{Event, Launch, Pitched, Queue, Recording, Region, Result, downcast};
-use anyroc_support::amdgpu::Shape;
+use anyroc_support::Shape;
 
 use crate::event::HsaEvent;
 use crate::gpu::Gpu;

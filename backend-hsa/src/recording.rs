@@ -4,7 +4,7 @@
 //! and each replay writes them to the queue's ring. So an update never touches what the device reads.
 
 use anyroc_core::{Command, Launch, Recording, Result, downcast};
-use anyroc_support::amdgpu::Shape;
+use anyroc_support::Shape;
 
 use crate::gpu::Gpu;
 use crate::host::host_pointer;

@@ -15,7 +15,7 @@ use std::collections::VecDeque;
 use std::ops::Range;
 
 use anyroc_core::Result;
-use anyroc_support::amdgpu::Shape;
+use anyroc_support::Shape;
 
 use crate::byte_ring::ByteRing;
 use crate::gpu::Gpu;

@@ -12,11 +12,13 @@ use anyroc_core::{Error, ErrorKind};
 pub mod amdgpu;
 pub mod library;
 pub mod printf;
+mod shape;
 pub mod suggest;
 mod text;
 mod transfer;
 
 pub use anyroc_core::Result;
+pub use shape::Shape;
 pub use text::{text_at, text_in};
 pub use transfer::{copy_row_by_row, doublings};
 

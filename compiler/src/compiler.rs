@@ -5,7 +5,7 @@ use crate::hosted::{Input, Job, Reply};
 use crate::includes::{self, Includes};
 use crate::plan::{assembler_target, job_for, key_for, printf_options, unit_for};
 use crate::select::{Choice, Chooser, Installed, Request};
-use crate::staging::{Reader, Staging};
+use crate::staging::{Reader, StagedHeaders};
 use crate::unit::Unit;
 use crate::verdict::finish;
 use crate::{
@@ -221,7 +221,7 @@ impl Compiler {
         unit: &Unit,
         includes: &Includes,
     ) -> Result<Reply> {
-        let staging = Staging::new(
+        let staging = StagedHeaders::new(
             unit,
             includes,
             Reader::Compiler,

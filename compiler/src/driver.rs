@@ -3,7 +3,7 @@
 use crate::cache::KeyBuilder;
 use crate::hosted::{Input, Reply};
 use crate::includes;
-use crate::staging::{Reader, Staging};
+use crate::staging::{Reader, StagedHeaders};
 use crate::unit::Unit;
 use crate::{Compiled, Compiler, Error, ErrorKind, Language, Result, Source};
 
@@ -35,7 +35,7 @@ impl Compiler {
         let mut key = KeyBuilder::new("driver");
         key.add(driver);
         let make = || {
-            let staging = Staging::new(
+            let staging = StagedHeaders::new(
                 &unit,
                 &includes,
                 Reader::OpenClDriver,

@@ -20,7 +20,7 @@ pub(crate) enum Reader {
 }
 
 #[derive(Default)]
-pub(crate) struct Staging {
+pub(crate) struct StagedHeaders {
     /// Each include folder: the compiler's name for it, and the user's.
     folders: Vec<(PathBuf, PathBuf)>,
     /// The root of a tree like the real one, with cleaned copies of the files.
@@ -29,7 +29,7 @@ pub(crate) struct Staging {
     _temporary: Option<TempDir>,
 }
 
-impl Staging {
+impl StagedHeaders {
     pub(crate) fn new(
         unit: &Unit,
         includes: &Includes,

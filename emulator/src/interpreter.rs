@@ -4,7 +4,7 @@ use crate::code::Code;
 use crate::decode::Instruction;
 use crate::fault::Step;
 use crate::memory::spaces::Spaces;
-use crate::vector::Staging;
+use crate::vector::OperandScratch;
 use crate::wave::{State, Wave};
 use crate::{Controls, Processor};
 
@@ -12,7 +12,7 @@ use crate::{Controls, Processor};
 pub struct Interpreter<'a> {
     pub processor: Processor,
     pub code: &'a mut Code,
-    pub staging: &'a mut Staging,
+    pub operand_scratch: &'a mut OperandScratch,
     pub spaces: Spaces<'a>,
     pub controls: &'a Controls<'a>,
 }
@@ -54,7 +54,7 @@ impl Interpreter<'_> {
                     Instruction::Scalar(scalar) => scalar.execute(wave),
                     // SAFETY: the caller's promise.
                     Instruction::Vector(vector) => unsafe {
-                        vector.execute::<SIMD>(wave, self.staging)
+                        vector.execute::<SIMD>(wave, self.operand_scratch)
                     },
                     Instruction::CrossLane(cross_lane) => cross_lane.execute(wave),
                     Instruction::Control(control) => step = control.execute(wave, self.controls),

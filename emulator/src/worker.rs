@@ -11,7 +11,7 @@ use crate::job::Job;
 use crate::lanes::{LANES, Row, first_lane};
 use crate::launch::Group;
 use crate::memory::spaces::{Global, Spaces};
-use crate::vector::Staging;
+use crate::vector::OperandScratch;
 use crate::wave::{State, Wave};
 use crate::{Fault, FaultKind, Location};
 
@@ -44,7 +44,7 @@ pub struct Worker {
     pub generation: u64,
     waves: Vec<Wave>,
     lds: Vec<u64>,
-    staging: Staging,
+    operand_scratch: OperandScratch,
     work_items: WorkItemIds,
 }
 
@@ -79,7 +79,7 @@ impl Worker {
         let interpreter = Interpreter {
             processor: launch.processor,
             code: &mut self.code,
-            staging: &mut self.staging,
+            operand_scratch: &mut self.operand_scratch,
             spaces: Spaces {
                 global: Global::new(job.memory),
                 lds: &mut self.lds,

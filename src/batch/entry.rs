@@ -5,7 +5,7 @@ use std::sync::Arc;
 use anyroc_core::{Command, Result};
 
 use crate::device::Device;
-use crate::launch::{Arguments, Grid, Packed, buffers_of};
+use crate::launch::{Arguments, CheckedLaunch, Grid, buffers_of};
 use crate::memory::View;
 use crate::program::Kernel;
 use crate::queue::FillStep;
@@ -18,7 +18,7 @@ pub(super) struct Entry {
 }
 
 pub(super) enum Work {
-    Launch(Kernel, Packed),
+    Launch(Kernel, CheckedLaunch),
     Copy,
     Fill(FillStep),
 }
@@ -38,7 +38,7 @@ impl Entry {
         grid: Grid,
         args: impl Arguments,
     ) -> Result<Self> {
-        let packed = Packed::of(kernel.signature_on(device)?, device, &grid, &args)?;
+        let packed = CheckedLaunch::of(kernel.signature_on(device)?, device, &grid, &args)?;
         Ok(Self::new(
             Work::Launch(kernel.clone(), packed),
             buffers_of(&args),

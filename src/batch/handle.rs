@@ -8,7 +8,7 @@ use anyroc_core::{Queue as _, Recording, Result};
 use bytemuck::Pod;
 
 use super::entry::{Entry, Work, distinct_allocations};
-use crate::device::{Device, Leftover};
+use crate::device::{DeferredRelease, Device};
 use crate::launch::{Arguments, Grid};
 use crate::locks::own;
 use crate::memory::{Buffer, View};
@@ -161,7 +161,7 @@ impl Batch {
         if let Some(Prepared::Recording(recording)) = self.prepared.take() {
             self.device
                 .context()
-                .retire(Leftover::Other(Box::new(recording)));
+                .retire(DeferredRelease::Other(Box::new(recording)));
         }
     }
 
@@ -180,7 +180,7 @@ impl Batch {
         context.tidy();
         // SAFETY: each command is checked, and what it names is retired only after the recording.
         let recording = context
-            .lanes
+            .timelines
             .watch(unsafe { context.backend.record(&commands) })?;
         Ok(recording.map_or(Prepared::Loop, |recording| {
             Prepared::Recording(recording.into())

@@ -2,20 +2,21 @@
 
 use anyroc_core::{Error, ErrorKind, Memory, MemoryKind, Result};
 
-use super::context::{Context, Leftover};
+use super::context::{Context, DeferredRelease};
 use super::pool::{Block, capacity_for};
-use crate::order::{Lane, Position};
+use crate::order::{Position, Timeline};
 
 impl Context {
-    /// A block of at least `size` bytes that `lane` may use from now on.
-    pub fn take_block(&self, lane: &Lane, size: usize) -> Result<Block> {
-        self.lanes.check_alive()?;
+    /// A block of at least `size` bytes that `timeline` may use from now on.
+    pub fn take_block(&self, timeline: &Timeline, size: usize) -> Result<Block> {
+        self.timelines.check_alive()?;
         let capacity = capacity_for(size, &self.info);
-        let is_usable = |last: Position| last.lane() == lane.id || self.lanes.is_past(last);
+        let is_usable =
+            |last: Position| last.timeline() == timeline.id || self.timelines.is_past(last);
         if let Some(block) = self.pool.take(capacity, is_usable) {
             return Ok(block);
         }
-        self.lanes.poll();
+        self.timelines.poll();
         self.release(false);
         if let Some(block) = self.pool.take(capacity, is_usable) {
             return Ok(block);
@@ -31,15 +32,15 @@ impl Context {
 
     pub fn give_back(&self, block: Block) {
         // An unordered queue leaves no trace in `last_use`, so then every queue has to pass.
-        if let Some(block) = self.pool.give_back(block, !self.lanes.has_unordered()) {
-            self.retire(Leftover::Block(block));
+        if let Some(block) = self.pool.give_back(block, !self.timelines.has_unordered()) {
+            self.retire(DeferredRelease::Block(block));
         }
     }
 
     /// Memory from the driver. If that runs out, frees what the pool holds and tries again.
     pub fn allocate(&self, size: usize, kind: MemoryKind) -> Result<Box<dyn Memory>> {
         let _span = tracing::debug_span!("allocate", size, ?kind).entered();
-        self.lanes.check_alive()?;
+        self.timelines.check_alive()?;
         let largest = self.info.max_allocation;
         if kind == MemoryKind::Device && size as u64 > largest {
             let message = format!(
@@ -47,7 +48,7 @@ impl Context {
             );
             return Err(Error::new(ErrorKind::OutOfMemory, message));
         }
-        self.lanes
+        self.timelines
             .watch(self.backend.allocate(size, kind).or_else(|error| {
                 if error.kind() != ErrorKind::OutOfMemory {
                     return Err(error);
@@ -62,9 +63,9 @@ impl Context {
         for _ in 0..2 {
             for block in self.pool.empty() {
                 self.retired
-                    .push(&self.lanes, Leftover::Other(Box::new(block)));
+                    .push(&self.timelines, DeferredRelease::Other(Box::new(block)));
             }
-            self.lanes.finish()?;
+            self.timelines.finish()?;
             self.release(true);
         }
         Ok(())

@@ -8,13 +8,13 @@ use anyroc_compiler::Compiler;
 use anyroc_core::{self as backend, DeviceInfo};
 
 use super::pool::{Block, Pool};
-use super::staging::Staging;
+use super::staging::StagingPool;
 use crate::config::LibraryKeys;
 use crate::locks::lock;
-use crate::order::{Lanes, Retired};
+use crate::order::{Retired, Timelines};
 
 /// Something dropped by its last handle.
-pub(crate) enum Leftover {
+pub(crate) enum DeferredRelease {
     /// Device memory, which may go back to the pool.
     Block(Block),
     Other(#[allow(dead_code, reason = "held to be dropped")] Box<dyn Send>),
@@ -22,10 +22,10 @@ pub(crate) enum Leftover {
 
 /// The fields are in the order in which they must be dropped.
 pub(crate) struct Context {
-    pub retired: Retired<Leftover>,
-    pub staging: Staging,
+    pub retired: Retired<DeferredRelease>,
+    pub staging: StagingPool,
     pub pool: Pool,
-    pub lanes: Lanes,
+    pub timelines: Timelines,
     pub backend: Box<dyn backend::Device>,
     pub compiler: Compiler,
     pub library: LibraryKeys,
@@ -37,8 +37,8 @@ pub(crate) struct Context {
 
 impl Context {
     /// Takes over something that the device may still be using.
-    pub fn retire(&self, leftover: Leftover) {
-        self.retired.push(&self.lanes, leftover);
+    pub fn retire(&self, dropped: DeferredRelease) {
+        self.retired.push(&self.timelines, dropped);
         self.tidy_if_idle();
     }
 
@@ -53,28 +53,28 @@ impl Context {
     /// Releases what the device is past. This can wait for other queues.
     pub fn tidy(&self) {
         if !self.retired.is_empty() {
-            self.lanes.poll();
+            self.timelines.poll();
         }
         self.release(false);
     }
 
     pub fn release(&self, wait_for_other_threads: bool) {
         self.retired
-            .release(&self.lanes, wait_for_other_threads, |leftover| {
-                if let Leftover::Block(block) = leftover {
+            .release(&self.timelines, wait_for_other_threads, |dropped| {
+                if let DeferredRelease::Block(block) = dropped {
                     // A block on the shelves can still be in use.
                     for block in self.pool.keep(block) {
                         self.retired
-                            .push(&self.lanes, Leftover::Other(Box::new(block)));
+                            .push(&self.timelines, DeferredRelease::Other(Box::new(block)));
                     }
                 }
             });
-        self.lanes.close_abandoned();
+        self.timelines.close_abandoned();
     }
 
     fn is_idle(&self) -> bool {
-        self.lanes.poll();
-        self.lanes.unfinished().is_empty()
+        self.timelines.poll();
+        self.timelines.unfinished().is_empty()
     }
 }
 

@@ -9,9 +9,9 @@ use anyroc_core::{Backend, DeviceInfo, Error, Result};
 
 use super::context::{Context, Shared, close_idle_orphans};
 use super::pool::{Pool, PoolStats};
-use super::staging::Staging;
+use super::staging::StagingPool;
 use crate::config::Config;
-use crate::order::{Lanes, Retired};
+use crate::order::{Retired, Timelines};
 use crate::refusal::invalid_argument;
 
 /// An open GPU or CPU, from [`open`](crate::open) or a [`Selector`](crate::Selector).
@@ -43,9 +43,9 @@ impl Device {
         let info = device.info().clone();
         Ok(Self(Arc::new(Shared::new(Context {
             retired: Retired::new(),
-            staging: Staging::new(&info, &config.keys.transfer),
+            staging: StagingPool::new(&info, &config.keys.transfer),
             pool: Pool::new(&info, config.keys.pool.limit_mib),
-            lanes: Lanes::default(),
+            timelines: Timelines::default(),
             backend: device,
             compiler: Compiler::new(config.compiler_settings()?),
             library: config.keys.library.clone(),
@@ -84,12 +84,12 @@ impl Device {
 
     /// Bytes of memory that are free now, if the driver tells. What the pool holds counts as used.
     pub fn free_memory(&self) -> Result<Option<u64>> {
-        self.0.lanes.watch(self.0.backend.free_memory())
+        self.0.timelines.watch(self.0.backend.free_memory())
     }
 
     /// Waits for the work of all its queues.
     pub fn finish(&self) -> Result<()> {
-        self.0.lanes.finish()?;
+        self.0.timelines.finish()?;
         self.0.release(true);
         Ok(())
     }

@@ -6,8 +6,8 @@ mod handle;
 mod pool;
 mod staging;
 
-pub(crate) use context::Leftover;
+pub(crate) use context::DeferredRelease;
 pub use handle::Device;
 pub(crate) use pool::Block;
 pub use pool::PoolStats;
-pub(crate) use staging::{PinnedBlock, Stage};
+pub(crate) use staging::{PinnedBlock, StagingLease};

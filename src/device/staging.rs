@@ -39,7 +39,7 @@ impl PinnedBlock {
 }
 
 /// A device's threads and its pinned blocks, two for each, all made on first need.
-pub(crate) struct Staging {
+pub(crate) struct StagingPool {
     pairs: Mutex<Vec<[PinnedBlock; 2]>>,
     /// All but the caller's own.
     helpers: OnceLock<Option<ThreadPool>>,
@@ -48,7 +48,7 @@ pub(crate) struct Staging {
     threshold: usize,
 }
 
-impl Staging {
+impl StagingPool {
     pub fn new(info: &DeviceInfo, keys: &TransferKeys) -> Self {
         let cpus = thread::available_parallelism().map_or(1, NonZero::get);
         // A single thread would do only what the driver does.
@@ -73,7 +73,11 @@ impl Staging {
     /// `None` if the driver's own way is better: the copy is short, another has the blocks, or
     /// no thread or pinned memory is to be had.
     #[inline]
-    pub fn stage_for(&self, device: &dyn backend::Device, size: usize) -> Option<Stage<'_>> {
+    pub fn lease_staging(
+        &self,
+        device: &dyn backend::Device,
+        size: usize,
+    ) -> Option<StagingLease<'_>> {
         if size < self.threshold || self.threads == 0 {
             return None;
         }
@@ -99,7 +103,7 @@ impl Staging {
             pairs.push([first, second]);
         }
         let threads = NonZero::new(wanted.min(pairs.len()))?.get();
-        Some(Stage {
+        Some(StagingLease {
             pairs,
             helpers,
             threads,
@@ -109,14 +113,14 @@ impl Staging {
 }
 
 /// The blocks, taken for one copy.
-pub(crate) struct Stage<'a> {
+pub(crate) struct StagingLease<'a> {
     pub pairs: MutexGuard<'a, Vec<[PinnedBlock; 2]>>,
     helpers: &'a ThreadPool,
     pub threads: usize,
     pub block_size: usize,
 }
 
-impl Stage<'_> {
+impl StagingLease<'_> {
     /// Runs `work` on this thread and the others, each with its own blocks.
     pub fn on_each_thread(
         &mut self,

@@ -4,7 +4,7 @@ use std::fmt;
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::args::{Argument, Arguments, Given, Sealed};
+use super::args::{Argument, Arguments, RawArgument, Sealed};
 use super::reading::Reading;
 use crate::memory::{AnyBuffer, View};
 
@@ -39,33 +39,33 @@ impl ArgList {
 
     /// Adds an argument.
     pub fn push(&mut self, argument: impl Argument) -> &mut Self {
-        let item = self.store(argument.given());
+        let item = self.store(argument.to_raw());
         self.items.push(item);
         self
     }
 
-    fn store(&mut self, given: Given<'_>) -> Item {
+    fn store(&mut self, given: RawArgument<'_>) -> Item {
         match given {
-            Given::Value(bytes, reading) => {
+            RawArgument::Value(bytes, reading) => {
                 let start = self.bytes.len();
                 self.bytes.extend_from_slice(bytes);
                 Item::Value(start..self.bytes.len(), reading)
             }
-            Given::Packed(bytes) => self.store(Given::Value(bytes, Reading::Bytes)),
-            Given::Buffer(view) | Given::Reached(view) => Item::Buffer(view.clone()),
-            Given::Address(view) => Item::Address(view.clone()),
-            Given::Null => Item::Null,
-            Given::GroupMemory(bytes) => Item::GroupMemory(bytes),
+            RawArgument::Block(bytes) => self.store(RawArgument::Value(bytes, Reading::Bytes)),
+            RawArgument::Buffer(view) | RawArgument::Reached(view) => Item::Buffer(view.clone()),
+            RawArgument::Address(view) => Item::Address(view.clone()),
+            RawArgument::Null => Item::Null,
+            RawArgument::GroupMemory(bytes) => Item::GroupMemory(bytes),
         }
     }
 
     /// Adds one argument by value, as its bytes. Only their number is checked.
     pub fn push_bytes(&mut self, bytes: &[u8]) -> &mut Self {
-        self.push(Given::Value(bytes, Reading::Bytes))
+        self.push(RawArgument::Value(bytes, Reading::Bytes))
     }
 
     pub(crate) fn replace(&mut self, index: usize, argument: impl Argument) {
-        self.items[index] = self.store(argument.given());
+        self.items[index] = self.store(argument.to_raw());
     }
 
     /// Names a buffer that is no argument, as [`Reaching`](crate::Reaching) does.
@@ -96,19 +96,21 @@ impl Sealed for ArgList {}
 
 impl Arguments for ArgList {
     #[inline]
-    fn each<'a>(&'a self, mut visit: impl FnMut(Given<'a>)) {
+    fn each<'a>(&'a self, mut visit: impl FnMut(RawArgument<'a>)) {
         for item in &self.items {
             visit(match item {
-                Item::Value(range, reading) => Given::Value(&self.bytes[range.clone()], *reading),
-                Item::Buffer(view) => Given::Buffer(view),
-                Item::Address(view) => Given::Address(view),
-                Item::Null => Given::Null,
-                Item::GroupMemory(bytes) => Given::GroupMemory(*bytes),
+                Item::Value(range, reading) => {
+                    RawArgument::Value(&self.bytes[range.clone()], *reading)
+                }
+                Item::Buffer(view) => RawArgument::Buffer(view),
+                Item::Address(view) => RawArgument::Address(view),
+                Item::Null => RawArgument::Null,
+                Item::GroupMemory(bytes) => RawArgument::GroupMemory(*bytes),
             });
         }
         self.reached
             .iter()
-            .for_each(|view| visit(Given::Reached(view)));
+            .for_each(|view| visit(RawArgument::Reached(view)));
     }
 }
 

@@ -1,6 +1,6 @@
 //! What can be passed to a kernel.
 //!
-//! The traits are sealed by [`Given`] and [`Sealed`], which cannot be named outside this crate.
+//! The traits are sealed by [`RawArgument`] and [`Sealed`], which cannot be named outside this crate.
 
 use std::sync::Arc;
 
@@ -13,19 +13,19 @@ use crate::order::{LastUse, Uses};
 
 /// One thing that a launch was given.
 #[derive(Clone, Copy)]
-pub enum Given<'a> {
+pub enum RawArgument<'a> {
     Value(&'a [u8], Reading),
     Buffer(&'a Arc<View>),
     Address(&'a Arc<View>),
     Null,
     GroupMemory(usize),
     /// All the arguments at once.
-    Packed(&'a [u8]),
+    Block(&'a [u8]),
     /// Not an argument: a buffer that the kernel gets to by other means.
     Reached(&'a Arc<View>),
 }
 
-impl<'a> Given<'a> {
+impl<'a> RawArgument<'a> {
     #[inline]
     pub(crate) fn view(self) -> Option<&'a Arc<View>> {
         match self {
@@ -43,12 +43,12 @@ impl<'a> Given<'a> {
 )]
 pub trait Argument {
     #[doc(hidden)]
-    fn given(&self) -> Given<'_>;
+    fn to_raw(&self) -> RawArgument<'_>;
 }
 
-impl Argument for Given<'_> {
+impl Argument for RawArgument<'_> {
     #[inline]
-    fn given(&self) -> Given<'_> {
+    fn to_raw(&self) -> RawArgument<'_> {
         *self
     }
 }
@@ -74,15 +74,15 @@ macro_rules! numbers {
     ($reading:ident: $($number:ty)*) => {$(
         impl Argument for $number {
             #[inline]
-            fn given(&self) -> Given<'_> {
-                Given::Value(bytemuck::bytes_of(self), Reading::$reading)
+            fn to_raw(&self) -> RawArgument<'_> {
+                RawArgument::Value(bytemuck::bytes_of(self), Reading::$reading)
             }
         }
 
         impl<const N: usize> Argument for [$number; N] {
             #[inline]
-            fn given(&self) -> Given<'_> {
-                Given::Value(bytemuck::cast_slice(self), Reading::$reading)
+            fn to_raw(&self) -> RawArgument<'_> {
+                RawArgument::Value(bytemuck::cast_slice(self), Reading::$reading)
             }
         }
     )*};
@@ -93,54 +93,56 @@ numbers!(Float: f32 f64);
 
 impl Argument for bool {
     #[inline]
-    fn given(&self) -> Given<'_> {
-        Given::Value(bytemuck::bytes_of(self), Reading::Bytes)
+    fn to_raw(&self) -> RawArgument<'_> {
+        RawArgument::Value(bytemuck::bytes_of(self), Reading::Bytes)
     }
 }
 
 impl<T: Pod> Argument for ByValue<T> {
     #[inline]
-    fn given(&self) -> Given<'_> {
-        Given::Value(bytemuck::bytes_of(&self.0), Reading::Bytes)
+    fn to_raw(&self) -> RawArgument<'_> {
+        RawArgument::Value(bytemuck::bytes_of(&self.0), Reading::Bytes)
     }
 }
 
 impl<T> Argument for Buffer<T> {
     #[inline]
-    fn given(&self) -> Given<'_> {
-        Given::Buffer(&self.view)
+    fn to_raw(&self) -> RawArgument<'_> {
+        RawArgument::Buffer(&self.view)
     }
 }
 
 impl<T> Argument for Option<&Buffer<T>> {
     #[inline]
-    fn given(&self) -> Given<'_> {
-        self.map_or(Given::Null, |buffer| Given::Buffer(&buffer.view))
+    fn to_raw(&self) -> RawArgument<'_> {
+        self.map_or(RawArgument::Null, |buffer| {
+            RawArgument::Buffer(&buffer.view)
+        })
     }
 }
 
 impl Argument for AddressOf<'_> {
     #[inline]
-    fn given(&self) -> Given<'_> {
-        Given::Address(self.0.view())
+    fn to_raw(&self) -> RawArgument<'_> {
+        RawArgument::Address(self.0.view())
     }
 }
 
 impl Argument for Null {
     #[inline]
-    fn given(&self) -> Given<'_> {
-        Given::Null
+    fn to_raw(&self) -> RawArgument<'_> {
+        RawArgument::Null
     }
 }
 
 impl Argument for GroupMemory {
     #[inline]
-    fn given(&self) -> Given<'_> {
-        Given::GroupMemory(self.0)
+    fn to_raw(&self) -> RawArgument<'_> {
+        RawArgument::GroupMemory(self.0)
     }
 }
 
-/// An outside `each` could leave its bound out, and so need not name [`Given`].
+/// An outside `each` could leave its bound out, and so need not name [`RawArgument`].
 pub trait Sealed {}
 
 /// All the arguments of a launch: a tuple of up to 24 [`Argument`]s, an [`ArgList`](crate::ArgList),
@@ -148,7 +150,7 @@ pub trait Sealed {}
 #[diagnostic::on_unimplemented(note = "a single argument is written as a tuple too: `(&buffer,)`")]
 pub trait Arguments: Sealed {
     #[doc(hidden)]
-    fn each<'a>(&'a self, visit: impl FnMut(Given<'a>));
+    fn each<'a>(&'a self, visit: impl FnMut(RawArgument<'a>));
 }
 
 macro_rules! tuples {
@@ -157,7 +159,7 @@ macro_rules! tuples {
 
         impl Arguments for () {
             #[inline]
-            fn each<'a>(&'a self, _: impl FnMut(Given<'a>)) {}
+            fn each<'a>(&'a self, _: impl FnMut(RawArgument<'a>)) {}
         }
     };
     ($first:ident $($rest:ident)*) => {
@@ -166,10 +168,10 @@ macro_rules! tuples {
         #[allow(non_snake_case)]
         impl<$first: Argument, $($rest: Argument),*> Arguments for ($first, $($rest,)*) {
             #[inline(always)]
-            fn each<'a>(&'a self, mut visit: impl FnMut(Given<'a>)) {
+            fn each<'a>(&'a self, mut visit: impl FnMut(RawArgument<'a>)) {
                 let ($first, $($rest,)*) = self;
-                visit($first.given());
-                $(visit($rest.given());)*
+                visit($first.to_raw());
+                $(visit($rest.to_raw());)*
             }
         }
         tuples!($($rest)*);
@@ -184,8 +186,8 @@ macro_rules! references {
     ($($reference:ty),*) => {$(
         impl<A: Argument + ?Sized> Argument for $reference {
             #[inline]
-            fn given(&self) -> Given<'_> {
-                (**self).given()
+            fn to_raw(&self) -> RawArgument<'_> {
+                (**self).to_raw()
             }
         }
 
@@ -193,7 +195,7 @@ macro_rules! references {
 
         impl<A: Arguments> Arguments for $reference {
             #[inline(always)]
-            fn each<'a>(&'a self, visit: impl FnMut(Given<'a>)) {
+            fn each<'a>(&'a self, visit: impl FnMut(RawArgument<'a>)) {
                 (**self).each(visit);
             }
         }
@@ -208,8 +210,8 @@ pub struct PackedArgs<'a>(pub &'a [u8]);
 
 impl Arguments for PackedArgs<'_> {
     #[inline]
-    fn each<'a>(&'a self, mut visit: impl FnMut(Given<'a>)) {
-        visit(Given::Packed(self.0));
+    fn each<'a>(&'a self, mut visit: impl FnMut(RawArgument<'a>)) {
+        visit(RawArgument::Block(self.0));
     }
 }
 
@@ -236,11 +238,11 @@ pub struct Reaching<'a, A>(pub A, pub &'a [&'a dyn AnyBuffer]);
 
 impl<A: Arguments> Arguments for Reaching<'_, A> {
     #[inline]
-    fn each<'a>(&'a self, mut visit: impl FnMut(Given<'a>)) {
+    fn each<'a>(&'a self, mut visit: impl FnMut(RawArgument<'a>)) {
         self.0.each(&mut visit);
         self.1
             .iter()
-            .for_each(|buffer| visit(Given::Reached(buffer.view())));
+            .for_each(|buffer| visit(RawArgument::Reached(buffer.view())));
     }
 }
 

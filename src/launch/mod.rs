@@ -10,9 +10,9 @@ mod signature;
 
 pub use arg_list::ArgList;
 pub use args::{AddressOf, Argument, Arguments, ByValue, GroupMemory, Null, PackedArgs, Reaching};
-pub(crate) use args::{Given, Sealed, UsesOf, buffers_of};
+pub(crate) use args::{RawArgument, Sealed, UsesOf, buffers_of};
 pub use grid::{Extent, Grid};
-pub(crate) use pack::Packed;
+pub(crate) use pack::CheckedLaunch;
 pub(crate) use plain::PlainBlock;
 pub(crate) use reading::Reading;
 pub(crate) use signature::Signature;

@@ -2,7 +2,7 @@
 
 use anyroc_core::{Launch, Param, ParamKind, Result, Slot, SlotKind};
 
-use super::args::{Arguments, Given};
+use super::args::{Arguments, RawArgument};
 use super::grid::{Grid, Shape};
 use super::plain::PlainBlock;
 use super::signature::{LARGEST_BLOCK, Signature};
@@ -13,7 +13,7 @@ const GROUP_MEMORY_ALIGN: u64 = 16;
 
 /// A launch that has passed every check, in the form that backends take.
 #[derive(Clone, Default)]
-pub(crate) struct Packed {
+pub(crate) struct CheckedLaunch {
     shape: Shape,
     block: Vec<u8>,
     slots: Vec<Slot>,
@@ -21,7 +21,7 @@ pub(crate) struct Packed {
     group_memory: u64,
 }
 
-impl Packed {
+impl CheckedLaunch {
     /// One that no ordinary launch outgrows.
     pub fn roomy() -> Self {
         Self {
@@ -78,10 +78,10 @@ impl Packed {
         let mut refusal = None;
         args.each(|given| {
             let outcome = match given {
-                Given::Reached(view) => view
+                RawArgument::Reached(view) => view
                     .check_device(device)
                     .map_err(|error| kernel.refuse(error)),
-                Given::Packed(block) => {
+                RawArgument::Block(block) => {
                     count = kernel.properties.params.len();
                     self.take_block(kernel, block)
                 }
@@ -118,7 +118,7 @@ impl Packed {
         kernel: &Signature,
         device: &Device,
         index: usize,
-        given: Given<'_>,
+        given: RawArgument<'_>,
     ) -> Result<()> {
         use ParamKind::{Buffer, GroupMemory, Untyped, Value};
         let Some(param) = kernel.properties.params.get(index) else {
@@ -129,30 +129,33 @@ impl Packed {
             view.check_device(device).map_err(in_context)?;
         }
         let placed = match (given, param.kind) {
-            (Given::Value(bytes, reading), Value | Untyped) => {
+            (RawArgument::Value(bytes, reading), Value | Untyped) => {
                 !reading.clashes_with(kernel.readings[index])
                     && self.place(kernel, param, bytes, SlotKind::Value)
             }
-            (Given::Buffer(view), Buffer | Untyped) | (Given::Address(view), Buffer) => self.place(
+            (RawArgument::Buffer(view), Buffer | Untyped)
+            | (RawArgument::Address(view), Buffer) => self.place(
                 kernel,
                 param,
                 &view.argument().map_err(in_context)?.to_le_bytes(),
                 SlotKind::Memory,
             ),
-            (Given::Address(view), Value | Untyped) => self.place(
+            (RawArgument::Address(view), Value | Untyped) => self.place(
                 kernel,
                 param,
                 &view.address().map_err(in_context)?.to_le_bytes(),
                 SlotKind::Value,
             ),
-            (Given::Null, Buffer | Untyped) => self.place(kernel, param, &[0; 8], SlotKind::Memory),
-            (Given::GroupMemory(0), GroupMemory { .. } | Untyped) => {
+            (RawArgument::Null, Buffer | Untyped) => {
+                self.place(kernel, param, &[0; 8], SlotKind::Memory)
+            }
+            (RawArgument::GroupMemory(0), GroupMemory { .. } | Untyped) => {
                 return Err(kernel.refuse_argument(
                     index,
                     "expected at least 1 byte of group memory, but got 0",
                 ));
             }
-            (Given::GroupMemory(bytes), GroupMemory { .. } | Untyped) => {
+            (RawArgument::GroupMemory(bytes), GroupMemory { .. } | Untyped) => {
                 self.place_group_memory(kernel, param, bytes)
             }
             _ => false,
@@ -225,7 +228,7 @@ impl Packed {
                 param.kind,
                 ParamKind::Value | ParamKind::Buffer | ParamKind::Untyped
             ) {
-                return Err(kernel.refuse_kind(index, Given::Packed(block)));
+                return Err(kernel.refuse_kind(index, RawArgument::Block(block)));
             }
             self.slots.push(Slot::new(
                 param.offset.unwrap_or(0),

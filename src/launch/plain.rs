@@ -6,7 +6,7 @@ use std::mem::MaybeUninit;
 
 use anyroc_core::{Param, ParamKind, Slot, SlotKind};
 
-use super::args::{Arguments, Given};
+use super::args::{Arguments, RawArgument};
 use super::reading::Reading;
 use crate::device::Device;
 
@@ -79,20 +79,22 @@ impl PlainLayout {
             #[inline(always)]
             |given| {
                 suits &= match given {
-                    Given::Value(bytes, reading) => {
+                    RawArgument::Value(bytes, reading) => {
                         let slot = slots
                             .next()
                             .filter(|(_, expected)| !reading.clashes_with(**expected));
                         self.put(block, slot, bytes, SlotKind::Value)
                     }
-                    Given::Buffer(view) if view.device() == device => match view.known_argument() {
+                    RawArgument::Buffer(view) if view.device() == device => match view
+                        .known_argument()
+                    {
                         Some(handle) => {
                             self.put(block, slots.next(), &handle.to_le_bytes(), SlotKind::Memory)
                         }
                         None => false,
                     },
-                    Given::Null => self.put(block, slots.next(), &[0; 8], SlotKind::Memory),
-                    Given::Reached(view) => view.device() == device,
+                    RawArgument::Null => self.put(block, slots.next(), &[0; 8], SlotKind::Memory),
+                    RawArgument::Reached(view) => view.device() == device,
                     _ => false,
                 }
             },

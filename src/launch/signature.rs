@@ -4,7 +4,7 @@ use anyroc_core::{
     self as backend, Error, ErrorKind, KernelProperties, Launch, Param, ParamKind, Result, Slot,
 };
 
-use super::args::{Arguments, Given};
+use super::args::{Arguments, RawArgument};
 use super::grid::{Grid, Shape};
 use super::plain::{PlainBlock, PlainLayout};
 use super::reading::Reading;
@@ -126,9 +126,9 @@ impl Signature {
     }
 
     #[cold]
-    pub(super) fn refuse_kind(&self, index: usize, given: Given<'_>) -> Error {
+    pub(super) fn refuse_kind(&self, index: usize, given: RawArgument<'_>) -> Error {
         let param = &self.properties.params[index];
-        if let Given::Value(bytes, found) = given
+        if let RawArgument::Value(bytes, found) = given
             && found.clashes_with(self.readings[index])
             && param.size == Some(bytes.len() as u32)
         {
@@ -153,13 +153,13 @@ impl Signature {
             _ => sized("an argument"),
         };
         let found = match given {
-            Given::Value(bytes, _) | Given::Packed(bytes) => {
+            RawArgument::Value(bytes, _) | RawArgument::Block(bytes) => {
                 format!("a value of {} bytes", bytes.len())
             }
-            Given::Buffer(_) | Given::Reached(_) => "a buffer".into(),
-            Given::Address(_) => "a buffer's address".into(),
-            Given::Null => "null".into(),
-            Given::GroupMemory(_) => "group memory".into(),
+            RawArgument::Buffer(_) | RawArgument::Reached(_) => "a buffer".into(),
+            RawArgument::Address(_) => "a buffer's address".into(),
+            RawArgument::Null => "null".into(),
+            RawArgument::GroupMemory(_) => "group memory".into(),
         };
         self.refuse_argument(index, format_args!("expected {expected}, but got {found}"))
     }

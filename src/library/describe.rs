@@ -10,7 +10,7 @@ use half::{bf16, f16};
 use super::catalog::Found;
 use super::handle::Library;
 use super::invocation::Invocation;
-use crate::launch::{Arguments, Given};
+use crate::launch::{Arguments, RawArgument};
 
 /// Of a value's bytes.
 const SHOWN: usize = 64;
@@ -76,7 +76,7 @@ impl fmt::Display for Description<'_> {
                 .or(param.type_name.as_deref())
                 .unwrap_or_default();
             let value = match label.and(given.get(index)) {
-                Some(Given::Buffer(view) | Given::Address(view)) => {
+                Some(RawArgument::Buffer(view) | RawArgument::Address(view)) => {
                     let place = view.address().map(|address| format!(" at {address:#x}"));
                     format!(
                         "a buffer of {} bytes{}",
@@ -84,8 +84,8 @@ impl fmt::Display for Description<'_> {
                         place.unwrap_or_default()
                     )
                 }
-                Some(Given::GroupMemory(size)) => format!("{size} bytes of group memory"),
-                Some(Given::Null) => "null".into(),
+                Some(RawArgument::GroupMemory(size)) => format!("{size} bytes of group memory"),
+                Some(RawArgument::Null) => "null".into(),
                 _ if param.kind == ParamKind::Buffer => decode("address", bytes),
                 _ => decode(type_name, bytes),
             };

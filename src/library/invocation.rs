@@ -10,7 +10,7 @@ use anyroc_support::suggest::nearest;
 
 use super::catalog::{Catalog, Found};
 use crate::launch::{
-    ArgList, Argument, Arguments, Given, Grid, Packed, Reading, Sealed, buffers_of,
+    ArgList, Argument, Arguments, CheckedLaunch, Grid, RawArgument, Reading, Sealed, buffers_of,
 };
 use crate::memory::{AnyBuffer, View};
 use crate::refusal::invalid_argument;
@@ -52,7 +52,7 @@ pub struct Invocation {
 pub(super) struct Ready {
     catalog: u64,
     pub found: Found,
-    pub packed: Packed,
+    pub packed: CheckedLaunch,
     pub buffers: Vec<Arc<View>>,
 }
 
@@ -124,7 +124,7 @@ impl Invocation {
         let place = place.ok_or_else(|| self.refuse_binding(name))?;
         let index = self.unbound.remove(place);
         self.ready.take();
-        if matches!(value.given(), Given::Value(..)) {
+        if matches!(value.to_raw(), RawArgument::Value(..)) {
             Arc::make_mut(&mut self.types)[index] = type_name::<A>();
         }
         self.values.replace(index, value);
@@ -169,7 +169,7 @@ impl Invocation {
         }
         let found = self.look_up(catalog)?;
         let (signature, arguments) = (found.kernel.signature(), self.arguments(&found));
-        let packed = Packed::of(signature, found.kernel.device(), &self.grid, &arguments)?;
+        let packed = CheckedLaunch::of(signature, found.kernel.device(), &self.grid, &arguments)?;
         let ready = Arc::new(Ready {
             catalog: catalog.id,
             found,
@@ -194,8 +194,8 @@ impl Invocation {
         })
     }
 
-    pub(super) fn arguments<'a>(&'a self, found: &'a Found) -> Fitted<'a> {
-        Fitted {
+    pub(super) fn arguments<'a>(&'a self, found: &'a Found) -> AdaptedArguments<'a> {
+        AdaptedArguments {
             invocation: self,
             params: &found.kernel.signature().properties.params,
         }
@@ -252,18 +252,18 @@ fn may_hide_a_pointer(param: &Param) -> bool {
 }
 
 /// An invocation's arguments, with pointers turned into values where the metadata declares those.
-pub(super) struct Fitted<'a> {
+pub(super) struct AdaptedArguments<'a> {
     invocation: &'a Invocation,
     params: &'a [Param],
 }
 
-impl Sealed for Fitted<'_> {}
+impl Sealed for AdaptedArguments<'_> {}
 
-impl Arguments for Fitted<'_> {
+impl Arguments for AdaptedArguments<'_> {
     #[inline(always)]
-    fn each<'a>(&'a self, mut visit: impl FnMut(Given<'a>)) {
+    fn each<'a>(&'a self, mut visit: impl FnMut(RawArgument<'a>)) {
         if let Some(block) = &self.invocation.block {
-            visit(Given::Packed(block));
+            visit(RawArgument::Block(block));
         }
         let mut index = 0;
         self.invocation.values.each(
@@ -272,10 +272,14 @@ impl Arguments for Fitted<'_> {
                 let is_declared_as_value =
                     || self.params.get(index).is_some_and(may_hide_a_pointer);
                 visit(match given {
-                    Given::Buffer(view) if is_declared_as_value() => Given::Address(view),
-                    Given::Null if is_declared_as_value() => Given::Value(&[0; 8], Reading::Bytes),
+                    RawArgument::Buffer(view) if is_declared_as_value() => {
+                        RawArgument::Address(view)
+                    }
+                    RawArgument::Null if is_declared_as_value() => {
+                        RawArgument::Value(&[0; 8], Reading::Bytes)
+                    }
                     // Hand-written metadata often has the types wrong.
-                    Given::Value(bytes, _) => Given::Value(bytes, Reading::Bytes),
+                    RawArgument::Value(bytes, _) => RawArgument::Value(bytes, Reading::Bytes),
                     other => other,
                 });
                 index += 1;

@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use anyroc_core::{Error, ErrorKind, Memory, MemoryKind, Result};
 
-use crate::device::{Block, Device, Leftover};
-use crate::order::{Lane, LastUse, Position};
+use crate::device::{Block, DeferredRelease, Device};
+use crate::order::{LastUse, Position, Timeline};
 
 /// Where an allocation came from, which says where it goes.
 pub(crate) enum Origin {
@@ -55,13 +55,13 @@ impl Allocation {
         }
     }
 
-    /// Device memory, whose first use will be on `lane`.
-    pub fn pooled(device: &Device, lane: &Lane, size: usize) -> Result<Self> {
+    /// Device memory, whose first use will be on `timeline`.
+    pub fn pooled(device: &Device, timeline: &Timeline, size: usize) -> Result<Self> {
         let Block {
             memory,
             capacity,
             last_use,
-        } = device.context().take_block(lane, size)?;
+        } = device.context().take_block(timeline, size)?;
         let mut allocation = Self::wrap(device, memory, size, Origin::Pool { capacity });
         allocation.last_use = LastUse::new(last_use);
         Ok(allocation)
@@ -96,7 +96,7 @@ impl Drop for Allocation {
                 last_use: self.last_use.get(),
             }),
             Origin::Backend | Origin::Global(_) => {
-                context.retire(Leftover::Other(Box::new(memory)))
+                context.retire(DeferredRelease::Other(Box::new(memory)))
             }
         }
     }

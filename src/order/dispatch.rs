@@ -18,7 +18,7 @@ macro_rules! declare_enum {
         }
 
         #[enum_dispatch::enum_dispatch(Queue)]
-        #[allow(clippy::large_enum_variant, reason = "a queue stays in its lane")]
+        #[allow(clippy::large_enum_variant, reason = "a queue stays in its timeline")]
         pub(crate) enum AnyQueue {
             #[cfg(feature = "hip")]
             Hip(anyroc_hip::HipQueue),

@@ -3,20 +3,20 @@
 use std::sync::atomic::{AtomicU64, Ordering};
 
 const SERIAL_BITS: u32 = 48;
-pub(super) const MOST_LANES: usize = 1 << (u64::BITS - SERIAL_BITS);
+pub(super) const MAX_TIMELINES: usize = 1 << (u64::BITS - SERIAL_BITS);
 
-/// A lane and a serial number in it. Serial 0 is before all work.
+/// A timeline and a serial number in it. Serial 0 is before all work.
 #[derive(Clone, Copy, PartialEq, Eq, Default)]
 pub(crate) struct Position(u64);
 
 impl Position {
     #[inline]
-    pub(super) fn new(lane: usize, serial: u64) -> Self {
-        Self((lane as u64) << SERIAL_BITS | serial)
+    pub(super) fn new(timeline: usize, serial: u64) -> Self {
+        Self((timeline as u64) << SERIAL_BITS | serial)
     }
 
     #[inline]
-    pub fn lane(self) -> usize {
+    pub fn timeline(self) -> usize {
         (self.0 >> SERIAL_BITS) as usize
     }
 

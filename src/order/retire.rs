@@ -3,11 +3,11 @@
 use std::collections::VecDeque;
 use std::sync::Mutex;
 
-use super::lanes::Lanes;
 use super::position::Position;
+use super::timelines::Timelines;
 use crate::locks::{lock, try_lock};
 
-/// Things that wait for every lane to pass the point at which they were dropped. They leave in
+/// Things that wait for every timeline to pass the point at which they were dropped. They leave in
 /// the order in which they came, so a recording goes before the programs that it launches.
 pub(crate) struct Retired<T> {
     waiting: Mutex<VecDeque<(Vec<Position>, T)>>,
@@ -22,8 +22,8 @@ impl<T> Retired<T> {
         }
     }
 
-    pub fn push(&self, lanes: &Lanes, item: T) {
-        lock(&self.waiting).push_back((lanes.unfinished(), item));
+    pub fn push(&self, timelines: &Timelines, item: T) {
+        lock(&self.waiting).push_back((timelines.unfinished(), item));
     }
 
     pub fn is_empty(&self) -> bool {
@@ -32,23 +32,24 @@ impl<T> Retired<T> {
 
     /// Hands `release` all that the device is past, unless another thread is at it. With `wait`,
     /// lets that thread finish first.
-    pub fn release(&self, lanes: &Lanes, wait: bool, mut release: impl FnMut(T)) {
+    pub fn release(&self, timelines: &Timelines, wait: bool, mut release: impl FnMut(T)) {
         let releasing = if wait {
             Some(lock(&self.releasing))
         } else {
             try_lock(&self.releasing)
         };
         while releasing.is_some()
-            && let Some(item) = self.pop_if_past(lanes)
+            && let Some(item) = self.pop_if_past(timelines)
         {
             release(item);
         }
     }
 
-    fn pop_if_past(&self, lanes: &Lanes) -> Option<T> {
+    fn pop_if_past(&self, timelines: &Timelines) -> Option<T> {
         let mut waiting = lock(&self.waiting);
         let (ends, _) = waiting.front()?;
-        let is_past = ends.iter().all(|&end| lanes.is_past(end)) || lanes.check_alive().is_err();
+        let is_past =
+            ends.iter().all(|&end| timelines.is_past(end)) || timelines.check_alive().is_err();
         is_past.then(|| waiting.pop_front())?.map(|(_, item)| item)
     }
 }

@@ -178,10 +178,12 @@ impl<'d> Loader<'d> {
 
     fn image(&self, image: Image<'_>) -> Result<Box<dyn backend::Program>> {
         let context = self.device.context();
-        context.lanes.check_alive()?;
+        context.timelines.check_alive()?;
         context.tidy();
         // SAFETY: the device takes this format, and init kernels get here only if the caller vouched for them.
-        context.lanes.watch(unsafe { context.backend.load(image) })
+        context
+            .timelines
+            .watch(unsafe { context.backend.load(image) })
     }
 
     fn compile(&self, source: &Source) -> Result<Program> {

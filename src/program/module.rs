@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 
 use anyroc_core as backend;
 
-use crate::device::{Device, Leftover};
+use crate::device::{DeferredRelease, Device};
 use crate::launch::Signature;
 
 /// The backend's objects of a program: one part for each code object.
@@ -23,6 +23,6 @@ impl Drop for Module {
         );
         self.device
             .context()
-            .retire(Leftover::Other(Box::new(kernels_then_parts)));
+            .retire(DeferredRelease::Other(Box::new(kernels_then_parts)));
     }
 }

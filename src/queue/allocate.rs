@@ -25,7 +25,7 @@ impl Queue {
     /// # Safety
     /// No element is read, by a kernel or by a copy to the host, before it has been written.
     pub unsafe fn uninit<T: Pod>(&self, len: usize) -> Result<Buffer<T>> {
-        Allocation::pooled(self.device(), self.lane(), byte_size::<T>(len)?).map(Buffer::new)
+        Allocation::pooled(self.device(), self.timeline(), byte_size::<T>(len)?).map(Buffer::new)
     }
 
     /// A zeroed buffer in host memory, which kernels read and write across the link. It suits data

@@ -21,8 +21,8 @@ impl Queue {
         if from.is_empty() {
             return Ok(());
         }
-        if let Some(stage) = self.stage_for(from.len()) {
-            return self.write_staged(stage, to, from);
+        if let Some(lease) = self.lease_staging(from.len()) {
+            return self.write_staged(lease, to, from);
         }
         // SAFETY: the range is this device's, not empty, and released only after this.
         self.submit(&[to.last_use()], |queue| unsafe {
@@ -65,14 +65,15 @@ impl Queue {
         if to.is_empty() {
             return self.finish();
         }
-        if let Some(stage) = self.stage_for(to.len()) {
-            return self.read_staged(stage, to, from);
+        if let Some(lease) = self.lease_staging(to.len()) {
+            return self.read_staged(lease, to, from);
         }
         let mut state = self.begin(&[from.last_use()])?;
         // SAFETY: the range is this device's, not empty, and as long as `to`.
         let read = unsafe { state.queue()?.read(to, from.region()) };
-        self.lanes().watch(read)?;
-        self.lane().note_past(self.lane().close_serial(&mut state));
+        self.timelines().watch(read)?;
+        self.timeline()
+            .note_past(self.timeline().close_serial(&mut state));
         Ok(())
     }
 

@@ -8,7 +8,7 @@ use anyroc_core::Result;
 
 use super::handle::Queue;
 use crate::device::Device;
-use crate::order::{Lane, LaneState, Mark};
+use crate::order::{Fence, Timeline, TimelineState};
 use crate::refusal::invalid_argument;
 
 /// A point in a queue, which is done when all the work before it is.
@@ -26,9 +26,9 @@ use crate::refusal::invalid_argument;
 /// ```
 #[derive(Clone)]
 pub struct Event {
-    mark: Mark,
+    fence: Fence,
     timed: bool,
-    lane: Arc<Lane>,
+    timeline: Arc<Timeline>,
     device: Device,
 }
 
@@ -51,12 +51,14 @@ impl Queue {
         Ok(())
     }
 
-    pub(super) fn event_in(&self, state: &mut LaneState, timed: bool) -> Result<Event> {
-        let mark = self.lanes().watch(self.lane().mark(state, timed))?;
+    pub(super) fn event_in(&self, state: &mut TimelineState, timed: bool) -> Result<Event> {
+        let fence = self
+            .timelines()
+            .watch(self.timeline().fence(state, timed))?;
         Ok(Event {
-            mark,
+            fence,
             timed,
-            lane: self.lane().clone(),
+            timeline: self.timeline().clone(),
             device: self.device().clone(),
         })
     }
@@ -69,27 +71,27 @@ impl Queue {
                 "a queue of {ours} cannot wait for an event of another device, {theirs}; wait for it on the host"
             )));
         }
-        self.lanes()
-            .watch(self.begin(&[])?.wait_for(event.lane.id, &event.mark))
+        self.timelines()
+            .watch(self.begin(&[])?.wait_for(event.timeline.id, &event.fence))
     }
 }
 
 impl Event {
     /// Whether it is done, without waiting.
     pub fn is_done(&self) -> Result<bool> {
-        self.observe(|| self.mark.event.is_done())
+        self.observe(|| self.fence.event.is_done())
     }
 
     /// Waits until it is done.
     pub fn wait(&self) -> Result<()> {
         let _span = tracing::trace_span!("wait").entered();
-        self.observe(|| self.mark.event.wait().map(|()| true))
+        self.observe(|| self.fence.event.wait().map(|()| true))
             .map(drop)
     }
 
     /// Waits until it is done, or for `timeout`, and says whether it is.
     pub fn wait_timeout(&self, timeout: Duration) -> Result<bool> {
-        self.observe(|| self.mark.event.wait_timeout(timeout))
+        self.observe(|| self.fence.event.wait_timeout(timeout))
     }
 
     /// Waits for both [timestamps](Queue::timestamp), and gives the device's time between them:
@@ -104,16 +106,16 @@ impl Event {
         self.wait()?;
         self.device
             .context()
-            .lanes
-            .watch(self.mark.event.elapsed_since(&*earlier.mark.event))
+            .timelines
+            .watch(self.fence.event.elapsed_since(&*earlier.fence.event))
     }
 
     fn observe(&self, ask: impl FnOnce() -> Result<bool>) -> Result<bool> {
-        let lanes = &self.device.context().lanes;
-        lanes.check_alive()?;
-        let is_done = lanes.watch(ask())?;
+        let timelines = &self.device.context().timelines;
+        timelines.check_alive()?;
+        let is_done = timelines.watch(ask())?;
         if is_done {
-            self.lane.note_past(self.mark.serial);
+            self.timeline.note_past(self.fence.serial);
         }
         Ok(is_done)
     }
@@ -124,7 +126,7 @@ impl fmt::Debug for Event {
         write!(
             f,
             "Event({} in queue {} on {})",
-            self.mark.serial, self.lane.id, self.device
+            self.fence.serial, self.timeline.id, self.device
         )
     }
 }

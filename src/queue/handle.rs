@@ -6,8 +6,8 @@ use std::sync::{Arc, Mutex, MutexGuard};
 use anyroc_core::{self as backend, Queue as _, Result};
 
 use crate::device::Device;
-use crate::launch::Packed;
-use crate::order::{AnyQueue, Lane, LaneState, Lanes, Uses};
+use crate::launch::CheckedLaunch;
+use crate::order::{AnyQueue, Timeline, TimelineState, Timelines, Uses};
 
 /// Work for a device, which runs in the order in which it was given. Different queues run side by
 /// side, except where they use the same buffer.
@@ -27,15 +27,15 @@ use crate::order::{AnyQueue, Lane, LaneState, Lanes, Uses};
 pub struct Queue(Arc<Handle>);
 
 struct Handle {
-    lane: Arc<Lane>,
-    /// Reused by the launches that are not plain, so that none allocates. Locked before the lane.
-    scratch: Mutex<Packed>,
+    timeline: Arc<Timeline>,
+    /// Reused by the launches that are not plain, so that none allocates. Locked before the timeline.
+    scratch: Mutex<CheckedLaunch>,
     device: Device,
 }
 
 impl Drop for Handle {
     fn drop(&mut self) {
-        self.lane.abandon();
+        self.timeline.abandon();
         self.device.context().tidy_if_idle();
     }
 }
@@ -64,13 +64,15 @@ impl Device {
         ordered: bool,
     ) -> Result<Queue> {
         let context = self.context();
-        context.lanes.check_alive()?;
-        context.lanes.poll();
-        context.lanes.close_abandoned();
-        let lane = context.lanes.open(context.lanes.watch(queue)?, ordered)?;
+        context.timelines.check_alive()?;
+        context.timelines.poll();
+        context.timelines.close_abandoned();
+        let timeline = context
+            .timelines
+            .open(context.timelines.watch(queue)?, ordered)?;
         Ok(Queue(Arc::new(Handle {
-            lane,
-            scratch: Mutex::new(Packed::roomy()),
+            timeline,
+            scratch: Mutex::new(CheckedLaunch::roomy()),
             device: self.clone(),
         })))
     }
@@ -90,23 +92,23 @@ impl Queue {
     }
 
     #[inline]
-    pub(super) fn lane(&self) -> &Arc<Lane> {
-        &self.0.lane
+    pub(super) fn timeline(&self) -> &Arc<Timeline> {
+        &self.0.timeline
     }
 
     #[inline]
-    pub(super) fn lanes(&self) -> &Lanes {
-        &self.device().context().lanes
+    pub(super) fn timelines(&self) -> &Timelines {
+        &self.device().context().timelines
     }
 
-    pub(super) fn scratch(&self) -> &Mutex<Packed> {
+    pub(super) fn scratch(&self) -> &Mutex<CheckedLaunch> {
         &self.0.scratch
     }
 
     /// `uses` are all of this device.
     #[inline(always)]
-    pub(super) fn begin(&self, uses: &impl Uses) -> Result<MutexGuard<'_, LaneState>> {
-        self.lanes().begin(self.lane(), uses)
+    pub(super) fn begin(&self, uses: &impl Uses) -> Result<MutexGuard<'_, TimelineState>> {
+        self.timelines().begin(self.timeline(), uses)
     }
 
     /// Hands `work` the backend's queue, ordered after the last use of `uses`, all of this device.
@@ -115,12 +117,12 @@ impl Queue {
         uses: &impl Uses,
         work: impl FnOnce(&mut AnyQueue) -> Result<T>,
     ) -> Result<T> {
-        self.lanes().watch(work(self.begin(uses)?.queue()?))
+        self.timelines().watch(work(self.begin(uses)?.queue()?))
     }
 }
 
 impl fmt::Debug for Queue {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "Queue({} on {})", self.lane().id, self.device())
+        write!(f, "Queue({} on {})", self.timeline().id, self.device())
     }
 }

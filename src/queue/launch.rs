@@ -4,7 +4,7 @@ use anyroc_core::{Launch, Queue as _, Result};
 use tracing::level_filters::LevelFilter;
 
 use super::handle::Queue;
-use crate::launch::{Arguments, Grid, Packed, PlainBlock, Signature, UsesOf};
+use crate::launch::{Arguments, CheckedLaunch, Grid, PlainBlock, Signature, UsesOf};
 use crate::locks::lock;
 use crate::order::{AnyQueue, Uses};
 use crate::program::Kernel;
@@ -75,7 +75,7 @@ impl Queue {
     pub(crate) unsafe fn launch_packed(
         &self,
         signature: &Signature,
-        packed: &Packed,
+        packed: &CheckedLaunch,
         uses: &impl Uses,
     ) -> Result<()> {
         let _span = tracing::trace_span!("launch", kernel = signature.name.as_str()).entered();
@@ -98,7 +98,7 @@ impl Queue {
     ) -> Result<()> {
         // SAFETY: the caller's terms, and what the launch names is released only after it.
         let launched = unsafe { queue.launch(launch) };
-        self.lanes().watch(launched).map_err(|error| {
+        self.timelines().watch(launched).map_err(|error| {
             error.context(format_args!("cannot launch kernel {:?}", signature.name))
         })
     }

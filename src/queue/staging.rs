@@ -12,7 +12,7 @@ use anyroc_core::{Queue as _, Region, Result};
 
 use super::handle::Queue;
 use super::streaming::copy_bytes;
-use crate::device::{Leftover, PinnedBlock, Stage};
+use crate::device::{DeferredRelease, PinnedBlock, StagingLease};
 use crate::locks::lock;
 use crate::memory::View;
 
@@ -21,17 +21,17 @@ const PIECES_PER_THREAD: usize = 2;
 /// A download this long would not stay in the cache anyway.
 const STREAMING_THRESHOLD: usize = 16 << 20;
 
-fn piece_size(stage: &Stage<'_>, size: usize, longest: usize) -> usize {
-    size.div_ceil(stage.threads * PIECES_PER_THREAD)
+fn piece_size(lease: &StagingLease<'_>, size: usize, longest: usize) -> usize {
+    size.div_ceil(lease.threads * PIECES_PER_THREAD)
         .next_multiple_of(4096)
         .min(longest)
 }
 
 impl Queue {
     #[inline]
-    pub(super) fn stage_for(&self, size: usize) -> Option<Stage<'_>> {
+    pub(super) fn lease_staging(&self, size: usize) -> Option<StagingLease<'_>> {
         let context = self.device().context();
-        context.staging.stage_for(&*context.backend, size)
+        context.staging.lease_staging(&*context.backend, size)
     }
 
     /// Starts a copy between `block` and `view` at `offset`, and notes its end in the block.
@@ -64,12 +64,17 @@ impl Queue {
     }
 
     /// `from` is as long as `to`, which is of this device.
-    pub(super) fn write_staged(&self, stage: Stage<'_>, to: &View, from: &[u8]) -> Result<()> {
+    pub(super) fn write_staged(
+        &self,
+        lease: StagingLease<'_>,
+        to: &View,
+        from: &[u8],
+    ) -> Result<()> {
         // A shorter piece is still in the processor's cache when the device reads it.
-        let piece_size = piece_size(&stage, from.len(), stage.block_size / 2);
+        let piece_size = piece_size(&lease, from.len(), lease.block_size / 2);
         let pieces = Mutex::new(from.chunks(piece_size).enumerate());
         let next = || lock(&pieces).next();
-        self.run_stage(stage, |pair| {
+        self.run_stage(lease, |pair| {
             while let Some((index, piece)) = next() {
                 pair.swap(0, 1);
                 let block = pair[0].when_idle()?;
@@ -84,12 +89,14 @@ impl Queue {
     /// `to` is as long as `from`, which is of this device.
     pub(super) fn read_staged(
         &self,
-        stage: Stage<'_>,
+        lease: StagingLease<'_>,
         to: &mut [MaybeUninit<u8>],
         from: &View,
     ) -> Result<()> {
-        let piece_size = piece_size(&stage, to.len(), stage.block_size);
-        let earlier_work = self.lane().close_serial(&mut lock(&self.lane().state));
+        let piece_size = piece_size(&lease, to.len(), lease.block_size);
+        let earlier_work = self
+            .timeline()
+            .close_serial(&mut lock(&self.timeline().state));
         let streaming = to.len() >= STREAMING_THRESHOLD;
         let pieces = Mutex::new(to.chunks_mut(piece_size).enumerate());
         let fetch = |block: &mut PinnedBlock| {
@@ -101,7 +108,7 @@ impl Queue {
             self.copy_piece(block, from, index * piece_size, piece.len(), false)
                 .map(|()| Some(piece))
         };
-        self.run_stage(stage, |pair| {
+        self.run_stage(lease, |pair| {
             let mut arriving = fetch(&mut pair[0])?;
             while let Some(piece) = arriving {
                 arriving = fetch(&mut pair[1])?;
@@ -119,21 +126,23 @@ impl Queue {
             }
             Ok(())
         })?;
-        self.lane().note_past(earlier_work);
+        self.timeline().note_past(earlier_work);
         Ok(())
     }
 
     fn run_stage(
         &self,
-        mut stage: Stage<'_>,
+        mut lease: StagingLease<'_>,
         work: impl Fn(&mut [PinnedBlock; 2]) -> Result<()> + Sync,
     ) -> Result<()> {
-        self.lanes()
-            .watch(stage.on_each_thread(work))
+        self.timelines()
+            .watch(lease.on_each_thread(work))
             .inspect_err(|_| {
                 // A copy may have started whose end no block has noted.
-                let blocks = Box::new(std::mem::take(&mut *stage.pairs));
-                self.device().context().retire(Leftover::Other(blocks));
+                let blocks = Box::new(std::mem::take(&mut *lease.pairs));
+                self.device()
+                    .context()
+                    .retire(DeferredRelease::Other(blocks));
             })
     }
 }

@@ -126,7 +126,7 @@ impl Queue {
             size => unsafe { queue.copy(to, from, size) },
         });
         let event = self
-            .lanes()
+            .timelines()
             .watch(started)
             .and_then(|()| self.event_in(&mut state, false));
         drop(state);

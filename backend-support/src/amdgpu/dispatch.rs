@@ -3,7 +3,7 @@
 use anyroc_code_object::HiddenValues;
 
 use super::kernel::Segments;
-use anyroc_core::Launch;
+use crate::Shape;
 
 /// The most groups in each dimension that the kernels of `target` can tell apart.
 pub fn max_groups(target: &str) -> [u32; 3] {
@@ -17,45 +17,7 @@ pub fn max_groups(target: &str) -> [u32; 3] {
     }
 }
 
-/// The sizes of one launch.
-#[derive(Clone, Copy)]
-pub struct Shape {
-    /// As in [`Launch`].
-    pub groups: [u32; 3],
-    /// As in [`Launch`]. Each fits in 16 bits.
-    pub group_size: [u32; 3],
-    /// As in [`Launch`].
-    pub rank: u8,
-    /// As in [`Launch`].
-    pub dynamic_group_memory: u32,
-}
-
 impl Shape {
-    /// That of an init or fini kernel.
-    pub const ONE_WORK_ITEM: Self = Self {
-        groups: [1; 3],
-        group_size: [1; 3],
-        rank: 1,
-        dynamic_group_memory: 0,
-    };
-
-    /// That of `launch`.
-    #[inline]
-    pub fn of(launch: &Launch<'_>) -> Self {
-        Self {
-            groups: launch.groups,
-            group_size: launch.group_size,
-            rank: launch.rank,
-            dynamic_group_memory: launch.dynamic_group_memory,
-        }
-    }
-
-    /// Work-items in each dimension.
-    #[inline]
-    pub fn work_items(self) -> [u32; 3] {
-        std::array::from_fn(|axis| self.groups[axis] * self.group_size[axis])
-    }
-
     /// Bytes of group memory for a kernel with these segments.
     #[inline]
     pub fn group_bytes(self, segments: Segments) -> u32 {

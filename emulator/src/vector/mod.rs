@@ -42,7 +42,7 @@ pub struct Vector {
 
 /// Room for an operation's modified sources and its results.
 #[derive(Default)]
-pub struct Staging {
+pub struct OperandScratch {
     sources: [[Row; 2]; 3],
     carry: Row,
     outputs: Outputs,
@@ -73,16 +73,20 @@ impl Vector {
     ///
     /// `SIMD` may be true only if the host has the features that [`Op::all_lanes`] needs.
     #[inline(always)]
-    pub unsafe fn execute<const SIMD: bool>(&self, wave: &mut Wave, staging: &mut Staging) {
+    pub unsafe fn execute<const SIMD: bool>(
+        &self,
+        wave: &mut Wave,
+        operand_scratch: &mut OperandScratch,
+    ) {
         if self
             .plain_unless
             .is_some_and(|bits| (wave.mode.0 ^ Mode::DENORMALS) & bits == 0)
         {
-            let Staging {
+            let OperandScratch {
                 sources: [a, b, c],
                 carry,
                 outputs,
-            } = staging;
+            } = operand_scratch;
             let rows = [
                 self.sources[0].fetch_plain(wave, a),
                 self.sources[1].fetch_plain(wave, b),
@@ -106,22 +110,22 @@ impl Vector {
         let mut remaining = this.high_sources.as_deref();
         let mask = loop {
             // SAFETY: the caller's promise.
-            let mask = unsafe { this.compute::<SIMD>(sources, wave, staging) };
+            let mask = unsafe { this.compute::<SIMD>(sources, wave, operand_scratch) };
             let Some(high_sources) = remaining.take() else {
                 break mask;
             };
-            low_half = Some(staging.outputs.value[0]);
+            low_half = Some(operand_scratch.outputs.value[0]);
             sources = high_sources;
         };
         let mut wide = this.op.result.is_wide();
         if let Some(low_half) = &low_half {
             wide = !this.op.result.is_short();
-            pack(&mut staging.outputs.value, low_half, wide);
+            pack(&mut operand_scratch.outputs.value, low_half, wide);
         }
-        this.write(wave, &mut staging.outputs, wide, mask);
+        this.write(wave, &mut operand_scratch.outputs, wide, mask);
     }
 
-    /// Leaves the result in `staging`, and returns the lanes for which it is valid.
+    /// Leaves the result in `operand_scratch`, and returns the lanes for which it is valid.
     ///
     /// # Safety
     ///
@@ -131,13 +135,15 @@ impl Vector {
         &self,
         sources: &[Source; 3],
         wave: &Wave,
-        staging: &mut Staging,
+        operand_scratch: &mut OperandScratch,
     ) -> u64 {
         let (op, mode) = (self.op, wave.mode);
         let may_flush = !mode.keeps_all_denormals() && !op.has(OWN_DENORMALS);
         let mut mask = wave.exec();
         let mut rows = [[wave.vgpr(0); 2]; 3];
-        for (index, (source, staged)) in sources.iter().zip(&mut staging.sources).enumerate() {
+        for (index, (source, staged)) in
+            sources.iter().zip(&mut operand_scratch.sources).enumerate()
+        {
             let flush = may_flush && mode.flushes_input(source.ty);
             rows[index] = match &self.dpp {
                 _ if source.ty == Type::None => break,
@@ -149,9 +155,9 @@ impl Vector {
                 _ => source.fetch(wave, flush, staged),
             };
         }
-        let outputs = &mut staging.outputs;
+        let outputs = &mut operand_scratch.outputs;
         // SAFETY: the caller's promise.
-        unsafe { self.run::<SIMD>(rows, wave, mask, &mut staging.carry, outputs) };
+        unsafe { self.run::<SIMD>(rows, wave, mask, &mut operand_scratch.carry, outputs) };
         if (self.clamp || self.multiplier != 0) && op.result.is_float() {
             scale_and_clamp(
                 &mut outputs.value,

@@ -1,4 +1,4 @@
-//! All the lanes of a device, and the waits between them.
+//! All the timelines of a device, and the waits between them.
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError, RwLock, RwLockReadGuard};
@@ -6,52 +6,52 @@ use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError, RwLock, RwLockRea
 use anyroc_core::{self as backend, Error, ErrorKind, Result};
 
 use super::dispatch::AnyQueue;
-use super::lane::{Lane, LaneState};
-use super::position::{LastUse, MOST_LANES, Position, Uses};
+use super::position::{LastUse, MAX_TIMELINES, Position, Uses};
+use super::timeline::{Timeline, TimelineState};
 use crate::locks::lock;
 
-/// All the lanes of a device. A closed lane is kept, and its serials go on when it is opened again.
+/// All the timelines of a device. A closed timeline is kept, and its serials go on when it is opened again.
 #[derive(Default)]
-pub(crate) struct Lanes {
-    all: RwLock<Vec<Arc<Lane>>>,
+pub(crate) struct Timelines {
+    all: RwLock<Vec<Arc<Timeline>>>,
     crossing: Mutex<()>,
     has_unordered: AtomicBool,
     lost: OnceLock<Error>,
 }
 
-impl Lanes {
-    fn all(&self) -> RwLockReadGuard<'_, Vec<Arc<Lane>>> {
+impl Timelines {
+    fn all(&self) -> RwLockReadGuard<'_, Vec<Arc<Timeline>>> {
         self.all.read().unwrap_or_else(PoisonError::into_inner)
     }
 
-    fn list(&self) -> Vec<Arc<Lane>> {
+    fn list(&self) -> Vec<Arc<Timeline>> {
         self.all().clone()
     }
 
-    /// A lane for `queue`.
-    pub fn open(&self, queue: Box<dyn backend::Queue>, ordered: bool) -> Result<Arc<Lane>> {
+    /// A timeline for `queue`.
+    pub fn open(&self, queue: Box<dyn backend::Queue>, ordered: bool) -> Result<Arc<Timeline>> {
         self.has_unordered.fetch_or(!ordered, Ordering::AcqRel);
-        let lane = {
+        let timeline = {
             let mut all = self.all.write().unwrap_or_else(PoisonError::into_inner);
-            match all.iter().find(|lane| lane.take_if_vacant()) {
-                Some(lane) => lane.clone(),
-                None if all.len() == MOST_LANES => {
+            match all.iter().find(|timeline| timeline.take_if_vacant()) {
+                Some(timeline) => timeline.clone(),
+                None if all.len() == MAX_TIMELINES => {
                     return Err(Error::unsupported(format_args!(
-                        "more than {MOST_LANES} queues at once"
+                        "more than {MAX_TIMELINES} queues at once"
                     )));
                 }
                 None => {
-                    let lane = Arc::new(Lane::new(all.len()));
-                    all.push(lane.clone());
-                    lane
+                    let timeline = Arc::new(Timeline::new(all.len()));
+                    all.push(timeline.clone());
+                    timeline
                 }
             }
         };
-        lock(&lane.state).open(AnyQueue::new(queue), ordered);
-        Ok(lane)
+        lock(&timeline.state).open(AnyQueue::new(queue), ordered);
+        Ok(timeline)
     }
 
-    /// Whether some lane may have used allocations without noting it.
+    /// Whether some timeline may have used allocations without noting it.
     #[inline]
     pub fn has_unordered(&self) -> bool {
         self.has_unordered.load(Ordering::Acquire)
@@ -73,13 +73,17 @@ impl Lanes {
         })
     }
 
-    /// Starts a submission: gives it the lane's next serial and orders it after the last use of
-    /// each of `uses`. Nothing else happens on the lane until the guard is dropped.
+    /// Starts a submission: gives it the timeline's next serial and orders it after the last use of
+    /// each of `uses`. Nothing else happens on the timeline until the guard is dropped.
     #[inline(always)]
-    pub fn begin<'a>(&self, lane: &'a Lane, uses: &impl Uses) -> Result<MutexGuard<'a, LaneState>> {
+    pub fn begin<'a>(
+        &self,
+        timeline: &'a Timeline,
+        uses: &impl Uses,
+    ) -> Result<MutexGuard<'a, TimelineState>> {
         self.check_alive()?;
-        let mut state = lock(&lane.state);
-        let position = lane.advance(&mut state);
+        let mut state = lock(&timeline.state);
+        let position = timeline.advance(&mut state);
         let mut claimed = true;
         if state.ordered {
             uses.each(|last_use| {
@@ -90,27 +94,27 @@ impl Lanes {
             return Ok(state);
         }
         drop(state);
-        self.watch(self.begin_with_waits(lane, uses))
+        self.watch(self.begin_with_waits(timeline, uses))
     }
 
     /// Moves `last_use` to `position`, if that needs no wait.
     #[inline(never)]
-    fn try_claim(&self, state: &LaneState, position: Position, last_use: &LastUse) -> bool {
+    fn try_claim(&self, state: &TimelineState, position: Position, last_use: &LastUse) -> bool {
         let last = last_use.get();
         let is_ordered =
-            last.lane() == position.lane() || state.is_after(last) || self.is_past(last);
+            last.timeline() == position.timeline() || state.is_after(last) || self.is_past(last);
         is_ordered && last_use.replace(last, position)
     }
 
     #[cold]
     fn begin_with_waits<'a>(
         &self,
-        lane: &'a Lane,
+        timeline: &'a Timeline,
         uses: &impl Uses,
-    ) -> Result<MutexGuard<'a, LaneState>> {
+    ) -> Result<MutexGuard<'a, TimelineState>> {
         let _crossing = lock(&self.crossing);
-        let mut state = lock(&lane.state);
-        let position = lane.advance(&mut state);
+        let mut state = lock(&timeline.state);
+        let position = timeline.advance(&mut state);
         let mut outcome = Ok(());
         uses.each(|last_use| {
             if outcome.is_ok() {
@@ -122,25 +126,25 @@ impl Lanes {
 
     fn claim_with_wait(
         &self,
-        state: &mut LaneState,
+        state: &mut TimelineState,
         position: Position,
         last_use: &LastUse,
     ) -> Result<()> {
         while !self.try_claim(state, position, last_use) {
-            let other = self.all()[last_use.get().lane()].clone();
-            if other.id == position.lane() {
+            let other = self.all()[last_use.get().timeline()].clone();
+            if other.id == position.timeline() {
                 continue;
             }
-            // Held until the claim is made, so that a busy lane cannot starve this one.
+            // Held until the claim is made, so that a busy timeline cannot starve this one.
             let mut other_state = lock(&other.state);
             let last = last_use.get();
-            if last.lane() != other.id {
+            if last.timeline() != other.id {
                 continue;
             }
             if !other.is_past(last.serial()) {
                 state.wait_for(
                     other.id,
-                    &other.mark_covering(&mut other_state, last.serial())?,
+                    &other.fence_covering(&mut other_state, last.serial())?,
                 )?;
             }
             if last_use.replace(last, position) {
@@ -152,25 +156,25 @@ impl Lanes {
 
     /// Whether the work at `position` is known to have finished.
     pub fn is_past(&self, position: Position) -> bool {
-        self.all()[position.lane()].is_past(position.serial())
+        self.all()[position.timeline()].is_past(position.serial())
     }
 
-    /// The end of each lane that has unfinished work.
+    /// The end of each timeline that has unfinished work.
     pub fn unfinished(&self) -> Vec<Position> {
         if self.lost.get().is_some() {
             return Vec::new();
         }
         self.all()
             .iter()
-            .filter_map(|lane| lane.unfinished())
+            .filter_map(|timeline| timeline.unfinished())
             .collect()
     }
 
-    /// Learns, without waiting, how far each lane has come.
+    /// Learns, without waiting, how far each timeline has come.
     pub fn poll(&self) {
-        for lane in self.list() {
+        for timeline in self.list() {
             // Any other failure leaves the work unfinished, and shows in the next call that waits.
-            let _ = self.watch(lane.poll());
+            let _ = self.watch(timeline.poll());
         }
     }
 
@@ -179,13 +183,13 @@ impl Lanes {
         self.check_alive()?;
         self.list()
             .iter()
-            .try_for_each(|lane| self.watch(lane.wait_until_idle()))
+            .try_for_each(|timeline| self.watch(timeline.wait_until_idle()))
     }
 
     /// Destroys the backend's queues that nobody holds and that have finished.
     pub fn close_abandoned(&self) {
         self.list()
             .iter()
-            .for_each(|lane| lane.close_if_abandoned());
+            .for_each(|timeline| timeline.close_if_abandoned());
     }
 }

@@ -10,17 +10,17 @@ use super::dispatch::AnyQueue;
 use super::position::Position;
 use crate::locks::{lock, try_lock};
 
-/// Marks only make waits shorter and releases earlier, so old ones can be forgotten.
-const MOST_MARKS: usize = 32;
+/// Fences only make waits shorter and releases earlier, so old ones can be forgotten.
+const MAX_FENCES: usize = 32;
 
-/// An event that is done when its lane is past `serial`.
+/// An event that is done when its timeline is past `serial`.
 #[derive(Clone)]
-pub(crate) struct Mark {
+pub(crate) struct Fence {
     pub serial: u64,
     pub event: Arc<dyn backend::Event>,
 }
 
-pub(crate) struct Lane {
+pub(crate) struct Timeline {
     pub id: usize,
     /// Written only under `state`'s lock.
     submitted: AtomicU64,
@@ -28,21 +28,21 @@ pub(crate) struct Lane {
     /// No handle is left, and the backend's queue goes once it has finished.
     abandoned: AtomicBool,
     vacant: AtomicBool,
-    pub state: Mutex<LaneState>,
+    pub state: Mutex<TimelineState>,
 }
 
-pub(crate) struct LaneState {
-    marks: VecDeque<Mark>,
+pub(crate) struct TimelineState {
+    fences: VecDeque<Fence>,
     queue: Option<AnyQueue>,
-    /// By lane, the serial that this one has been told to wait for.
+    /// By timeline, the serial that this one has been told to wait for.
     awaited: Vec<u64>,
     pub ordered: bool,
-    /// Submissions share a serial until something marks its end, so that a loop of launches finds
+    /// Submissions share a serial until a fence marks its end, so that a loop of launches finds
     /// its buffers already claimed.
     is_serial_open: bool,
 }
 
-impl LaneState {
+impl TimelineState {
     pub(super) fn open(&mut self, queue: AnyQueue, ordered: bool) {
         self.queue = Some(queue);
         self.ordered = ordered;
@@ -57,24 +57,24 @@ impl LaneState {
 
     #[inline]
     pub(super) fn is_after(&self, position: Position) -> bool {
-        self.awaited.get(position.lane()).copied().unwrap_or(0) >= position.serial()
+        self.awaited.get(position.timeline()).copied().unwrap_or(0) >= position.serial()
     }
 
-    /// Holds later work back until `mark` of lane `other`.
-    pub fn wait_for(&mut self, other: usize, mark: &Mark) -> Result<()> {
-        self.queue()?.wait_for(&*mark.event)?;
+    /// Holds later work back until `fence` of timeline `other`.
+    pub fn wait_for(&mut self, other: usize, fence: &Fence) -> Result<()> {
+        self.queue()?.wait_for(&*fence.event)?;
         if self.awaited.len() <= other {
             self.awaited.resize(other + 1, 0);
         }
-        self.awaited[other] = self.awaited[other].max(mark.serial);
+        self.awaited[other] = self.awaited[other].max(fence.serial);
         Ok(())
     }
 }
 
-impl Lane {
+impl Timeline {
     pub(super) fn new(id: usize) -> Self {
-        let state = LaneState {
-            marks: VecDeque::new(),
+        let state = TimelineState {
+            fences: VecDeque::new(),
             queue: None,
             awaited: Vec::new(),
             ordered: true,
@@ -97,7 +97,7 @@ impl Lane {
 
     /// The position of a new submission.
     #[inline]
-    pub(super) fn advance(&self, state: &mut LaneState) -> Position {
+    pub(super) fn advance(&self, state: &mut TimelineState) -> Position {
         if !state.is_serial_open {
             state.is_serial_open = true;
             self.submitted
@@ -107,7 +107,7 @@ impl Lane {
     }
 
     /// The serial of all work so far, which later work will not share.
-    pub fn close_serial(&self, state: &mut LaneState) -> u64 {
+    pub fn close_serial(&self, state: &mut TimelineState) -> u64 {
         state.is_serial_open = false;
         self.submitted()
     }
@@ -125,26 +125,26 @@ impl Lane {
         (!self.is_past(serial)).then(|| Position::new(self.id, serial))
     }
 
-    /// A new mark after all work so far.
-    pub fn mark(&self, state: &mut LaneState, timed: bool) -> Result<Mark> {
-        let mark = Mark {
+    /// A new fence after all work so far.
+    pub fn fence(&self, state: &mut TimelineState, timed: bool) -> Result<Fence> {
+        let fence = Fence {
             serial: self.close_serial(state),
             event: state.queue()?.event(timed)?.into(),
         };
-        state.marks.retain(|mark| !self.is_past(mark.serial));
-        if state.marks.len() == MOST_MARKS {
+        state.fences.retain(|fence| !self.is_past(fence.serial));
+        if state.fences.len() == MAX_FENCES {
             // The oldest stays, or a device that lags far behind would never seem to move.
-            state.marks.remove(1);
+            state.fences.remove(1);
         }
-        state.marks.push_back(mark.clone());
-        Ok(mark)
+        state.fences.push_back(fence.clone());
+        Ok(fence)
     }
 
-    /// The earliest mark at or after `serial`.
-    pub(super) fn mark_covering(&self, state: &mut LaneState, serial: u64) -> Result<Mark> {
-        match state.marks.iter().find(|mark| mark.serial >= serial) {
-            Some(mark) => Ok(mark.clone()),
-            None => self.mark(state, false),
+    /// The earliest fence at or after `serial`.
+    pub(super) fn fence_covering(&self, state: &mut TimelineState, serial: u64) -> Result<Fence> {
+        match state.fences.iter().find(|fence| fence.serial >= serial) {
+            Some(fence) => Ok(fence.clone()),
+            None => self.fence(state, false),
         }
     }
 
@@ -155,26 +155,26 @@ impl Lane {
         let Some(end) = self.unfinished() else {
             return Ok(());
         };
-        self.mark_covering(&mut state, end.serial())?;
-        while let Some(mark) = state.marks.front() {
-            if !self.is_past(mark.serial) && !mark.event.is_done()? {
+        self.fence_covering(&mut state, end.serial())?;
+        while let Some(fence) = state.fences.front() {
+            if !self.is_past(fence.serial) && !fence.event.is_done()? {
                 break;
             }
-            self.note_past(mark.serial);
-            state.marks.pop_front();
+            self.note_past(fence.serial);
+            state.fences.pop_front();
         }
         Ok(())
     }
 
     pub(super) fn wait_until_idle(&self) -> Result<()> {
-        let mark = {
+        let fence = {
             let mut state = lock(&self.state);
             let Some(end) = self.unfinished() else {
                 return Ok(());
             };
-            self.mark_covering(&mut state, end.serial())?
+            self.fence_covering(&mut state, end.serial())?
         };
-        mark.event.wait().map(|()| self.note_past(mark.serial))
+        fence.event.wait().map(|()| self.note_past(fence.serial))
     }
 
     pub fn abandon(&self) {
@@ -187,7 +187,7 @@ impl Lane {
             && self.unfinished().is_none()
             && self.abandoned.swap(false, Ordering::AcqRel)
         {
-            state.marks.clear();
+            state.fences.clear();
             state.queue = None;
             self.vacant.store(true, Ordering::Release);
         }
