@@ -7,10 +7,12 @@ mod common;
 
 use std::error::Error;
 use std::f32::consts::TAU;
-use std::fs::File;
+use std::fs;
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use anyroc::Grid;
+use flate2::{Compression, Crc, write::ZlibEncoder};
 
 const SOURCE: &str = include_str!("kernels/stencil.cl");
 const PREBUILT: &[u8] = include_bytes!("kernels/prebuilt/stencil-v4.hipfb");
@@ -110,11 +112,7 @@ fn on_the_host(medium: &[[f32; 2]]) -> Vec<f32> {
 }
 
 /// Crests are orange, troughs are blue, and the wall is white.
-fn write_picture(
-    path: &Path,
-    field: &[f32],
-    medium: &[[f32; 2]],
-) -> Result<(), png::EncodingError> {
+fn write_picture(path: &Path, field: &[f32], medium: &[[f32; 2]]) -> io::Result<()> {
     let colour = |(&height, &[speed, _]): (&f32, &[f32; 2])| {
         let hue = if height > 0.0 {
             [255.0, 150.0, 40.0]
@@ -127,15 +125,31 @@ fn write_picture(
             hue.map(|full| (full * (2.0 * height.abs()).tanh()) as u8)
         }
     };
-    let mut encoder = png::Encoder::new(File::create(path)?, SIDE as u32, SIDE as u32);
-    encoder.set_color(png::ColorType::Rgb);
-    let mut writer = encoder.write_header()?;
-    writer.write_image_data(
-        &field
-            .iter()
-            .zip(medium)
-            .flat_map(colour)
-            .collect::<Vec<_>>(),
-    )?;
-    writer.finish()
+    let pixels: Vec<u8> = field.iter().zip(medium).flat_map(colour).collect();
+    fs::write(path, png(&pixels)?)
+}
+
+/// A square PNG picture, from three bytes for each pixel.
+fn png(pixels: &[u8]) -> io::Result<Vec<u8>> {
+    const RGB_OF_8_BITS: [u8; 5] = [8, 2, 0, 0, 0];
+    const UNFILTERED: u8 = 0;
+    let side = (SIDE as u32).to_be_bytes();
+    let mut rows = ZlibEncoder::new(Vec::new(), Compression::default());
+    for row in pixels.chunks(3 * SIDE) {
+        rows.write_all(&[UNFILTERED])?;
+        rows.write_all(row)?;
+    }
+    let mut file = b"\x89PNG\r\n\x1a\n".to_vec();
+    for (kind, data) in [
+        (b"IHDR", [&side[..], &side, &RGB_OF_8_BITS].concat()),
+        (b"IDAT", rows.finish()?),
+        (b"IEND", Vec::new()),
+    ] {
+        let mut crc = Crc::new();
+        crc.update(kind);
+        crc.update(&data);
+        let length = (data.len() as u32).to_be_bytes();
+        file.extend([&length, kind, &data[..], &crc.sum().to_be_bytes()].concat());
+    }
+    Ok(file)
 }

@@ -3,7 +3,7 @@
 
 use anyroc::{Config, Grid, Library, Result, Selector};
 
-const VERSION_1: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/stored/1");
+const VERSION_1: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/stored/1");
 
 #[test]
 fn a_configuration_of_version_1_keeps_its_meaning() -> Result<()> {
