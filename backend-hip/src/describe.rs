@@ -35,7 +35,7 @@ pub fn describe(api: &Api, ordinal: c_int) -> Result<DeviceInfo> {
     let (major, minor) = api.version;
     let (title, numbers, target, format) = match &api.platform {
         Platform::Amd(hip, optional) => {
-            let max_version = max_code_object_version((major, minor))?;
+            let max_version = max_code_object_version(api)?;
             let target = amd_target(hip.hipGetDeviceProperties, optional, device)?;
             (
                 "HIP",
@@ -94,16 +94,13 @@ pub fn describe(api: &Api, ordinal: c_int) -> Result<DeviceInfo> {
     Ok(info)
 }
 
-fn max_code_object_version(hip: (c_int, c_int)) -> Result<u32> {
-    match hip {
-        (..5, minor) => Err(Error::new(
-            ErrorKind::Unsupported,
-            format!("this is HIP {}.{minor}; ROCm 5.2 or later is needed", hip.0),
-        )),
-        _ if hip < (5, 7) => Ok(4),
-        _ if hip < (6, 3) => Ok(5),
-        _ => Ok(6),
-    }
+fn max_code_object_version(api: &Api) -> Result<u32> {
+    let versions = api.quirks.code_object_versions.as_ref();
+    versions.map(|versions| *versions.end()).ok_or_else(|| {
+        let (major, minor) = api.version;
+        let message = format!("this is HIP {major}.{minor}; ROCm 5.2 or later is needed");
+        Error::new(ErrorKind::Unsupported, message)
+    })
 }
 
 /// The full target ID. ROCm 6 moved it, and the plain function kept the old layout.
@@ -159,11 +156,5 @@ mod tests {
         );
         optional.hipGetDevicePropertiesR0600 = Some(new);
         assert_eq!(amd_target(old, &optional, 0).unwrap(), TARGET);
-    }
-
-    #[test]
-    fn hip_4_is_refused_since_its_attributes_have_other_numbers() {
-        let error = max_code_object_version((4, 5)).unwrap_err();
-        assert!(error.to_string().contains("HIP 4.5"), "{error}");
     }
 }

@@ -83,7 +83,8 @@ unsafe impl Device for HipDevice {
         self.context.call("ask for the free memory", |hip| unsafe {
             (hip.hipMemGetInfo)(&mut free, &mut total)
         })?;
-        Ok(Some(free as u64))
+        // HIP on an APU can count system memory as free, beyond the device's total.
+        Ok(Some(self.info.total_memory.min(free as u64)))
     }
 
     fn allocate(&self, size: usize, kind: MemoryKind) -> Result<Box<dyn Memory>> {

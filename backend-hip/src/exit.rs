@@ -39,8 +39,7 @@ pub fn guard(load: impl FnOnce() -> Result<Api>) -> Result<Api> {
         address_in_hip: hip.table.hipInit as usize as u64,
         came_with_program,
     };
-    // 6.2 and 7 delete no thread at exit. 6.4 is taken to be like 6.3.
-    if matches!(hip.version, (6, 3..)) && GUARDED.set(guarded).is_ok() {
+    if hip.quirks.deletes_thread_twice_at_exit && GUARDED.set(guarded).is_ok() {
         LOADED_HERE.set(!came_with_program);
         // SAFETY: the handler may run at any time. It is newer than HIP's, and so runs first.
         unsafe { libc::atexit(at_exit) };

@@ -24,6 +24,7 @@ mod metadata;
 mod printf;
 mod program;
 mod queue;
+mod quirks;
 mod recording;
 mod status;
 mod stream;

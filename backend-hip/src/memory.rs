@@ -88,7 +88,7 @@ pub fn address_of(region: Region<'_>) -> Address {
 /// an 8-byte word.
 pub fn can_fill(api: &Api, address: Address, size: usize, pattern: &[u8]) -> bool {
     let inside_a_word = (size as u64) < address.wrapping_neg() % 8;
-    let overruns = inside_a_word && api.is_amd() && api.version < (5, 6);
+    let overruns = inside_a_word && api.quirks.small_fills_overrun;
     address.is_multiple_of(pattern.len() as u64) && !overruns
 }
 

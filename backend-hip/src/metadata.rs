@@ -9,13 +9,13 @@
 //!   launch supplies.
 //! - HIP aborts on OpenCL's `printf`. See [`printf`](crate::printf).
 
-use std::ffi::c_int;
-
 use anyroc_code_object::{ArgKind, CodeObject, HiddenKind};
 use anyroc_core::{Error, ErrorKind, Result};
 use anyroc_support::amdgpu::{self, Swap, any_declares};
 
 use crate::image::{self, AlignedImage};
+use crate::quirks::Quirks;
+use crate::sys::Api;
 
 /// Together they make a note shorter.
 const LOCAL_POINTERS: [Swap; 2] = [
@@ -50,24 +50,21 @@ const DYNAMIC_LDS_SIZE: Swap = (
     b"\xab.value_kind\xa8by_value",
 );
 
-/// The last HIP that is known to have no kind of hidden argument that anyroc lacks.
-const NEWEST_KNOWN_HIP: (c_int, c_int) = (7, 2);
-
 /// A copy of `object` that suits this version of HIP, unless the object itself does.
-pub fn adapt(object: &CodeObject, hip: (c_int, c_int)) -> Result<Option<AlignedImage>> {
+pub fn adapt(object: &CodeObject, hip: &Api) -> Result<Option<AlignedImage>> {
     // HIP starts those kernels itself, and would give them no buffer.
     if object.has_init_or_fini() && !object.printf_formats().is_empty() {
         let message = "HIP cannot run a program that has both init or fini kernels and buffered printf. Use the hsa backend";
         return Err(Error::new(ErrorKind::Unsupported, message));
     }
-    if hip <= NEWEST_KNOWN_HIP && any_declares(object, HiddenKind::Unknown) {
+    if hip.quirks.knows_no_newer_hidden_arguments && any_declares(object, HiddenKind::Unknown) {
         let message = format!(
             "the code object has a kind of hidden argument that is newer than HIP {}.{}",
-            hip.0, hip.1
+            hip.version.0, hip.version.1
         );
         return Err(Error::new(ErrorKind::NoCodeForDevice, message));
     }
-    let swaps = needed_swaps(object, hip);
+    let swaps = needed_swaps(object, &hip.quirks);
     if swaps.is_empty() {
         return image::elf_if_misaligned(object.bytes());
     }
@@ -75,7 +72,7 @@ pub fn adapt(object: &CodeObject, hip: (c_int, c_int)) -> Result<Option<AlignedI
     let image = copy.bytes_mut();
     amdgpu::reword(image, &swaps);
     match CodeObject::parse(&*image) {
-        Ok(edited) if needed_swaps(&edited, hip).is_empty() => Ok(Some(copy)),
+        Ok(edited) if needed_swaps(&edited, &hip.quirks).is_empty() => Ok(Some(copy)),
         _ => Err(Error::new(
             ErrorKind::Unsupported,
             "the code object has arguments that this HIP mishandles, and its metadata is not encoded as LLVM encodes it. Use the hsa backend",
@@ -83,7 +80,7 @@ pub fn adapt(object: &CodeObject, hip: (c_int, c_int)) -> Result<Option<AlignedI
     }
 }
 
-fn needed_swaps(object: &CodeObject, hip: (c_int, c_int)) -> Vec<Swap> {
+fn needed_swaps(object: &CodeObject, quirks: &Quirks) -> Vec<Swap> {
     let mut swaps = Vec::new();
     let mut args = object.kernels().iter().flat_map(|kernel| kernel.args());
     if args.any(|arg| arg.kind() == ArgKind::DynamicSharedPointer) {
@@ -91,13 +88,13 @@ fn needed_swaps(object: &CodeObject, hip: (c_int, c_int)) -> Vec<Swap> {
     }
     let enqueues = any_declares(object, HiddenKind::DefaultQueue)
         || any_declares(object, HiddenKind::CompletionAction);
-    if hip < (5, 7) && enqueues {
+    if quirks.crashes_on_enqueue_arguments && enqueues {
         swaps.extend(DEVICE_ENQUEUE);
     }
     if !object.printf_formats().is_empty() {
         swaps.extend(PRINTF);
     }
-    if hip < (6, 1) && any_declares(object, HiddenKind::DynamicLdsSize) {
+    if quirks.mishandles_dynamic_lds_size && any_declares(object, HiddenKind::DynamicLdsSize) {
         swaps.push(DYNAMIC_LDS_SIZE);
     }
     swaps

@@ -15,7 +15,7 @@ use crate::image::{self, AlignedImage};
 use crate::kernel::HipKernel;
 use crate::memory::HipMemory;
 use crate::metadata;
-use crate::sys::{self, Handle, Platform, nvidia};
+use crate::sys::{self, Api, Handle, Platform, nvidia};
 
 pub struct HipProgram {
     context: Context,
@@ -37,8 +37,8 @@ impl HipProgram {
     pub unsafe fn load(context: Context, device: &DeviceInfo, image: Image<'_>) -> Result<Self> {
         let (original, copy, code) = match (&context.api.platform, image) {
             (Platform::Amd(..), Image::CodeObject(object)) => {
-                check_not_too_old(object, context.api.version)?;
-                let copy = metadata::adapt(object, context.api.version)?;
+                check_not_too_old(object, context.api)?;
+                let copy = metadata::adapt(object, context.api)?;
                 (object.bytes(), copy, Code::Amd(object.clone()))
             }
             (Platform::Nvidia(cuda), Image::Native(bytes)) => (
@@ -142,8 +142,10 @@ impl HipProgram {
 }
 
 /// HIP finds no kernel in version 2, and from 7 on says that version 3 does not fit the GPU.
-fn check_not_too_old(object: &CodeObject, (major, minor): (c_int, c_int)) -> Result<()> {
-    let (version, oldest) = (object.version(), if major < 7 { 3 } else { 4 });
+fn check_not_too_old(object: &CodeObject, api: &Api) -> Result<()> {
+    let ((major, minor), version) = (api.version, object.version());
+    let known = api.quirks.code_object_versions.as_ref();
+    let oldest = known.map_or(0, |versions| *versions.start());
     if version >= oldest {
         return Ok(());
     }

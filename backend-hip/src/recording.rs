@@ -11,9 +11,6 @@ use crate::kernel::{ArgumentPointers, HipKernel};
 use crate::memory::{address_of, can_fill, fill_value};
 use crate::sys::{self, Handle, Platform, Status, amd, nvidia};
 
-/// Earlier versions replay a graph no faster than a loop of launches.
-const FIRST_HIP_WITH_GRAPHS: (i32, i32) = (5, 6);
-
 /// HIP takes new argument memory for each update and frees it only with the graph. After this many
 /// updates, and this many for each node, the graph is built anew.
 const AMD_UPDATES: (usize, usize) = (4096, 16);
@@ -34,10 +31,14 @@ impl HipRecording {
     /// # Safety
     /// The terms of [`Device::record`](anyroc_core::Device::record).
     pub unsafe fn new(context: Context, commands: &[Command<'_>]) -> Result<Option<Self>> {
-        let updates_left = match context.api.platform {
-            Platform::Amd(..) if context.api.version < FIRST_HIP_WITH_GRAPHS => return Ok(None),
-            Platform::Amd(..) => AMD_UPDATES.0 + AMD_UPDATES.1 * commands.len(),
-            Platform::Nvidia(_) => usize::MAX,
+        let quirks = &context.api.quirks;
+        if quirks.graphs_are_slow {
+            return Ok(None);
+        }
+        let updates_left = if quirks.graph_updates_leak {
+            AMD_UPDATES.0 + AMD_UPDATES.1 * commands.len()
+        } else {
+            usize::MAX
         };
         let mut recording = Self {
             context,

@@ -87,8 +87,8 @@ impl Stream {
 
 impl Drop for Stream {
     fn drop(&mut self) {
-        let api = self.context.api;
-        if self.ownership == Ownership::Owned && api.is_amd() && api.version > (6, 3) {
+        let quirks = &self.context.api.quirks;
+        if self.ownership == Ownership::Owned && quirks.frees_busy_signal_with_stream {
             self.drain_hardware_queue();
         }
         for timed in [false, true] {

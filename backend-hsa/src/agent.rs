@@ -3,6 +3,7 @@
 use anyroc_core::{DeviceInfo, Error, ErrorKind, Result};
 
 use crate::describe::{describe, target};
+use crate::quirks::Quirks;
 use crate::sys::{self, Api};
 
 /// The facts about one GPU, which never change.
@@ -12,6 +13,7 @@ pub struct Agent {
     pub cpu: sys::Agent,
     pub profile: u32,
     pub info: DeviceInfo,
+    pub quirks: Quirks,
     pub limits: Limits,
     pub pools: Pools,
     /// The fewest and the most packets in a ring.
@@ -34,8 +36,12 @@ pub struct Limits {
 pub struct Pools {
     /// Coarse-grained: coherent with the host only at system-scope fences.
     pub device: sys::Pool,
-    /// Fine-grained host memory.
+    /// Coarse-grained host memory, on which the GPU does atomics itself. If the machine has none,
+    /// as on the oldest APUs, this is `coherent_host`.
     pub host: sys::Pool,
+    /// Fine-grained host memory, which the host and a running kernel can share. Atomics on it cross
+    /// the link, and PCIe carries only add, swap and compare-and-swap, or none at all.
+    pub coherent_host: sys::Pool,
     /// Host memory that the GPU does not cache.
     pub arguments: sys::Pool,
 }
@@ -75,12 +81,15 @@ impl Agent {
                 ))
             })
             .ok_or_else(|| missing("host memory"))?;
-        let host =
+        let coherent_host =
             global_pool(api, cpu, |flags| flags == sys::POOL_FINE_GRAINED).unwrap_or(arguments);
+        let host = global_pool(api, cpu, |flags| flags == sys::POOL_COARSE_GRAINED)
+            .unwrap_or(coherent_host);
         let own = global_pool(api, handle, |flags| flags == sys::POOL_COARSE_GRAINED);
         let pools = Pools {
             device: own.unwrap_or(host),
             host,
+            coherent_host,
             arguments,
         };
         let group_pool = pools_of(api, handle, sys::SEGMENT_GROUP)
@@ -100,21 +109,26 @@ impl Agent {
             simds_per_unit: api.agent_info(handle, sys::AGENT_SIMDS_PER_UNIT)?,
             group_memory: api.pool_info(group_pool, sys::POOL_SIZE)? as u32,
         };
-        let mut info = describe(api, handle, &target, pools.device)?;
+        let quirks = Quirks::of(api);
+        let mut info = describe(api, quirks, handle, &target, pools.device)?;
         info.max_group_memory = limits.group_memory;
-        info.shares_host_memory = own.is_none();
+        // Old APUs have no pool of their own. Newer ones have one, which is taken from the host's memory.
+        let properties = api.agent_info(handle, sys::AGENT_MEMORY_PROPERTIES);
+        info.shares_host_memory = own.is_none()
+            || properties.is_ok_and(|bits| bits[0] & sys::MEMORY_PROPERTY_IS_APU != 0);
         Ok(Self {
             handle,
             cpu,
             profile: api.agent_info(handle, sys::AGENT_PROFILE)?,
             info,
+            quirks,
             limits,
             ring_sizes: (
                 api.agent_info(handle, sys::AGENT_QUEUE_MIN_SIZE)?,
                 api.agent_info(handle, sys::AGENT_QUEUE_MAX_SIZE)?,
             ),
             has_host_atomics: api
-                .links(handle, host)?
+                .links(handle, coherent_host)?
                 .iter()
                 .all(|link| link.atomics_64 != 0),
             pools,

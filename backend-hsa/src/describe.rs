@@ -5,6 +5,7 @@ use anyroc_core::{CodeFormat, DeviceInfo, DeviceKind, Error, ErrorKind, Feature,
 use anyroc_support::amdgpu;
 use anyroc_support::text_in;
 
+use crate::quirks::Quirks;
 use crate::sys::{self, Api};
 
 /// The longest pattern of a fill.
@@ -23,6 +24,7 @@ pub fn target(api: &Api, isa: u64) -> Result<TargetId> {
 /// `memory` is the pool of device memory.
 pub fn describe(
     api: &Api,
+    quirks: Quirks,
     agent: sys::Agent,
     target: &TargetId,
     memory: sys::Pool,
@@ -44,7 +46,7 @@ pub fn describe(
     info.target = Some(target.to_string());
     info.max_groups = amdgpu::max_groups(target.processor());
     info.formats = vec![CodeFormat::AmdGpu {
-        max_version: api.max_code_object_version(),
+        max_version: quirks.max_code_object_version,
     }];
     info.pci_address = Some(format!(
         "{domain:04x}:{:02x}:{:02x}.{:x}",

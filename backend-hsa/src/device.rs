@@ -55,11 +55,9 @@ unsafe impl Device for HsaDevice {
 
     fn free_memory(&self) -> Result<Option<u64>> {
         let gpu = self.gpu()?;
-        // Older runtimes and kernel drivers cannot tell.
-        Ok(gpu
-            .api
-            .agent_info(gpu.agent.handle, sys::AGENT_FREE_MEMORY)
-            .ok())
+        // Older runtimes and kernel drivers cannot tell, and an APU can report more than its total.
+        let free = gpu.api.agent_info(gpu.agent.handle, sys::AGENT_FREE_MEMORY);
+        Ok(free.ok().map(|free| free.min(gpu.agent.info.total_memory)))
     }
 
     fn allocate(&self, size: usize, kind: MemoryKind) -> Result<Box<dyn Memory>> {

@@ -61,7 +61,7 @@ impl Listener {
         // A wave does not check that it got a packet, so there is one for each that the GPU can hold.
         let waves = (gpu.agent.info.compute_units * gpu.agent.limits.waves_per_unit) as usize;
         let (buffer, doorbell) = (
-            Block::on_host(gpu, Hostcall::size(waves))?,
+            Block::coherent(gpu, Hostcall::size(waves))?,
             RawSignal::new(&gpu.signals)?,
         );
         let host =

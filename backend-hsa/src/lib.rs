@@ -33,6 +33,7 @@ mod printf;
 mod program;
 mod query;
 mod queue;
+mod quirks;
 mod recording;
 mod signal;
 mod status;

@@ -16,24 +16,48 @@ pub struct Block {
 }
 
 impl Block {
-    /// Fine-grained host memory that the GPU may use.
+    /// Host memory on which all of a kernel's atomics work. The host and the GPU see each other's
+    /// writes only across a fence at system scope.
     pub fn on_host(gpu: &'static Gpu, size: usize) -> Result<Self> {
-        Self::new(gpu, gpu.agent.pools.host, size, "pinned host memory")
+        Self::new(gpu, gpu.agent.pools.host, size, 0, "pinned host memory")
+    }
+
+    /// Host memory that needs no fence, for copies and for a kernel that talks to the host as it runs.
+    pub fn coherent(gpu: &'static Gpu, size: usize) -> Result<Self> {
+        let pool = gpu.agent.pools.coherent_host;
+        Self::new(gpu, pool, size, 0, "pinned host memory")
+    }
+
+    pub fn on_device(gpu: &'static Gpu, size: usize) -> Result<Self> {
+        Self::new(gpu, gpu.agent.pools.device, size, 0, "device memory")
     }
 
     /// Host memory for `size` bytes of kernel arguments.
     pub fn for_arguments(gpu: &'static Gpu, size: usize) -> Result<Self> {
         // Compilers widen scalar loads, so a kernel may read a little past its last argument.
         const OVER_READ: usize = 64;
+        // Newer command processors prefetch arguments as they do code, and fault if they may not.
+        let flags = if gpu.agent.quirks.has_executable_flag {
+            sys::ALLOCATE_EXECUTABLE
+        } else {
+            0
+        };
         Self::new(
             gpu,
             gpu.agent.pools.arguments,
             size + OVER_READ,
+            flags,
             "memory for kernel arguments",
         )
     }
 
-    fn new(gpu: &'static Gpu, pool: sys::Pool, size: usize, what: &str) -> Result<Self> {
+    fn new(
+        gpu: &'static Gpu,
+        pool: sys::Pool,
+        size: usize,
+        flags: u32,
+        what: &str,
+    ) -> Result<Self> {
         let explain =
             |error: Error| error.context(format_args!("cannot allocate {size} bytes of {what}"));
         let (mut address, pools) = (0, &gpu.agent.pools);
@@ -41,12 +65,12 @@ impl Block {
         unsafe {
             call!(
                 gpu.api,
-                hsa_amd_memory_pool_allocate(pool, size, 0, &mut address)
+                hsa_amd_memory_pool_allocate(pool, size, flags, &mut address)
             )
         }
         .map_err(explain)?;
         let block = Self { gpu, address };
-        if pool == pools.host || pool == pools.arguments {
+        if [pools.host, pools.coherent_host, pools.arguments].contains(&pool) {
             // SAFETY: the address starts an allocation, and the list has one agent.
             unsafe {
                 call!(
@@ -112,8 +136,9 @@ pub struct HsaMemory {
 impl HsaMemory {
     pub fn allocate(gpu: &'static Gpu, size: usize, kind: MemoryKind) -> Result<Self> {
         let block = match kind {
-            MemoryKind::Device => Block::new(gpu, gpu.agent.pools.device, size, "device memory")?,
-            MemoryKind::Host | MemoryKind::Pinned => Block::on_host(gpu, size)?,
+            MemoryKind::Device => Block::on_device(gpu, size)?,
+            MemoryKind::Host => Block::on_host(gpu, size)?,
+            MemoryKind::Pinned => Block::coherent(gpu, size)?,
             _ => return Err(Error::unsupported(format_args!("{kind:?} memory"))),
         };
         let start = Place {

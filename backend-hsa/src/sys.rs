@@ -48,6 +48,8 @@ attributes! {
     SYSTEM_VERSION_MAJOR: u16 = 0;
     SYSTEM_VERSION_MINOR: u16 = 1;
     SYSTEM_TIMESTAMP_FREQUENCY: u64 = 3;
+    SYSTEM_EXTENSION_MAJOR: u16 = 0x207;
+    SYSTEM_EXTENSION_MINOR: u16 = 0x208;
 
     AGENT_NAME: [u8; 64] = 0;
     AGENT_PROFILE: u32 = 4;
@@ -67,6 +69,7 @@ attributes! {
     AGENT_UUID: [u8; 21] = 0xa011;
     AGENT_FREE_MEMORY: u64 = 0xa015;
     AGENT_NEAREST_CPU: Agent = 0xa113;
+    AGENT_MEMORY_PROPERTIES: [u8; 8] = 0xa114;
 
     ISA_NAME_LENGTH: u32 = 0;
     ISA_NAME: [u8; 256] = 1;
@@ -89,6 +92,9 @@ pub const SEGMENT_GROUP: u32 = 3;
 pub const POOL_KERNARG: u32 = 1;
 pub const POOL_FINE_GRAINED: u32 = 2;
 pub const POOL_COARSE_GRAINED: u32 = 4;
+pub const ALLOCATE_EXECUTABLE: u32 = 1 << 2;
+/// A mask for the first byte of the memory properties. The header's constant, 1, numbers the bit.
+pub const MEMORY_PROPERTY_IS_APU: u8 = 1 << 1;
 pub const LINK_HOPS: u32 = 1;
 pub const LINK_INFO: u32 = 2;
 pub const SYMBOL_KIND_VARIABLE: u32 = 0;
@@ -210,20 +216,6 @@ anyroc_support::function_table! {
         optional {
             fn hsa_amd_memory_async_copy_on_engine();
             fn hsa_amd_queue_get_info();
-        }
-    }
-}
-
-impl Api {
-    /// ROCr cannot be asked, so this goes by functions that came no earlier than each version did.
-    pub fn max_code_object_version(&self) -> u32 {
-        match (
-            self.hsa_amd_queue_get_info,
-            self.hsa_amd_memory_async_copy_on_engine,
-        ) {
-            (Some(_), _) => 6,
-            (None, Some(_)) => 5,
-            (None, None) => 4,
         }
     }
 }

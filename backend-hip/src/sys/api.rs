@@ -6,6 +6,7 @@ use anyroc_core::{Result, Settings};
 
 use super::common::{SetLimit, Table};
 use super::{amd, nvidia};
+use crate::quirks::Quirks;
 
 /// The functions that only one platform has.
 pub enum Platform {
@@ -19,6 +20,7 @@ pub struct Api {
     pub platform: Platform,
     /// The major and minor version of HIP or of CUDA.
     pub version: (c_int, c_int),
+    pub quirks: Quirks,
 }
 
 impl Api {
@@ -40,10 +42,15 @@ impl Api {
             Platform::Amd(..) => (number / 10_000_000, number / 100_000 % 100),
             Platform::Nvidia(_) => (number / 1000, number / 10 % 100),
         };
+        let quirks = match platform {
+            Platform::Amd(..) => Quirks::of_hip(version),
+            Platform::Nvidia(_) => Quirks::default(),
+        };
         Self {
             table,
             platform,
             version,
+            quirks,
         }
     }
 
