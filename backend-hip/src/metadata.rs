@@ -9,46 +9,13 @@
 //!   launch supplies.
 //! - HIP aborts on OpenCL's `printf`. See [`printf`](crate::printf).
 
-use anyroc_code_object::{ArgKind, CodeObject, HiddenKind};
+use anyroc_code_object::{CodeObject, HiddenKind, MetadataEdit};
 use anyroc_core::{Error, ErrorKind, Result};
-use anyroc_support::amdgpu::{self, Swap, any_declares};
+use anyroc_support::amdgpu::any_declares;
 
 use crate::image::{self, AlignedImage};
 use crate::quirks::Quirks;
 use crate::sys::Api;
-
-/// Together they make a note shorter.
-const LOCAL_POINTERS: [Swap; 2] = [
-    (
-        b"\xab.value_kind\xb6dynamic_shared_pointer",
-        b"\xab.value_kind\xa8by_value",
-    ),
-    (
-        b"\xae.address_space\xa5local",
-        b"\xae.address_space\xa7private",
-    ),
-];
-const DEVICE_ENQUEUE: [Swap; 2] = [
-    (
-        b"\xab.value_kind\xb4hidden_default_queue",
-        b"\xab.value_kind\xabhidden_none",
-    ),
-    (
-        b"\xab.value_kind\xb8hidden_completion_action",
-        b"\xab.value_kind\xabhidden_none",
-    ),
-];
-const PRINTF: [Swap; 2] = [
-    (b"\xadamdhsa.printf", b"\xadanyroc.printf"),
-    (
-        b"\xab.value_kind\xb4hidden_printf_buffer",
-        b"\xab.value_kind\xa8by_value",
-    ),
-];
-const DYNAMIC_LDS_SIZE: Swap = (
-    b"\xab.value_kind\xb7hidden_dynamic_lds_size",
-    b"\xab.value_kind\xa8by_value",
-);
 
 /// A copy of `object` that suits this version of HIP, unless the object itself does.
 pub fn adapt(object: &CodeObject, hip: &Api) -> Result<Option<AlignedImage>> {
@@ -64,38 +31,28 @@ pub fn adapt(object: &CodeObject, hip: &Api) -> Result<Option<AlignedImage>> {
         );
         return Err(Error::new(ErrorKind::NoCodeForDevice, message));
     }
-    let swaps = needed_swaps(object, &hip.quirks);
-    if swaps.is_empty() {
-        return image::elf_if_misaligned(object.bytes());
-    }
-    let mut copy = image::elf(object.bytes())?;
-    let image = copy.bytes_mut();
-    amdgpu::reword(image, &swaps);
-    match CodeObject::parse(&*image) {
-        Ok(edited) if needed_swaps(&edited, &hip.quirks).is_empty() => Ok(Some(copy)),
-        _ => Err(Error::new(
+    match object.with_edited_metadata(&edits(object, &hip.quirks), |_| true) {
+        Ok(None) => image::elf_if_misaligned(object.bytes()),
+        Ok(Some(bytes)) => image::elf(&bytes).map(Some),
+        Err(_) => Err(Error::new(
             ErrorKind::Unsupported,
             "the code object has arguments that this HIP mishandles, and its metadata is not encoded as LLVM encodes it. Use the hsa backend",
         )),
     }
 }
 
-fn needed_swaps(object: &CodeObject, quirks: &Quirks) -> Vec<Swap> {
-    let mut swaps = Vec::new();
-    let mut args = object.kernels().iter().flat_map(|kernel| kernel.args());
-    if args.any(|arg| arg.kind() == ArgKind::DynamicSharedPointer) {
-        swaps.extend(LOCAL_POINTERS);
-    }
-    let enqueues = any_declares(object, HiddenKind::DefaultQueue)
-        || any_declares(object, HiddenKind::CompletionAction);
-    if quirks.crashes_on_enqueue_arguments && enqueues {
-        swaps.extend(DEVICE_ENQUEUE);
-    }
+fn edits(object: &CodeObject, quirks: &Quirks) -> Vec<MetadataEdit> {
+    let mut edits = vec![MetadataEdit::LocalPointersAsValues];
     if !object.printf_formats().is_empty() {
-        swaps.extend(PRINTF);
+        edits.push(MetadataEdit::HidePrintfTable);
+        edits.push(MetadataEdit::HiddenAsValue(HiddenKind::PrintfBuffer));
     }
-    if quirks.mishandles_dynamic_lds_size && any_declares(object, HiddenKind::DynamicLdsSize) {
-        swaps.push(DYNAMIC_LDS_SIZE);
+    if quirks.crashes_on_enqueue_arguments {
+        let unused = |kind| MetadataEdit::ReplaceHidden(kind, HiddenKind::Padding);
+        edits.extend([HiddenKind::DefaultQueue, HiddenKind::CompletionAction].map(unused));
     }
-    swaps
+    if quirks.mishandles_dynamic_lds_size {
+        edits.push(MetadataEdit::HiddenAsValue(HiddenKind::DynamicLdsSize));
+    }
+    edits
 }

@@ -6,19 +6,12 @@
 
 use std::borrow::Cow;
 
-use anyroc_code_object::{CodeObject, HiddenKind};
-use anyroc_support::amdgpu::{self, Swap};
-
-const COMPLETION_ACTION: Swap = (
-    b"\xab.value_kind\xb8hidden_completion_action",
-    b"\xab.value_kind\xb4hidden_default_queue",
-);
+use anyroc_code_object::{CodeObject, HiddenKind, MetadataEdit};
+use anyroc_core::Result;
 
 /// The bytes of `object` that the driver gets.
-pub(crate) fn without_device_enqueue(object: &CodeObject) -> Cow<'_, [u8]> {
-    let mut bytes = Cow::from(object.bytes());
-    if amdgpu::any_declares(object, HiddenKind::CompletionAction) {
-        amdgpu::reword(bytes.to_mut(), &[COMPLETION_ACTION]);
-    }
-    bytes
+pub(crate) fn without_device_enqueue(object: &CodeObject) -> Result<Cow<'_, [u8]>> {
+    let edit = MetadataEdit::ReplaceHidden(HiddenKind::CompletionAction, HiddenKind::DefaultQueue);
+    let edited = object.with_edited_metadata(&[edit], |_| true)?;
+    Ok(edited.map_or(object.bytes().into(), Cow::Owned))
 }

@@ -27,7 +27,10 @@ impl OclProgram {
             Image::Native(binary) => (binary, None),
             _ => return Err(Error::unsupported("loading this kind of code")),
         };
-        let edited = object.as_ref().map(metadata::without_device_enqueue);
+        let edited = object
+            .as_ref()
+            .map(metadata::without_device_enqueue)
+            .transpose()?;
         let (type_sizes, binary) = TypeSizes::detach_from(edited.as_deref().unwrap_or(native))?;
         if binary.is_empty() {
             return Err(Error::new(ErrorKind::InvalidBinary, "the binary is empty"));

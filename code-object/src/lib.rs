@@ -56,6 +56,7 @@ pub use {
     descriptor::KernelDescriptor,
     elf::{Header, Relocation, Segment},
     kernel::demangle,
+    metadata::MetadataEdit,
     no_fit::{Miss, Offer},
     target::Mismatch,
 };

@@ -27,7 +27,7 @@ pub fn kernels_of_kind(object: &CodeObject, kind: KernelKind) -> impl Iterator<I
     })
 }
 
-/// The metadata of the kernel called `name`.
+/// The metadata of the kernel called `name`, unless it needs a service that no backend offers.
 pub fn kernel<'a>(object: &'a CodeObject, name: &str) -> Result<&'a KernelInfo> {
     let missing = || {
         Error::new(
@@ -35,12 +35,33 @@ pub fn kernel<'a>(object: &'a CodeObject, name: &str) -> Result<&'a KernelInfo> 
             format!("the code object has no kernel {name:?}"),
         )
     };
-    object.kernel(name).ok_or_else(missing)
+    let kernel = object.kernel(name).ok_or_else(missing)?;
+    if enqueues_kernels(object, kernel) {
+        return Err(Error::unsupported(format_args!(
+            "device-side enqueue, which kernel {name:?} uses. Launch the inner kernel from the host"
+        )));
+    }
+    Ok(kernel)
+}
+
+/// Every kernel whose calls LLVM cannot follow declares the argument for enqueueing, so that alone
+/// proves nothing. But clang also makes a kernel of each block that is enqueued.
+fn enqueues_kernels(object: &CodeObject, kernel: &KernelInfo) -> bool {
+    let is_block = |other: &KernelInfo| {
+        let name = other.name();
+        name.starts_with("__") && name.contains("_block_invoke") && name.ends_with("_kernel")
+    };
+    declares(kernel, HiddenKind::CompletionAction) && object.kernels().iter().any(is_block)
 }
 
 /// Whether the kernel has this hidden argument.
 pub fn declares(kernel: &KernelInfo, kind: HiddenKind) -> bool {
     kernel.hidden_args().iter().any(|arg| arg.kind() == kind)
+}
+
+/// Whether any kernel of `object` has this hidden argument.
+pub fn any_declares(object: &CodeObject, kind: HiddenKind) -> bool {
+    object.kernels().iter().any(|kernel| declares(kernel, kind))
 }
 
 /// The memory that every launch of a kernel needs, for a backend that writes the packet itself.

@@ -2,8 +2,6 @@
 
 mod dispatch;
 mod kernel;
-mod metadata;
 
 pub use dispatch::max_groups;
-pub use kernel::{Segments, declares, kernel, kernel_names, kernels_of_kind};
-pub use metadata::{Swap, any_declares, reword};
+pub use kernel::{Segments, any_declares, declares, kernel, kernel_names, kernels_of_kind};

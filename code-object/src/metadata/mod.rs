@@ -3,6 +3,7 @@
 
 mod args;
 mod document;
+mod edit;
 mod msgpack;
 mod yaml;
 
@@ -11,6 +12,7 @@ use crate::source::{text, until_nul};
 use crate::{Error, KernelInfo, KernelKind, Result, limits};
 use args::{ArgReader, alignment};
 use document::Document;
+pub use edit::MetadataEdit;
 
 /// The notes of one object, joined.
 #[derive(Default)]

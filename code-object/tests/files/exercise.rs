@@ -2,7 +2,17 @@
 //! The property tests and the fuzz targets share it.
 #![allow(dead_code)]
 
-use anyroc_code_object::{ArgLayout, CodeObject, Container, HiddenValues, Payload, TargetId};
+use anyroc_code_object::{
+    ArgLayout, CodeObject, Container, HiddenKind, HiddenValues, MetadataEdit, Payload, TargetId,
+};
+
+/// One edit of each kind.
+pub const EDITS: [MetadataEdit; 4] = [
+    MetadataEdit::LocalPointersAsValues,
+    MetadataEdit::HiddenAsValue(HiddenKind::PrintfBuffer),
+    MetadataEdit::ReplaceHidden(HiddenKind::GlobalOffsetX, HiddenKind::Padding),
+    MetadataEdit::HidePrintfTable,
+];
 
 pub fn container(bytes: &[u8]) {
     let Ok(container) = Container::from_bytes(bytes) else {
@@ -62,6 +72,11 @@ pub fn object(object: &CodeObject) {
                 );
             }
         }
+    }
+    if let Ok(Some(bytes)) = object.with_edited_metadata(&EDITS, |_| true) {
+        assert_eq!(bytes.len(), object.bytes().len());
+        let edited = CodeObject::parse(bytes).unwrap();
+        assert_eq!(edited.with_edited_metadata(&EDITS, |_| true).unwrap(), None);
     }
     if object.image_size() <= 1 << 20
         && let Ok(image) = object.load_image(0x7f00_0000_0000)

@@ -1,6 +1,7 @@
-use anyroc_code_object::{Arg, ArgKind, CodeObject, Header, HiddenKind, KernelKind};
+use anyroc_code_object::{Arg, ArgKind, CodeObject, Header, HiddenKind, KernelKind, MetadataEdit};
 use serde_json::json;
 
+use crate::exercise::EDITS;
 use crate::forge::{self, GFX900, arg};
 use crate::{fixture, kernel_names, load};
 
@@ -172,6 +173,30 @@ fn several_notes_are_joined() {
     let object = load("two-notes.co");
     assert_eq!(kernel_names(&object), ["first", "second"]);
     assert_eq!(object.printf_formats(), [r"1:1:4:n is %d\n"]);
+}
+
+#[test]
+fn edits_reach_every_note_and_only_the_chosen_kernels() {
+    let object = load("two-notes.co");
+    let second = object.kernels()[1].name();
+    let bytes = object.with_edited_metadata(&EDITS, |kernel| kernel.name() == second);
+    let edited = CodeObject::parse(bytes.unwrap().unwrap()).unwrap();
+    assert!(edited.printf_formats().is_empty());
+    let counts = edited.kernels().iter().map(|kernel| kernel.args().len());
+    assert_eq!(Vec::from_iter(counts), [1, 2]);
+}
+
+#[test]
+fn an_edit_that_cannot_be_made_is_an_error() {
+    let edit = |file, edit| load(file).with_edited_metadata(&[edit], |_| true);
+    let bytes = edit("v4.co", MetadataEdit::LocalPointersAsValues).unwrap();
+    let edited = CodeObject::parse(bytes.unwrap()).unwrap();
+    assert_eq!(edited.kernels()[0].args()[2].kind(), ArgKind::ByValue);
+    assert_eq!(edit("v4.co", MetadataEdit::HidePrintfTable).unwrap(), None);
+
+    assert!(edit("v2.co", MetadataEdit::LocalPointersAsValues).is_err());
+    let longer = MetadataEdit::ReplaceHidden(HiddenKind::GridDims, HiddenKind::MultigridSync);
+    assert!(edit("v5.co", longer).is_err());
 }
 
 #[test]
