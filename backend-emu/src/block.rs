@@ -18,6 +18,8 @@ pub(crate) enum Purpose {
     },
     Arguments,
     Printing,
+    /// The table in which device `malloc` keeps its books.
+    HeapTable,
 }
 
 /// Where a block lies, or lay.
@@ -45,6 +47,7 @@ impl fmt::Display for Span {
             Purpose::Program { .. } => "program",
             Purpose::Arguments => "argument block",
             Purpose::Printing => "printf buffer",
+            Purpose::HeapTable => "heap table",
         };
         write!(
             f,
@@ -103,7 +106,7 @@ impl Block {
         let read_only = match purpose {
             Purpose::Program { read_only } => read_only,
             Purpose::Arguments => size,
-            Purpose::Buffer | Purpose::Printing => 0,
+            Purpose::Buffer | Purpose::Printing | Purpose::HeapTable => 0,
         };
         if address - base < read_only {
             Region::new(base, read_only, self.at(0), false)

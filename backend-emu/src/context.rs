@@ -5,14 +5,19 @@ use std::sync::{Arc, OnceLock, PoisonError, RwLock};
 
 use anyroc_core::{DeviceInfo, Error, Result, Settings};
 use anyroc_emulator::{Controls, Emulator, Processor};
+use anyroc_support::{HEAP_TABLE_SIZE, Heap};
 
-use crate::space::Space;
+use crate::block::Purpose;
+use crate::space::{Allocation, Space};
 
 pub(crate) struct Context {
     pub(crate) emulator: Emulator,
     pub(crate) info: DeviceInfo,
     pub(crate) settings: Settings,
     pub(crate) space: Arc<Space>,
+    /// The memory of device `malloc`, which the kernels of all queues share.
+    pub(crate) heap: Heap,
+    heap_table: OnceLock<Allocation>,
     /// Raised by the first fault. It stops the kernels of all queues.
     stopping: AtomicBool,
     /// Held for reading while work runs, so that a fault can wait for all of it to stop.
@@ -23,15 +28,32 @@ pub(crate) struct Context {
 
 impl Context {
     pub(crate) fn new(processor: Processor, info: DeviceInfo, settings: &Settings) -> Arc<Self> {
+        let space = Arc::<Space>::default();
         Arc::new(Self {
             emulator: Emulator::new(processor),
             info,
             settings: settings.clone(),
-            space: Arc::default(),
+            space: space.clone(),
+            heap: Heap::new(move |size| {
+                let block = space.allocate(size, Purpose::Buffer).ok()?;
+                Some((block.span.address, Box::new(block)))
+            }),
+            heap_table: OnceLock::new(),
             stopping: AtomicBool::new(false),
             working: RwLock::default(),
             loss: OnceLock::new(),
         })
+    }
+
+    /// The address of the heap's table, which is allocated on first need.
+    pub(crate) fn heap_table(&self) -> Result<u64> {
+        if let Some(table) = self.heap_table.get() {
+            return Ok(table.span.address);
+        }
+        let table = self
+            .space
+            .allocate(HEAP_TABLE_SIZE as u64, Purpose::HeapTable)?;
+        Ok(self.heap_table.get_or_init(|| table).span.address)
     }
 
     /// The error with which the device was lost, if it was.

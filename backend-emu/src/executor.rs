@@ -1,13 +1,14 @@
 //! Runs one launch: it gives the kernel what a runtime and a command processor would.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::slice;
+use std::sync::Mutex;
 
 use anyroc_code_object::{HiddenKind, HiddenValues};
 use anyroc_core::{Error, ErrorKind, Result};
 use anyroc_emulator::{Dispatch, MAX_GROUP_SIZE, PRIVATE_APERTURE, SHARED_APERTURE};
 use anyroc_support::Shape;
-use anyroc_support::printf::{self, Hostcall};
+use anyroc_support::lock;
+use anyroc_support::printf::{HostMemory, Hostcall, PrintfBuffer};
 
 use crate::block::Purpose;
 use crate::context::Context;
@@ -29,7 +30,7 @@ const APERTURE_HIGH_HALVES: [u32; 2] = [
 #[derive(Default)]
 pub(crate) struct Executor {
     arguments: Option<Allocation>,
-    printf_buffer: Option<Allocation>,
+    printf_buffer: PrintfBuffer,
     /// In this order: the service must be dropped before its memory.
     hostcall: Option<(Hostcall, Allocation)>,
     staging: Vec<u8>,
@@ -67,34 +68,48 @@ impl Executor {
         shape: Shape,
         arguments: &[u8],
     ) -> Result<()> {
+        let mut hidden = shape.hidden_values();
+        if code.layout.declares(HiddenKind::HostcallBuffer) {
+            hidden.hostcall_buffer = self.hostcall_buffer(context)?;
+        }
+        if code.layout.declares(HiddenKind::Heap) {
+            hidden.heap = context.heap_table()?;
+        }
         let formats = code
             .formats
             .as_ref()
             .filter(|_| code.layout.declares(HiddenKind::PrintfBuffer));
-        let mut hidden = shape.hidden_values();
-        if formats.is_some() {
-            hidden.printf_buffer = self.empty_printf_buffer(context)?;
-        }
-        if code.layout.declares(HiddenKind::HostcallBuffer) {
-            hidden.hostcall_buffer = self.hostcall_buffer(context)?;
-        }
-        let dispatch = self.prepare(context, code, shape, arguments, hidden)?;
+        let mut printf_buffer = std::mem::take(&mut self.printf_buffer);
 
-        let hostcall = self.hostcall.as_ref().map(|(service, _)| service);
-        let serve = |_| hostcall.into_iter().for_each(Hostcall::serve);
-        let controls = context.controls().on_interrupt(&serve);
-        let outcome = context
-            .emulator
-            .run(&View::new(&context.space), &dispatch, &controls);
-
-        let mut complaint = hostcall.and_then(Hostcall::take_error).unwrap_or_default();
-        if let (Some(formats), Some(buffer)) = (formats, &self.printf_buffer) {
-            // SAFETY: the block has this size, and the only kernel that was given it has ended.
-            complaint +=
-                &formats.print(unsafe { slice::from_raw_parts(buffer.at(0), printf::BUFFER_SIZE) });
-        }
+        let complaint = Mutex::new(String::new());
+        let note_error = |text| *lock(&complaint) = text;
+        let mut outcome = Ok(());
+        let mut run = |printf_address| {
+            hidden.printf_buffer = printf_address;
+            let dispatch = self.prepare(context, code, shape, arguments, hidden)?;
+            let hostcall = self.hostcall.as_ref().map(|(service, _)| service);
+            let serve = |_| {
+                if let Some(service) = hostcall {
+                    service.serve(&context.heap, &mut &note_error);
+                }
+            };
+            let controls = context.controls().on_interrupt(&serve);
+            let memory = View::new(&context.space);
+            outcome = context.emulator.run(&memory, &dispatch, &controls);
+            Ok(())
+        };
+        let allocate = |size| printf_memory(context, size);
+        let started = match formats {
+            // SAFETY: `run` returns only when the kernel has ended.
+            Some(formats) => unsafe {
+                printf_buffer.print_after(formats, allocate, run, note_error)
+            },
+            None => run(0),
+        };
+        self.printf_buffer = printf_buffer;
+        started?;
         outcome.map_err(|cause| {
-            let explanation = fault::explain(&cause, context, code, arguments, &complaint);
+            let explanation = fault::explain(&cause, context, code, arguments, &lock(&complaint));
             Error::new(ErrorKind::DeviceLost, explanation)
         })
     }
@@ -109,7 +124,10 @@ impl Executor {
         mut hidden: HiddenValues,
     ) -> Result<Dispatch> {
         let size = ARGUMENTS_OFFSET + MAX_ARGUMENT_BYTES;
-        let block = allocated(&mut self.arguments, context, size, Purpose::Arguments)?;
+        let block = match &mut self.arguments {
+            Some(block) => block,
+            none => none.insert(context.space.allocate(size as u64, Purpose::Arguments)?),
+        };
         let packet_address = block.span.address;
         let arguments_address = packet_address + ARGUMENTS_OFFSET as u64;
 
@@ -151,20 +169,6 @@ impl Executor {
         .id(self.launches - 1))
     }
 
-    fn empty_printf_buffer(&mut self, context: &Context) -> Result<u64> {
-        let buffer = allocated(
-            &mut self.printf_buffer,
-            context,
-            printf::BUFFER_SIZE,
-            Purpose::Printing,
-        )?;
-        // SAFETY: the block has this size, and no kernel that was given it still runs.
-        printf::reset_buffer(unsafe {
-            slice::from_raw_parts_mut(buffer.at(0), printf::BUFFER_SIZE)
-        });
-        Ok(buffer.span.address)
-    }
-
     fn hostcall_buffer(&mut self, context: &Context) -> Result<u64> {
         if let Some((_, buffer)) = &self.hostcall {
             return Ok(buffer.span.address);
@@ -181,14 +185,11 @@ impl Executor {
     }
 }
 
-fn allocated<'a>(
-    slot: &'a mut Option<Allocation>,
-    context: &Context,
-    size: usize,
-    purpose: Purpose,
-) -> Result<&'a Allocation> {
-    match slot {
-        Some(allocation) => Ok(allocation),
-        None => Ok(slot.insert(context.space.allocate(size as u64, purpose)?)),
-    }
+fn printf_memory(context: &Context, size: usize) -> Result<HostMemory> {
+    let block = context.space.allocate(size as u64, Purpose::Printing)?;
+    Ok(HostMemory {
+        host: block.host(),
+        address: block.span.address,
+        owner: Box::new(block),
+    })
 }

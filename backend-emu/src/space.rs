@@ -46,7 +46,7 @@ pub(crate) struct Neighbour {
 fn charge(size: u64, purpose: Purpose) -> u64 {
     match purpose {
         Purpose::Buffer | Purpose::Program { .. } => size,
-        Purpose::Arguments | Purpose::Printing => 0,
+        Purpose::Arguments | Purpose::Printing | Purpose::HeapTable => 0,
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::any::Any;
 use std::ffi::{c_uint, c_void};
-use std::mem::MaybeUninit;
+use std::mem::{self, MaybeUninit};
 use std::ptr;
 use std::sync::Arc;
 
@@ -10,13 +10,13 @@ use anyroc_core::{
     ErrorKind, Event, Launch, Pitched, Queue, RawHandle, Recording, Region, Result, downcast,
 };
 use anyroc_support::copy_row_by_row;
-use anyroc_support::printf::Formats;
+use anyroc_support::printf::{Formats, PrintfBuffer};
 
 use crate::context::Context;
 use crate::event::HipEvent;
 use crate::kernel::{ArgumentPointers, HipKernel};
 use crate::memory::{address_of, can_fill, fill_value};
-use crate::printf::PrintfBuffer;
+use crate::printf;
 use crate::recording::HipRecording;
 use crate::stream::Stream;
 use crate::sys::{self, Address, Handle, Platform, Status, Table, amd, nvidia};
@@ -33,7 +33,7 @@ pub struct HipQueue {
     handle: Handle,
     stream: Arc<Stream>,
     arguments: ArgumentPointers,
-    printf_buffer: Option<Box<PrintfBuffer>>,
+    printf_buffer: PrintfBuffer,
     /// Whether the device cannot reach ordinary host memory, so that the driver moves those bytes
     /// through its own buffers before a copy call returns.
     stages_pageable_memory: bool,
@@ -46,7 +46,7 @@ impl HipQueue {
             handle: stream.handle,
             stream: Arc::new(stream),
             arguments: ArgumentPointers::new(),
-            printf_buffer: None,
+            printf_buffer: PrintfBuffer::default(),
             stages_pageable_memory,
         }
     }
@@ -87,21 +87,19 @@ impl HipQueue {
         launch: &Launch<'_>,
         formats: &Formats,
     ) -> Result<()> {
-        let mut buffer = match self.printf_buffer.take() {
-            Some(buffer) => buffer,
-            None => Box::new(PrintfBuffer::new(self.context)?),
+        let (mut buffer, context) = (mem::take(&mut self.printf_buffer), self.context);
+        let allocate = |size| printf::allocate(context, size);
+        // SAFETY: the caller vouches for the launch, and the stream is alive.
+        let run = |address| unsafe {
+            self.start(function, launch, Some(&address))?;
+            context.call("wait for a kernel that prints", |hip| {
+                (hip.hipStreamSynchronize)(self.handle)
+            })
         };
-        // SAFETY: the caller vouches for the launch, and it is waited for.
-        unsafe {
-            buffer.print_after(formats, |address| {
-                self.start(function, launch, Some(&address))?;
-                self.context.call("wait for a kernel that prints", |hip| {
-                    (hip.hipStreamSynchronize)(self.handle)
-                })
-            })?;
-        }
-        self.printf_buffer = Some(buffer);
-        Ok(())
+        // SAFETY: `run` waits for each kernel that gets the buffer.
+        let outcome = unsafe { buffer.print_after(formats, allocate, run, drop) };
+        self.printf_buffer = buffer;
+        outcome
     }
 
     /// Starts a copy, and returns when it has finished with the memory at `host`.

@@ -1,4 +1,4 @@
-//! The thread that answers the hostcalls of a device's kernels: HIP's `printf` and `assert`.
+//! The thread that answers the hostcalls of a device's kernels: HIP's `printf`, `assert` and `malloc`.
 
 use std::ptr::NonNull;
 use std::sync::atomic::AtomicBool;
@@ -8,8 +8,8 @@ use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
 use anyroc_core::{Error, ErrorKind, Result};
-use anyroc_support::lock;
 use anyroc_support::printf::Hostcall;
+use anyroc_support::{HEAP_TABLE_SIZE, Heap, lock};
 
 use crate::gpu::Gpu;
 use crate::host::host_pointer;
@@ -26,23 +26,35 @@ pub struct LazyListener(Mutex<Option<(Arc<Listener>, JoinHandle<()>)>>);
 struct Listener {
     server: Hostcall,
     buffer: Block,
+    heap: Heap,
+    heap_table: Block,
     doorbell: RawSignal,
     stopping: AtomicBool,
 }
 
+/// The addresses that a kernel needs to call the host. All of a device's queues share them.
+#[derive(Clone, Copy, Default)]
+pub struct HostServices {
+    pub hostcall_buffer: u64,
+    pub heap_table: u64,
+}
+
 impl LazyListener {
-    /// The address of the buffer, which all queues share. It is null where atomics do not reach the
-    /// host: a kernel that only declares it then runs, and one that prints faults instead of hanging.
-    pub fn buffer(&self, gpu: &'static Gpu) -> Result<u64> {
+    /// The addresses are null where atomics do not reach the host: a kernel that only declares
+    /// them then runs, and one that prints faults instead of hanging.
+    pub fn services(&self, gpu: &'static Gpu) -> Result<HostServices> {
         if !gpu.agent.has_host_atomics {
-            return Ok(0);
+            return Ok(HostServices::default());
         }
         let mut running = lock(&self.0);
         let (listener, _) = match &mut *running {
             Some(running) => running,
             none => none.insert(Listener::start(gpu)?),
         };
-        Ok(listener.buffer.address())
+        Ok(HostServices {
+            hostcall_buffer: listener.buffer.address(),
+            heap_table: listener.heap_table.address(),
+        })
     }
 }
 
@@ -68,9 +80,18 @@ impl Listener {
             NonNull::new(host_pointer(buffer.address())).expect("ROCr allocates nothing at null");
         // SAFETY: the block has that size and is mapped pages. It is dropped after the server.
         let server = unsafe { Hostcall::new(host, buffer.address(), waves, Some(doorbell.handle)) };
+        let heap_table = Block::on_host(gpu, HEAP_TABLE_SIZE)?;
+        // SAFETY: the block is new host memory of that size.
+        unsafe { host_pointer(heap_table.address()).write_bytes(0, HEAP_TABLE_SIZE) };
+        let heap = Heap::new(move |size| {
+            let block = Block::on_device(gpu, size.try_into().ok()?).ok()?;
+            Some((block.address(), Box::new(block)))
+        });
         let listener = Arc::new(Self {
             server,
             buffer,
+            heap,
+            heap_table,
             doorbell,
             stopping: AtomicBool::new(false),
         });
@@ -94,7 +115,7 @@ impl Listener {
                 return;
             }
             self.server
-                .serve_noting(&mut |text| gpu.health.note_last_words(text));
+                .serve(&self.heap, &mut |text| gpu.health.note_last_words(text));
             self.doorbell.sleep_while(rung, LONGEST_SLEEP);
         }
     }

@@ -9,6 +9,7 @@ use anyroc_support::amdgpu::Segments;
 use anyroc_support::printf::Formats;
 
 use crate::agent::Limits;
+use crate::hostcall::HostServices;
 use crate::occupancy::{Demand, groups_per_unit};
 use crate::packet::Packet;
 
@@ -32,7 +33,7 @@ pub struct QueueValues {
 /// What loading adds to a kernel's metadata.
 pub struct Loaded {
     pub code_address: u64,
-    pub hostcall_buffer: u64,
+    pub services: HostServices,
     pub formats: Option<Arc<Formats>>,
 }
 
@@ -43,7 +44,7 @@ pub struct Entry {
     align: usize,
     code_address: u64,
     segments: Segments,
-    hostcall_buffer: u64,
+    services: HostServices,
     /// Present if it prints through a buffer.
     pub formats: Option<Arc<Formats>>,
 }
@@ -79,7 +80,8 @@ impl Entry {
         block[..visible.len()].copy_from_slice(visible);
         let mut hidden = shape.hidden_values();
         hidden.printf_buffer = printf_buffer;
-        hidden.hostcall_buffer = self.hostcall_buffer;
+        hidden.hostcall_buffer = self.services.hostcall_buffer;
+        hidden.heap = self.services.heap_table;
         hidden.queue = queue.address;
         hidden.shared_base = queue.group_aperture_high;
         hidden.private_base = queue.private_aperture_high;
@@ -129,7 +131,7 @@ impl HsaKernel {
             align,
             code_address: loaded.code_address,
             segments,
-            hostcall_buffer: loaded.hostcall_buffer,
+            services: loaded.services,
             formats: loaded
                 .formats
                 .filter(|_| layout.declares(HiddenKind::PrintfBuffer)),
@@ -188,7 +190,7 @@ mod tests {
         };
         let loaded = Loaded {
             code_address: 0x7000_0040,
-            hostcall_buffer: 0,
+            services: HostServices::default(),
             formats: None,
         };
         HsaKernel::new(object.kernel(name).unwrap(), loaded, &limits, stack_size)

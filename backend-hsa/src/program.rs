@@ -12,6 +12,7 @@ use anyroc_support::lock;
 use anyroc_support::printf::Formats;
 
 use crate::context::Context;
+use crate::hostcall::HostServices;
 use crate::kernel::{HsaKernel, Loaded};
 use crate::memory::HsaMemory;
 use crate::queue::HsaQueue;
@@ -127,14 +128,15 @@ impl HsaProgram {
                 );
                 Error::new(ErrorKind::InvalidBinary, message)
             })?;
-        let calls_the_host = amdgpu::declares(info, HiddenKind::HostcallBuffer);
+        let calls_the_host = amdgpu::declares(info, HiddenKind::HostcallBuffer)
+            || amdgpu::declares(info, HiddenKind::Heap);
         let code_address = gpu.api.symbol_info(symbol, sys::SYMBOL_KERNEL_OBJECT)?;
         let loaded = Loaded {
             code_address,
-            hostcall_buffer: if calls_the_host {
-                hostcall.buffer(gpu)?
+            services: if calls_the_host {
+                hostcall.services(gpu)?
             } else {
-                0
+                HostServices::default()
             },
             formats: self.formats.clone(),
         };

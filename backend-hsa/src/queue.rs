@@ -5,12 +5,13 @@ use std::mem::MaybeUninit;
 
 use anyroc_core::{Event, Launch, Pitched, Queue, Recording, Region, Result, downcast};
 use anyroc_support::Shape;
+use anyroc_support::printf::PrintfBuffer;
 
 use crate::event::HsaEvent;
 use crate::gpu::Gpu;
 use crate::kernel::HsaKernel;
 use crate::memory::Place;
-use crate::printf::PrintfBuffer;
+use crate::printf::run_and_print;
 use crate::recording::HsaRecording;
 use crate::stream::Stream;
 use crate::transfer::{self, Rows};
@@ -45,7 +46,7 @@ unsafe impl Queue for HsaQueue {
         if let Some(formats) = &entry.formats {
             let (buffer, stream) = (&mut self.printf_buffer, &mut self.stream);
             // SAFETY: the caller's terms are the same, and the stream is the earlier field.
-            return unsafe { buffer.run_and_print(stream, entry, formats, launch) };
+            return unsafe { run_and_print(buffer, stream, entry, formats, launch) };
         }
         let stream = self.stream()?;
         // SAFETY: the caller's terms are the same.

@@ -2,7 +2,7 @@
 //!
 //! - [`library`] finds and loads vendor libraries.
 //! - [`amdgpu`] holds AMD's rules for dispatching a kernel.
-//! - [`printf`] turns what a kernel prints into text.
+//! - [`printf`] turns what a kernel prints into text, and [`Heap`] serves its `malloc`.
 #![doc(hidden)]
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -10,6 +10,8 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use anyroc_core::{Error, ErrorKind};
 
 pub mod amdgpu;
+mod float_mode;
+mod heap;
 pub mod library;
 pub mod printf;
 mod shape;
@@ -18,6 +20,8 @@ mod text;
 mod transfer;
 
 pub use anyroc_core::Result;
+pub use float_mode::with_default_float_mode;
+pub use heap::{HEAP_TABLE_SIZE, Heap, HeapBlock};
 pub use shape::Shape;
 pub use text::{text_at, text_in};
 pub use transfer::{copy_row_by_row, doublings};

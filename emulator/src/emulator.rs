@@ -6,6 +6,8 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Mutex, PoisonError};
 use std::thread::{self, Scope};
 
+use anyroc_support::with_default_float_mode;
+
 use crate::code::Code;
 use crate::job::Job;
 use crate::launch::Launch;
@@ -104,7 +106,7 @@ impl Emulator {
         self.generation.fetch_add(1, Ordering::Release);
     }
 
-    /// Runs a dispatch to its end.
+    /// Runs a dispatch to its end. The floating-point mode of the calling thread has no effect on it.
     ///
     /// # Errors
     ///
@@ -143,7 +145,9 @@ impl Emulator {
         if worker.generation != generation {
             (worker.code, worker.generation) = (Code::default(), generation);
         }
-        worker.work(job, is_extra, &|demand| self.recruit(demand, job, scope));
+        with_default_float_mode(|| {
+            worker.work(job, is_extra, &|demand| self.recruit(demand, job, scope));
+        });
         job.dismiss_thread();
         let mut idle = self
             .idle_workers

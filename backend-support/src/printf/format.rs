@@ -1,9 +1,10 @@
 //! C's format strings, with OpenCL's vectors (`%v4hlf`).
 
-use super::float;
+use super::{Loss, float};
+use crate::with_default_float_mode;
 
 /// A wider field or a greater precision is cut to this, so that a stray value cannot fill memory.
-const LONGEST_FIELD: usize = 4096;
+pub(super) const LONGEST_FIELD: usize = 4096;
 
 /// The arguments of one call, in order.
 pub(super) trait Arguments {
@@ -50,18 +51,35 @@ pub(super) fn little_endian(bytes: &[u8]) -> u64 {
         .fold(0, |value, &byte| value << 8 | u64::from(byte))
 }
 
-/// Appends the text. A conversion that is malformed or has no argument stays as it was written.
-pub(super) fn format(mut format: &[u8], arguments: &mut dyn Arguments, out: &mut Vec<u8>) {
-    while let Some(at) = format.iter().position(|&byte| byte == b'%') {
-        out.extend(&format[..at]);
-        format = &format[at + 1..];
-        let mut rest = format;
-        match Spec::parse(&mut rest, arguments).and_then(|spec| spec.write(arguments, out)) {
-            Some(()) => format = rest,
-            None => out.push(b'%'),
+/// Appends the text, and says if any was lost. A conversion that is malformed or has no argument
+/// stays as it was written.
+pub(super) fn format(
+    format: &[u8],
+    arguments: &mut dyn Arguments,
+    out: &mut Vec<u8>,
+) -> Option<Loss> {
+    let mut loss: Option<fn(String) -> Loss> = None;
+    let mut remaining = format;
+    while let Some(at) = remaining.iter().position(|&byte| byte == b'%') {
+        out.extend(&remaining[..at]);
+        remaining = &remaining[at + 1..];
+        let mut rest = remaining;
+        let spec = Spec::parse(&mut rest, arguments);
+        match spec.and_then(|spec| spec.write(arguments, out).map(|()| spec)) {
+            Some(spec) => {
+                remaining = rest;
+                if spec.is_cut {
+                    loss = Some(Loss::FieldCut);
+                }
+            }
+            None => {
+                out.push(b'%');
+                loss = Some(Loss::Conversion);
+            }
         }
     }
-    out.extend(format);
+    out.extend(remaining);
+    loss.map(|loss| loss(String::from_utf8_lossy(format).into_owned()))
 }
 
 #[derive(Default)]
@@ -73,6 +91,8 @@ struct Spec {
     plus: &'static str,
     width: usize,
     precision: Option<usize>,
+    /// Whether the width or the precision was over the limit.
+    is_cut: bool,
     lanes: Option<usize>,
     /// Bytes of an integer, from the length modifier.
     length: Option<usize>,
@@ -88,7 +108,7 @@ fn eat(text: &mut &[u8], prefix: &str) -> bool {
 fn eat_number(text: &mut &[u8]) -> i64 {
     let mut value = 0;
     while let [digit @ b'0'..=b'9', rest @ ..] = text {
-        value = (value * 10 + i64::from(digit - b'0')).min(LONGEST_FIELD as i64);
+        value = (value * 10 + i64::from(digit - b'0')).min(i32::MAX.into());
         *text = rest;
     }
     value
@@ -126,11 +146,9 @@ impl Spec {
         };
         let width = count(text)?;
         spec.left |= width < 0;
-        spec.width = (width.unsigned_abs() as usize).min(LONGEST_FIELD);
+        spec.width = width.unsigned_abs() as usize;
         if eat(text, ".") {
-            spec.precision = usize::try_from(count(text)?)
-                .ok()
-                .map(|places| places.min(LONGEST_FIELD));
+            spec.precision = usize::try_from(count(text)?).ok();
         }
         if eat(text, "v") {
             spec.lanes = Some(
@@ -142,6 +160,12 @@ impl Spec {
             .find(|(modifier, _)| eat(text, modifier))
             .map(|(_, bytes)| bytes);
         spec.conversion = *text.split_off_first()?;
+        // The precision of a string can only shorten it.
+        let places = spec.precision.as_mut().filter(|_| spec.conversion != b's');
+        for size in places.into_iter().chain([&mut spec.width]) {
+            spec.is_cut |= *size > LONGEST_FIELD;
+            *size = LONGEST_FIELD.min(*size);
+        }
         Some(spec)
     }
 
@@ -174,7 +198,7 @@ impl Spec {
             if index > 0 {
                 out.push(b',');
             }
-            write_lane(self, lane, out);
+            with_default_float_mode(|| write_lane(self, lane, out));
         }
         Some(())
     }
@@ -282,6 +306,17 @@ mod tests {
         assert_eq!(text("%d %d %y %v5d %s %", &[1]), "1 %d %y %v5d %s %");
         assert_eq!(text("%*d", &[i32::MAX as u64, 1]).len(), LONGEST_FIELD);
         assert_eq!(text("%99999999999999999999d", &[1]).len(), LONGEST_FIELD);
+    }
+
+    #[test]
+    fn what_is_lost_is_named() {
+        let loss = |pattern: &str| format(pattern.as_bytes(), &mut Words(&[0; 8]), &mut Vec::new());
+        assert_eq!(loss("%4096d%%"), None);
+        assert_eq!(loss("%.9999s"), None);
+        assert_eq!(loss("%.4097f"), Some(Loss::FieldCut("%.4097f".into())));
+        for pattern in ["%y", "%d %d", "100%"] {
+            assert_eq!(loss(pattern), Some(Loss::Conversion(pattern.into())));
+        }
     }
 
     #[cfg(all(target_os = "linux", target_env = "gnu"))]

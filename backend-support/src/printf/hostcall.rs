@@ -6,15 +6,15 @@
 //!
 //! The device changes the buffer at any time, so the host sees it only as atomic words.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::ptr::NonNull;
 use std::sync::Mutex;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
-use super::Stream;
 use super::format::{Arguments, Words, format, little_endian};
-use crate::lock;
+use super::{Loss, Stream};
+use crate::{Heap, lock};
 
 // The start of the buffer, in words.
 const HEADERS_ADDRESS: usize = 0;
@@ -38,22 +38,24 @@ const HEADER_WORDS: usize = 3;
 const LANES: usize = 64;
 const LANE_WORDS: usize = 8;
 const SERVICE_PRINTF: u32 = 2;
+const SERVICE_DEVICE_MEMORY: u32 = 3;
 
 // The first word of a lane's request to print: these flags, a length in bits 5 to 7, and an ID.
 const BEGINS: u64 = 1;
 const ENDS: u64 = 2;
 
-/// What a call sends beyond this many bytes is dropped.
+/// A kernel can build its formats, so there could be no end of different losses.
+const MOST_LOSSES_REMEMBERED: usize = 256;
+/// What a call sends beyond this many bytes is dropped, and reported.
 const LONGEST_MESSAGE: usize = 1 << 20;
 
 /// Serves one hostcall buffer, which any number of kernels may use at once.
 ///
-/// It offers printing. Every other service, such as memory for device `malloc`, answers with zeros.
+/// It offers printing and memory for `malloc`. Every other service answers with zeros.
 pub struct Hostcall {
     words: NonNull<[AtomicU64]>,
     packets: usize,
     messages: Mutex<Messages>,
-    last_error: Mutex<Option<String>>,
 }
 
 // SAFETY: the pointer leads only to atomics, which `new`'s caller keeps alive.
@@ -66,6 +68,8 @@ unsafe impl Sync for Hostcall {}
 struct Messages {
     unfinished: HashMap<u64, Vec<u8>>,
     last_id: u64,
+    /// Each is reported only once.
+    losses: BTreeSet<Loss>,
 }
 
 impl Hostcall {
@@ -94,7 +98,6 @@ impl Hostcall {
             words,
             packets,
             messages: Mutex::default(),
-            last_error: Mutex::default(),
         };
         let set = |word: usize, value: u64| hostcall.words()[word].store(value, Relaxed);
         let address_of = |word: usize| address + 8 * word as u64;
@@ -116,28 +119,33 @@ impl Hostcall {
         hostcall
     }
 
-    /// Answers the requests that are waiting. Text is written before its wave goes on.
-    pub fn serve(&self) {
-        self.serve_noting(&mut |text| *lock(&self.last_error) = Some(text));
+    /// Stops waves from raising an interrupt after each request, for a host that polls instead. The
+    /// buffer must have been set up without a doorbell.
+    #[must_use]
+    pub fn without_interrupts(self) -> Self {
+        self.words()[OWN_SIGNAL + 2].store(0, Relaxed);
+        self
     }
 
-    /// As [`serve`](Self::serve), but what [`take_error`](Self::take_error) would return goes to
-    /// `note`, before the wave goes on to trap.
-    pub fn serve_noting(&self, note: &mut dyn FnMut(String)) {
-        self.serve_to(&mut |stream, text| {
+    /// Answers the requests that are waiting, and returns whether there were any.
+    ///
+    /// Text is written before its wave goes on. Text for standard error, which is how `assert` says
+    /// what failed, also goes to `note_error` before the wave traps.
+    pub fn serve(&self, heap: &Heap, note_error: &mut dyn FnMut(String)) -> bool {
+        let is_needed = self.words()[READY_STACK].load(Relaxed) != 0;
+        let mut print = |stream: Stream, text: &[u8]| {
             stream.write(text);
             if stream == Stream::Error {
-                note(String::from_utf8_lossy(text).into_owned());
+                note_error(String::from_utf8_lossy(text).into_owned());
             }
-        });
+        };
+        if is_needed {
+            self.serve_to(heap, &mut print);
+        }
+        is_needed
     }
 
-    /// The last text that a kernel sent to standard error, which is how `assert` says what failed.
-    pub fn take_error(&self) -> Option<String> {
-        lock(&self.last_error).take()
-    }
-
-    fn serve_to(&self, print: &mut dyn FnMut(Stream, &[u8])) {
+    fn serve_to(&self, heap: &Heap, print: &mut dyn FnMut(Stream, &[u8])) {
         let (words, mut messages) = (self.words(), lock(&self.messages));
         let mut link = words[READY_STACK].swap(0, Acquire);
         for _ in 0..self.packets {
@@ -155,6 +163,9 @@ impl Hostcall {
                 let request = &words[self.payload(packet) + lane * LANE_WORDS..][..LANE_WORDS];
                 let answer = match service {
                     SERVICE_PRINTF => messages.receive(request, print),
+                    SERVICE_DEVICE_MEMORY => {
+                        heap.serve(request[0].load(Relaxed), request[1].load(Relaxed))
+                    }
                     _ => 0,
                 };
                 request[0].store(answer, Relaxed);
@@ -200,12 +211,21 @@ impl Messages {
         }
         let (mut words, mut text) = (Words(&message), Vec::new());
         let stream = Stream::from_control(words.number().map_or(0, little_endian));
-        format(
+        let mut loss = format(
             words.next_string().unwrap_or_default(),
             &mut words,
             &mut text,
         );
         print(stream, &text);
+        if message.len() >= LONGEST_MESSAGE {
+            loss = Some(Loss::CallCut(LONGEST_MESSAGE));
+        }
+        if let Some(loss) = loss.filter(|loss| !self.losses.contains(loss)) {
+            loss.report();
+            if self.losses.len() < MOST_LOSSES_REMEMBERED {
+                self.losses.insert(loss);
+            }
+        }
         text.len() as u64
     }
 }
@@ -244,7 +264,8 @@ mod tests {
         }
 
         fn serve(&mut self) {
-            self.hostcall.serve_to(&mut |stream, text| {
+            let heap = Heap::new(|size| Some((size << 8, Box::new(()))));
+            self.hostcall.serve_to(&heap, &mut |stream, text| {
                 self.printed
                     .push((stream, String::from_utf8_lossy(text).into()))
             });
@@ -302,9 +323,14 @@ mod tests {
     }
 
     #[test]
+    fn lanes_get_and_return_device_memory() {
+        assert_eq!(Wave::new().call(3, [&[9, 0], &[0, 4096]]), [0, 4096 << 8]);
+    }
+
+    #[test]
     fn other_services_and_broken_links_hang_nothing() {
         let mut wave = Wave::new();
-        assert_eq!(wave.call(3, [&[9, 9], &[0, 4096]]), [0, 0]);
+        assert_eq!(wave.call(1, [&[9, 9], &[0, 4096]]), [0, 0]);
         for link in [7, 4] {
             // Past the last packet, then a packet that leads to itself.
             wave.set(wave.get(0), 4);
