@@ -8,8 +8,9 @@ use std::sync::Mutex;
 use anyroc_core::{
     Backend, Device, DeviceInfo, DeviceKind, Error, ErrorKind, Feature, Result, Settings,
 };
-use anyroc_support::library::{self, explain_no_amd_device};
-use anyroc_support::{lock, no_such_device};
+use anyroc_support::library;
+use anyroc_support::visibility::{self, Runtime};
+use anyroc_support::{fork, lock, no_such_device};
 
 use crate::describe::describe;
 use crate::device::HipDevice;
@@ -35,20 +36,29 @@ unsafe impl Backend for Hip {
     }
 
     fn devices(&self, settings: &Settings) -> Result<Vec<DeviceInfo>> {
+        fork::enter_vendor_runtime()?;
         let list = || {
-            let (api, count) = start(settings)?;
-            (0..count).map(|ordinal| describe(api, ordinal)).collect()
+            Ok(start(settings)?
+                .visible
+                .into_iter()
+                .map(|(_, info)| info)
+                .collect())
         };
         // SAFETY: descriptions are plain data, the same on every thread.
         unsafe { on_live_thread(list) }
     }
 
     unsafe fn open(&self, index: usize, settings: &Settings) -> Result<Box<dyn Device>> {
+        fork::enter_vendor_runtime()?;
         let open = || {
-            let (api, count) = start(settings)?;
-            let ordinal = (0..count)
-                .nth(index)
-                .ok_or_else(|| no_such_device("HIP", index, count as usize))?;
+            let Started {
+                api,
+                count,
+                visible,
+            } = start(settings)?;
+            let &(ordinal, _) = visible
+                .get(index)
+                .ok_or_else(|| no_such_device("HIP", index, visible.len()))?;
             HipDevice::open(api, ordinal, count, settings)
         };
         // SAFETY: a device is used from any thread.
@@ -77,8 +87,17 @@ fn vendors(platform: &str, library_file: Option<&Path>) -> Result<&'static [Vend
     }
 }
 
-/// The first platform that has devices, and how many.
-fn start(settings: &Settings) -> Result<(&'static Api, c_int)> {
+/// A platform's library, once it has found a device that may be used.
+struct Started {
+    api: &'static Api,
+    /// How many devices the library itself lists.
+    count: c_int,
+    /// The devices that no mask hides, each with its ordinal in the library.
+    visible: Vec<(c_int, DeviceInfo)>,
+}
+
+/// Starts the first platform that has devices.
+fn start(settings: &Settings) -> Result<Started> {
     let platform = env::var_os("HIP_PLATFORM").unwrap_or_default();
     let library_file = settings.library.as_deref().filter(|path| path.is_file());
     let mut failures = Vec::new();
@@ -88,17 +107,21 @@ fn start(settings: &Settings) -> Result<(&'static Api, c_int)> {
             Err(error) => failures.push(error),
         }
     }
-    // What is installed but does not work is the news; the other platform's absence is a footnote.
+    // A platform that is installed but does not work matters more than one that is absent.
     failures.sort_by_key(|error| error.kind() == ErrorKind::NotInstalled);
     let messages: Vec<_> = failures.iter().map(Error::to_string).collect();
-    let error = Error::new(failures[0].kind(), messages.join(" Also: "));
+    let mut message = messages.join(" Also: ");
+    if failures.len() == 1 && library_file.is_none() {
+        message += &format!(" HIP_PLATFORM={platform:?} rules the other vendor's GPUs out.");
+    }
+    let error = Error::new(failures[0].kind(), message);
     Err(match failures[0].vendor_code() {
         Some(code) => error.with_vendor_code(code),
         None => error,
     })
 }
 
-fn start_vendor(vendor: Vendor, settings: &Settings) -> Result<(&'static Api, c_int)> {
+fn start_vendor(vendor: Vendor, settings: &Settings) -> Result<Started> {
     type Origin = (Vendor, Option<PathBuf>, Option<PathBuf>);
     static LOADED: Mutex<Vec<(Origin, &'static Api)>> = Mutex::new(Vec::new());
 
@@ -123,7 +146,32 @@ fn start_vendor(vendor: Vendor, settings: &Settings) -> Result<(&'static Api, c_
             api
         }
     };
-    Ok((api, count_devices(vendor, api)?))
+    if vendor == Vendor::Amd && visibility::hides_every_amd_gpu() {
+        library::withdraw("HIP");
+        return Err(visibility::explain_hidden_amd_gpus("HIP"));
+    }
+    let count = count_devices(vendor, api)?;
+    let listed = (0..count).map(|ordinal| describe(api, ordinal));
+    let listed = listed.collect::<Result<Vec<_>>>()?;
+    let visible = match vendor {
+        Vendor::Amd => usable_amd_gpus(&listed)?,
+        Vendor::Nvidia => (0..).zip(listed).collect(),
+    };
+    Ok(Started {
+        api,
+        count,
+        visible,
+    })
+}
+
+fn usable_amd_gpus(listed: &[DeviceInfo]) -> Result<Vec<(c_int, DeviceInfo)>> {
+    let visible = visibility::visible_amd_gpus(Runtime::Hip, listed);
+    if visible.is_empty() {
+        return Err(visibility::explain_hidden_amd_gpus("HIP"));
+    }
+    library::check_temporary_folder("HIP")?;
+    let with_ordinal = |place: usize| (place as c_int, listed[place].clone());
+    Ok(visible.iter().map(|gpu| with_ordinal(gpu.place)).collect())
 }
 
 fn count_devices(vendor: Vendor, api: &Api) -> Result<c_int> {
@@ -140,16 +188,18 @@ fn count_devices(vendor: Vendor, api: &Api) -> Result<c_int> {
         // 5.2 says "invalid device" where later versions say "no device".
         (sys::SUCCESS | sys::NO_DEVICE | sys::INVALID_DEVICE, Vendor::Amd) => {
             library::withdraw("HIP");
-            explain_no_amd_device("HIP")
+            return Err(visibility::explain_no_amd_device("HIP").with_vendor_code(status));
         }
         (sys::SUCCESS | sys::NO_DEVICE, Vendor::Nvidia) => Error::new(
             ErrorKind::NoDevice,
-            "the CUDA driver is installed, but it finds no device. Check that nvidia-smi lists one, and that CUDA_VISIBLE_DEVICES does not hide it.",
+            "the CUDA driver is installed, but it finds no device. Check that nvidia-smi lists one.",
         ),
         (_, Vendor::Amd) => api.error(status, ErrorKind::NoDevice, "start HIP"),
         (_, Vendor::Nvidia) => api.error(status, ErrorKind::NoDevice, "start the CUDA driver"),
     };
-    Err(none.with_vendor_code(status))
+    Err(visibility::name_hiding_settings(
+        none.with_vendor_code(status),
+    ))
 }
 
 #[cfg(test)]

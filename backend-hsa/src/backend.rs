@@ -2,11 +2,10 @@
 
 use std::sync::Mutex;
 
-use anyroc_core::{
-    Backend, Device, DeviceInfo, DeviceKind, Error, ErrorKind, Feature, Result, Settings,
-};
-use anyroc_support::library::{Library, explain_no_amd_device};
-use anyroc_support::{lock, no_such_device};
+use anyroc_core::{Backend, Device, DeviceInfo, DeviceKind, ErrorKind, Feature, Result, Settings};
+use anyroc_support::library::Library;
+use anyroc_support::visibility::{self, Runtime, explain_no_amd_device};
+use anyroc_support::{fork, lock, no_such_device};
 
 use crate::device::HsaDevice;
 use crate::gpu::{self, Gpu};
@@ -48,25 +47,27 @@ unsafe impl Backend for Hsa {
     }
 }
 
-/// Starts ROCr if this is the first call, and lists one or more GPUs.
-fn start(settings: &Settings) -> Result<&'static [Gpu]> {
+/// Starts ROCr if this is the first call, and lists the GPUs that no mask hides. There is at least one.
+fn start(settings: &Settings) -> Result<Vec<&'static Gpu>> {
     static STARTING: Mutex<()> = Mutex::new(());
+    fork::enter_vendor_runtime()?;
     let library = Library::load(&sys::LIBRARY, settings)?;
     // SAFETY: the table follows ROCr's headers.
     let api = unsafe { Api::load(&library) }?;
-    let _alone = lock(&STARTING);
-    match gpu::started().first() {
-        None => initialize(api)?,
-        Some(gpu) if std::ptr::fn_addr_eq(gpu.api.hsa_init, api.hsa_init) => {}
-        Some(_) => {
-            let message = format!(
-                "cannot use {:?}: this process already runs another ROCr",
-                library.path()
-            );
-            return Err(Error::new(ErrorKind::LibraryConflict, message));
-        }
+    if visibility::hides_every_amd_gpu() {
+        return Err(visibility::explain_hidden_amd_gpus("ROCr"));
     }
-    Ok(gpu::started())
+    let _alone = lock(&STARTING);
+    if gpu::started().is_empty() {
+        initialize(api)?;
+    }
+    let gpus = gpu::started();
+    let listed: Vec<_> = gpus.iter().map(|gpu| gpu.agent.info.clone()).collect();
+    let visible = visibility::visible_amd_gpus(Runtime::Rocr, &listed);
+    if visible.is_empty() {
+        return Err(visibility::explain_hidden_amd_gpus("ROCr"));
+    }
+    Ok(visible.iter().map(|gpu| &gpus[gpu.place]).collect())
 }
 
 fn initialize(api: Api) -> Result<()> {
@@ -75,7 +76,7 @@ fn initialize(api: Api) -> Result<()> {
         ErrorKind::OutOfMemory => {
             explain_no_amd_device("ROCr").with_vendor_code(sys::ERROR_OUT_OF_RESOURCES)
         }
-        _ => error,
+        _ => visibility::name_hiding_settings(error),
     })?;
     let agents = agent::gpus(&api)?;
     if agents.is_empty() {

@@ -3,18 +3,17 @@
 use std::env;
 use std::sync::Mutex;
 
-use anyroc_core::{
-    Backend, Device, DeviceInfo, DeviceKind, Error, ErrorKind, Feature, Result, Settings,
-};
+use anyroc_core::{Backend, Device, DeviceInfo, Error, ErrorKind, Feature, Result, Settings};
 use anyroc_support::library::{self, Library, LibrarySpec};
-use anyroc_support::{lock, no_such_device};
+use anyroc_support::{fork, lock, no_such_device, visibility};
 use opencl3::device::CL_DEVICE_TYPE_ALL;
 use opencl3::error_codes::CL_PLATFORM_NOT_FOUND_KHR;
 use opencl3::platform::{Platform, get_platforms};
 
 use crate::context::Context;
-use crate::describe::{Description, describe};
+use crate::describe::{Description, Driver, describe};
 use crate::device::OclDevice;
+use crate::listing;
 use crate::status::failure_of;
 
 const LOADER: LibrarySpec = LibrarySpec {
@@ -42,6 +41,7 @@ struct Found {
 static FOUND: Mutex<Vec<Found>> = Mutex::new(Vec::new());
 
 fn with_devices<T>(settings: &Settings, act: impl FnOnce(&mut [Found]) -> Result<T>) -> Result<T> {
+    fork::enter_vendor_runtime()?;
     let mut found = lock(&FOUND);
     if found.is_empty() || settings.library.is_some() {
         load_loader(settings)?;
@@ -77,6 +77,9 @@ unsafe impl Backend for OpenCl {
             let one = found
                 .get_mut(index)
                 .ok_or_else(|| no_such_device("OpenCL", index, count))?;
+            if one.description.driver == Driver::Amd {
+                library::check_temporary_folder("AMD's OpenCL")?;
+            }
             if let Some(context) = one.context {
                 return Ok(context);
             }
@@ -104,7 +107,7 @@ fn discover() -> Result<Vec<Found>> {
         Err(error) if error.0 == CL_PLATFORM_NOT_FOUND_KHR => Vec::new(),
         other => other.map_err(failure_of("clGetPlatformIDs"))?,
     };
-    let mut descriptions = Vec::new();
+    let mut lists = Vec::new();
     let mut reasons = Vec::new();
     // One broken driver must not hide the others.
     for platform in &platforms {
@@ -113,22 +116,29 @@ fn discover() -> Result<Vec<Found>> {
         if devices.is_empty() {
             reasons.push(format!("{name} has no device"));
         }
+        let mut usable = Vec::new();
         for device in devices {
             match device {
-                Ok(description) => descriptions.push(description),
+                Ok(description) => usable.push(description),
                 Err(error) => reasons.push(format!("{name}: {error}")),
             }
         }
+        let has_usable = !usable.is_empty();
+        let visible = listing::visible(&name, usable);
+        if has_usable && visible.is_empty() {
+            reasons.push(format!("the devices of {name} are hidden"));
+        }
+        lists.push(visible);
     }
+    let descriptions = listing::merge(lists);
     if descriptions.is_empty() {
         if platforms.is_empty() {
             reasons.push("its loader finds no driver".into());
         }
-        let reasons = reasons.join("; ");
-        let message = format!("OpenCL is installed, but {reasons}. {INSTALL_A_DRIVER}");
+        let (reasons, settings) = (reasons.join("; "), visibility::hiding_settings("opencl"));
+        let message = format!("OpenCL is installed, but {reasons}.{settings} {INSTALL_A_DRIVER}");
         return Err(Error::new(ErrorKind::NoDevice, message));
     }
-    descriptions.sort_by_key(|description| description.info.kind != DeviceKind::Gpu);
     let unopened = |description| Found {
         description,
         context: None,

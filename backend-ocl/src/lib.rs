@@ -16,6 +16,7 @@ mod describe;
 mod device;
 mod event;
 mod kernel;
+mod listing;
 mod log;
 mod memory;
 mod metadata;

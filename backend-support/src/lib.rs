@@ -1,6 +1,7 @@
 //! What anyroc's backends share. This crate serves its siblings alone, and promises nothing to others.
 //!
 //! - [`library`] finds and loads vendor libraries.
+//! - [`visibility`] applies the variables that hide GPUs, and [`fork`] keeps a forked child away from them.
 //! - [`amdgpu`] holds AMD's rules for dispatching a kernel.
 //! - [`printf`] turns what a kernel prints into text, and [`Heap`] serves its `malloc`.
 #![doc(hidden)]
@@ -11,6 +12,7 @@ use anyroc_core::{Error, ErrorKind};
 
 pub mod amdgpu;
 mod float_mode;
+pub mod fork;
 mod heap;
 pub mod library;
 pub mod printf;
@@ -18,6 +20,7 @@ mod shape;
 pub mod suggest;
 mod text;
 mod transfer;
+pub mod visibility;
 
 pub use anyroc_core::Result;
 pub use float_mode::with_default_float_mode;

@@ -4,14 +4,16 @@ use std::cell::OnceCell;
 use std::sync::Arc;
 
 use anyroc_core::{Backend, DeviceInfo, DeviceKind, Error, ErrorKind, Feature, Result};
+use anyroc_support::visibility::hiding_settings;
 
 use super::registry::{EMULATOR, backend_names, find_backend};
 use crate::config::{Config, DeviceChoice, local_rank};
 use crate::device::Device;
 use crate::program::{all_missed, is_miss};
 
-/// What the caller, the environment and the file ask for between them.
+/// The combined wishes of the caller, the environment and the configuration file.
 pub(super) struct Request {
+    /// The backends that were asked for by name. Without any, all are probed.
     pub named: Option<Vec<String>>,
     pub choice: Option<DeviceChoice>,
     pub required: Vec<Feature>,
@@ -30,18 +32,18 @@ struct Candidate<'a> {
 struct Offer<'a> {
     backend: &'a dyn Backend,
     devices: &'a [DeviceInfo],
-    /// Their places in `devices`; at least one.
+    /// The indices in `devices` of those that fit. There is at least one.
     fitting: Vec<usize>,
 }
 
 impl Request {
-    /// What `work` gives on the first device on which it finds code to run.
+    /// Runs `work` on each fitting device in turn, until it finds code for one, and returns its result.
     pub fn open_for<T>(&self, work: impl FnMut(&Device) -> Result<T>) -> Result<T> {
         let names = self.names();
         self.open_among(&candidates(&names)?, work)
     }
 
-    /// Every device of the first offer.
+    /// Opens every fitting device of the best backend that has one.
     pub fn open_all(&self) -> Result<Vec<Device>> {
         let names = self.names();
         let candidates = candidates(&names)?;
@@ -79,7 +81,7 @@ impl Request {
                     outcome => return outcome,
                 }
             }
-            // A place means something else in another backend's list.
+            // The same index could name other hardware in the next backend's list.
             if matches!(
                 self.choice,
                 Some(DeviceChoice::Index(_) | DeviceChoice::LocalRank)
@@ -93,8 +95,8 @@ impl Request {
         Err(all_missed("no device runs this code", misses))
     }
 
-    /// Lazily, and best first: named backends keep their order, and otherwise every GPU comes
-    /// before any CPU.
+    /// The backends' offers, best first. A backend is probed only when the iterator reaches it.
+    /// Named backends keep their order, and otherwise every GPU comes before any CPU.
     fn offers<'a>(
         &'a self,
         candidates: &'a [Candidate<'a>],
@@ -146,7 +148,7 @@ impl Request {
         self.required.iter().copied().chain(kind)
     }
 
-    /// All the candidate's devices, or why none of them fits.
+    /// All of the candidate's devices, or the reason why none of them fits. It is probed only once.
     fn devices<'a>(&self, candidate: &'a Candidate<'a>) -> &'a Result<Vec<DeviceInfo>> {
         candidate.devices.get_or_init(|| {
             candidate
@@ -172,12 +174,12 @@ impl Request {
         reasons.map_or(Ok(devices), |reasons| {
             Err(Error::new(
                 ErrorKind::NoDevice,
-                format!("no device fits: {}", reasons.join("; ")),
+                missing(backend, format!("no device fits: {}", reasons.join("; "))),
             ))
         })
     }
 
-    /// Why `device` will not do.
+    /// The reason why `device` does not meet the request, or `None` if it does.
     fn misfit(&self, device: &DeviceInfo) -> Option<String> {
         let name = &device.name;
         if let Some(feature) = self.features().find(|&feature| !device.has(feature)) {
@@ -190,7 +192,7 @@ impl Request {
         Some(format!("{name:?} does not match {:?}", choice.to_string()))
     }
 
-    /// The places of the offer's devices that the choice leaves.
+    /// The indices of the devices to try. An index or a rank narrows the offer down to one.
     fn chosen(&self, offer: &Offer<'_>) -> Result<Vec<usize>> {
         let Offer {
             backend,
@@ -216,7 +218,10 @@ impl Request {
         if let Some(problem) = problem {
             return Err(Error::new(
                 ErrorKind::NoDevice,
-                format!("cannot use device {index} of {}: {problem}", backend.name()),
+                missing(
+                    *backend,
+                    format!("cannot use device {index} of {}: {problem}", backend.name()),
+                ),
             ));
         }
         Ok(vec![index])
@@ -263,7 +268,15 @@ impl Request {
     }
 }
 
-/// A mistyped name is an error even when an earlier one would do.
+/// Adds to the reason why `backend` lacks a device the settings that may have hidden it.
+fn missing(backend: &dyn Backend, reason: String) -> String {
+    match hiding_settings(backend.name()) {
+        settings if settings.is_empty() => reason,
+        settings => format!("{reason}.{settings}"),
+    }
+}
+
+/// Looks all the names up at once, so that a mistyped one is an error even when an earlier one would do.
 fn candidates(names: &[String]) -> Result<Vec<Candidate<'_>>> {
     names
         .iter()

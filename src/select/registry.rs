@@ -10,7 +10,7 @@ use crate::refusal::invalid_argument;
 pub(super) const EMULATOR: &str = "emu";
 const BUILT_IN: [&str; 4] = ["hip", "hsa", "opencl", EMULATOR];
 
-/// In the order of probing.
+/// Every backend of this process, in the order in which they are probed.
 static BACKENDS: LazyLock<Mutex<Vec<Arc<dyn Backend>>>> = LazyLock::new(|| {
     Mutex::new(vec![
         #[cfg(feature = "hip")]
@@ -54,7 +54,8 @@ pub(super) fn all() -> Vec<Arc<dyn Backend>> {
     lock(&BACKENDS).clone()
 }
 
-/// `Ok(Err(_))` is a real name whose backend this build leaves out, which a list can pass over.
+/// Looks a backend up by name. The outer error is for an unknown name. The inner one is for a known
+/// backend that this build leaves out, which a list of backends can pass over.
 pub(super) fn find_backend(written: &str) -> Result<Result<Arc<dyn Backend>>> {
     let name = backend_name(written)?;
     let absent = || {

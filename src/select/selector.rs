@@ -9,8 +9,9 @@ use super::registry::{backend_names, canonical, find_backend};
 use crate::config::{Config, DeviceChoice, variable};
 use crate::device::Device;
 
-/// Says which device to open. What it leaves unsaid comes from the environment, then from the
-/// configuration file, then from probing: `hip`, `hsa`, `opencl`, with any GPU ahead of any CPU.
+/// Says which device to open. Whatever it does not specify comes from the environment, and then
+/// from the configuration file. If no backend is named anywhere, it tries `hip`, `hsa` and `opencl`
+/// in that order, and prefers any GPU to any CPU.
 ///
 /// ```
 /// use anyroc::{Feature, Selector};
@@ -46,13 +47,13 @@ pub struct BackendReport {
 }
 
 impl Selector {
-    /// One that says nothing yet.
+    /// A selector that leaves every choice to the environment, the configuration file and probing.
     pub fn new() -> Self {
         Self::default()
     }
 
-    /// Uses this backend and no other; if it cannot start, that is an error. Called again, it adds
-    /// one to fall back on.
+    /// Uses this backend and no other, so it is an error if the backend cannot start. Each further
+    /// call adds a backend to fall back on.
     pub fn backend(mut self, name: impl Into<String>) -> Self {
         self.backends.push(name.into());
         self
@@ -70,7 +71,7 @@ impl Selector {
         self
     }
 
-    /// Lets probing end at the emulator when nothing else fits.
+    /// Allows the emulator to be chosen when no other device fits.
     pub fn allow_emulator(mut self, allow: bool) -> Self {
         self.allow_emulator = allow;
         self

@@ -3,6 +3,8 @@
 mod closing;
 mod emu;
 mod fresh;
+#[cfg(target_os = "linux")]
+mod guest;
 mod hip;
 mod hsa;
 mod library;
@@ -19,6 +21,8 @@ fn main() -> ExitCode {
     trials.extend(closing::trials());
     trials.extend(emu::trials());
     trials.extend(opencl::trials());
+    #[cfg(target_os = "linux")]
+    trials.extend(guest::trials());
     trials.extend(hip::trials());
     trials.extend(library::trials());
     trials.extend(memory::trials());

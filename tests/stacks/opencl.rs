@@ -14,7 +14,7 @@ pub fn trials() -> Vec<Trial> {
         .collect()
 }
 
-fn pocl_is_installed() -> Need {
+pub fn pocl_is_installed() -> Need {
     Need::new("opencl", "PoCL", std::path::Path::new(POCL_ENTRY).exists())
 }
 

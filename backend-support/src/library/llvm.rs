@@ -2,28 +2,29 @@
 //!
 //! comgr has its own copy of clang. Beside another, such as PoCL's, on the same `libLLVM`, both
 //! register the same options, and LLVM aborts the process. So whichever comes second is refused.
-//! Several users of comgr, or several drivers on the system's clang, get along.
+//! Several users of comgr can share a process, and so can several drivers on the system's clang.
 
 use std::env;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
 use super::dependencies::{is_loaded, needed, resolve};
-use super::kfd;
-use super::search::{file_of, locate_on_system};
+use super::in_use;
+use super::kernel_driver::KernelDriver;
+use super::search::file_of;
 use crate::lock;
 use anyroc_core::{Error, ErrorKind, Result};
 
 const COMGR_NAMES: [&str; 2] = ["libamd_comgr.so.3", "libamd_comgr.so.2"];
 const DRIVER_LIST: &str = "/etc/OpenCL/vendors";
 
-/// A library that has brought a shared LLVM into the process, or is free to.
+/// A library that has brought a shared LLVM into the process, or has been allowed to.
 #[derive(Clone, Debug, PartialEq)]
 struct User {
-    /// What messages call the one who wants it.
+    /// What messages call the runtime or driver that needs this library.
     owner: String,
     file: PathBuf,
-    /// The soname: the first file that is loaded under it serves everyone.
+    /// The soname of its LLVM. The first file that is loaded under a soname serves every user.
     llvm: String,
 }
 
@@ -32,11 +33,11 @@ static ADMITTED: Mutex<Vec<User>> = Mutex::new(Vec::new());
 /// Admits the vendor library at `path`, before it is loaded or first called, unless the comgr that
 /// it brings conflicts with an OpenCL driver. [`Library::load`](super::Library::load) does this.
 pub fn admit(title: &str, path: &Path) -> Result<()> {
-    enter(users(title, path, kfd::is_usable()))
+    enter(users(title, path, KernelDriver::find().may_have_gpu()))
 }
 
-/// Frees the LLVM that the library called `title` was admitted for and has not loaded. For a
-/// library that does not load, or a runtime that has found no device and so never will.
+/// Takes back the admission of the library called `title`, as far as it has not been used. This is
+/// for a library that does not load, or a runtime that has found no device and so never opens comgr.
 pub fn withdraw(title: &str) {
     let mut admitted = lock(&ADMITTED);
     admitted.retain(|user| user.owner != title || is_loaded(&user.file));
@@ -82,16 +83,10 @@ fn check(present: &[User], newcomers: &[User]) -> Result<()> {
     )
 }
 
-/// What the application, or another of its libraries, has loaded without asking here.
+/// The users of LLVM that the application, or another of its libraries, has loaded by itself.
 fn loaded_by_others() -> Vec<User> {
-    let comgrs = COMGR_NAMES
-        .into_iter()
-        .filter(|name| is_loaded(name))
-        .filter_map(locate_on_system);
-    let mut found: Vec<_> = comgrs
-        .filter(|file| is_loaded(file))
-        .flat_map(|file| users("comgr", &file, false))
-        .collect();
+    let comgr = in_use::loaded(in_use::COMGR);
+    let mut found = comgr.map_or_else(Vec::new, |file| users("comgr", &file, false));
     found.extend(opencl_users(|file| is_loaded(file)));
     found
 }
@@ -147,7 +142,7 @@ fn opencl_users(wanted: impl Fn(&Path) -> bool) -> Vec<User> {
             .iter()
             .flat_map(env::split_paths),
     );
-    let has_gpu = kfd::is_usable();
+    let has_gpu = KernelDriver::find().may_have_gpu();
     names
         .into_iter()
         .filter_map(|name| file_of(&name))
@@ -159,7 +154,7 @@ fn opencl_users(wanted: impl Fn(&Path) -> bool) -> Vec<User> {
         .collect()
 }
 
-/// The libraries that `list` names: it is a folder of `.icd` files, one such file, or a library.
+/// The libraries that `list` names. It may be a folder of `.icd` files, one such file, or a library.
 fn listed_drivers(list: &Path) -> Vec<PathBuf> {
     let is_entry = |path: &Path| path.extension().is_some_and(|extension| extension == "icd");
     let entries = match list.read_dir() {

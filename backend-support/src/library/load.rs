@@ -6,8 +6,9 @@ use std::path::{Path, PathBuf};
 use std::ptr::NonNull;
 use std::sync::{Arc, Mutex};
 
+use super::in_use;
 use super::llvm::{admit, withdraw};
-use super::search::{self, locate_on_system};
+use super::search::{self, Place, locate_on_system};
 use super::spec::LibrarySpec;
 use super::table::Exports;
 use crate::lock;
@@ -21,36 +22,68 @@ pub struct Library {
     path: PathBuf,
 }
 
-/// The folder of the first ROCm library that was loaded. Versions mix silently, so the rest follow it.
-static ROCM_FOLDER: Mutex<Option<PathBuf>> = Mutex::new(None);
-
 impl Library {
-    /// Loads the first candidate that the dynamic loader accepts, unless it would abort the process.
+    /// Takes the copy that this process already has, or else loads the first candidate that the
+    /// dynamic loader accepts. A library that would crash or abort the process is refused.
     pub fn load(spec: &LibrarySpec, settings: &Settings) -> Result<Self> {
-        let mut rocm_folder = lock(&ROCM_FOLDER);
-        let pinned = rocm_folder.as_deref().filter(|_| spec.in_rocm);
-        let places = search::places(spec, settings, pinned);
-        let mut refusals = Vec::new();
-        for candidate in search::candidates(spec, &places) {
-            if let Some(file) = search::file_of(&candidate) {
-                admit(spec.title, &file)?;
+        // Two threads must not each choose a ROCm at the same time.
+        static LOADING: Mutex<()> = Mutex::new(());
+        let _alone = lock(&LOADING);
+        match in_use::stem_of_spec(spec).and_then(in_use::loaded) {
+            Some(file) => Self::adopt(spec, settings, &file),
+            None => Self::search(spec, settings),
+        }
+    }
+
+    /// The ROCr that this process has loaded, if it has one.
+    pub(crate) fn loaded_rocr() -> Option<Self> {
+        Self::open("ROCr", &in_use::loaded(in_use::ROCR)?).ok()
+    }
+
+    /// Uses the loaded `file`, unless the configuration insists on another.
+    fn adopt(spec: &LibrarySpec, settings: &Settings, file: &Path) -> Result<Self> {
+        let conflict = |message| Error::new(ErrorKind::LibraryConflict, message);
+        if let Some(wanted) = &settings.library {
+            let candidates = Place::Configured(wanted.clone()).candidates(spec);
+            if !candidates.iter().any(|one| in_use::is_same_file(one, file)) {
+                return Err(conflict(format!(
+                    "cannot use {wanted:?}: this process already has {} from {file:?}, and a second copy would crash it. Remove that setting, or make it name this file.",
+                    spec.title
+                )));
             }
-            // A file that does not load brings no LLVM, and must not keep others out.
-            match Self::open(spec.title, &candidate).inspect_err(|_| withdraw(spec.title)) {
-                Ok(library) => {
-                    if spec.in_rocm && rocm_folder.is_none() {
-                        *rocm_folder = library
-                            .path
-                            .parent()
-                            .filter(|p| p.is_dir())
-                            .map(Path::to_owned);
+        }
+        admit(spec.title, file)?;
+        Self::open(spec.title, file)
+            .map_err(|reason| conflict(format!("cannot use the loaded {file:?}: {reason}")))
+    }
+
+    fn search(spec: &LibrarySpec, settings: &Settings) -> Result<Self> {
+        let places = search::places_for_this_process(spec, settings);
+        let mut refusals = Vec::new();
+        for place in &places {
+            for candidate in place.candidates(spec) {
+                if let Some(file) = search::file_of(&candidate) {
+                    if spec.in_rocm
+                        && matches!(place, Place::Root(_) | Place::System)
+                        && let Some(loaded) = in_use::stranger_to(&file)
+                    {
+                        refusals.push(format!(
+                            "; {file:?} is of another ROCm than the loaded {loaded:?}"
+                        ));
+                        continue;
                     }
-                    return Ok(library);
+                    admit(spec.title, &file)?;
                 }
-                // A bare name that is simply absent is no news.
-                Err(reason)
-                    if reason.starts_with(&format!("{}: cannot open", candidate.display())) => {}
-                Err(reason) => refusals.push(format!("; {candidate:?} does not load: {reason}")),
+                let reason = match Self::open(spec.title, &candidate) {
+                    Ok(library) => return Ok(library),
+                    Err(reason) => reason,
+                };
+                // A file that does not load brings no LLVM, and must not keep other libraries out.
+                withdraw(spec.title);
+                // That the system's loader lacks one of the names is not worth reporting.
+                if !reason.starts_with(&format!("{}: cannot open", candidate.display())) {
+                    refusals.push(format!("; {candidate:?} does not load: {reason}"));
+                }
             }
         }
         let places: Vec<_> = places.iter().map(ToString::to_string).collect();
@@ -81,7 +114,7 @@ impl Library {
         })
     }
 
-    /// The file that was loaded; only its name, if the system's loader found it in an unusual place.
+    /// The file that was loaded. If the system's loader found it in an unusual place, this is only its name.
     pub fn path(&self) -> &Path {
         &self.path
     }

@@ -1,17 +1,22 @@
-//! Finding and loading vendor libraries. A loaded library is never closed: several crash when they are.
+//! Finds and loads vendor libraries. A loaded library is never closed, because several crash when they are.
 
 mod dependencies;
-mod kfd;
+mod in_use;
+mod installations;
+mod kernel_driver;
 mod llvm;
 mod load;
 mod search;
 mod spec;
 mod table;
+mod temporary;
 
 pub use dependencies::{is_loaded, is_mapped};
-pub use kfd::explain_no_amd_device;
+pub use installations::rocm_roots;
+pub(crate) use kernel_driver::KernelDriver;
 pub use llvm::{admit, admit_opencl_drivers, withdraw};
 pub use load::Library;
-pub use search::{locate, locate_on_system, rocm_roots};
+pub use search::{locate, locate_all, locate_for, locate_in_use, locate_on_system};
 pub use spec::LibrarySpec;
 pub use table::Exports;
+pub use temporary::check_temporary_folder;

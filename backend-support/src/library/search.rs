@@ -1,4 +1,4 @@
-//! The places where a vendor library may be, in order.
+//! The places where a vendor library may be, in the order in which they are tried.
 
 use std::collections::BTreeSet;
 use std::env;
@@ -6,25 +6,21 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
+use super::dependencies::folders_searched_by;
+use super::in_use::{self, HIP};
+use super::installations::{LIBRARY_FOLDERS, fallback_roots, rocm_roots};
 use super::spec::LibrarySpec;
 use anyroc_core::Settings;
 
-const LIBRARY_FOLDERS: [&str; 5] = [
-    "lib",
-    "lib64",
-    "lib/x86_64-linux-gnu",
-    "lib/aarch64-linux-gnu",
-    "bin",
-];
-
 #[derive(Debug, PartialEq)]
 pub(super) enum Place {
-    /// A file, or a folder of libraries, from the configuration.
+    /// A file, or a folder of libraries, that the configuration names.
     Configured(PathBuf),
-    /// The folder from which this process already uses ROCm.
+    /// A folder from which this process already uses ROCm.
     InUse(PathBuf),
-    /// An installation, with its libraries in a folder below.
+    /// An installation, which has its libraries in a folder below.
     Root(PathBuf),
+    /// Wherever the system's dynamic loader looks.
     System,
 }
 
@@ -39,90 +35,106 @@ impl fmt::Display for Place {
     }
 }
 
-/// A path from the configuration is the only place: falling back would hide a mistake in it.
-pub(super) fn places(spec: &LibrarySpec, settings: &Settings, in_use: Option<&Path>) -> Vec<Place> {
+impl Place {
+    /// The files here that may be the library. For the system's loader, these are bare names.
+    pub(super) fn candidates(&self, spec: &LibrarySpec) -> Vec<PathBuf> {
+        match self {
+            Self::Configured(file) if file.is_file() => {
+                std::path::absolute(file).into_iter().collect()
+            }
+            Self::Configured(folder) | Self::InUse(folder) => in_folder(spec, folder),
+            Self::Root(root) => {
+                let folders = LIBRARY_FOLDERS.map(|sub| root.join(sub));
+                let own: Vec<_> = folders
+                    .iter()
+                    .flat_map(|folder| in_folder(spec, folder))
+                    .collect();
+                if !own.is_empty() || in_use::stem_of_spec(spec).is_none() {
+                    return own;
+                }
+                // Under Nix and Spack, HIP's prefix only points to those of the other libraries.
+                let hip = folders
+                    .iter()
+                    .find_map(|folder| in_use::in_folder(HIP, folder));
+                hip.and_then(|hip| locate_for(spec, &hip))
+                    .into_iter()
+                    .collect()
+            }
+            Self::System => spec.names().iter().map(PathBuf::from).collect(),
+        }
+    }
+}
+
+/// The files in `folder` that have one of the library's names, or else one that a wheel has renamed.
+fn in_folder(spec: &LibrarySpec, folder: &Path) -> Vec<PathBuf> {
+    let named = spec.names().iter().map(|name| folder.join(name));
+    let mut files: Vec<_> = named.filter(|path| path.is_file()).collect();
+    if files.is_empty() {
+        files.extend(in_use::stem_of_spec(spec).and_then(|stem| in_use::in_folder(stem, folder)));
+    }
+    files
+}
+
+/// The places in which a new process looks. A path from the configuration is the only place,
+/// because falling back to another would hide a mistake in it.
+fn places(spec: &LibrarySpec, settings: &Settings) -> Vec<Place> {
     if let Some(path) = &settings.library {
         return vec![Place::Configured(path.clone())];
     }
     if !spec.in_rocm {
         return vec![Place::System];
     }
-    if let Some(folder) = in_use {
-        return vec![Place::InUse(folder.to_owned())];
+    let mut places: Vec<_> = rocm_roots(settings).into_iter().map(Place::Root).collect();
+    if settings.rocm_path.is_none() {
+        places.push(Place::System);
+        places.extend(fallback_roots().into_iter().map(Place::Root));
     }
-    let roots = rocm_roots(settings).into_iter().map(Place::Root);
-    roots
-        .chain(settings.rocm_path.is_none().then_some(Place::System))
-        .collect()
+    places
 }
 
-/// The ROCm installations to try: the configured one alone, or else `HIP_PATH`, `ROCM_PATH`,
-/// `/opt/rocm`, and `/opt/rocm-*` from the newest down.
-pub fn rocm_roots(settings: &Settings) -> Vec<PathBuf> {
-    if let Some(root) = &settings.rocm_path {
-        return vec![root.clone()];
-    }
-    let named = ["HIP_PATH", "ROCM_PATH"]
+/// The places in which this process looks. The ROCm that it already has comes first.
+pub(super) fn places_for_this_process(spec: &LibrarySpec, settings: &Settings) -> Vec<Place> {
+    let follows_rocm = spec.in_rocm && settings.library.is_none();
+    let in_use = follows_rocm.then(in_use::folders).unwrap_or_default();
+    in_use
         .into_iter()
-        .filter_map(env::var_os);
-    let mut roots: Vec<_> = named
-        .filter(|path| !path.is_empty())
-        .map(PathBuf::from)
-        .collect();
-    roots.extend(installations_under(Path::new("/opt")));
-    roots.dedup();
-    roots
-}
-
-fn installations_under(parent: &Path) -> Vec<PathBuf> {
-    let entries = parent.read_dir().into_iter().flatten().flatten();
-    let mut versioned: Vec<(Vec<u32>, PathBuf)> = entries
-        .filter_map(|entry| {
-            let name = entry.file_name();
-            let parts = name.to_str()?.strip_prefix("rocm-")?.split('.');
-            Some((
-                parts.map_while(|part| part.parse().ok()).collect(),
-                entry.path(),
-            ))
-        })
-        .collect();
-    versioned.sort_by(|a, b| b.cmp(a));
-    std::iter::once(parent.join("rocm"))
-        .chain(versioned.into_iter().map(|(_, path)| path))
+        .map(Place::InUse)
+        .chain(places(spec, settings))
         .collect()
 }
 
-/// The files that exist in `places`, and bare names for the system's loader.
-pub(super) fn candidates(spec: &LibrarySpec, places: &[Place]) -> Vec<PathBuf> {
-    let in_folder = |folder: PathBuf| {
-        spec.names()
-            .iter()
-            .map(move |name| folder.join(name))
-            .filter(|path| path.is_file())
-    };
-    let mut found = Vec::new();
-    for place in places {
-        match place {
-            Place::Configured(file) if file.is_file() => found.extend(std::path::absolute(file)),
-            Place::Configured(folder) | Place::InUse(folder) => {
-                found.extend(in_folder(folder.clone()))
-            }
-            Place::Root(root) => found.extend(
-                LIBRARY_FOLDERS
-                    .iter()
-                    .flat_map(|sub| in_folder(root.join(sub))),
-            ),
-            Place::System => found.extend(spec.names().iter().map(PathBuf::from)),
-        }
-    }
-    found
+/// The file that a new process would load. Like the other `locate` functions, this loads nothing.
+pub fn locate(spec: &LibrarySpec, settings: &Settings) -> Option<PathBuf> {
+    locate_all(spec, settings).into_iter().next()
 }
 
-/// The file that a new process would load, found without loading anything.
-pub fn locate(spec: &LibrarySpec, settings: &Settings) -> Option<PathBuf> {
-    candidates(spec, &places(spec, settings, None))
+/// All the files that a new process would try, in order.
+pub fn locate_all(spec: &LibrarySpec, settings: &Settings) -> Vec<PathBuf> {
+    let candidates = places(spec, settings)
+        .into_iter()
+        .flat_map(|place| place.candidates(spec));
+    candidates
+        .filter_map(|candidate| file_of(&candidate))
+        .collect()
+}
+
+/// The copy of a ROCm library that belongs to the ROCm which this process already has.
+pub fn locate_in_use(spec: &LibrarySpec) -> Option<PathBuf> {
+    let loaded = in_use::stem_of_spec(spec).and_then(in_use::loaded);
+    let loaded = loaded.and_then(|file| std::path::absolute(file).ok());
+    loaded.or_else(|| first_in(spec, &in_use::folders()))
+}
+
+/// The copy of a library that was installed together with the one at `user`.
+pub fn locate_for(spec: &LibrarySpec, user: &Path) -> Option<PathBuf> {
+    first_in(spec, &folders_searched_by(user))
+}
+
+fn first_in(spec: &LibrarySpec, folders: &[PathBuf]) -> Option<PathBuf> {
+    folders
         .iter()
-        .find_map(|candidate| file_of(candidate))
+        .flat_map(|folder| in_folder(spec, folder))
+        .next()
 }
 
 /// The file behind a path, or behind a bare name for the system's loader.
@@ -149,7 +161,8 @@ pub fn locate_on_system(name: &str) -> Option<PathBuf> {
         .find(|path| path.is_file())
 }
 
-/// Those of `ld.so.conf.d`, in the order in which `ldconfig` reads them, and then the usual ones.
+/// The folders that `ld.so.conf.d` lists, in the order in which `ldconfig` reads them, and then
+/// the usual ones under `/usr`.
 static SYSTEM_FOLDERS: LazyLock<Vec<PathBuf>> = LazyLock::new(|| {
     let entries = Path::new("/etc/ld.so.conf.d").read_dir();
     let lists: BTreeSet<_> = entries
@@ -183,17 +196,6 @@ mod tests {
     };
 
     #[test]
-    fn installations_come_newest_first_by_number() {
-        let opt = tempfile::tempdir().unwrap();
-        for name in ["rocm-6.4.1", "rocm-10.0.0", "rocm-6.10.0", "other"] {
-            std::fs::create_dir(opt.path().join(name)).unwrap();
-        }
-        let expected =
-            ["rocm", "rocm-10.0.0", "rocm-6.10.0", "rocm-6.4.1"].map(|name| opt.path().join(name));
-        assert_eq!(installations_under(opt.path()), expected);
-    }
-
-    #[test]
     fn a_versioned_name_is_enough_and_a_broken_file_is_explained() {
         let root = tempfile::tempdir().unwrap();
         let file = root.path().join("lib/libexample.so.6");
@@ -212,14 +214,5 @@ mod tests {
         ] {
             assert!(error.to_string().contains(part), "{error}");
         }
-    }
-
-    #[test]
-    fn a_process_stays_with_one_rocm() {
-        let folder = Path::new("/somewhere/lib");
-        assert_eq!(
-            places(&SPEC, &Settings::default(), Some(folder)),
-            [Place::InUse(folder.into())]
-        );
     }
 }

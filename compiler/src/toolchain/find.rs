@@ -139,9 +139,20 @@ fn distinct(paths: impl IntoIterator<Item = PathBuf>) -> Vec<PathBuf> {
     paths.into_iter().filter(is_new).collect()
 }
 
+/// The copy that belongs to the ROCm in this process comes first, because its code suits that runtime.
 fn rocm_libraries(spec: &LibrarySpec, settings: &Settings) -> Vec<PathBuf> {
-    let system = settings.rocm_path.is_none().then(|| on_system(spec));
-    distinct(in_roots(spec, rocm_roots(settings)).chain(system.into_iter().flatten()))
+    let in_roots = in_roots(spec, rocm_roots(settings));
+    if settings.rocm_path.is_some() {
+        return distinct(in_roots);
+    }
+    let elsewhere = library::locate_all(spec, &anyroc_core::Settings::default());
+    let in_use = library::locate_in_use(spec).into_iter();
+    distinct(
+        in_use
+            .chain(in_roots)
+            .chain(on_system(spec))
+            .chain(elsewhere),
+    )
 }
 
 pub(super) fn comgr(settings: &Settings) -> Vec<PathBuf> {
@@ -157,7 +168,9 @@ pub(super) fn hiprtc(settings: &Settings) -> Vec<(PathBuf, PathBuf)> {
             .iter()
             .map(|name| hiprtc.with_file_name(name))
             .find(|path| path.is_file());
-        let comgr = beside.or_else(|| names.iter().find_map(|name| on_loader_path(name)))?;
+        let comgr = beside
+            .or_else(|| library::locate_for(&COMGR, &hiprtc).filter(|_| !is_rocm_5))
+            .or_else(|| names.iter().find_map(|name| on_loader_path(name)))?;
         Some((hiprtc, comgr))
     };
     rocm_libraries(&HIPRTC, settings)
