@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyroc_core::Settings;
 
-use super::in_use::{HIP, ROCR, in_folder};
+use super::in_use::{HIP, ROCR, in_folder, loaded};
 
 /// The folders below an installation's root that may hold its libraries.
 pub(super) const LIBRARY_FOLDERS: [&str; 5] = [
@@ -26,18 +26,17 @@ const NIX_PROFILES: [&str; 3] = [
 ];
 
 /// The ROCm installations to try before the system's library path. A configured one is the only
-/// one. Otherwise they are `HIP_PATH`, `ROCM_PATH`, those of the environments that the user has
-/// activated, `/opt/rocm`, and `/opt/rocm-*` from the newest down.
+/// one. Otherwise they are the one in use, `HIP_PATH`, `ROCM_PATH`, those of the environments that
+/// the user has activated, `/opt/rocm`, and `/opt/rocm-*` from the newest down.
 pub fn rocm_roots(settings: &Settings) -> Vec<PathBuf> {
     if let Some(root) = &settings.rocm_path {
         return vec![root.clone()];
     }
-    let mut roots: Vec<_> = ["HIP_PATH", "ROCM_PATH"]
+    let named = ["HIP_PATH", "ROCM_PATH"]
         .into_iter()
-        .filter_map(env::var_os)
-        .filter(|path| !path.is_empty())
-        .map(PathBuf::from)
-        .collect();
+        .filter_map(env::var_os);
+    let mut roots = Vec::from_iter(root_in_use());
+    roots.extend(named.filter(|path| !path.is_empty()).map(PathBuf::from));
     let activated = paths_in(&["VIRTUAL_ENV", "CONDA_PREFIX"])
         .chain(paths_in(&["SPACK_ENV"]).map(|folder| folder.join(".spack-env/view")))
         // `spack load` and Nix's shells list the prefix of each package here.
@@ -49,6 +48,15 @@ pub fn rocm_roots(settings: &Settings) -> Vec<PathBuf> {
     roots.extend(installations_under(Path::new("/opt")));
     roots.dedup();
     roots
+}
+
+/// The installation from which this process has its ROCr, if that is a whole one with a clang.
+fn root_in_use() -> Option<PathBuf> {
+    let root = loaded(ROCR)?.parent()?.parent()?.to_owned();
+    let has_clang = ["llvm/bin", "lib/llvm/bin"]
+        .iter()
+        .any(|sub| root.join(sub).is_dir());
+    has_clang.then_some(root)
 }
 
 /// The installations to try last, because the user has done nothing to choose them: Nix's
