@@ -22,7 +22,8 @@
 //! ```
 //!
 //! - **Handles are shared.** [`Device`], [`Queue`], [`Program`], [`Kernel`], [`Buffer`] and
-//!   [`Event`] are cheap to clone, `Send` and `Sync`, and keep alive what they need.
+//!   [`Event`] are cheap to clone, `Send` and `Sync`, and keep alive what they need. Two handles
+//!   are equal, and hash alike, if they name the same object.
 //! - **A buffer orders its own uses.** Using it on a second queue waits, on the device, for its
 //!   last use on the first.
 //! - **Dropping never stalls.** Memory and programs are released once every queue is past them.
@@ -33,6 +34,7 @@
 mod batch;
 mod config;
 mod device;
+mod identity;
 mod launch;
 mod library;
 mod locks;
@@ -60,6 +62,8 @@ pub use launch::{
     Reaching,
 };
 pub use library::{Invocation, Library, PassedOver, Timing};
+#[doc(hidden)]
+pub use memory::ElementType;
 pub use memory::{AnyBuffer, Buffer, Pinned};
 pub use program::{Code, Kernel, Program};
 pub use queue::{Event, Queue, Rows, Transfer, TransferError};

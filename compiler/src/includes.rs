@@ -16,7 +16,7 @@ use std::path::{Path, PathBuf};
 
 /// Past this many files, a source is compiled without the cache.
 const MAX_FILES: usize = 20_000;
-const FOLDER_FLAGS: &[&str] = &[
+pub(crate) const FOLDER_FLAGS: &[&str] = &[
     "-I",
     "-Wa,-I,",
     "-Wa,-I",
@@ -26,9 +26,9 @@ const FOLDER_FLAGS: &[&str] = &[
     "--include-path",
     "--include-directory",
 ];
-const FILE_FLAGS: &[&str] = &["-include", "-imacros", "--pre-include"];
+pub(crate) const FILE_FLAGS: &[&str] = &["-include", "-imacros", "--pre-include"];
 /// Options that bring in files by ways that the scan does not follow.
-const OPAQUE_FLAGS: &[&str] = &[
+pub(crate) const OPAQUE_FLAGS: &[&str] = &[
     "@",
     "--config",
     "-Wp,",
@@ -38,10 +38,10 @@ const OPAQUE_FLAGS: &[&str] = &[
     "-fmodules",
     "-include-pch",
 ];
-const FOLDER_VARIABLES: [&str; 3] = ["CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH"];
+pub(crate) const FOLDER_VARIABLES: [&str; 3] = ["CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH"];
 
 /// Variables through which compilers and drivers take more options.
-const OPTION_VARIABLES: [&str; 9] = [
+pub(crate) const OPTION_VARIABLES: [&str; 9] = [
     "HIPRTC_COMPILE_OPTIONS_APPEND",
     "HIPRTC_LINK_OPTIONS_APPEND",
     "AMD_COMGR_DRIVER_OPTIONS_APPEND",

@@ -26,6 +26,7 @@
 mod cache;
 mod compiled;
 mod compiler;
+mod declarations;
 mod define;
 mod directives;
 mod disassembly;
@@ -56,6 +57,8 @@ pub use anyroc_core::{Error, ErrorKind, Language, Result};
 pub use cache::CacheUsage;
 pub use compiled::Compiled;
 pub use compiler::Compiler;
+#[doc(hidden)]
+pub use declarations::Parameter;
 pub use define::DefineValue;
 pub use hosted::Stage;
 pub use prebuild::Prebuild;

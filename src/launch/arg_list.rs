@@ -5,8 +5,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::args::{Argument, Arguments, RawArgument, Sealed};
-use super::reading::Reading;
-use crate::memory::{AnyBuffer, View};
+use crate::memory::{AnyBuffer, ElementType, View};
 
 /// A list of arguments built at run time. It keeps its buffers alive.
 ///
@@ -24,9 +23,9 @@ pub struct ArgList {
 
 #[derive(Clone)]
 enum Item {
-    Value(Range<usize>, Reading),
-    Buffer(Arc<View>),
-    Address(Arc<View>),
+    Value(Range<usize>, ElementType),
+    Buffer(Arc<View>, ElementType),
+    Address(Arc<View>, ElementType),
     Null,
     GroupMemory(usize),
 }
@@ -44,16 +43,19 @@ impl ArgList {
         self
     }
 
-    fn store(&mut self, given: RawArgument<'_>) -> Item {
-        match given {
-            RawArgument::Value(bytes, reading) => {
+    fn store(&mut self, argument: RawArgument<'_>) -> Item {
+        match argument {
+            RawArgument::Value(bytes, element) => {
                 let start = self.bytes.len();
                 self.bytes.extend_from_slice(bytes);
-                Item::Value(start..self.bytes.len(), reading)
+                Item::Value(start..self.bytes.len(), element)
             }
-            RawArgument::Block(bytes) => self.store(RawArgument::Value(bytes, Reading::Bytes)),
-            RawArgument::Buffer(view) | RawArgument::Reached(view) => Item::Buffer(view.clone()),
-            RawArgument::Address(view) => Item::Address(view.clone()),
+            RawArgument::Block(bytes) => {
+                self.store(RawArgument::Value(bytes, ElementType::Untyped))
+            }
+            RawArgument::Buffer(view, element) => Item::Buffer(view.clone(), element),
+            RawArgument::Reached(view) => Item::Buffer(view.clone(), ElementType::Untyped),
+            RawArgument::Address(view, element) => Item::Address(view.clone(), element),
             RawArgument::Null => Item::Null,
             RawArgument::GroupMemory(bytes) => Item::GroupMemory(bytes),
         }
@@ -61,7 +63,7 @@ impl ArgList {
 
     /// Adds one argument by value, as its bytes. Only their number is checked.
     pub fn push_bytes(&mut self, bytes: &[u8]) -> &mut Self {
-        self.push(RawArgument::Value(bytes, Reading::Bytes))
+        self.push(RawArgument::Value(bytes, ElementType::Untyped))
     }
 
     pub(crate) fn replace(&mut self, index: usize, argument: impl Argument) {
@@ -98,15 +100,16 @@ impl Arguments for ArgList {
     #[inline]
     fn each<'a>(&'a self, mut visit: impl FnMut(RawArgument<'a>)) {
         for item in &self.items {
-            visit(match item {
-                Item::Value(range, reading) => {
-                    RawArgument::Value(&self.bytes[range.clone()], *reading)
+            // With a call in each arm, the visitor's own match on the usual two is compiled away.
+            match item {
+                Item::Value(range, element) => {
+                    visit(RawArgument::Value(&self.bytes[range.clone()], *element))
                 }
-                Item::Buffer(view) => RawArgument::Buffer(view),
-                Item::Address(view) => RawArgument::Address(view),
-                Item::Null => RawArgument::Null,
-                Item::GroupMemory(bytes) => RawArgument::GroupMemory(*bytes),
-            });
+                Item::Buffer(view, element) => visit(RawArgument::Buffer(view, *element)),
+                Item::Address(view, element) => visit(RawArgument::Address(view, *element)),
+                Item::Null => visit(RawArgument::Null),
+                Item::GroupMemory(bytes) => visit(RawArgument::GroupMemory(*bytes)),
+            }
         }
         self.reached
             .iter()

@@ -7,19 +7,18 @@ use std::sync::Arc;
 use bytemuck::Pod;
 use half::{bf16, f16};
 
-use super::reading::Reading;
-use crate::memory::{AnyBuffer, Buffer, View};
+use crate::memory::{AnyBuffer, Buffer, ElementType, View};
 use crate::order::{LastUse, Uses};
 
-/// One thing that a launch was given.
+/// One thing that a launch was given, in the form that the packer reads.
 #[derive(Clone, Copy)]
 pub enum RawArgument<'a> {
-    Value(&'a [u8], Reading),
-    Buffer(&'a Arc<View>),
-    Address(&'a Arc<View>),
+    Value(&'a [u8], ElementType),
+    Buffer(&'a Arc<View>, ElementType),
+    Address(&'a Arc<View>, ElementType),
     Null,
     GroupMemory(usize),
-    /// All the arguments at once.
+    /// All the arguments at once, as a kernarg block that the caller has packed.
     Block(&'a [u8]),
     /// Not an argument: a buffer that the kernel gets to by other means.
     Reached(&'a Arc<View>),
@@ -29,7 +28,7 @@ impl<'a> RawArgument<'a> {
     #[inline]
     pub(crate) fn view(self) -> Option<&'a Arc<View>> {
         match self {
-            Self::Buffer(view) | Self::Address(view) | Self::Reached(view) => Some(view),
+            Self::Buffer(view, _) | Self::Address(view, _) | Self::Reached(view) => Some(view),
             _ => None,
         }
     }
@@ -71,60 +70,56 @@ pub struct GroupMemory(pub usize);
 pub struct AddressOf<'a>(pub &'a dyn AnyBuffer);
 
 macro_rules! numbers {
-    ($reading:ident: $($number:ty)*) => {$(
+    ($($number:ty)*) => {$(
         impl Argument for $number {
             #[inline]
             fn to_raw(&self) -> RawArgument<'_> {
-                RawArgument::Value(bytemuck::bytes_of(self), Reading::$reading)
+                RawArgument::Value(bytemuck::bytes_of(self), ElementType::of::<$number>())
             }
         }
 
         impl<const N: usize> Argument for [$number; N] {
             #[inline]
             fn to_raw(&self) -> RawArgument<'_> {
-                RawArgument::Value(bytemuck::cast_slice(self), Reading::$reading)
+                RawArgument::Value(bytemuck::cast_slice(self), ElementType::of::<$number>())
             }
         }
     )*};
 }
-numbers!(Bytes: i8 i16 u8 u16 f16 bf16);
-numbers!(Integer: i32 i64 isize u32 u64 usize);
-numbers!(Float: f32 f64);
+numbers!(i8 i16 i32 i64 isize u8 u16 u32 u64 usize f16 bf16 f32 f64);
 
 impl Argument for bool {
     #[inline]
     fn to_raw(&self) -> RawArgument<'_> {
-        RawArgument::Value(bytemuck::bytes_of(self), Reading::Bytes)
+        RawArgument::Value(bytemuck::bytes_of(self), ElementType::Untyped)
     }
 }
 
 impl<T: Pod> Argument for ByValue<T> {
     #[inline]
     fn to_raw(&self) -> RawArgument<'_> {
-        RawArgument::Value(bytemuck::bytes_of(&self.0), Reading::Bytes)
+        RawArgument::Value(bytemuck::bytes_of(&self.0), ElementType::Untyped)
     }
 }
 
 impl<T> Argument for Buffer<T> {
     #[inline]
     fn to_raw(&self) -> RawArgument<'_> {
-        RawArgument::Buffer(&self.view)
+        RawArgument::Buffer(&self.view, self.element)
     }
 }
 
 impl<T> Argument for Option<&Buffer<T>> {
     #[inline]
     fn to_raw(&self) -> RawArgument<'_> {
-        self.map_or(RawArgument::Null, |buffer| {
-            RawArgument::Buffer(&buffer.view)
-        })
+        self.map_or(RawArgument::Null, Argument::to_raw)
     }
 }
 
 impl Argument for AddressOf<'_> {
     #[inline]
     fn to_raw(&self) -> RawArgument<'_> {
-        RawArgument::Address(self.0.view())
+        RawArgument::Address(self.0.view(), self.0.element_type())
     }
 }
 
@@ -142,7 +137,8 @@ impl Argument for GroupMemory {
     }
 }
 
-/// An outside `each` could leave its bound out, and so need not name [`RawArgument`].
+/// Seals [`Arguments`]. Without it another crate could implement `each` with a looser bound, which
+/// would not have to name [`RawArgument`].
 pub trait Sealed {}
 
 /// All the arguments of a launch: a tuple of up to 24 [`Argument`]s, an [`ArgList`](crate::ArgList),
@@ -203,7 +199,7 @@ macro_rules! references {
 }
 references!(&A, &mut A);
 
-/// All the arguments as one block, each at the offset that the kernel's metadata gives. Name the
+/// All the arguments as one kernarg block, each at the offset that the kernel's metadata gives. Name the
 /// buffers whose addresses it holds with [`Reaching`].
 #[derive(Clone, Copy, Debug)]
 pub struct PackedArgs<'a>(pub &'a [u8]);
@@ -249,7 +245,7 @@ impl<A: Arguments> Arguments for Reaching<'_, A> {
 /// The buffers among `args`, to be kept alive.
 pub(crate) fn buffers_of(args: &impl Arguments) -> Vec<Arc<View>> {
     let mut buffers = Vec::new();
-    args.each(|given| buffers.extend(given.view().cloned()));
+    args.each(|argument| buffers.extend(argument.view().cloned()));
     buffers
 }
 
@@ -259,10 +255,13 @@ pub(crate) struct UsesOf<'a, A>(pub &'a A);
 impl<A: Arguments> Uses for UsesOf<'_, A> {
     #[inline(always)]
     fn each(&self, mut visit: impl FnMut(&LastUse)) {
-        self.0.each(|given| {
-            if let Some(view) = given.view() {
-                visit(view.last_use());
-            }
-        });
+        self.0.each(
+            #[inline(always)]
+            |argument| {
+                if let Some(view) = argument.view() {
+                    visit(view.last_use());
+                }
+            },
+        );
     }
 }

@@ -1,6 +1,7 @@
 //! The shape of a launch, and its check against a kernel's and a device's limits.
 
 use anyroc_core::{DeviceInfo, KernelProperties, Result};
+use anyroc_support::Shape;
 
 /// A group size that suits every GPU, for grids that leave the choice to us.
 const PREFERRED_GROUP: u64 = 256;
@@ -57,14 +58,6 @@ pub struct Grid {
     group_size: Option<[u64; 3]>,
     rank: u8,
     group_memory: usize,
-}
-
-/// A grid that has passed its checks.
-#[derive(Clone, Copy, Default)]
-pub(crate) struct Shape {
-    pub groups: [u32; 3],
-    pub group_size: [u32; 3],
-    pub rank: u8,
 }
 
 impl Grid {
@@ -124,7 +117,8 @@ impl Grid {
         self.group_memory
     }
 
-    /// The error says what is wrong, without the kernel's name.
+    /// Checks the sizes, and leaves group memory to the packer, whose arguments can add to it. The
+    /// error says what is wrong, without the kernel's name.
     #[inline(always)]
     pub(crate) fn check(
         &self,
@@ -161,6 +155,7 @@ impl Grid {
             groups: groups.map(|count| count as u32),
             group_size,
             rank: self.rank,
+            dynamic_group_memory: 0,
         })
     }
 

@@ -2,17 +2,20 @@
 
 mod arg_list;
 mod args;
+mod checked;
+mod declared;
 mod grid;
+mod layout;
 mod pack;
-mod plain;
-mod reading;
 mod signature;
+mod stack;
+#[cfg(all(test, feature = "emu"))]
+mod tests;
 
 pub use arg_list::ArgList;
 pub use args::{AddressOf, Argument, Arguments, ByValue, GroupMemory, Null, PackedArgs, Reaching};
 pub(crate) use args::{RawArgument, Sealed, UsesOf, buffers_of};
+pub(crate) use checked::CheckedLaunch;
 pub use grid::{Extent, Grid};
-pub(crate) use pack::CheckedLaunch;
-pub(crate) use plain::PlainBlock;
-pub(crate) use reading::Reading;
 pub(crate) use signature::Signature;
+pub(crate) use stack::StackBlock;

@@ -1,98 +1,70 @@
-//! What a kernel takes, and the words for a launch that does not suit it.
+//! What a kernel takes, and the error messages for a launch that does not suit it.
 
-use anyroc_core::{
-    self as backend, Error, ErrorKind, KernelProperties, Launch, Param, ParamKind, Result, Slot,
-};
+use anyroc_compiler::Parameter;
+use anyroc_core::{self as backend, Error, ErrorKind, KernelProperties, Param, ParamKind, Result};
 
-use super::args::{Arguments, RawArgument};
-use super::grid::{Grid, Shape};
-use super::plain::{PlainBlock, PlainLayout};
-use super::reading::Reading;
+use super::args::RawArgument;
+use super::declared::declared_types;
+use super::layout::Layout;
 use crate::device::Device;
+use crate::memory::ElementType;
 
 /// The most bytes of arguments that a kernel may take.
-pub(super) const LARGEST_BLOCK: usize = 64 << 10;
+pub(super) const MAX_BLOCK: usize = 64 << 10;
 
-/// A loaded kernel, with what each of its launches is checked against.
+/// A loaded kernel, with everything that its launches are checked against.
 pub(crate) struct Signature {
     pub name: String,
     pub properties: KernelProperties,
-    /// The length of the argument block, if the metadata gives every offset and size.
-    pub(super) block_len: Option<usize>,
-    /// One for each parameter.
-    pub(super) readings: Box<[Reading]>,
-    plain: Option<PlainLayout>,
+    pub(super) layout: Layout,
     pub backend: Box<dyn backend::Kernel>,
 }
 
 impl Signature {
-    pub fn new(name: &str, backend: Box<dyn backend::Kernel>) -> Result<Self> {
-        let properties = backend.properties().clone();
-        let end = |param: &Param| Some(param.offset? as usize + param.size? as usize);
-        let block_len = properties
-            .params
-            .iter()
-            .try_fold(0, |len, param| Some(end(param)?.max(len)));
-        if let Some(len) = block_len.filter(|&len| len > LARGEST_BLOCK) {
+    /// `in_source` is the kernel's parameter list as its source declares it, if that is known.
+    pub fn new(
+        name: &str,
+        backend: Box<dyn backend::Kernel>,
+        in_source: Option<&[Parameter]>,
+    ) -> Result<Self> {
+        let mut properties = backend.properties().clone();
+        let declared = declared_types(name, &mut properties.params, in_source);
+        let layout = Layout::new(&properties.params, declared);
+        if layout.len > MAX_BLOCK {
             let message = format!(
-                "kernel {name:?} takes {len} bytes of arguments, over the limit of {LARGEST_BLOCK}"
+                "kernel {name:?} takes {} bytes of arguments, over the limit of {MAX_BLOCK}",
+                layout.len
             );
             return Err(Error::new(ErrorKind::Unsupported, message));
         }
         Ok(Self {
             name: name.to_owned(),
-            readings: properties.params.iter().map(Reading::of).collect(),
-            plain: PlainLayout::of(&properties.params),
             properties,
-            block_len,
+            layout,
             backend,
         })
     }
 
-    /// The launch, if it is plain, not empty, and passes every check.
+    /// The number type that a parameter is declared with, or that it points to.
+    pub fn element_type(&self, index: usize, of_pointer: bool) -> ElementType {
+        let declared = self
+            .layout
+            .params
+            .get(index)
+            .and_then(|param| param.declared);
+        declared
+            .filter(|declared| declared.is_pointer == of_pointer)
+            .map_or(ElementType::Untyped, |declared| declared.element)
+    }
+
+    /// Returns `dynamic`, if the device has that many bytes of group memory beside the kernel's own.
     #[inline(always)]
-    pub fn plain_launch<'a>(
-        &'a self,
-        block: &'a mut PlainBlock,
-        device: &Device,
-        grid: &Grid,
-        args: &impl Arguments,
-    ) -> Option<Launch<'a>> {
-        let layout = self.plain.as_ref()?;
-        let shape = grid.check(&self.properties, device.info()).ok()?;
+    pub(super) fn fit_group_memory(&self, device: &Device, dynamic: u64) -> Option<u32> {
         let room = device
             .info()
             .max_group_memory
             .checked_sub(self.properties.group_memory)?;
-        let dynamic = u32::try_from(grid.dynamic_group_memory())
-            .ok()
-            .filter(|&bytes| bytes <= room)?;
-        let block = block.zeroed(layout.len);
-        if !layout.pack(block, device, args) {
-            return None;
-        }
-        self.launch(shape, dynamic, block, &layout.slots)
-    }
-
-    /// A checked launch as backends take it, unless its grid is empty.
-    #[inline(always)]
-    pub(super) fn launch<'a>(
-        &'a self,
-        shape: Shape,
-        dynamic_group_memory: u32,
-        block: &'a [u8],
-        slots: &'a [Slot],
-    ) -> Option<Launch<'a>> {
-        let mut launch = Launch::new(&*self.backend);
-        (launch.groups, launch.group_size, launch.rank) =
-            (shape.groups, shape.group_size, shape.rank);
-        (launch.dynamic_group_memory, launch.block, launch.slots) =
-            (dynamic_group_memory, block, slots);
-        shape
-            .groups
-            .iter()
-            .all(|&count| count > 0)
-            .then_some(launch)
+        (dynamic <= u64::from(room)).then_some(dynamic as u32)
     }
 
     #[cold]
@@ -125,16 +97,44 @@ impl Signature {
         self.refuse(format_args!("argument {index}{declaration}: {problem}"))
     }
 
+    /// The error for a refused argument, if its kind and size are right and so its type is wrong.
     #[cold]
-    pub(super) fn refuse_kind(&self, index: usize, given: RawArgument<'_>) -> Error {
+    pub(super) fn refuse_type(&self, index: usize, argument: RawArgument<'_>) -> Option<Error> {
+        let param = &self.layout.params[index];
+        let (expected, is_pointer) = param
+            .declared
+            .map(|declared| (declared.element, declared.is_pointer))?;
+        let problem = match argument {
+            RawArgument::Buffer(_, found) | RawArgument::Address(_, found) if is_pointer => {
+                Some(format!(
+                    "expected a buffer of {expected}, but got a buffer of {found}; make it with elements of {expected}, or use `cast` if its bits are meant"
+                ))
+            }
+            RawArgument::Value(bytes, found)
+                if !is_pointer && param.size as usize == bytes.len() =>
+            {
+                let nouns = match (expected.is_float(), found.is_float()) {
+                    (true, false) => {
+                        format!("a float, but got an integer ({found} for {expected})")
+                    }
+                    (false, true) => {
+                        format!("an integer, but got a float ({found} for {expected})")
+                    }
+                    _ => format!("{expected}, but got {found}"),
+                };
+                Some(format!(
+                    "expected {nouns}; if its bits are meant, wrap it in ByValue"
+                ))
+            }
+            _ => None,
+        };
+        problem.map(|problem| self.refuse_argument(index, problem))
+    }
+
+    /// The error for an argument of the wrong kind or size.
+    #[cold]
+    pub(super) fn refuse_kind(&self, index: usize, argument: RawArgument<'_>) -> Error {
         let param = &self.properties.params[index];
-        if let RawArgument::Value(bytes, found) = given
-            && found.clashes_with(self.readings[index])
-            && param.size == Some(bytes.len() as u32)
-        {
-            let (expected, found) = (self.readings[index].noun(), found.noun());
-            return self.refuse_argument(index, format_args!("expected {expected}, but got {found}; if its bits are meant, wrap it in ByValue"));
-        }
         let sized = |what: &str| {
             param
                 .size
@@ -150,14 +150,18 @@ impl Signature {
                     format_args!("it is of the kind {what}, which anyroc cannot pass"),
                 );
             }
-            _ => sized("an argument"),
+            _ => match self.layout.params[index].declared {
+                Some(declared) if declared.is_pointer => "a buffer or null".into(),
+                Some(_) => sized("a value"),
+                None => sized("an argument"),
+            },
         };
-        let found = match given {
+        let found = match argument {
             RawArgument::Value(bytes, _) | RawArgument::Block(bytes) => {
                 format!("a value of {} bytes", bytes.len())
             }
-            RawArgument::Buffer(_) | RawArgument::Reached(_) => "a buffer".into(),
-            RawArgument::Address(_) => "a buffer's address".into(),
+            RawArgument::Buffer(..) | RawArgument::Reached(_) => "a buffer".into(),
+            RawArgument::Address(..) => "a buffer's address".into(),
             RawArgument::Null => "null".into(),
             RawArgument::GroupMemory(_) => "group memory".into(),
         };
@@ -165,7 +169,7 @@ impl Signature {
     }
 }
 
-/// Its type and name, as far as the metadata has them.
+/// A parameter's type and name, as far as they are known.
 fn declaration(param: &Param) -> Option<String> {
     let words: Vec<_> = [&param.type_name, &param.name]
         .into_iter()

@@ -76,7 +76,7 @@ impl fmt::Display for Description<'_> {
                 .or(param.type_name.as_deref())
                 .unwrap_or_default();
             let value = match label.and(given.get(index)) {
-                Some(RawArgument::Buffer(view) | RawArgument::Address(view)) => {
+                Some(RawArgument::Buffer(view, _) | RawArgument::Address(view, _)) => {
                     let place = view.address().map(|address| format!(" at {address:#x}"));
                     format!(
                         "a buffer of {} bytes{}",

@@ -10,9 +10,9 @@ use anyroc_support::suggest::nearest;
 
 use super::catalog::{Catalog, Found};
 use crate::launch::{
-    ArgList, Argument, Arguments, CheckedLaunch, Grid, RawArgument, Reading, Sealed, buffers_of,
+    ArgList, Argument, Arguments, CheckedLaunch, Grid, RawArgument, Sealed, buffers_of,
 };
-use crate::memory::{AnyBuffer, View};
+use crate::memory::{AnyBuffer, ElementType, View};
 use crate::refusal::invalid_argument;
 
 /// A launch for a [`Library`](crate::Library): a kernel's name, a grid, and arguments. It keeps its
@@ -268,18 +268,17 @@ impl Arguments for AdaptedArguments<'_> {
         let mut index = 0;
         self.invocation.values.each(
             #[inline(always)]
-            |given| {
+            |argument| {
                 let is_declared_as_value =
                     || self.params.get(index).is_some_and(may_hide_a_pointer);
-                visit(match given {
-                    RawArgument::Buffer(view) if is_declared_as_value() => {
-                        RawArgument::Address(view)
+                visit(match argument {
+                    RawArgument::Buffer(view, element) if is_declared_as_value() => {
+                        RawArgument::Address(view, element)
                     }
                     RawArgument::Null if is_declared_as_value() => {
-                        RawArgument::Value(&[0; 8], Reading::Bytes)
+                        RawArgument::Value(&[0; 8], ElementType::U64)
                     }
-                    // Hand-written metadata often has the types wrong.
-                    RawArgument::Value(bytes, _) => RawArgument::Value(bytes, Reading::Bytes),
+
                     other => other,
                 });
                 index += 1;

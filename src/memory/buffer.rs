@@ -2,6 +2,7 @@
 
 use std::any::type_name;
 use std::fmt;
+use std::hash::{Hash, Hasher};
 use std::marker::PhantomData;
 use std::ops::{Bound, RangeBounds};
 use std::sync::Arc;
@@ -10,6 +11,7 @@ use anyroc_core::Result;
 use bytemuck::Pod;
 
 use super::allocation::Allocation;
+use super::element::ElementType;
 use super::view::View;
 use crate::device::Device;
 use crate::refusal::invalid_argument;
@@ -30,6 +32,7 @@ use crate::refusal::invalid_argument;
 /// ```
 pub struct Buffer<T> {
     pub(crate) view: Arc<View>,
+    pub(crate) element: ElementType,
     elements: PhantomData<fn() -> T>,
 }
 
@@ -48,6 +51,10 @@ impl<T> Buffer<T> {
     pub fn device(&self) -> &Device {
         self.view.device()
     }
+
+    fn identity(&self) -> (*const Allocation, usize, usize) {
+        (self.view.allocation(), self.view.offset, self.view.size)
+    }
 }
 
 impl<T: Pod> Buffer<T> {
@@ -64,6 +71,7 @@ impl<T: Pod> Buffer<T> {
         };
         Self {
             view,
+            element: ElementType::of::<T>(),
             elements: PhantomData,
         }
     }
@@ -94,7 +102,8 @@ impl<T: Pod> Buffer<T> {
         )))
     }
 
-    /// The same bytes as elements of another type, which must fit its length and its start.
+    /// The same bytes as elements of another type, whose size and alignment must fit the buffer's
+    /// length and start. A launch checks the new type, and a `Buffer<u8>` suits any pointer.
     pub fn cast<U: Pod>(&self) -> Result<Buffer<U>> {
         let View { offset, size, .. } = *self.view;
         if !size.is_multiple_of(size_of::<U>()) || !offset.is_multiple_of(align_of::<U>()) {
@@ -119,8 +128,24 @@ impl<T> Clone for Buffer<T> {
     fn clone(&self) -> Self {
         Self {
             view: self.view.clone(),
+            element: self.element,
             elements: PhantomData,
         }
+    }
+}
+
+/// Two buffers are equal if they are the same range of the same allocation. Contents are not compared.
+impl<T> PartialEq for Buffer<T> {
+    fn eq(&self, other: &Self) -> bool {
+        self.identity() == other.identity()
+    }
+}
+
+impl<T> Eq for Buffer<T> {}
+
+impl<T> Hash for Buffer<T> {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.identity().hash(state);
     }
 }
 
@@ -141,11 +166,19 @@ pub trait AnyBuffer: fmt::Debug + Send + Sync {
     // The type cannot be named outside this crate, which seals the trait.
     #[doc(hidden)]
     fn view(&self) -> &Arc<View>;
+
+    #[doc(hidden)]
+    fn element_type(&self) -> ElementType;
 }
 
 impl<T> AnyBuffer for Buffer<T> {
     #[inline]
     fn view(&self) -> &Arc<View> {
         &self.view
+    }
+
+    #[inline]
+    fn element_type(&self) -> ElementType {
+        self.element
     }
 }

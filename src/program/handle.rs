@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::fmt;
 use std::sync::{Arc, Mutex};
 
-use anyroc_compiler::Compiled;
+use anyroc_compiler::{Compiled, Parameter, Source};
 use anyroc_core::{self as backend, Error, ErrorKind, Result};
 use bytemuck::Pod;
 
@@ -12,6 +12,7 @@ use super::kernel::Kernel;
 use super::module::Module;
 use super::names::Names;
 use crate::device::Device;
+use crate::identity::identify_by;
 use crate::launch::Signature;
 use crate::locks::lock;
 use crate::memory::{Allocation, Buffer, Origin};
@@ -33,8 +34,9 @@ pub struct Program(Arc<Inner>);
 struct Inner {
     label: String,
     names: Names,
-    log: String,
-    was_cached: bool,
+    compiled: Option<Compiled>,
+    /// The kernels' parameters as the source declares them.
+    declarations: HashMap<String, Vec<Parameter>>,
     /// The binary's names for the source's name expressions.
     lowered: HashMap<String, String>,
     /// Kept so that each global has one record of its last use.
@@ -47,7 +49,7 @@ impl Program {
         device: &Device,
         label: String,
         parts: Vec<Box<dyn backend::Program>>,
-        compiled: Option<&Compiled>,
+        origin: Option<(&Source, Compiled)>,
     ) -> Result<Self> {
         let mut names = Names::default();
         for (index, part) in parts.iter().enumerate() {
@@ -55,15 +57,16 @@ impl Program {
                 .into_iter()
                 .for_each(|name| names.add(name, index));
         }
-        let lowered = compiled.into_iter().flat_map(Compiled::lowered_names);
+        let (source, compiled) = origin.unzip();
+        let lowered = compiled.iter().flat_map(Compiled::lowered_names);
         Ok(Self(Arc::new(Inner {
             label,
             names,
-            log: compiled.map(Compiled::log).unwrap_or_default().to_owned(),
-            was_cached: compiled.is_some_and(Compiled::was_cached),
+            declarations: source.map(Source::declarations).unwrap_or_default(),
             lowered: lowered
                 .map(|(expression, symbol)| (expression.to_owned(), symbol.to_owned()))
                 .collect(),
+            compiled,
             globals: Mutex::default(),
             module: Arc::new(Module {
                 kernels: Mutex::default(),
@@ -80,12 +83,18 @@ impl Program {
 
     /// The warnings that its source was compiled with. An OpenCL driver's are not kept.
     pub fn log(&self) -> &str {
-        &self.0.log
+        self.0.compiled.as_ref().map_or("", Compiled::log)
     }
 
-    /// Whether it is of a source whose binary was found in the cache.
+    /// Whether it was made from a source whose binary was found in the cache.
     pub fn was_cached(&self) -> bool {
-        self.0.was_cached
+        self.0.compiled.as_ref().is_some_and(Compiled::was_cached)
+    }
+
+    /// The binary that its source was compiled to, which [`Device::load`] takes on a device of the
+    /// same kind. `None` if it was loaded from a binary, of which anyroc keeps no copy.
+    pub fn binary(&self) -> Option<&[u8]> {
+        self.0.compiled.as_ref().map(Compiled::bytes)
     }
 
     /// The names of its kernels, as the binary spells them.
@@ -112,8 +121,12 @@ impl Program {
         let signature = match kernels.get(symbol) {
             Some(signature) => signature.clone(),
             None => {
-                let signature =
-                    Arc::new(Signature::new(symbol, module.parts[part].kernel(symbol)?)?);
+                let in_source = self.0.declarations.get(symbol).map(Vec::as_slice);
+                let signature = Arc::new(Signature::new(
+                    symbol,
+                    module.parts[part].kernel(symbol)?,
+                    in_source,
+                )?);
                 kernels
                     .entry(symbol.to_owned())
                     .or_insert(signature)
@@ -184,6 +197,8 @@ impl Program {
         self.0.lowered.get(name).map_or(name, String::as_str)
     }
 }
+
+identify_by!(Program, |program| Arc::as_ptr(&program.0));
 
 impl fmt::Debug for Program {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

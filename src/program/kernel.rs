@@ -7,7 +7,9 @@ use anyroc_core::{KernelProperties, Result};
 
 use super::module::Module;
 use crate::device::Device;
+use crate::identity::identify_by;
 use crate::launch::Signature;
+use crate::memory::ElementType;
 
 /// A kernel, from [`Program::kernel`](crate::Program::kernel). It keeps its program loaded.
 #[derive(Clone)]
@@ -48,6 +50,13 @@ impl Kernel {
         }
     }
 
+    /// The number type that a parameter has, or with `of_pointer` that it points to. It is for
+    /// callers that learn their arguments' types only at run time.
+    #[doc(hidden)]
+    pub fn element_type(&self, index: usize, of_pointer: bool) -> ElementType {
+        self.signature.element_type(index, of_pointer)
+    }
+
     #[inline]
     pub(crate) fn signature(&self) -> &Signature {
         &self.signature
@@ -62,6 +71,8 @@ impl Kernel {
         }
     }
 }
+
+identify_by!(Kernel, |kernel| Arc::as_ptr(&kernel.signature));
 
 impl fmt::Debug for Kernel {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

@@ -212,7 +212,7 @@ impl<'d> Loader<'d> {
             self.device,
             format!("{:?}", source.name()),
             vec![part],
-            Some(&compiled),
+            Some((source, compiled)),
         )
     }
 

@@ -8,6 +8,7 @@ use anyroc_core::Result;
 
 use super::handle::Queue;
 use crate::device::Device;
+use crate::identity::identify_by;
 use crate::order::{Fence, Timeline, TimelineState};
 use crate::refusal::invalid_argument;
 
@@ -120,6 +121,8 @@ impl Event {
         Ok(is_done)
     }
 }
+
+identify_by!(Event, |event| Arc::as_ptr(&event.fence.event).cast::<()>());
 
 impl fmt::Debug for Event {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

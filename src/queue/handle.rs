@@ -6,6 +6,7 @@ use std::sync::{Arc, Mutex, MutexGuard};
 use anyroc_core::{self as backend, Queue as _, Result};
 
 use crate::device::Device;
+use crate::identity::identify_by;
 use crate::launch::CheckedLaunch;
 use crate::order::{AnyQueue, Timeline, TimelineState, Timelines, Uses};
 
@@ -120,6 +121,8 @@ impl Queue {
         self.timelines().watch(work(self.begin(uses)?.queue()?))
     }
 }
+
+identify_by!(Queue, |queue| Arc::as_ptr(&queue.0));
 
 impl fmt::Debug for Queue {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

@@ -4,7 +4,7 @@ use anyroc_core::{Launch, Queue as _, Result};
 use tracing::level_filters::LevelFilter;
 
 use super::handle::Queue;
-use crate::launch::{Arguments, CheckedLaunch, Grid, PlainBlock, Signature, UsesOf};
+use crate::launch::{Arguments, CheckedLaunch, Grid, Signature, StackBlock, UsesOf};
 use crate::locks::lock;
 use crate::order::{AnyQueue, Uses};
 use crate::program::Kernel;
@@ -41,22 +41,21 @@ impl Queue {
     /// On a CPU device a stray access lands in this process, and on a GPU it can end it.
     #[inline]
     pub unsafe fn launch(&self, kernel: &Kernel, grid: Grid, args: impl Arguments) -> Result<()> {
-        let (device, mut block) = (self.device(), PlainBlock::new());
+        let (device, mut block) = (self.device(), StackBlock::new());
         let signature = kernel.signature_on(device)?;
         let is_traced = LevelFilter::current() == LevelFilter::TRACE;
-        if !is_traced && let Some(launch) = signature.plain_launch(&mut block, device, &grid, &args)
-        {
+        if !is_traced && let Some(launch) = block.launch(signature, device, &grid, &args) {
             // SAFETY: the caller's terms.
             return unsafe { self.start(self.begin(&UsesOf(&args))?.queue()?, signature, &launch) };
         }
         // SAFETY: as above.
-        unsafe { self.launch_any(signature, grid, args) }
+        unsafe { self.launch_from_heap(signature, grid, args) }
     }
 
     /// # Safety
     /// That of [`launch`](Self::launch), and the kernel is of this device.
     #[inline(never)]
-    unsafe fn launch_any(
+    unsafe fn launch_from_heap(
         &self,
         signature: &Signature,
         grid: Grid,

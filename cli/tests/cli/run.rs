@@ -256,6 +256,8 @@ fn failures_name_their_cause() {
     let scratch = with_x_and_y();
     scratch.write("r.npy", "an earlier result");
     scratch.write("doubles.npy", npy("<f8", "(6,)", &[0f64; 6]));
+    scratch.write("bytes.npy", npy("|u1", "(24,)", &[0u8; 24]));
+    scratch.write("bools.npy", npy("|b1", "(24,)", &[0u8; 24]));
     scratch.write("short.npy", &scratch.read("x.npy")[..140]);
     scratch.write("huge.npy", npy::<f32>("<f4", "(1000000000000,)", &[]));
     let cases: &[(&str, &[&str])] = &[
@@ -271,6 +273,18 @@ fn failures_name_their_cause() {
         (
             "saxpy --global 6 f32:2 in:doubles.npy inout:y.npy,r.npy u32:6",
             &["argument 1", "f32", "f64"],
+        ),
+        (
+            "saxpy --global 6 f32:2 in:bytes.npy inout:y.npy,r.npy u32:6",
+            &["argument 1", "elements of f32", ".view"],
+        ),
+        (
+            "saxpy --global 6 f32:2 in:bools.npy inout:y.npy,r.npy u32:6",
+            &["argument 1", "elements of f32"],
+        ),
+        (
+            "visit --global 1 out:f16:2:r.npy",
+            &["elements of u32, but got f16"],
         ),
         (
             "saxpy --global 6 f32:2 in:absent.npy inout:y.npy,r.npy u32:6",

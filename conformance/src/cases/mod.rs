@@ -21,6 +21,7 @@ mod program;
 mod queue;
 mod refusal;
 mod transfer;
+mod types;
 
 use crate::Case;
 
@@ -34,6 +35,7 @@ pub fn cases() -> Vec<Case> {
         refusal::cases(),
         program::cases(),
         compile::cases(),
+        types::cases(),
         queue::cases(),
         batch::cases(),
         ownership::cases(),

@@ -8,7 +8,6 @@ use anyhow::{Context, bail};
 use anyroc::{ArgList, Buffer, GroupMemory, Kernel, Null, Param, ParamKind, Queue};
 
 use super::argument::Argument;
-use super::element::Element;
 use super::npy::{self, Layout};
 
 #[derive(Default)]
@@ -36,7 +35,7 @@ impl<'a> Bound<'a> {
         for (index, (param, argument)) in params.iter().zip(arguments).enumerate() {
             let place = format!("argument {index} ({})", declaration(param));
             let given = bound
-                .add(queue, param, argument)
+                .add(queue, kernel, index, argument)
                 .with_context(|| format!("kernel {:?}, {place}", kernel.name()))?;
             bound.descriptions.push(format!("{place}: {given}"));
         }
@@ -47,7 +46,8 @@ impl<'a> Bound<'a> {
     fn add(
         &mut self,
         queue: &Queue,
-        param: &Param,
+        kernel: &Kernel,
+        index: usize,
         argument: &'a Argument,
     ) -> anyhow::Result<String> {
         let (layout, buffer) = match argument {
@@ -71,11 +71,17 @@ impl<'a> Bound<'a> {
                 (layout, buffer)
             }
             Argument::Scalar(element, bytes) => {
-                if let Some(declared) =
-                    contradiction(param, *element).filter(|_| param.kind == ParamKind::Value)
-                {
+                let (declared, given) = (kernel.element_type(index, false), element.in_library());
+                // The launch reports a wrong size, and knows that of a vector.
+                let has_other_size = kernel.properties().params[index]
+                    .size
+                    .is_some_and(|size| size as usize != bytes.len());
+                let is_only_size = has_other_size && declared.is_float() == given.is_float();
+                if !declared.accepts(given) && !is_only_size {
+                    // There is no form for bf16, whose bits a u16 holds.
+                    let form = declared.to_string().replace("bf16", "u16");
                     bail!(
-                        "expected {declared}, but got {element}; write {declared}:VALUE, or bytes:HEX for other bits"
+                        "expected {declared}, but got {element}; write {form}:VALUE, or bytes:HEX for other bits"
                     );
                 }
                 self.list.push_bytes(bytes);
@@ -95,10 +101,8 @@ impl<'a> Bound<'a> {
             }
         };
         let element = layout.element;
-        // Bytes on either side are how C passes memory of any type.
-        let declared =
-            contradiction(param, element).filter(|declared| declared.size > 1 && element.size > 1);
-        if let Some(declared) = declared.filter(|_| param.kind == ParamKind::Buffer) {
+        let declared = kernel.element_type(index, true);
+        if !declared.accepts(element.in_library()) {
             bail!(
                 "expected elements of {declared}, but got {element}; convert the array with .astype, or keep its bits with .view"
             );
@@ -116,17 +120,6 @@ impl<'a> Bound<'a> {
         }
         Ok(given)
     }
-}
-
-/// The parameter's own element type, if it is known and would make other numbers of `given`'s bits.
-fn contradiction(param: &Param, given: Element) -> Option<Element> {
-    let declared = Element::of_opencl_type(param.type_name.as_deref()?)?;
-    // Kernels without cl_khr_fp16 take halves as ushort.
-    let is_other_class =
-        (declared.class == 'f') != (given.class == 'f') && (given.class, given.size) != ('f', 2);
-    // A vector by value is wider than its element; the launch checks that size.
-    let is_other_size = declared.size != given.size && param.kind == ParamKind::Buffer;
-    (is_other_class || is_other_size).then_some(declared)
 }
 
 fn declaration(param: &Param) -> String {

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
-use anyroc::f16;
+use anyroc::{ElementType, f16};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Element {
@@ -91,18 +91,14 @@ impl Element {
         Ok(bits)
     }
 
-    /// The element that an OpenCL C type name stands for, if it is a scalar or a vector of them.
-    pub fn of_opencl_type(name: &str) -> Option<Self> {
-        const OPENCL: [&str; 11] = [
-            "char", "short", "int", "long", "uchar", "ushort", "uint", "ulong", "half", "float",
-            "double",
-        ];
-        let scalar = name
-            .trim_end_matches(['*', ' '])
-            .trim_end_matches(|c: char| c.is_ascii_digit());
-        NAMES[OPENCL.iter().position(|known| *known == scalar)?]
-            .parse()
-            .ok()
+    /// The library's form of it. Here `u8` is a number type like the others, since an array's
+    /// type is all that a user can say about it.
+    pub fn in_library(self) -> ElementType {
+        let name = self.to_string();
+        let found = ElementType::ALL
+            .into_iter()
+            .find(|known| known.to_string() == name);
+        found.unwrap_or(ElementType::Untyped)
     }
 }
 

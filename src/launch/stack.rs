@@ -1,0 +1,87 @@
+//! A launch whose kernarg block is on the stack.
+
+use std::mem::MaybeUninit;
+
+use anyroc_core::{Launch, Result, SlotKind};
+
+use super::args::Arguments;
+use super::checked::CheckedLaunch;
+use super::grid::Grid;
+use super::layout::{MAX_STACK_BLOCK, ParamLayout};
+use super::pack::{Storage, pack};
+use super::signature::Signature;
+use crate::device::Device;
+
+/// Room on the stack for a launch's arguments.
+pub(crate) struct StackBlock(MaybeUninit<[u8; MAX_STACK_BLOCK]>);
+
+impl StackBlock {
+    #[inline(always)]
+    pub fn new() -> Self {
+        Self(MaybeUninit::uninit())
+    }
+
+    /// Checks and packs a launch. `None` means that it is empty, refused, or more than values and
+    /// buffers that fit here, and [`CheckedLaunch`] then decides.
+    #[inline(always)]
+    pub fn launch<'a>(
+        &'a mut self,
+        kernel: &'a Signature,
+        device: &Device,
+        grid: &Grid,
+        args: &impl Arguments,
+    ) -> Option<Launch<'a>> {
+        let slots = kernel.layout.fixed_slots.as_deref()?;
+        let mut shape = grid.check(&kernel.properties, device.info()).ok()?;
+        shape.dynamic_group_memory =
+            kernel.fit_group_memory(device, grid.dynamic_group_memory() as u64)?;
+        let mut storage = OnStack {
+            block: self.zeroed(kernel.layout.len),
+            is_complete: true,
+        };
+        let count = pack(kernel, device, args, &mut storage);
+        if !storage.is_complete || count != kernel.layout.params.len() {
+            return None;
+        }
+        shape.launch(&*kernel.backend, storage.block, slots)
+    }
+
+    /// Returns `len` zeros. Zeroing the whole block would be a tenth of a launch's cost.
+    #[inline(always)]
+    fn zeroed(&mut self, len: usize) -> &mut [u8] {
+        const USUAL: usize = 64;
+        if len > USUAL {
+            return &mut self.0.write([0; MAX_STACK_BLOCK])[..len];
+        }
+        // SAFETY: the block is longer than this, and bytes need no alignment.
+        let start = unsafe { &mut *self.0.as_mut_ptr().cast::<MaybeUninit<[u8; USUAL]>>() };
+        &mut start.write([0; USUAL])[..len]
+    }
+}
+
+struct OnStack<'a> {
+    block: &'a mut [u8],
+    is_complete: bool,
+}
+
+impl Storage for OnStack<'_> {
+    #[inline(always)]
+    fn put(&mut self, param: &ParamLayout, bytes: &[u8], _: SlotKind) -> bool {
+        let fits = param.size as usize == bytes.len();
+        if fits {
+            let place = &mut self.block[param.offset as usize..];
+            // An `ArgList`'s sizes are known only at run time. The usual two need no call of `memcpy`.
+            match bytes.len() {
+                4 => place[..4].copy_from_slice(bytes),
+                8 => place[..8].copy_from_slice(bytes),
+                len => place[..len].copy_from_slice(bytes),
+            }
+        }
+        fits
+    }
+
+    #[inline(always)]
+    fn on_heap(&mut self, _: impl FnOnce(&mut CheckedLaunch) -> Result<()>) {
+        self.is_complete = false;
+    }
+}
