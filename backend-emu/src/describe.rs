@@ -15,7 +15,7 @@ pub(crate) fn processor(settings: &Settings) -> Result<Processor> {
         return Ok(Processor::Gfx900);
     };
     let is_wanted = |&processor: &Processor| {
-        [processor.name(), &target(processor)]
+        [processor.name(), &processor.target().to_string()]
             .iter()
             .any(|name| name.eq_ignore_ascii_case(wanted))
     };
@@ -36,27 +36,20 @@ pub(crate) fn processor(settings: &Settings) -> Result<Processor> {
         })
 }
 
-fn target(processor: Processor) -> String {
-    let sramecc = if processor == Processor::Gfx942 {
-        ":sramecc+"
-    } else {
-        ""
-    };
-    format!("{}{sramecc}:xnack-", processor.name())
-}
-
 pub(crate) fn describe(processor: Processor) -> DeviceInfo {
     let mut info = DeviceInfo::new(
         format!("anyroc emulator ({})", processor.name()),
         DeviceKind::Cpu,
     );
-    info.target = Some(target(processor));
+    info.target = Some(processor.target().to_string());
     info.formats = vec![CodeFormat::AmdGpu {
         max_version: CodeObject::MAX_VERSION,
     }];
     info.driver_version = Some(env!("CARGO_PKG_VERSION").into());
     info.compute_units = thread::available_parallelism().map_or(1, NonZeroUsize::get) as u32;
-    info.wave_size = Some(64);
+    let family = processor.facts().family;
+    info.wave_size = Some(family.default_wave_size());
+    info.max_groups = family.max_groups();
     info.total_memory = CAPACITY;
     info.max_allocation = CAPACITY;
     info.max_group_size = MAX_GROUP_SIZE;

@@ -1,5 +1,7 @@
 //! How many groups of a kernel a compute unit holds at once.
 
+use anyroc_code_object::Processor;
+
 use crate::agent::Limits;
 
 /// What a kernel takes of a compute unit.
@@ -10,23 +12,6 @@ pub struct Demand {
     pub scalar_registers: u32,
 }
 
-/// Vector registers for each lane of a SIMD, and the step in which waves get them.
-fn register_file(processor: &str, wave_size: u32) -> Option<(u32, u32)> {
-    let rdna =
-        |registers: u32, step: u32| Some((registers * 32 / wave_size, step * 32 / wave_size));
-    match processor.strip_prefix("gfx")? {
-        "90a" | "940" | "941" | "942" | "950" => Some((512, 8)),
-        "1100" | "1101" | "1151" | "1200" | "1201" => rdna(1536, 24),
-        "1102" | "1103" | "1150" | "1152" | "1153" => rdna(1024, 16),
-        number => match number.as_bytes() {
-            [b'8' | b'9', b'0', _] => Some((256, 4)),
-            [b'1', b'0', b'1', _] => rdna(1024, 8),
-            [b'1', b'0', b'3', _] => rdna(1024, 16),
-            _ => None,
-        },
-    }
-}
-
 /// `None` for a processor whose registers are not known.
 pub fn groups_per_unit(
     limits: &Limits,
@@ -34,23 +19,11 @@ pub fn groups_per_unit(
     group_size: u32,
     group_memory: u32,
 ) -> Option<u32> {
-    /// Before gfx10 the waves of a SIMD share this many scalar registers.
-    const SCALAR_REGISTERS: u32 = 800;
-    let wave_size = demand.wave_size.max(1);
-    let (registers, step) = register_file(&limits.processor, wave_size)?;
-    let mut waves_per_simd = registers
-        / demand
-            .vector_registers
-            .max(1)
-            .checked_next_multiple_of(step)?;
-    if limits.processor.len() == "gfx900".len() {
-        waves_per_simd = waves_per_simd.min(
-            SCALAR_REGISTERS
-                / demand
-                    .scalar_registers
-                    .max(1)
-                    .checked_next_multiple_of(16)?,
-        );
+    let processor = Processor::by_name(&limits.processor)?;
+    let wave_size = demand.wave_size;
+    let mut waves_per_simd = processor.vgprs(wave_size)?.waves(demand.vector_registers);
+    if let Some(sgprs) = processor.family.shared_sgprs {
+        waves_per_simd = waves_per_simd.min(sgprs.waves(demand.scalar_registers));
     }
     let waves = (waves_per_simd * limits.simds_per_unit).min(limits.waves_per_unit);
     // From gfx10 on, a group that is too large for one unit runs on a pair.

@@ -14,6 +14,7 @@
 use std::collections::VecDeque;
 use std::ops::Range;
 
+use anyroc_code_object::TargetId;
 use anyroc_core::Result;
 use anyroc_support::Shape;
 
@@ -76,7 +77,9 @@ impl Stream {
             .map(|_| gpu.signals.take())
             .collect::<Result<Vec<_>>>()?;
         // HIP has every kernel on gfx12 acquire at system scope.
-        let usual_acquire = if gpu.agent.limits.processor.starts_with("gfx12") {
+        let target = gpu.agent.limits.processor.parse().ok();
+        let version = target.as_ref().and_then(TargetId::version);
+        let usual_acquire = if version.is_some_and(|version| version.major == 12) {
             Scope::System
         } else {
             Scope::Agent

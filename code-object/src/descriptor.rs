@@ -28,8 +28,32 @@ pub struct KernelDescriptor {
     pub preload_offset: u16,
 }
 
+/// A value that a kernel can ask to find in its first SGPRs. The order is that of the registers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum UserSgpr {
+    /// The buffer descriptor of scratch memory, in four registers.
+    ScratchDescriptor,
+    /// The address of the dispatch packet, in two.
+    Packet,
+    /// The address of the queue, in two.
+    Queue,
+    /// The address of the kernel's arguments, in two.
+    Kernarg,
+    /// The packet's index in its queue, in two.
+    DispatchId,
+    /// The base of scratch memory for flat accesses, in two.
+    FlatScratch,
+    /// The bytes of scratch memory for each work-item, in one.
+    ScratchSize,
+    /// The number of groups along an axis, in one. Only v1 and v2 kernels ask for it.
+    GroupCount(usize),
+}
+
 impl KernelDescriptor {
     /// Reads a descriptor of code object v3 or later.
+    ///
+    /// An `amd_kernel_code_t` has the entry offset, `rsrc1`, `rsrc2` and the bits that ask for user
+    /// SGPRs at the same offsets, so those are right for every version.
     pub fn parse(bytes: &[u8; 64]) -> Self {
         let field = |at: usize, width: usize| little_endian(&bytes[at..at + width]);
         Self {
@@ -75,5 +99,66 @@ impl KernelDescriptor {
     /// Whether the kernel needs more stack than [`private_bytes`](Self::private_bytes) can tell.
     pub fn uses_dynamic_stack(&self) -> bool {
         self.properties & 1 << 11 != 0
+    }
+
+    /// The values that the kernel wants in its first SGPRs, in their order there.
+    pub fn user_sgprs(&self) -> impl Iterator<Item = UserSgpr> {
+        use UserSgpr::*;
+        let fixed = [
+            ScratchDescriptor,
+            Packet,
+            Queue,
+            Kernarg,
+            DispatchId,
+            FlatScratch,
+            ScratchSize,
+        ];
+        let by_bit = fixed.into_iter().chain((0..3).map(GroupCount)).enumerate();
+        by_bit.filter_map(|(bit, value)| (self.properties >> bit & 1 != 0).then_some(value))
+    }
+
+    /// How many SGPRs come before the group IDs, with preloaded arguments and padding.
+    pub fn user_sgpr_count(&self) -> usize {
+        (self.rsrc2 >> 1 & 31) as usize
+    }
+
+    /// Whether the kernel uses scratch memory.
+    pub fn uses_scratch(&self) -> bool {
+        self.rsrc2 & 1 != 0
+    }
+
+    /// Whether the kernel wants its group's ID along `axis`, 0 to 2, in an SGPR.
+    pub fn wants_group_id(&self, axis: usize) -> bool {
+        self.rsrc2 >> (7 + axis) & 1 != 0
+    }
+
+    /// Whether the kernel wants an SGPR with the wave's index and the group's number of waves.
+    pub fn wants_group_info(&self) -> bool {
+        self.rsrc2 >> 10 & 1 != 0
+    }
+
+    /// Along how many axes, 1 to 3, the kernel wants its work-item IDs.
+    pub fn work_item_axes(&self) -> usize {
+        (self.rsrc2 >> 11 & 3).min(2) as usize + 1
+    }
+
+    /// The rounding and denormal modes, as the low byte of the `MODE` register holds them.
+    pub fn float_mode(&self) -> u8 {
+        (self.rsrc1 >> 12) as u8
+    }
+
+    /// Whether `clamp` turns a NaN into 0. From gfx12 on, the bit has another meaning.
+    pub fn dx10_clamp(&self) -> bool {
+        self.rsrc1 >> 21 & 1 != 0
+    }
+
+    /// Whether signalling NaNs follow IEEE 754. From gfx12 on, the bit has another meaning.
+    pub fn ieee_mode(&self) -> bool {
+        self.rsrc1 >> 23 & 1 != 0
+    }
+
+    /// Whether an f16 result that overflows becomes the largest finite value instead of infinity.
+    pub fn clamps_f16_overflow(&self) -> bool {
+        self.rsrc1 >> 26 & 1 != 0
     }
 }

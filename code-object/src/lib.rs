@@ -36,6 +36,7 @@ mod layout;
 pub mod limits;
 mod metadata;
 mod no_fit;
+mod processor;
 mod source;
 mod target;
 mod target_errors;
@@ -53,11 +54,12 @@ pub use target::TargetId;
 // For anyroc's other crates, which pin this one's version. What is hidden can change in any release.
 #[doc(hidden)]
 pub use {
-    descriptor::KernelDescriptor,
+    descriptor::{KernelDescriptor, UserSgpr},
     elf::{Header, Relocation, Segment},
     kernel::demangle,
     metadata::MetadataEdit,
     no_fit::{Miss, Offer},
+    processor::{Family, MatrixInstructions, Processor, RegisterFile, Version},
     target::Mismatch,
 };
 

@@ -49,8 +49,8 @@ impl TargetId {
             ));
         };
         for (name, state, has) in [
-            ("sramecc", self.sramecc(), processor.has_sramecc()),
-            ("xnack", self.xnack(), processor.has_xnack()),
+            ("sramecc", self.sramecc(), processor.has_sramecc),
+            ("xnack", self.xnack(), processor.has_xnack),
         ] {
             if state.is_some() && !has {
                 return Err(Error::invalid_target(

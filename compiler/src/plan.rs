@@ -40,6 +40,12 @@ pub(crate) fn unit_for(source: &Source, choice: &Choice) -> Unit {
 /// A job with our options. The user's come after them, and so win.
 pub(crate) fn job_for(choice: &Choice, input: Input, stage: Stage) -> Job {
     let mut job = Job::new(input, stage, choice.target.clone());
+    let family = choice
+        .target
+        .parse()
+        .ok()
+        .and_then(|id: TargetId| id.family());
+    job.defaults_to_wave32 = family.is_some_and(|family| family.default_wave_size() == 32);
     let options: &[&str] = match input {
         _ if choice.info.provider == Provider::Nvrtc => &[],
         Input::OpenCl => &["-O3", "-cl-std=CL1.2", "-cl-kernel-arg-info"],

@@ -1,6 +1,8 @@
 //! The command processor's part: reads the kernel descriptor and sets up each wavefront.
 
-use crate::lanes::{LANES, Row, join};
+use anyroc_code_object::{Family, KernelDescriptor, UserSgpr};
+
+use crate::lanes::{LANES, Row};
 use crate::memory::buffer::{SCRATCH_BASE, SCRATCH_DESCRIPTOR};
 use crate::memory::spaces::Global;
 use crate::mode::Mode;
@@ -29,33 +31,8 @@ pub struct Launch {
     entry: u64,
     mode: Mode,
     user_sgprs: [u32; MAX_USER_SGPRS],
-    resources: Resources,
-}
-
-/// The descriptor's `compute_pgm_rsrc2`.
-#[derive(Clone, Copy)]
-struct Resources(u32);
-
-impl Resources {
-    fn uses_scratch(self) -> bool {
-        self.0 & 1 != 0
-    }
-
-    fn user_sgpr_count(self) -> usize {
-        (self.0 >> 1 & 31) as usize
-    }
-
-    fn wants_group_id(self, axis: usize) -> bool {
-        self.0 >> (7 + axis) & 1 != 0
-    }
-
-    fn wants_group_info(self) -> bool {
-        self.0 >> 10 & 1 != 0
-    }
-
-    fn work_item_axes(self) -> usize {
-        (self.0 >> 11 & 3).min(2) as usize + 1
-    }
+    descriptor: KernelDescriptor,
+    family: &'static Family,
 }
 
 /// One group of a launch.
@@ -104,6 +81,13 @@ fn read_exactly(global: &mut Global<'_>, address: u64, words: &mut [u32]) -> Res
     })
 }
 
+fn read_descriptor(global: &mut Global<'_>, address: u64) -> Result<KernelDescriptor, FaultKind> {
+    let mut words = [0; 16];
+    read_exactly(global, address, &mut words)?;
+    let bytes = std::array::from_fn(|index| words[index / 4].to_le_bytes()[index % 4]);
+    Ok(KernelDescriptor::parse(&bytes))
+}
+
 fn check_limits(dispatch: &Dispatch) -> Result<(), FaultKind> {
     let Dispatch {
         group,
@@ -142,28 +126,11 @@ impl Launch {
             return invalid(format!("a grid of {groups:?} groups is too large"));
         };
 
-        // `amd_kernel_code_t` has the fields that the hardware reads at the same offsets.
-        let mut descriptor = [0; 16];
-        read_exactly(global, dispatch.descriptor, &mut descriptor)?;
-        let [
-            ..,
-            entry_low,
-            entry_high,
-            _,
-            _,
-            _,
-            _,
-            _,
-            _,
-            settings,
-            resources,
-            properties,
-            _,
-        ] = descriptor;
-        if settings >> 26 & 1 != 0 {
+        let descriptor = read_descriptor(global, dispatch.descriptor)?;
+        if descriptor.clamps_f16_overflow() {
             return invalid("the kernel asks for FP16_OVFL mode, which is not emulated".into());
         }
-        let flag = |bit: u32, mode: u32| if settings >> bit & 1 != 0 { mode } else { 0 };
+        let flag = |is_set: bool, mode: u32| if is_set { mode } else { 0 };
         let mut launch = Self {
             processor,
             group_count: group_count as u64,
@@ -179,39 +146,38 @@ impl Launch {
             groups,
             entry: dispatch
                 .descriptor
-                .wrapping_add(join(entry_low, entry_high)),
-            mode: Mode(settings >> 12 & 0xff | flag(21, Mode::DX10_CLAMP) | flag(23, Mode::IEEE)),
+                .wrapping_add_signed(descriptor.entry_offset),
+            mode: Mode(
+                u32::from(descriptor.float_mode())
+                    | flag(descriptor.dx10_clamp(), Mode::DX10_CLAMP)
+                    | flag(descriptor.ieee_mode(), Mode::IEEE),
+            ),
             user_sgprs: [0; MAX_USER_SGPRS],
-            resources: Resources(resources),
+            descriptor,
+            family: processor.facts().family,
         };
-        let used = launch.fill_user_sgprs(dispatch, properties);
-        if processor == Processor::Gfx942 {
-            launch.preload_arguments(dispatch, properties >> 16, used, global)?;
+        let used = launch.fill_user_sgprs(dispatch);
+        if launch.family.preloads_kernargs {
+            launch.preload_arguments(dispatch, used, global)?;
         }
         Ok(launch)
     }
 
     /// Returns how many registers it filled.
-    fn fill_user_sgprs(&mut self, dispatch: &Dispatch, properties: u32) -> usize {
+    fn fill_user_sgprs(&mut self, dispatch: &Dispatch) -> usize {
         let pair = |value: u64| [value as u32, (value >> 32) as u32];
-        let offered: [&[u32]; 10] = [
-            &SCRATCH_DESCRIPTOR,
-            &pair(dispatch.packet),
-            &pair(dispatch.queue),
-            &pair(dispatch.kernarg),
-            &pair(dispatch.id),
-            &pair(SCRATCH_BASE),
-            &[self.scratch_size],
-            &self.groups[0..1],
-            &self.groups[1..2],
-            &self.groups[2..3],
-        ];
         let mut used = 0;
-        for (_, values) in offered
-            .iter()
-            .enumerate()
-            .filter(|(bit, _)| properties >> bit & 1 != 0)
-        {
+        for wanted in self.descriptor.user_sgprs() {
+            let values: &[u32] = match wanted {
+                UserSgpr::ScratchDescriptor => &SCRATCH_DESCRIPTOR,
+                UserSgpr::Packet => &pair(dispatch.packet),
+                UserSgpr::Queue => &pair(dispatch.queue),
+                UserSgpr::Kernarg => &pair(dispatch.kernarg),
+                UserSgpr::DispatchId => &pair(dispatch.id),
+                UserSgpr::FlatScratch => &pair(SCRATCH_BASE),
+                UserSgpr::ScratchSize => &[self.scratch_size],
+                UserSgpr::GroupCount(axis) => &[self.groups[axis]],
+            };
             self.user_sgprs[used..][..values.len()].copy_from_slice(values);
             used += values.len();
         }
@@ -221,11 +187,11 @@ impl Launch {
     fn preload_arguments(
         &mut self,
         dispatch: &Dispatch,
-        preload: u32,
         used: usize,
         global: &mut Global<'_>,
     ) -> Result<(), FaultKind> {
-        let (count, offset) = ((preload & 0x7f) as usize, u64::from(preload >> 7));
+        let count = usize::from(self.descriptor.preload_length);
+        let offset = u64::from(self.descriptor.preload_offset);
         if count == 0 {
             return Ok(());
         }
@@ -259,8 +225,8 @@ impl Launch {
 
     /// `ids` holds the x, y and z of each of the wavefront's work-items.
     pub fn start(&self, wave: &mut Wave, group: &Group, ids: &[Row; 3]) {
-        let resources = self.resources;
-        let mut next = resources.user_sgpr_count();
+        let descriptor = &self.descriptor;
+        let mut next = descriptor.user_sgpr_count();
         wave.sgprs[..next].copy_from_slice(&self.user_sgprs[..next]);
         let mut push = |wanted: bool, value: u32| {
             if wanted {
@@ -268,29 +234,28 @@ impl Launch {
                 next += 1;
             }
         };
-        (0..3).for_each(|axis| push(resources.wants_group_id(axis), group.id[axis]));
+        (0..3).for_each(|axis| push(descriptor.wants_group_id(axis), group.id[axis]));
         push(
-            resources.wants_group_info(),
+            descriptor.wants_group_info(),
             u32::from(wave.index == 0) << 31 | (wave.index as u32) << 6 | group.waves() as u32,
         );
         // The offset of the wavefront's scratch memory: each sees its own at the same address.
         push(
-            resources.uses_scratch() && self.processor == Processor::Gfx900,
+            descriptor.uses_scratch() && !self.family.has_architected_scratch,
             0,
         );
 
-        let axes = resources.work_item_axes();
-        match self.processor {
-            Processor::Gfx900 => wave.vgprs[..axes].copy_from_slice(&ids[..axes]),
-            Processor::Gfx942 => {
-                wave.vgprs[0] = ids[0];
-                for (axis, ids) in ids.iter().enumerate().take(axes).skip(1) {
-                    wave.vgprs[0]
-                        .iter_mut()
-                        .zip(ids.iter())
-                        .for_each(|(packed, id)| *packed |= id << (10 * axis));
-                }
+        let axes = descriptor.work_item_axes();
+        if self.family.packs_work_item_ids {
+            wave.vgprs[0] = ids[0];
+            for (axis, ids) in ids.iter().enumerate().take(axes).skip(1) {
+                wave.vgprs[0]
+                    .iter_mut()
+                    .zip(ids.iter())
+                    .for_each(|(packed, id)| *packed |= id << (10 * axis));
             }
+        } else {
+            wave.vgprs[..axes].copy_from_slice(&ids[..axes]);
         }
 
         let lanes = (group.work_items() - wave.index * LANES).min(LANES);

@@ -1,5 +1,7 @@
 //! The processors that can be emulated.
 
+use anyroc_code_object::{Processor as Facts, TargetId};
+
 /// A processor that can be emulated.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
@@ -21,9 +23,25 @@ impl Processor {
 
     /// The name that compilers use.
     pub fn name(self) -> &'static str {
+        self.facts().name
+    }
+
+    /// Its row in the table of all processors.
+    pub fn facts(self) -> &'static Facts {
         match self {
-            Self::Gfx900 => "gfx900",
-            Self::Gfx942 => "gfx942",
+            Self::Gfx900 => const { Facts::named("gfx900") },
+            Self::Gfx942 => const { Facts::named("gfx942") },
         }
+    }
+
+    /// The target ID that it plays: xnack is off, and sramecc is on if the processor has it.
+    pub fn target(self) -> TargetId {
+        let facts = self.facts();
+        let sramecc = if facts.has_sramecc { ":sramecc+" } else { "" };
+        let xnack = if facts.has_xnack { ":xnack-" } else { "" };
+        [facts.name, sramecc, xnack]
+            .concat()
+            .parse()
+            .expect("this is the canonical spelling")
     }
 }

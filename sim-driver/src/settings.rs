@@ -23,42 +23,33 @@ pub struct Settings {
 /// A kind of card. Each has few compute units, because ROCm sizes its copy kernels by them.
 pub struct Model {
     pub processor: Processor,
-    pub target_version: u64,
     pub device_id: u32,
     pub firmware: u64,
     pub compute_dies: u64,
     pub compute_units: u64,
-    pub waves_per_simd: u64,
     pub memory: u64,
     /// Whether the host can reach all of the device's memory.
     pub large_bar: bool,
-    pub sram_ecc: bool,
 }
 
 const GFX900: Model = Model {
     processor: Processor::Gfx900,
-    target_version: 90000,
     device_id: 0x6860,
     firmware: 464,
     compute_dies: 1,
     compute_units: 8,
-    waves_per_simd: 10,
     memory: 4 << 30,
     large_bar: false,
-    sram_ecc: false,
 };
 
 const GFX942: Model = Model {
     processor: Processor::Gfx942,
-    target_version: 90402,
     device_id: 0x74a1,
     firmware: 150,
     compute_dies: 8,
     compute_units: 16,
-    waves_per_simd: 8,
     memory: 8 << 30,
     large_bar: true,
-    sram_ecc: true,
 };
 
 /// The run's temporary folder. Outside `scripts/sim` there is none, and the library does nothing.

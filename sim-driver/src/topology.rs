@@ -87,7 +87,10 @@ fn write_host(root: &Path, settings: &Settings) -> io::Result<()> {
 fn write_gpu(node: &Path, model: &Model, gpu: usize) -> io::Result<()> {
     let index = gpu as u64;
     let first_simd = 0x8000_1000 + index * 0x1000;
-    let sram_ecc = if model.sram_ecc {
+    let facts = model.processor.facts();
+    let version = facts.version;
+    let target_version = version.major * 10_000 + version.minor * 100 + version.stepping;
+    let sram_ecc = if facts.has_sramecc {
         CAPABILITY_SRAM_ECC
     } else {
         0
@@ -102,7 +105,7 @@ fn write_gpu(node: &Path, model: &Model, gpu: usize) -> io::Result<()> {
             ("io_links_count", 1),
             ("cpu_core_id_base", 0),
             ("simd_id_base", first_simd),
-            ("max_waves_per_simd", model.waves_per_simd),
+            ("max_waves_per_simd", facts.family.max_waves_per_simd.into()),
             ("lds_size_in_kb", 64),
             ("gds_size_in_kb", 0),
             ("num_gws", 0),
@@ -115,7 +118,7 @@ fn write_gpu(node: &Path, model: &Model, gpu: usize) -> io::Result<()> {
             ),
             ("simd_per_cu", 4),
             ("max_slots_scratch_cu", 32),
-            ("gfx_target_version", model.target_version),
+            ("gfx_target_version", target_version.into()),
             ("vendor_id", 0x1002),
             ("device_id", model.device_id.into()),
             ("location_id", (3 + index) << 8),

@@ -1,20 +1,14 @@
 //! How the sizes of a launch reach an AMD kernel: in its packet and in its hidden arguments.
 
-use anyroc_code_object::HiddenValues;
+use anyroc_code_object::{Family, HiddenValues, TargetId};
 
 use super::kernel::Segments;
 use crate::Shape;
 
 /// The most groups in each dimension that the kernels of `target` can tell apart.
 pub fn max_groups(target: &str) -> [u32; 3] {
-    let name = target.strip_prefix("gfx").unwrap_or_default();
-    let processor = name.split(':').next().unwrap_or_default();
-    // From gfx12 on, a wave gets its group's y and z in the two halves of one register.
-    if processor.len() > "942".len() && processor >= "12" {
-        [u32::MAX, u16::MAX.into(), u16::MAX.into()]
-    } else {
-        [u32::MAX; 3]
-    }
+    let family = target.parse().ok().and_then(|id: TargetId| id.family());
+    family.map_or([u32::MAX; 3], Family::max_groups)
 }
 
 impl Shape {
@@ -82,10 +76,23 @@ mod tests {
 
     #[test]
     fn groups_in_y_and_z_have_16_bits_from_gfx12_on() {
-        for older in ["gfx803", "gfx90a:sramecc+:xnack-", "gfx950", "gfx1151"] {
+        for older in [
+            "gfx803",
+            "gfx90a:sramecc+:xnack-",
+            "gfx950",
+            "gfx1151",
+            "gfx9-generic",
+            "Ellesmere",
+        ] {
             assert_eq!(max_groups(older), [u32::MAX; 3], "{older}");
         }
-        for newer in ["gfx1200", "gfx1250:xnack-", "gfx1310"] {
+        for newer in [
+            "gfx1200",
+            "gfx1250:xnack-",
+            "gfx1310",
+            "gfx12-generic",
+            "gfx1400",
+        ] {
             assert_eq!(max_groups(newer), [u32::MAX, 65535, 65535], "{newer}");
         }
     }

@@ -1,5 +1,5 @@
+use crate::Processor;
 use crate::source::{little_endian, slice};
-use crate::target::Processor;
 use crate::{Error, ForeignFormat, Result, TargetId};
 
 const EM_AMDGPU: u64 = 224;

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::processors::{PROCESSORS, Processor};
+use crate::{Family, Processor, Version};
 
 /// A processor and the state of its features, such as `gfx90a:sramecc+:xnack-`.
 ///
@@ -57,8 +57,8 @@ impl TargetId {
         let state = |on: bool, has: fn(&Processor) -> bool| known.map_or(on, has).then_some(on);
         Self::new(
             processor,
-            state(sramecc, Processor::has_sramecc),
-            state(xnack, Processor::has_xnack),
+            state(sramecc, |known| known.has_sramecc),
+            state(xnack, |known| known.has_xnack),
         )
     }
 
@@ -94,7 +94,7 @@ impl TargetId {
 
     /// Every processor and generic target that this crate knows.
     pub fn known_processors() -> impl Iterator<Item = &'static str> {
-        PROCESSORS.iter().map(|processor| processor.name)
+        Processor::ALL.iter().map(|processor| processor.name)
     }
 
     /// Whether code built for this target runs on `device`.
@@ -118,9 +118,9 @@ impl TargetId {
             };
         if self.processor != device.processor && device.generic() != Some(self.processor()) {
             Some(Mismatch::Processor)
-        } else if clashes(self.xnack, device.xnack, Processor::has_xnack) {
+        } else if clashes(self.xnack, device.xnack, |known| known.has_xnack) {
             Some(Mismatch::Xnack)
-        } else if clashes(self.sramecc, device.sramecc, Processor::has_sramecc) {
+        } else if clashes(self.sramecc, device.sramecc, |known| known.has_sramecc) {
             Some(Mismatch::Sramecc)
         } else {
             None
@@ -142,8 +142,32 @@ impl TargetId {
         )
     }
 
-    pub(crate) fn known(&self) -> Option<&'static Processor> {
+    /// The processor's row of the table, if it has one.
+    #[doc(hidden)]
+    pub fn known(&self) -> Option<&'static Processor> {
         Processor::by_name(&self.processor)
+    }
+
+    /// The ISA version, which even a processor newer than this crate has in its name.
+    #[doc(hidden)]
+    pub fn version(&self) -> Option<Version> {
+        self.known()
+            .map(|known| known.version)
+            .or_else(|| Version::from_name(&self.processor))
+    }
+
+    /// The processor's family. One that is newer than this crate is taken to be like the nearest
+    /// older processor of the table.
+    #[doc(hidden)]
+    pub fn family(&self) -> Option<&'static Family> {
+        let nearest = || {
+            let version = self.version()?;
+            Processor::ALL
+                .iter()
+                .filter(|known| known.version <= version)
+                .max_by_key(|known| known.version)
+        };
+        Some(self.known().or_else(nearest)?.family)
     }
 }
 

@@ -1,7 +1,7 @@
 //! The ways in which toolchains and runtimes have written a target.
 
 use super::TargetId;
-use super::processors::ALIASES;
+use crate::processor::{ALIASES, Version};
 
 /// The steppings with which the old runtimes meant "the processor before, with xnack on".
 const XNACK_STEPPINGS: [(&str, &str); 4] = [
@@ -124,13 +124,12 @@ impl TargetId {
             .iter()
             .find(|(_, twin)| *twin == self.processor && self.xnack == Some(true));
         let name = twin.map_or(self.processor(), |(stepping, _)| stepping);
-        let number = u32::from_str_radix(name.strip_prefix("gfx")?, 16).ok()?;
-        Some(format!(
-            "AMD:AMDGPU:{:x}:{}:{}",
-            number >> 8,
-            number >> 4 & 15,
-            number & 15
-        ))
+        let Version {
+            major,
+            minor,
+            stepping,
+        } = Version::from_name(name)?;
+        (!self.is_generic()).then(|| format!("AMD:AMDGPU:{major}:{minor}:{stepping}"))
     }
 
     /// The spelling of code object v2 and v3, which names the features that are on:

@@ -1,4 +1,4 @@
-use anyroc_code_object::{Mismatch, TargetId};
+use anyroc_code_object::{Mismatch, Processor, TargetId};
 
 use crate::id;
 
@@ -61,6 +61,38 @@ fn old_spellings_are_written() {
             id(&id(processor).legacy_isa_name().unwrap()).processor(),
             processor
         );
+    }
+}
+
+#[test]
+fn a_generic_target_has_the_version_and_family_of_its_oldest_member() {
+    for generic in Processor::ALL
+        .iter()
+        .filter(|row| id(row.name).is_generic())
+    {
+        let members = Processor::ALL
+            .iter()
+            .filter(|row| row.generic == Some(generic.name));
+        let oldest = members.min_by_key(|row| row.version).unwrap();
+        assert_eq!(
+            (generic.version, generic.family),
+            (oldest.version, oldest.family)
+        );
+    }
+}
+
+#[test]
+fn an_unknown_processor_is_like_the_nearest_older_one() {
+    for (name, like) in [
+        ("gfx951", Some("gfx950")),
+        ("gfx1037", Some("gfx1036")),
+        ("gfx1202", Some("gfx1201")),
+        ("gfx11-5-generic", Some("gfx1150")),
+        ("gfx0-unknown-7f", None),
+        ("gfx9", None),
+    ] {
+        let expected = like.map(|like| Processor::named(like).family);
+        assert_eq!(id(name).family(), expected, "{name}");
     }
 }
 

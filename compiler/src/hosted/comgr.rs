@@ -78,7 +78,7 @@ impl Action {
         let libraries = [
             (
                 "wavefrontsize64",
-                !job.target.starts_with("gfx1") || has(&["-mwavefrontsize64"]),
+                !job.defaults_to_wave32 || has(&["-mwavefrontsize64"]),
             ),
             (
                 "correctly_rounded_sqrt",

@@ -63,6 +63,8 @@ pub struct Job {
     pub stage: Stage,
     /// A target ID, `sm_NN` or `compute_NN`.
     pub target: String,
+    /// Whether the target's waves have 32 lanes unless an option asks for 64.
+    pub defaults_to_wave32: bool,
     pub inputs: Vec<Vec<u8>>,
     pub options: Vec<String>,
     /// For NVRTC, which alone lowers them itself.
@@ -84,6 +86,7 @@ impl Job {
             input,
             stage,
             target,
+            defaults_to_wave32: false,
             inputs,
             options,
             name_expressions,
@@ -97,7 +100,8 @@ impl Job {
         writer
             .number(self.input as u64)
             .number(self.stage as u64)
-            .bytes(&self.target);
+            .bytes(&self.target)
+            .number(self.defaults_to_wave32.into());
         writer
             .list(&self.inputs)
             .list(&self.options)
@@ -113,6 +117,7 @@ impl Job {
             input: reader.one_of(&Input::ALL)?,
             stage: reader.one_of(&[Stage::Bitcode, Stage::Assembly, Stage::Binary])?,
             target: reader.text()?,
+            defaults_to_wave32: reader.number()? != 0,
             inputs: reader.list(|reader| reader.bytes().map(Vec::from))?,
             options: reader.list(Reader::text)?,
             name_expressions: reader.list(Reader::text)?,

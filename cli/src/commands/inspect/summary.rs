@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::io::Write;
 
-use anyroc_code_object::{BundleFormat, Compression, TargetId};
+use anyroc_code_object::{BundleFormat, Compression, TargetId, Version};
 
 use crate::binary::BinaryArgs;
 use crate::output::{Output, count, escape};
@@ -20,18 +20,14 @@ struct Totals {
 }
 
 pub fn print(binary: &BinaryArgs, out: &mut Output) -> anyhow::Result<()> {
-    // Ordered by the name's length first, so that gfx906 comes before gfx1030.
-    let mut rows: BTreeMap<(usize, TargetId, u32), Totals> = BTreeMap::new();
+    // Ordered by ISA version first, so that gfx906 comes before gfx1030.
+    let mut rows: BTreeMap<(Option<Version>, TargetId, u32), Totals> = BTreeMap::new();
     let mut formats = BTreeSet::new();
     let mut names = BTreeSet::new();
     let walked = binary.for_each_object(|found| {
         let object = found.entry.load()?;
         let totals = rows
-            .entry((
-                found.target.processor().len(),
-                found.target,
-                object.version(),
-            ))
+            .entry((found.target.version(), found.target, object.version()))
             .or_default();
         totals.objects += 1;
         totals.kernels += object.kernels().len();
