@@ -82,9 +82,9 @@ unsafe impl Program for EmuProgram {
     }
 
     fn kernel(&self, name: &str) -> Result<Box<dyn Kernel>> {
-        Ok(Box::new(EmuKernel::new(
-            self.code(amdgpu::kernel(&self.object, name)?)?,
-        )))
+        let kernel = amdgpu::kernel(&self.object, name)?;
+        amdgpu::check_hostcall_protocol(&self.object, kernel)?;
+        Ok(Box::new(EmuKernel::new(self.code(kernel)?)))
     }
 
     fn global(&self, name: &str) -> Result<Option<(Box<dyn Memory>, usize)>> {

@@ -19,6 +19,12 @@ impl Api {
         Ok(device)
     }
 
+    /// Whether HIP on AMD says that the GPU's atomics reach the host. Before 6.0 it never does.
+    pub fn has_host_atomics(&self, ordinal: c_int) -> bool {
+        self.attribute(ordinal, amd::HAS_HOST_ATOMICS)
+            .is_ok_and(|answer| answer != 0)
+    }
+
     pub fn attribute(&self, device: c_int, attribute: c_int) -> Result<u32> {
         let mut value = 0;
         // SAFETY: it writes one integer.

@@ -13,13 +13,18 @@ use crate::memory::HipMemory;
 use crate::program::HipProgram;
 use crate::queue::HipQueue;
 use crate::recording::HipRecording;
+use crate::shared::Shared;
 use crate::stream::Stream;
 use crate::sys::{self, Api, Handle, Platform, nvidia};
 
 pub struct HipDevice {
     context: Context,
     info: DeviceInfo,
+    /// Present on AMD.
+    shared: Option<&'static Shared>,
     stages_pageable_memory: bool,
+    stack_size: u32,
+    uses_graphs: bool,
 }
 
 impl HipDevice {
@@ -34,40 +39,32 @@ impl HipDevice {
             && !info.shares_host_memory
             && api.attribute(api.device(ordinal)?, nvidia::USES_HOST_PAGE_TABLES)? == 0;
         let context = Context::new(api, ordinal, count)?;
-        raise_stack_size(context, settings.stack_size as usize)?;
+        context.raise_stack_limit(settings.stack_size)?;
         Ok(Self {
             context,
             info,
+            shared: api.is_amd().then(|| Shared::of(context)).transpose()?,
             stages_pageable_memory,
+            stack_size: settings.stack_size,
+            uses_graphs: settings.graphs,
         })
     }
 
     fn queue_on(&self, stream: Stream) -> Box<dyn Queue> {
-        Box::new(HipQueue::new(stream, self.stages_pageable_memory))
+        Box::new(HipQueue::new(
+            stream,
+            self.shared,
+            self.stages_pageable_memory,
+        ))
     }
-}
 
-/// The limit is shared with all other users of the device in this process, so it is never lowered.
-fn raise_stack_size(context: Context, bytes: usize) -> Result<()> {
-    let Some(set_limit) = context.api.set_limit() else {
-        return Ok(());
-    };
-    let mut now = 0;
-    // SAFETY: it writes one integer.
-    let status = context
-        .status(|hip| unsafe { (hip.hipDeviceGetLimit)(&mut now, sys::LIMIT_STACK_SIZE) })?;
-    // Early versions do not know this limit, and load only code whose stack size is fixed.
-    if status != sys::SUCCESS || now >= bytes {
-        context.api.clear_last_error();
-        return Ok(());
-    }
-    // SAFETY: it takes integers.
-    match context.status(|_| unsafe { set_limit(sys::LIMIT_STACK_SIZE, bytes) })? {
-        sys::SUCCESS => Ok(()),
-        status => {
-            let action = format!("give each work-item the configured stack of {bytes} bytes");
-            Err(context.api.error(status, ErrorKind::Config, &action))
+    fn allocate_on_device(&self, size: usize) -> Result<HipMemory> {
+        let memory = HipMemory::on_device(self.context, size)?;
+        if let Some(shared) = self.shared {
+            let require_room = |bytes| self.context.require_room(bytes);
+            shared.scratch.note_allocation(require_room)?;
         }
+        Ok(memory)
     }
 }
 
@@ -78,19 +75,17 @@ unsafe impl Device for HipDevice {
     }
 
     fn free_memory(&self) -> Result<Option<u64>> {
-        let (mut free, mut total) = (0, 0);
-        // SAFETY: it writes two integers.
-        self.context.call("ask for the free memory", |hip| unsafe {
-            (hip.hipMemGetInfo)(&mut free, &mut total)
-        })?;
         // HIP on an APU can count system memory as free, beyond the device's total.
-        Ok(Some(self.info.total_memory.min(free as u64)))
+        Ok(Some(
+            self.info.total_memory.min(self.context.free_memory()?),
+        ))
     }
 
     fn allocate(&self, size: usize, kind: MemoryKind) -> Result<Box<dyn Memory>> {
         Ok(Box::new(match kind {
-            MemoryKind::Device => HipMemory::on_device(self.context, size)?,
-            MemoryKind::Host | MemoryKind::Pinned => HipMemory::on_host(self.context, size)?,
+            MemoryKind::Device => self.allocate_on_device(size)?,
+            MemoryKind::Host => HipMemory::on_host(self.context, size)?,
+            MemoryKind::Pinned => HipMemory::pinned(self.context, size)?,
             other => return Err(Error::unsupported(format_args!("{other:?} memory"))),
         }))
     }
@@ -102,11 +97,14 @@ unsafe impl Device for HipDevice {
     unsafe fn load(&self, image: Image<'_>) -> Result<Box<dyn Program>> {
         // SAFETY: the caller's terms are the same.
         Ok(Box::new(unsafe {
-            HipProgram::load(self.context, &self.info, image)?
+            HipProgram::load(self.context, &self.info, self.stack_size, image)?
         }))
     }
 
     unsafe fn record(&self, commands: &[Command<'_>]) -> Result<Option<Box<dyn Recording>>> {
+        if !self.uses_graphs {
+            return Ok(None);
+        }
         // SAFETY: the caller's terms are the same.
         let recording = unsafe { HipRecording::new(self.context, commands)? };
         Ok(recording.map(|recording| Box::new(recording) as _))

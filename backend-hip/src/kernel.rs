@@ -5,10 +5,11 @@ use std::ptr;
 
 use anyroc_code_object::{CodeObject, HiddenKind, KernelInfo};
 use anyroc_core::{DeviceInfo, Kernel, KernelProperties, Launch, Param, ParamKind, Result};
-use anyroc_support::amdgpu;
+use anyroc_support::amdgpu::{self, ScratchDemand, Segments};
 use anyroc_support::printf::Formats;
 
 use crate::context::Context;
+use crate::metadata;
 use crate::sys::{self, Address, Handle, nvidia};
 
 const ACTION: &str = "describe the kernel";
@@ -19,6 +20,14 @@ pub struct HipKernel {
     properties: KernelProperties,
     /// The formats of a kernel that takes a `printf` buffer.
     pub printf: Option<Formats>,
+    /// Whether it declares a hostcall buffer, as kernels with HIP's `printf`, `assert` or `malloc` do.
+    pub calls_the_host: bool,
+    /// Whether [`metadata`] has made the grid's rank one of its arguments.
+    pub takes_rank: bool,
+    pub can_be_in_a_graph: bool,
+    /// Bytes of scratch and stack that a launch has to provide for each work-item, or 0.
+    pub scratch: u32,
+    compute_units: u32,
 }
 
 impl HipKernel {
@@ -29,13 +38,30 @@ impl HipKernel {
         function: Handle,
         object: &CodeObject,
         kernel: &KernelInfo,
+        device: &DeviceInfo,
+        stack_size: u32,
     ) -> Result<Self> {
         let prints = amdgpu::declares(kernel, HiddenKind::PrintfBuffer);
+        let printf = prints.then(|| Formats::of(object)).flatten();
+        let calls_the_host = amdgpu::declares(kernel, HiddenKind::HostcallBuffer);
+        // HIP refuses such a kernel without PCIe atomics, but in a graph it drops it silently.
+        let may_be_dropped = calls_the_host && !context.api.has_host_atomics(context.ordinal);
+        if context.api.quirks.has_only_the_first_hostcall_protocol {
+            amdgpu::check_hostcall_protocol(object, kernel)?;
+        }
+        let segments = Segments::of(kernel, stack_size);
+        segments.check_scratch(kernel)?;
         let mut kernel = Self {
             context,
             function,
             properties: KernelProperties::from(kernel),
-            printf: prints.then(|| Formats::of(object)).flatten(),
+            can_be_in_a_graph: printf.is_none() && !may_be_dropped,
+            printf,
+            calls_the_host,
+            takes_rank: metadata::takes_rank(kernel),
+            scratch: segments.private_bytes,
+            // Where waves have 32 lanes, HIP counts pairs of compute units.
+            compute_units: device.compute_units * 64 / device.wave_size.unwrap_or(64).max(1),
         };
         let limit = kernel.attribute(sys::FUNCTION_MAX_THREADS)?;
         kernel.properties.max_group_size = kernel.properties.max_group_size.min(limit);
@@ -49,12 +75,18 @@ impl HipKernel {
         cuda: &nvidia::Table,
         function: Handle,
         device: &DeviceInfo,
+        stack_size: u32,
     ) -> Result<Self> {
         let mut kernel = Self {
             context,
             function,
             properties: KernelProperties::new(Vec::new(), 0),
             printf: None,
+            calls_the_host: false,
+            takes_rank: false,
+            can_be_in_a_graph: true,
+            scratch: 0,
+            compute_units: device.compute_units,
         };
         let mut properties = KernelProperties::new(
             kernel.cuda_params(cuda)?,
@@ -62,7 +94,12 @@ impl HipKernel {
         );
         properties.group_memory = kernel.attribute(sys::FUNCTION_SHARED_BYTES)?;
         properties.registers = Some(kernel.attribute(sys::FUNCTION_REGISTERS)?);
-        properties.scratch = Some(kernel.attribute(sys::FUNCTION_LOCAL_BYTES)?);
+        let frame = kernel.attribute(sys::FUNCTION_LOCAL_BYTES)?;
+        properties.scratch = Some(frame);
+        // CUDA's limit includes the kernel's own frame, and it does not tell which kernels recurse.
+        if frame > 0 {
+            kernel.scratch = frame.saturating_add(stack_size);
+        }
         properties.wave_size = device.wave_size;
 
         // A launch gets more than 48 KiB only if its kernel has asked. Asking costs it nothing.
@@ -79,6 +116,11 @@ impl HipKernel {
         })?;
         kernel.properties = properties;
         Ok(kernel)
+    }
+
+    #[inline]
+    pub fn scratch_demand(&self, launch: &Launch<'_>) -> ScratchDemand {
+        ScratchDemand::of(self.scratch, launch, self.compute_units)
     }
 
     fn attribute(&self, attribute: c_int) -> Result<u32> {
@@ -135,35 +177,54 @@ unsafe impl Kernel for HipKernel {
     }
 }
 
-/// The `kernelParams` array, kept between launches.
-pub struct ArgumentPointers(Vec<Handle>);
+/// The `kernelParams` array, which is kept between launches so that none allocates.
+pub struct ArgumentPointers {
+    pointers: Vec<Handle>,
+    /// The last launch's rank, in the type that kernels take it in.
+    rank: u16,
+}
 
 impl ArgumentPointers {
+    /// The most hidden arguments that follow the visible ones.
+    const HIDDEN: usize = 3;
+
     pub fn new() -> Self {
-        Self(vec![Handle::NULL; 128])
+        Self {
+            pointers: vec![Handle::NULL; 128],
+            rank: 0,
+        }
     }
 
-    /// A pointer to each argument of `launch`, valid while that is and until the next call. Then
-    /// come the hidden ones that [`metadata`](crate::metadata) may have made plain, in their order.
+    /// A pointer to each argument of `launch`. Then come the hidden arguments that [`metadata`] may
+    /// have made plain, in the order in which kernels declare them: the rank, the `printf` buffer and
+    /// the size of dynamic group memory. The array is valid while `launch` and `self` are untouched.
     #[inline]
     pub fn point_at(
         &mut self,
         launch: &Launch<'_>,
+        takes_rank: bool,
         printf_buffer: Option<&Address>,
     ) -> *mut *mut c_void {
-        let block = launch.block.as_ptr().cast_mut();
-        let (count, memory) = (launch.slots.len(), &launch.dynamic_group_memory);
-        if self.0.len() < count + 2 {
-            self.0.resize(count + 2, Handle::NULL);
+        fn pointer_to<T>(value: &T) -> Handle {
+            Handle(ptr::from_ref(value).cast_mut().cast())
         }
-        for (pointer, slot) in self.0.iter_mut().zip(launch.slots) {
+        let (block, mut next) = (launch.block.as_ptr().cast_mut(), launch.slots.len());
+        if self.pointers.len() < next + Self::HIDDEN {
+            self.pointers.resize(next + Self::HIDDEN, Handle::NULL);
+        }
+        for (pointer, slot) in self.pointers.iter_mut().zip(launch.slots) {
             *pointer = Handle(block.wrapping_add(slot.offset as usize).cast());
         }
-        let memory = Handle(ptr::from_ref(memory).cast_mut().cast());
-        self.0[count] = printf_buffer.map_or(memory, |address| {
-            Handle(ptr::from_ref(address).cast_mut().cast())
-        });
-        self.0[count + 1] = memory;
-        self.0.as_mut_ptr().cast()
+        if takes_rank {
+            self.rank = launch.rank.into();
+            self.pointers[next] = pointer_to(&self.rank);
+            next += 1;
+        }
+        if let Some(address) = printf_buffer {
+            self.pointers[next] = pointer_to(address);
+            next += 1;
+        }
+        self.pointers[next] = pointer_to(&launch.dynamic_group_memory);
+        self.pointers.as_mut_ptr().cast()
     }
 }

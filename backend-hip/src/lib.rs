@@ -11,12 +11,15 @@
 //! The `linked` feature fills the AMD table at link time, through `hip-sys`.
 
 mod backend;
+mod bounce;
 mod context;
 mod describe;
 mod device;
 mod event;
 #[cfg(all(target_os = "linux", target_env = "gnu", target_pointer_width = "64"))]
 mod exit;
+mod exit_gate;
+mod graph;
 mod image;
 mod kernel;
 mod memory;
@@ -26,6 +29,9 @@ mod program;
 mod queue;
 mod quirks;
 mod recording;
+mod room;
+mod shared;
+mod stack;
 mod status;
 mod stream;
 mod sys;

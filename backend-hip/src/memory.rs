@@ -1,5 +1,6 @@
 //! Device and pinned host memory. Both platforms have one address space for the two.
 
+use std::ffi::c_uint;
 use std::ptr::{self, NonNull};
 
 use anyroc_core::{Error, ErrorKind, Memory, Ownership, Region, Result};
@@ -28,9 +29,28 @@ impl HipMemory {
         Ok(Self::wrap(context, address, Ownership::Owned))
     }
 
+    /// Host memory on which all of a kernel's atomics work. The host and the GPU see each other's
+    /// writes only once the stream has been waited for.
     pub fn on_host(context: Context, size: usize) -> Result<Self> {
+        if !context.api.is_amd() {
+            return Self::pinned(context, size);
+        }
+        // On fine-grained memory, many AMD cards ignore all atomics but add and the two swaps. AMD maps
+        // all host memory, and on HIP 5.2 the flag that asks for that would make it fine-grained.
+        Self::with_flags(
+            context,
+            size,
+            sys::HOST_PORTABLE | sys::amd::HOST_NON_COHERENT,
+        )
+    }
+
+    /// Host memory for copies.
+    pub fn pinned(context: Context, size: usize) -> Result<Self> {
+        Self::with_flags(context, size, sys::HOST_PORTABLE | sys::HOST_MAPPED)
+    }
+
+    fn with_flags(context: Context, size: usize, flags: c_uint) -> Result<Self> {
         let mut host = ptr::null_mut();
-        let flags = sys::HOST_PORTABLE | sys::HOST_MAPPED;
         // SAFETY: it writes one pointer.
         let status =
             context.status(|hip| unsafe { (hip.hipHostMalloc)(&mut host, size, flags) })?;

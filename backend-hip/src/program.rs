@@ -14,13 +14,15 @@ use crate::context::Context;
 use crate::image::{self, AlignedImage};
 use crate::kernel::HipKernel;
 use crate::memory::HipMemory;
-use crate::metadata;
 use crate::sys::{self, Api, Handle, Platform, nvidia};
+use crate::{metadata, room};
 
 pub struct HipProgram {
     context: Context,
     module: Handle,
     code: Code,
+    device: DeviceInfo,
+    stack_size: u32,
     /// What was loaded, unless that is the bytes of `code`. Both libraries may read it again when a
     /// kernel is first used.
     _copy: Option<AlignedImage>,
@@ -28,24 +30,31 @@ pub struct HipProgram {
 
 enum Code {
     Amd(CodeObject),
-    Nvidia(&'static nvidia::Table, Box<DeviceInfo>),
+    Nvidia(&'static nvidia::Table),
 }
 
 impl HipProgram {
     /// # Safety
     /// The image's init and fini kernels are sound to run.
-    pub unsafe fn load(context: Context, device: &DeviceInfo, image: Image<'_>) -> Result<Self> {
+    pub unsafe fn load(
+        context: Context,
+        device: &DeviceInfo,
+        mut stack_size: u32,
+        image: Image<'_>,
+    ) -> Result<Self> {
         let (original, copy, code) = match (&context.api.platform, image) {
             (Platform::Amd(..), Image::CodeObject(object)) => {
                 check_not_too_old(object, context.api)?;
-                let copy = metadata::adapt(object, context.api)?;
+                // The application may have raised the limit for its own kernels and for these.
+                stack_size = stack_size.max(context.stack_limit()?.unwrap_or(0));
+                let copy = metadata::adapt(object, context.api, stack_size)?;
+                let room = context.require_room(object.image_size() + room::FOR_ONE_CALL);
+                room.map_err(|error| error.context("cannot load the code"))?;
                 (object.bytes(), copy, Code::Amd(object.clone()))
             }
-            (Platform::Nvidia(cuda), Image::Native(bytes)) => (
-                bytes,
-                Some(image::cuda(bytes)?),
-                Code::Nvidia(cuda, Box::new(device.clone())),
-            ),
+            (Platform::Nvidia(cuda), Image::Native(bytes)) => {
+                (bytes, Some(image::cuda(bytes)?), Code::Nvidia(cuda))
+            }
             (Platform::Amd(..), _) => return Err(wrong_format("AMD code objects")),
             (Platform::Nvidia(_), _) => return Err(wrong_format("cubin, fatbin and PTX")),
         };
@@ -98,6 +107,8 @@ impl HipProgram {
             context,
             module,
             code,
+            device: device.clone(),
+            stack_size,
             _copy: copy,
         })
     }
@@ -167,21 +178,33 @@ unsafe impl Program for HipProgram {
     fn kernel_names(&self) -> Result<Vec<String>> {
         match &self.code {
             Code::Amd(object) => Ok(amdgpu::kernel_names(object)),
-            Code::Nvidia(cuda, _) => self.cuda_kernel_names(cuda),
+            Code::Nvidia(cuda) => self.cuda_kernel_names(cuda),
         }
     }
 
     fn kernel(&self, name: &str) -> Result<Box<dyn Kernel>> {
+        let (device, stack_size) = (&self.device, self.stack_size);
         // SAFETY: the function is this module's, and the facade drops a kernel before its program.
         Ok(Box::new(unsafe {
             match &self.code {
                 Code::Amd(object) => {
                     let kernel = amdgpu::kernel(object, name)?;
-                    HipKernel::on_amd(self.context, self.function(name)?, object, kernel)?
+                    HipKernel::on_amd(
+                        self.context,
+                        self.function(name)?,
+                        object,
+                        kernel,
+                        device,
+                        stack_size,
+                    )?
                 }
-                Code::Nvidia(cuda, device) => {
-                    HipKernel::on_nvidia(self.context, cuda, self.function(name)?, device)?
-                }
+                Code::Nvidia(cuda) => HipKernel::on_nvidia(
+                    self.context,
+                    cuda,
+                    self.function(name)?,
+                    device,
+                    stack_size,
+                )?,
             }
         }))
     }

@@ -7,8 +7,9 @@ use std::ptr;
 use std::sync::Arc;
 
 use anyroc_core::{
-    ErrorKind, Event, Launch, Pitched, Queue, RawHandle, Recording, Region, Result, downcast,
+    Error, ErrorKind, Event, Launch, Pitched, Queue, RawHandle, Recording, Region, Result, downcast,
 };
+use anyroc_support::amdgpu::{self, ScratchCheck, ScratchDemand};
 use anyroc_support::copy_row_by_row;
 use anyroc_support::printf::{Formats, PrintfBuffer};
 
@@ -18,6 +19,8 @@ use crate::kernel::{ArgumentPointers, HipKernel};
 use crate::memory::{address_of, can_fill, fill_value};
 use crate::printf;
 use crate::recording::HipRecording;
+use crate::room;
+use crate::shared::Shared;
 use crate::stream::Stream;
 use crate::sys::{self, Address, Handle, Platform, Status, Table, amd, nvidia};
 
@@ -34,19 +37,31 @@ pub struct HipQueue {
     stream: Arc<Stream>,
     arguments: ArgumentPointers,
     printf_buffer: PrintfBuffer,
+    /// Present on AMD.
+    shared: Option<&'static Shared>,
+    scratch: ScratchCheck,
+    /// On NVIDIA, the stack limit that has been asked for so far.
+    stack_limit: u32,
     /// Whether the device cannot reach ordinary host memory, so that the driver moves those bytes
     /// through its own buffers before a copy call returns.
     stages_pageable_memory: bool,
 }
 
 impl HipQueue {
-    pub(crate) fn new(stream: Stream, stages_pageable_memory: bool) -> Self {
+    pub(crate) fn new(
+        stream: Stream,
+        shared: Option<&'static Shared>,
+        stages_pageable_memory: bool,
+    ) -> Self {
         Self {
             context: stream.context,
             handle: stream.handle,
             stream: Arc::new(stream),
             arguments: ArgumentPointers::new(),
             printf_buffer: PrintfBuffer::default(),
+            shared,
+            scratch: ScratchCheck::default(),
+            stack_limit: 0,
             stages_pageable_memory,
         }
     }
@@ -56,12 +71,17 @@ impl HipQueue {
     #[inline]
     unsafe fn start(
         &mut self,
-        function: Handle,
+        kernel: &HipKernel,
         launch: &Launch<'_>,
         printf_buffer: Option<&Address>,
     ) -> Result<()> {
-        let arguments = self.arguments.point_at(launch, printf_buffer);
-        let stream = self.handle;
+        if kernel.scratch != 0 {
+            self.provide_scratch(kernel.scratch_demand(launch))?;
+        }
+        let arguments = self
+            .arguments
+            .point_at(launch, kernel.takes_rank, printf_buffer);
+        let (function, stream) = (kernel.function, self.handle);
         // SAFETY: the caller vouches for the launch, and there is a pointer for each parameter.
         let status = self.context.status(move |hip| unsafe {
             let ([x, y, z], [size_x, size_y, size_z]) = (launch.groups, launch.group_size);
@@ -70,12 +90,55 @@ impl HipQueue {
                 function, x, y, z, size_x, size_y, size_z, memory, stream, arguments, extra,
             )
         })?;
+        match status {
+            sys::SUCCESS => Ok(()),
+            _ => Err(self.launch_error(status, kernel)),
+        }
+    }
+
+    #[cold]
+    fn launch_error(&self, status: Status, kernel: &HipKernel) -> Error {
+        let Context { api, ordinal, .. } = self.context;
         let kind = match status {
-            sys::SUCCESS => return Ok(()),
             sys::INVALID_VALUE => ErrorKind::InvalidLaunch,
             _ => ErrorKind::Vendor,
         };
-        Err(self.context.api.error(status, kind, "launch the kernel"))
+        let error = api.error(status, kind, "launch the kernel");
+        // HIP has this one answer for a launch that it could not set up, whatever the cause.
+        if !api.is_amd() || status != amd::ILLEGAL_STATE {
+            return error;
+        }
+        match self.context.require_room(room::FOR_HOSTCALL) {
+            Err(shortage) => shortage.with_vendor_code(status),
+            Ok(()) if kernel.calls_the_host && !api.has_host_atomics(ordinal) => {
+                amdgpu::no_host_atomics().with_vendor_code(status)
+            }
+            Ok(()) => error,
+        }
+    }
+
+    #[inline]
+    fn provide_scratch(&mut self, demand: ScratchDemand) -> Result<()> {
+        match self.shared {
+            Some(shared) => {
+                let require_room = |bytes| self.context.require_room(bytes);
+                self.scratch.admit(demand, &shared.scratch, require_room)
+            }
+            None if demand.per_item <= self.stack_limit => Ok(()),
+            None => self.raise_cuda_stack(demand.per_item),
+        }
+    }
+
+    /// Each change of the limit waits for the device, so it is raised in steps.
+    #[cold]
+    fn raise_cuda_stack(&mut self, bytes: u32) -> Result<()> {
+        let bytes = bytes.next_multiple_of(256);
+        match self.context.raise_stack_limit(bytes) {
+            // The driver refuses a limit over its largest, and a frame near that leaves no room anyway.
+            Err(error) if error.kind() != ErrorKind::Config => return Err(error),
+            _ => self.stack_limit = bytes,
+        }
+        Ok(())
     }
 
     /// # Safety
@@ -83,7 +146,7 @@ impl HipQueue {
     #[cold]
     unsafe fn run_and_print(
         &mut self,
-        function: Handle,
+        kernel: &HipKernel,
         launch: &Launch<'_>,
         formats: &Formats,
     ) -> Result<()> {
@@ -91,7 +154,7 @@ impl HipQueue {
         let allocate = |size| printf::allocate(context, size);
         // SAFETY: the caller vouches for the launch, and the stream is alive.
         let run = |address| unsafe {
-            self.start(function, launch, Some(&address))?;
+            self.start(kernel, launch, Some(&address))?;
             context.call("wait for a kernel that prints", |hip| {
                 (hip.hipStreamSynchronize)(self.handle)
             })
@@ -145,14 +208,22 @@ unsafe impl Queue for HipQueue {
         // SAFETY: the caller's terms are the same.
         unsafe {
             match &kernel.printf {
-                None => self.start(kernel.function, launch, None),
-                Some(formats) => self.run_and_print(kernel.function, launch, formats),
+                None => self.start(kernel, launch, None),
+                Some(formats) => self.run_and_print(kernel, launch, formats),
             }
         }
     }
 
     unsafe fn write(&mut self, to: Region<'_>, from: &[u8]) -> Result<()> {
         const ACTION: &str = "copy to the device";
+        if let Some(shared) = self.shared {
+            // SAFETY: the caller vouches for `to`.
+            return unsafe {
+                shared
+                    .bounce_buffers
+                    .write(&self.stream, address_of(to), from)
+            };
+        }
         let (to, host, size) = (address_of(to), from.as_ptr().cast(), from.len());
         // SAFETY: each `host` has `size` bytes, and the caller vouches for `to`.
         let start =
@@ -169,6 +240,14 @@ unsafe impl Queue for HipQueue {
     }
 
     unsafe fn read(&mut self, to: &mut [MaybeUninit<u8>], from: Region<'_>) -> Result<()> {
+        if let Some(shared) = self.shared {
+            // SAFETY: the caller vouches for `from`.
+            return unsafe {
+                shared
+                    .bounce_buffers
+                    .read(&self.stream, to, address_of(from))
+            };
+        }
         let (host, size) = (to.as_mut_ptr().cast::<c_void>(), to.len());
         // SAFETY: `host` has `size` bytes, and the caller vouches for `from`.
         self.transfer("copy from the device", host, |hip| unsafe {
@@ -256,11 +335,13 @@ unsafe impl Queue for HipQueue {
 
     #[inline]
     unsafe fn replay(&mut self, recording: &mut dyn Recording) -> Result<()> {
-        let executable = downcast::<HipRecording>(recording as &dyn Any)?.executable;
+        let recording = downcast::<HipRecording>(recording as &dyn Any)?;
+        recording.has_started.set(false);
+        if recording.scratch.per_item != 0 {
+            self.provide_scratch(recording.scratch)?;
+        }
         // SAFETY: the caller vouches for its commands.
-        self.context.call("replay the graph", |hip| unsafe {
-            (hip.hipGraphLaunch)(executable, self.handle)
-        })
+        unsafe { recording.launch(self.handle) }
     }
 
     fn event(&mut self, timed: bool) -> Result<Box<dyn Event>> {

@@ -12,6 +12,11 @@ pub struct Quirks {
     pub code_object_versions: Option<RangeInclusive<u32>>,
     /// It replays a graph no faster than a loop of launches.
     pub graphs_are_slow: bool,
+    /// The most nodes that one graph may have. HIP walks a graph by recursion, which overflows the
+    /// stack at a few thousand, and 7.2 is reported to replay stale arguments from about 200 on.
+    pub longest_graph: Option<usize>,
+    /// If an allocation of its own fails, it drops the command and reports success, or crashes.
+    pub ignores_failed_allocations: bool,
     /// Each update of a graph's node takes new argument memory, which is freed only with the graph.
     pub graph_updates_leak: bool,
     /// A fill that lies strictly inside one 8-byte word writes far past its end.
@@ -26,6 +31,8 @@ pub struct Quirks {
     pub mishandles_dynamic_lds_size: bool,
     /// It knows no kind of hidden argument that anyroc does not, and mishandles any other.
     pub knows_no_newer_hidden_arguments: bool,
+    /// It cannot answer a kernel that was linked with the newer protocol for calling the host.
+    pub has_only_the_first_hostcall_protocol: bool,
 }
 
 impl Quirks {
@@ -40,6 +47,8 @@ impl Quirks {
                 _ => Some(4..=6),
             },
             graphs_are_slow: version < (5, 6),
+            longest_graph: Some(128),
+            ignores_failed_allocations: true,
             graph_updates_leak: true,
             small_fills_overrun: version < (5, 6),
             frees_busy_signal_with_stream: version > (6, 3),
@@ -49,6 +58,7 @@ impl Quirks {
             crashes_on_enqueue_arguments: version < (5, 7),
             mishandles_dynamic_lds_size: version < (6, 1),
             knows_no_newer_hidden_arguments: version <= (7, 2),
+            has_only_the_first_hostcall_protocol: version <= (7, 2),
         }
     }
 }

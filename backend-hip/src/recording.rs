@@ -1,28 +1,34 @@
-//! A recording: a graph that is one chain of nodes, built node by node, since stream capture
-//! restricts what other threads may call and misses module launches on HIP 5.2.
+//! A recorded batch: graphs that a replay launches one after another.
 
-use std::ffi::{c_uint, c_void};
-use std::ptr;
+use std::cell::Cell;
 
-use anyroc_core::{Command, ErrorKind, Launch, Recording, Result, downcast};
+use anyroc_core::{Command, Recording, Result, downcast};
+use anyroc_support::amdgpu::ScratchDemand;
 
 use crate::context::Context;
-use crate::kernel::{ArgumentPointers, HipKernel};
-use crate::memory::{address_of, can_fill, fill_value};
-use crate::sys::{self, Handle, Platform, Status, amd, nvidia};
+use crate::graph::Graph;
+use crate::kernel::HipKernel;
+use crate::room;
+use crate::sys::Handle;
 
-/// HIP takes new argument memory for each update and frees it only with the graph. After this many
-/// updates, and this many for each node, the graph is built anew.
-const AMD_UPDATES: (usize, usize) = (4096, 16);
+/// Where updates leak memory, the recording is made anew after this many, which frees it.
+const UPDATES: usize = 4096;
+/// A longer recording costs more to make, so it is allowed this many more for each command.
+const UPDATES_PER_COMMAND: usize = 16;
+/// HIP crashes if an update finds no memory for its arguments, but asking costs too much to do it
+/// for each. So many updates take far less than the room that is asked for.
+const UPDATES_PER_CHECK: usize = 64;
 
 pub struct HipRecording {
     context: Context,
-    /// Kept because updates name the executable's nodes by their originals.
-    graph: Handle,
-    nodes: Vec<Handle>,
-    pub executable: Handle,
-    arguments: ArgumentPointers,
-    updates_left: usize,
+    graphs: Vec<Graph>,
+    commands_per_graph: usize,
+    updates: usize,
+    most_updates: usize,
+    /// Enough for each of its launches.
+    pub scratch: ScratchDemand,
+    /// Whether the last replay got as far as to launch a graph.
+    pub has_started: Cell<bool>,
 }
 
 impl HipRecording {
@@ -35,190 +41,76 @@ impl HipRecording {
         if quirks.graphs_are_slow {
             return Ok(None);
         }
-        let updates_left = if quirks.graph_updates_leak {
-            AMD_UPDATES.0 + AMD_UPDATES.1 * commands.len()
-        } else {
-            usize::MAX
-        };
         let mut recording = Self {
             context,
-            graph: Handle::NULL,
-            nodes: Vec::with_capacity(commands.len()),
-            executable: Handle::NULL,
-            arguments: ArgumentPointers::new(),
-            updates_left,
+            graphs: Vec::new(),
+            commands_per_graph: quirks.longest_graph.unwrap_or(usize::MAX),
+            updates: 0,
+            most_updates: if quirks.graph_updates_leak {
+                UPDATES + UPDATES_PER_COMMAND * commands.len()
+            } else {
+                usize::MAX
+            },
+            scratch: ScratchDemand::default(),
+            has_started: Cell::new(false),
         };
-        // SAFETY: the caller vouches for the commands.
-        let status = context.with(|| unsafe { recording.build(commands) })?;
-        Ok(recording.accepted(status)?.then_some(recording))
+        for part in commands.chunks(recording.commands_per_graph) {
+            if context.require_room(room::FOR_ONE_CALL).is_err() {
+                return Ok(None);
+            }
+            // SAFETY: the caller's terms are the same.
+            let Some(graph) = (unsafe { Graph::new(context, part) })? else {
+                return Ok(None);
+            };
+            recording.graphs.push(graph);
+            part.iter()
+                .try_for_each(|command| recording.note_scratch(command))?;
+        }
+        Ok(Some(recording))
     }
 
-    /// Graphs refuse some things that plain calls take, and the plain call reports the rest better.
-    fn accepted(&self, status: Status) -> Result<bool> {
-        match self.context.api.check(status, "build a graph") {
-            Err(error) if error.kind() == ErrorKind::DeviceLost => Err(error),
-            outcome => Ok(outcome.is_ok()),
+    fn note_scratch(&mut self, command: &Command<'_>) -> Result<()> {
+        if let Command::Launch(launch) = command {
+            let kernel = downcast::<HipKernel>(launch.kernel)?;
+            self.scratch = self.scratch.max(kernel.scratch_demand(launch));
         }
+        Ok(())
     }
 
     /// # Safety
-    /// As for [`new`](Self::new), and the device is current.
-    unsafe fn build(&mut self, commands: &[Command<'_>]) -> Result<Status> {
-        let hip = &self.context.api.table;
-        // SAFETY: each call writes one handle, and the caller vouches for the commands.
-        unsafe {
-            let mut status = (hip.hipGraphCreate)(&mut self.graph, 0);
-            for command in commands {
-                if status == sys::SUCCESS {
-                    status = self.append(command)?;
-                }
-            }
-            if status == sys::SUCCESS {
-                let mut executable = Handle::NULL;
-                status = (hip.hipGraphInstantiateWithFlags)(&mut executable, self.graph, 0);
-                if status == sys::SUCCESS {
-                    self.executable = executable;
-                }
-            }
-            Ok(status)
+    /// The terms of [`Queue::replay`](anyroc_core::Queue::replay), and the stream is alive.
+    #[inline]
+    pub unsafe fn launch(&self, stream: Handle) -> Result<()> {
+        for graph in &self.graphs {
+            // SAFETY: the caller's terms.
+            self.context.call("replay the graph", |hip| unsafe {
+                (hip.hipGraphLaunch)(graph.executable, stream)
+            })?;
+            self.has_started.set(true);
         }
-    }
-
-    /// # Safety
-    /// As for [`build`](Self::build).
-    unsafe fn append(&mut self, command: &Command<'_>) -> Result<Status> {
-        let Context { api, primary, .. } = self.context;
-        let (graph, previous) = (self.graph, self.nodes.last().copied());
-        let (after, count) = previous
-            .as_ref()
-            .map_or((ptr::null(), 0), |node| (ptr::from_ref(node), 1));
-        let mut node = Handle::NULL;
-        // SAFETY: each description is the platform's own, and is copied by the call.
-        let status = unsafe {
-            match (*command, &api.platform) {
-                (Command::Launch(launch), _) => self.with_kernel_node(&launch, |description| {
-                    (api.table.hipGraphAddKernelNode)(&mut node, graph, after, count, description)
-                })?,
-                (Command::Copy { to, from, size }, Platform::Amd(hip, _)) => {
-                    let (to, from, kind) = (address_of(to), address_of(from), amd::COPY_BY_ADDRESS);
-                    (hip.hipGraphAddMemcpyNode1D)(
-                        &mut node, graph, after, count, to, from, size, kind,
-                    )
-                }
-                (Command::Copy { to, from, size }, Platform::Nvidia(cuda)) => {
-                    let copy = nvidia::Copy3d::linear(address_of(to), address_of(from), size);
-                    (cuda.cuGraphAddMemcpyNode)(&mut node, graph, after, count, &copy, primary)
-                }
-                (Command::Fill { to, size, pattern }, _)
-                    if !can_fill(api, address_of(to), size, pattern) =>
-                {
-                    sys::NOT_SUPPORTED
-                }
-                (Command::Fill { to, size, pattern }, Platform::Amd(hip, _)) => {
-                    let fill = amd::FillNode {
-                        to: address_of(to),
-                        element_size: pattern.len() as c_uint,
-                        height: 1,
-                        pitch: size,
-                        value: fill_value(pattern),
-                        width: size / pattern.len(),
-                    };
-                    (hip.hipGraphAddMemsetNode)(&mut node, graph, after, count, &fill)
-                }
-                (Command::Fill { to, size, pattern }, Platform::Nvidia(cuda)) => {
-                    let fill = nvidia::FillNode {
-                        to: address_of(to),
-                        pitch: 0,
-                        value: fill_value(pattern),
-                        element_size: pattern.len() as c_uint,
-                        width: size / pattern.len(),
-                        height: 1,
-                    };
-                    (cuda.cuGraphAddMemsetNode)(&mut node, graph, after, count, &fill, primary)
-                }
-                _ => sys::NOT_SUPPORTED,
-            }
-        };
-        self.nodes.push(node);
-        Ok(status)
-    }
-
-    /// Calls `call` with the platform's description of `launch`.
-    fn with_kernel_node(
-        &mut self,
-        launch: &Launch<'_>,
-        call: impl FnOnce(*const c_void) -> Status,
-    ) -> Result<Status> {
-        let kernel = downcast::<HipKernel>(launch.kernel)?;
-        if kernel.printf.is_some() {
-            return Ok(sys::NOT_SUPPORTED);
-        }
-        let (function, arguments, extra) = (
-            kernel.function,
-            self.arguments.point_at(launch, None),
-            ptr::null_mut(),
-        );
-        let (groups, group_size, group_memory) = (
-            launch.groups,
-            launch.group_size,
-            launch.dynamic_group_memory,
-        );
-        Ok(match self.context.api.platform {
-            Platform::Amd(..) => {
-                let node = amd::KernelNode {
-                    group_size,
-                    extra,
-                    function,
-                    groups,
-                    arguments,
-                    group_memory,
-                };
-                call((&raw const node).cast())
-            }
-            Platform::Nvidia(_) => {
-                let node = nvidia::KernelNode {
-                    function,
-                    groups,
-                    group_size,
-                    group_memory,
-                    arguments,
-                    extra,
-                };
-                call((&raw const node).cast())
-            }
-        })
+        Ok(())
     }
 }
 
 // SAFETY: on both platforms an update leaves the replays that were started earlier as they were.
 unsafe impl Recording for HipRecording {
     unsafe fn update(&mut self, index: usize, command: &Command<'_>) -> Result<bool> {
-        let (Command::Launch(launch), 1..) = (command, self.updates_left) else {
+        let Command::Launch(launch) = command else {
             return Ok(false);
         };
-        self.updates_left -= 1;
-        let (context, executable, node) = (self.context, self.executable, self.nodes[index]);
-        // SAFETY: the caller vouches that the node launches this kernel.
-        let set = |description| unsafe {
-            (context.api.table.hipGraphExecKernelNodeSetParams)(executable, node, description)
-        };
-        let status = context.with(|| self.with_kernel_node(launch, set))?;
-        self.accepted(status)
-    }
-}
-
-impl Drop for HipRecording {
-    fn drop(&mut self) {
-        // SAFETY: the device has finished with the graph.
-        unsafe {
-            if self.executable != Handle::NULL {
-                self.context
-                    .release(|hip| (hip.hipGraphExecDestroy)(self.executable));
-            }
-            if self.graph != Handle::NULL {
-                self.context
-                    .release(|hip| (hip.hipGraphDestroy)(self.graph));
-            }
+        let is_short_of_memory = self.updates.is_multiple_of(UPDATES_PER_CHECK)
+            && self.context.require_room(room::FOR_ONE_CALL).is_err();
+        if self.updates == self.most_updates || is_short_of_memory {
+            return Ok(false);
         }
+        self.updates += 1;
+        self.note_scratch(command)?;
+        let graph = &mut self.graphs[index / self.commands_per_graph];
+        // SAFETY: the caller vouches that the node launches this kernel.
+        unsafe { graph.update(index % self.commands_per_graph, launch) }
+    }
+
+    fn has_started(&self) -> bool {
+        self.has_started.get()
     }
 }

@@ -6,6 +6,7 @@ use anyroc_core::{Ownership, Result};
 use anyroc_support::lock;
 
 use crate::context::Context;
+use crate::room;
 use crate::sys::{self, Handle};
 
 /// Of each kind.
@@ -22,6 +23,8 @@ pub struct Stream {
 
 impl Stream {
     pub fn create(context: Context) -> Result<Self> {
+        let room = context.require_room(room::FOR_ONE_CALL);
+        room.map_err(|error| error.context("cannot create a stream"))?;
         let mut handle = Handle::NULL;
         // SAFETY: it writes one handle.
         context.call("create a stream", |hip| unsafe {
@@ -37,6 +40,14 @@ impl Stream {
             ownership,
             spare_events: Default::default(),
         }
+    }
+
+    /// Waits for all its work. `action` completes "cannot ..." in the error.
+    pub fn wait(&self, action: &str) -> Result<()> {
+        // SAFETY: the stream is alive.
+        self.context.call(action, |hip| unsafe {
+            (hip.hipStreamSynchronize)(self.handle)
+        })
     }
 
     pub fn take_event(&self, timed: bool) -> Result<Handle> {

@@ -13,7 +13,7 @@ use crate::memory::HsaMemory;
 use crate::program::HsaProgram;
 use crate::queue::HsaQueue;
 use crate::recording::HsaRecording;
-use crate::sys;
+use crate::{sys, transfer};
 
 const DEFAULT_RING_SIZE: u32 = 4096;
 
@@ -35,6 +35,7 @@ impl HsaDevice {
             );
             return Err(Error::new(ErrorKind::Config, message));
         }
+        gpu.engines.set_up_once(|| transfer::start_engines(gpu))?;
         Ok(Self {
             context: Arc::new(Context::new(gpu, settings.stack_size)),
             ring_size,
@@ -61,7 +62,13 @@ unsafe impl Device for HsaDevice {
     }
 
     fn allocate(&self, size: usize, kind: MemoryKind) -> Result<Box<dyn Memory>> {
-        Ok(Box::new(HsaMemory::allocate(self.gpu()?, size, kind)?))
+        let gpu = self.gpu()?;
+        let memory = HsaMemory::allocate(gpu, size, kind)?;
+        if kind == MemoryKind::Device {
+            gpu.scratch
+                .note_allocation(|bytes| gpu.require_room(bytes))?;
+        }
+        Ok(Box::new(memory))
     }
 
     fn queue(&self) -> Result<Box<dyn Queue>> {

@@ -12,11 +12,24 @@ use crate::signal::{Signal, SignalPool};
 /// ROCr's queue for copy kernels holds 32 copies. When it is full ROCr spins, even after a fault.
 const MOST_COPIES_IN_FLIGHT: usize = 28;
 
-/// Each copy's completion signal, and the signal that it waits for.
 #[derive(Default)]
-pub struct Engines(Mutex<VecDeque<(Signal, Option<Signal>)>>);
+pub struct Engines {
+    /// Each copy's completion signal, and the signal that it waits for.
+    in_flight: Mutex<VecDeque<(Signal, Option<Signal>)>>,
+    are_set_up: Mutex<bool>,
+}
 
 impl Engines {
+    /// Runs `set_up`, unless an earlier call has succeeded.
+    pub fn set_up_once(&self, set_up: impl FnOnce() -> Result<()>) -> Result<()> {
+        let mut are_set_up = lock(&self.are_set_up);
+        if !*are_set_up {
+            set_up()?;
+            *are_set_up = true;
+        }
+        Ok(())
+    }
+
     /// Has `submit` start a copy from a count of dependencies, their list and a completion signal.
     /// Both signals are kept until the copy is done.
     pub fn start(
@@ -25,7 +38,7 @@ impl Engines {
         after: Option<&Signal>,
         submit: impl FnOnce(u32, *const u64, u64) -> Result<()>,
     ) -> Result<Signal> {
-        let mut in_flight = lock(&self.0);
+        let mut in_flight = lock(&self.in_flight);
         loop {
             in_flight.retain(|(done, _)| !done.is_done());
             if in_flight.len() < MOST_COPIES_IN_FLIGHT {

@@ -3,11 +3,15 @@
 use std::sync::OnceLock;
 use std::sync::atomic::AtomicUsize;
 
+use anyroc_core::{Launch, Result};
+use anyroc_support::amdgpu::{ScratchBudget, ScratchDemand};
+
 use crate::agent::Agent;
 use crate::engines::Engines;
 use crate::health::Health;
+use crate::memory::Block;
 use crate::signal::SignalPool;
-use crate::sys::Api;
+use crate::sys::{self, Api};
 
 pub struct Gpu {
     pub api: &'static Api,
@@ -17,6 +21,28 @@ pub struct Gpu {
     pub health: &'static Health,
     pub signals: SignalPool,
     pub engines: Engines,
+    pub scratch: ScratchBudget,
+}
+
+impl Gpu {
+    /// Fails with `OutOfMemory` unless the driver can allocate `bytes` of device memory now.
+    pub fn require_room(&'static self, bytes: u64) -> Result<()> {
+        // ROCr carves anything up to 2 MiB from blocks that it has, which would prove nothing.
+        const LEAST: u64 = 4 << 20;
+        // Clearing a large trial takes long, so the driver's count vouches for the size if it can.
+        let free = self
+            .api
+            .agent_info(self.agent.handle, sys::AGENT_FREE_MEMORY);
+        let is_plenty = free.is_ok_and(|free| free / 2 >= bytes);
+        let trial = if is_plenty { LEAST } else { bytes.max(LEAST) };
+        Block::on_device(self, trial as usize).map(drop)
+    }
+
+    /// What `launch` needs, if its kernel has `per_item` bytes of scratch and stack.
+    #[inline]
+    pub fn scratch_demand(&self, per_item: u32, launch: &Launch<'_>) -> ScratchDemand {
+        ScratchDemand::of(per_item, launch, self.agent.info.compute_units)
+    }
 }
 
 static GPUS: OnceLock<Vec<Gpu>> = OnceLock::new();
@@ -39,6 +65,7 @@ pub fn register(api: Api, agents: Vec<Agent>, ticks_per_second: u64) {
                 health,
                 signals: SignalPool::new(api, health, ticks_per_second),
                 engines: Engines::default(),
+                scratch: ScratchBudget::default(),
             }
         };
         agents.into_iter().map(gpu).collect()

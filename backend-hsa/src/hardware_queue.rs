@@ -26,6 +26,9 @@ pub struct HardwareQueue {
 impl HardwareQueue {
     pub fn new(gpu: &'static Gpu, size: u32) -> Result<Self> {
         const NO_HINT: u32 = u32::MAX;
+        // A ROCr that was built with assertions aborts if it finds no memory for a queue.
+        gpu.require_room(0)
+            .map_err(|error| error.context("cannot make a queue"))?;
         let (api, agent, mut raw) = (gpu.api, gpu.agent.handle, ptr::null_mut());
         let (callback, data) = (
             fault::on_queue_error,

@@ -19,8 +19,6 @@ pub const MAX_ARGUMENT_BYTES: usize = 64 << 10;
 const MAX_ARGUMENT_ALIGN: usize = 4096;
 /// ROCm's own least alignment. No two blocks then share a line of the GPU's caches.
 const MIN_ARGUMENT_ALIGN: usize = 128;
-/// The most that ROCr provides for a wave.
-const MAX_WAVE_SCRATCH: u32 = 8191 << 10;
 
 /// The hidden arguments that depend on the queue.
 #[derive(Clone, Copy, Default)]
@@ -54,6 +52,12 @@ impl Entry {
     #[inline]
     pub fn block(&self) -> (usize, usize) {
         (self.layout.size(), self.align)
+    }
+
+    /// Bytes of scratch and stack for each work-item.
+    #[inline]
+    pub fn scratch(&self) -> u32 {
+        self.segments.private_bytes
     }
 
     /// Whether its arguments differ from queue to queue.
@@ -109,15 +113,10 @@ impl HsaKernel {
         let line = (limits.cache_line as usize).next_power_of_two();
         let align = layout.align().max(MIN_ARGUMENT_ALIGN).max(line);
         let segments = Segments::of(info, stack_size);
-        let max_scratch = MAX_WAVE_SCRATCH / wave_size.max(1);
+        segments.check_scratch(info)?;
         for (needed, limit, what) in [
             (layout.size(), MAX_ARGUMENT_BYTES, "of arguments"),
             (align, MAX_ARGUMENT_ALIGN, "of alignment for its arguments"),
-            (
-                segments.private_bytes as usize,
-                max_scratch as usize,
-                "of scratch and stack for each work-item",
-            ),
         ] {
             if needed > limit {
                 let message = format!(

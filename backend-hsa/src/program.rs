@@ -38,6 +38,9 @@ impl HsaProgram {
     pub unsafe fn load(context: Arc<Context>, object: &CodeObject) -> Result<Self> {
         // This names a missing symbol, which ROCr does not.
         object.relocations()?;
+        // A ROCr that was built with assertions aborts if it finds no memory for the code.
+        let room = context.gpu.require_room(object.image_size());
+        room.map_err(|error| error.context("cannot load the code"))?;
         let mut program = Self {
             context,
             object: object.clone(),
@@ -128,6 +131,7 @@ impl HsaProgram {
                 );
                 Error::new(ErrorKind::InvalidBinary, message)
             })?;
+        self.check_hostcalls(info)?;
         let calls_the_host = amdgpu::declares(info, HiddenKind::HostcallBuffer)
             || amdgpu::declares(info, HiddenKind::Heap);
         let code_address = gpu.api.symbol_info(symbol, sys::SYMBOL_KERNEL_OBJECT)?;
@@ -144,6 +148,27 @@ impl HsaProgram {
         lock(&self.registered).insert(code_address);
         gpu.health.register_kernel(code_address, info.demangled());
         Ok(kernel)
+    }
+
+    /// Refuses a kernel that is sure to call the host and could not be answered.
+    fn check_hostcalls(&self, info: &KernelInfo) -> Result<()> {
+        const ASSERT_MESSAGE: &[u8] = b"Device-side assertion";
+        let gpu = self.context.gpu;
+        amdgpu::check_hostcall_protocol(&self.object, info)?;
+        if gpu.agent.has_host_atomics || !amdgpu::declares(info, HiddenKind::HostcallBuffer) {
+            return Ok(());
+        }
+        // A kernel that LLVM has not analysed declares every hidden argument, and an assert calls the
+        // host only when it fails. Such kernels run, and the fault that a call causes is explained.
+        let mut pieces = self.object.bytes().windows(ASSERT_MESSAGE.len());
+        let refusal = amdgpu::no_host_atomics();
+        if amdgpu::declares(info, HiddenKind::MultigridSync)
+            || pieces.any(|piece| piece == ASSERT_MESSAGE)
+        {
+            gpu.health.note_last_words(refusal.to_string());
+            return Ok(());
+        }
+        Err(refusal)
     }
 
     /// Runs each kernel of this kind as one work-item, and waits for it.

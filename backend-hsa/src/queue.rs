@@ -5,6 +5,7 @@ use std::mem::MaybeUninit;
 
 use anyroc_core::{Event, Launch, Pitched, Queue, Recording, Region, Result, downcast};
 use anyroc_support::Shape;
+use anyroc_support::amdgpu::{ScratchCheck, ScratchDemand};
 use anyroc_support::printf::PrintfBuffer;
 
 use crate::event::HsaEvent;
@@ -20,6 +21,7 @@ use crate::transfer::{self, Rows};
 pub struct HsaQueue {
     stream: Box<Stream>,
     printf_buffer: PrintfBuffer,
+    scratch: ScratchCheck,
 }
 
 impl HsaQueue {
@@ -27,7 +29,15 @@ impl HsaQueue {
         Ok(Self {
             stream: Box::new(Stream::new(gpu, ring_size)?),
             printf_buffer: PrintfBuffer::default(),
+            scratch: ScratchCheck::default(),
         })
+    }
+
+    #[inline]
+    fn provide_scratch(&mut self, demand: ScratchDemand) -> Result<()> {
+        let gpu = self.stream()?.gpu();
+        self.scratch
+            .admit(demand, &gpu.scratch, |bytes| gpu.require_room(bytes))
     }
 
     /// The stream, unless the GPU is lost.
@@ -43,6 +53,9 @@ unsafe impl Queue for HsaQueue {
     #[inline]
     unsafe fn launch(&mut self, launch: &Launch<'_>) -> Result<()> {
         let entry = &downcast::<HsaKernel>(launch.kernel)?.entry;
+        if entry.scratch() != 0 {
+            self.provide_scratch(self.stream.gpu().scratch_demand(entry.scratch(), launch))?;
+        }
         if let Some(formats) = &entry.formats {
             let (buffer, stream) = (&mut self.printf_buffer, &mut self.stream);
             // SAFETY: the caller's terms are the same, and the stream is the earlier field.
@@ -93,8 +106,14 @@ unsafe impl Queue for HsaQueue {
     }
 
     unsafe fn replay(&mut self, recording: &mut dyn Recording) -> Result<()> {
+        let recording = downcast::<HsaRecording>(recording as &dyn Any)?;
+        recording.has_started.set(false);
+        if recording.scratch.per_item != 0 {
+            self.provide_scratch(recording.scratch)?;
+        }
+        recording.has_started.set(true);
         // SAFETY: the caller's terms are the same.
-        unsafe { downcast::<HsaRecording>(recording as &dyn Any)?.replay(self.stream()?) }
+        unsafe { recording.replay(self.stream()?) }
     }
 
     fn event(&mut self, timed: bool) -> Result<Box<dyn Event>> {

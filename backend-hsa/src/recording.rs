@@ -3,8 +3,11 @@
 //! A launch that names its queue, or that has been updated, keeps its arguments on the heap instead,
 //! and each replay writes them to the queue's ring. So an update never touches what the device reads.
 
+use std::cell::Cell;
+
 use anyroc_core::{Command, Launch, Recording, Result, downcast};
 use anyroc_support::Shape;
+use anyroc_support::amdgpu::ScratchDemand;
 
 use crate::gpu::Gpu;
 use crate::host::host_pointer;
@@ -15,11 +18,16 @@ use crate::stream::Stream;
 use crate::transfer;
 
 pub struct HsaRecording {
+    gpu: &'static Gpu,
     /// One for each command. Those of the commands in `others` are not used.
     packets: Vec<Packet>,
     /// The commands that are not a prebuilt packet, by ascending index.
     others: Vec<(usize, Step)>,
     _arguments: Block,
+    /// Enough for each of its launches.
+    pub scratch: ScratchDemand,
+    /// Whether the last replay got as far as to write packets.
+    pub has_started: Cell<bool>,
 }
 
 enum Step {
@@ -58,7 +66,11 @@ impl HsaRecording {
     /// `None` if a kernel prints through a buffer, which the host has to read after each launch.
     pub fn new(gpu: &'static Gpu, commands: &[Command<'_>]) -> Result<Option<Self>> {
         let (mut others, mut prebuilt, mut bytes) = (Vec::new(), Vec::new(), 0usize);
+        let mut scratch = ScratchDemand::default();
         for (index, command) in commands.iter().enumerate() {
+            if let Command::Launch(launch) = command {
+                scratch = scratch.max(gpu.scratch_demand(entry(launch)?.scratch(), launch));
+            }
             let step = match *command {
                 Command::Launch(ref launch) => match entry(launch)? {
                     entry if entry.formats.is_some() => return Ok(None),
@@ -102,9 +114,12 @@ impl HsaRecording {
             );
         }
         Ok(Some(Self {
+            gpu,
             packets,
             others,
             _arguments: arguments,
+            scratch,
+            has_started: Cell::new(false),
         }))
     }
 
@@ -140,6 +155,8 @@ unsafe impl Recording for HsaRecording {
         let Command::Launch(launch) = command else {
             return Ok(false);
         };
+        let demand = self.gpu.scratch_demand(entry(launch)?.scratch(), launch);
+        self.scratch = self.scratch.max(demand);
         match self
             .others
             .binary_search_by_key(&index, |(index, _)| *index)
@@ -154,5 +171,9 @@ unsafe impl Recording for HsaRecording {
             }
         }
         Ok(true)
+    }
+
+    fn has_started(&self) -> bool {
+        self.has_started.get()
     }
 }

@@ -9,7 +9,7 @@ use anyroc_support::doublings;
 
 use crate::gpu::Gpu;
 use crate::host::host_pointer;
-use crate::memory::Place;
+use crate::memory::{Block, Place};
 use crate::signal::Signal;
 use crate::status::call;
 use crate::stream::{STAGING_CHUNK, Stream};
@@ -17,6 +17,25 @@ use crate::sys;
 
 /// A fill uploads up to this much of its pattern, and doubles that on the device.
 const FILL_SEED: usize = 256 << 10;
+
+/// Makes one copy in each direction. ROCr sets up an engine on its first use, and a build with
+/// assertions aborts if there is no memory for that, which is likelier the longer a program has run.
+pub fn start_engines(gpu: &'static Gpu) -> Result<()> {
+    const SIZE: usize = 64;
+    gpu.require_room(0)?;
+    let (host, device) = (Block::coherent(gpu, SIZE)?, Block::on_device(gpu, SIZE)?);
+    let on_host = Place::on_host(host.address());
+    let on_device = Place {
+        address: device.address(),
+        on_host: false,
+    };
+    for (to, from) in [(on_device, on_host), (on_host, on_device)] {
+        // SAFETY: both blocks have this size, and they are not freed after a wait that fails.
+        unsafe { start_copy(gpu, to, from, SIZE, None) }?.wait()?;
+    }
+    Ok(())
+}
+
 /// # Safety
 /// Both ranges are valid until the returned signal is done, and do not overlap.
 unsafe fn start_copy(

@@ -183,6 +183,14 @@ impl CodeObject {
         find_symbol(self.symbols(), name)
     }
 
+    /// Whether `accept` takes the name of any symbol, local ones included. A stripped object has none.
+    #[doc(hidden)]
+    pub fn has_symbol(&self, accept: impl Fn(&[u8]) -> bool) -> bool {
+        Elf::parse(self.bytes())
+            .and_then(|elf| elf.has_symbol(accept))
+            .unwrap_or(false)
+    }
+
     /// The loadable segments, by address. They do not overlap.
     #[doc(hidden)]
     pub fn segments(&self) -> Vec<Segment<'_>> {

@@ -173,4 +173,10 @@ pub unsafe trait Recording: Any + Send {
         let _ = (index, command);
         Ok(false)
     }
+
+    /// Whether the replay that has just failed may have started any command. If it has not, the
+    /// facade answers a lack of memory by emptying its pool and replaying again.
+    fn has_started(&self) -> bool {
+        true
+    }
 }

@@ -11,7 +11,10 @@ pub struct Settings {
     /// This backend's vendor library: the file, or the folder that holds it.
     pub library: Option<PathBuf>,
     /// Bytes of stack for each work-item of a kernel whose need is not known, as with recursion.
+    /// They come on top of the kernel's own frame.
     pub stack_size: u32,
+    /// Whether batches may be replayed as the vendor's graphs, where the backend would use those.
+    pub graphs: bool,
     /// Packets in each queue's ring, where the backend owns the ring. A power of two.
     pub queue_size: Option<u32>,
     /// The processor that an emulating backend plays, such as `gfx942`.
@@ -26,6 +29,7 @@ impl Default for Settings {
             rocm_path: None,
             library: None,
             stack_size: 1024,
+            graphs: true,
             queue_size: None,
             emulated_target: None,
             instruction_limit: None,

@@ -136,6 +136,7 @@ impl Config {
             _ => None,
         };
         settings.stack_size = keys.stack_size.unwrap_or(settings.stack_size);
+        settings.graphs = keys.hip.graphs.unwrap_or(settings.graphs);
         settings.queue_size = keys.hsa.queue_size;
         settings.emulated_target = keys.emu.target.clone();
         settings.instruction_limit = keys.emu.instruction_limit;

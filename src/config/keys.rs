@@ -114,6 +114,7 @@ macro_rules! tables {
 tables! {
     HipKeys {
         library: PathBuf,
+        graphs: bool,
     }
     HsaKeys {
         library: PathBuf,

@@ -32,6 +32,15 @@ pub const ATTRIBUTES: Attributes = Attributes {
     integrated: 16,
 };
 
+/// `hipDeviceAttributeHostNativeAtomicSupported`. HIP before 6 always answers no.
+pub const HAS_HOST_ATOMICS: c_int = 15;
+/// `hipHostMallocNonCoherent`, which asks for coarse-grained memory.
+pub const HOST_NON_COHERENT: c_uint = 0x8000_0000;
+/// `hipErrorIllegalState`.
+pub const ILLEGAL_STATE: Status = 401;
+/// `HSA_STATUS_ERROR_NOT_INITIALIZED`.
+pub const ROCR_NOT_INITIALIZED: Status = 0x100b;
+
 /// `hipMemcpyDefault`: the addresses tell the direction.
 pub const COPY_BY_ADDRESS: c_int = 4;
 /// `hipMemcpyDeviceToDevice`, which covers pinned memory too. A 2D copy by address adds the offset
@@ -89,13 +98,15 @@ function_table! {
 }
 
 function_table! {
-    /// Functions that came after 5.2.
+    /// Functions that came after 5.2, and those of the ROCr that HIP has loaded.
     #[derive(Default)]
     pub struct Optional {
         required {}
         optional {
             fn hipGetDevicePropertiesR0600(properties: *mut Properties, device: c_int) -> Status;
             fn hipDeviceSetLimit(limit: c_int, value: usize) -> Status;
+            fn hsa_amd_memory_lock(host: *mut c_void, size: usize, agents: *const u64, count: c_int, mapped: *mut *mut c_void) -> Status;
+            fn hsa_amd_memory_unlock(host: *mut c_void) -> Status;
         }
     }
 }

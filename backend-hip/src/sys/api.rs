@@ -26,6 +26,7 @@ pub struct Api {
 impl Api {
     pub fn load_amd(settings: &Settings) -> Result<Self> {
         let (table, own, optional) = amd::load(settings)?;
+        crate::exit_gate::close_at_exit();
         Ok(Self::new(table, Platform::Amd(own, optional)))
     }
 

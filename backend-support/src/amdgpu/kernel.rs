@@ -2,6 +2,7 @@
 
 use anyroc_code_object::{CodeObject, HiddenKind, KernelInfo, KernelKind};
 
+pub(super) use super::Segments;
 use anyroc_core::{Error, ErrorKind, Result};
 
 /// The names of the kernels that a user can launch.
@@ -64,28 +65,25 @@ pub fn any_declares(object: &CodeObject, kind: HiddenKind) -> bool {
     object.kernels().iter().any(|kernel| declares(kernel, kind))
 }
 
-/// The memory that every launch of a kernel needs, for a backend that writes the packet itself.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Segments {
-    /// For each group, without what a launch adds.
-    pub group_bytes: u32,
-    /// For each work-item, any dynamic stack included.
-    pub private_bytes: u32,
-    /// Whether the compiler could not size its stack, as with recursion.
-    pub has_dynamic_stack: bool,
+/// The refusal of a kernel that calls the host, on a GPU whose atomics do not reach it.
+pub fn no_host_atomics() -> Error {
+    Error::new(
+        ErrorKind::Unsupported,
+        "the kernel may call the host, for printf, assert or malloc, and that needs PCIe atomics, which this GPU's slot lacks. Chipset slots and virtual machines often do. Move the card to a slot of the CPU, or compile with optimisation, -DNDEBUG and -mprintf-kind=buffered",
+    )
 }
 
-impl Segments {
-    /// As under HIP, `stack_size` includes the kernel's own frame.
-    pub fn of(kernel: &KernelInfo, stack_size: u32) -> Self {
-        // In hand-written kernels the metadata and the descriptor may disagree.
-        let descriptor = kernel.descriptor().copied().unwrap_or_default();
-        let has_dynamic_stack = kernel.uses_dynamic_stack() || descriptor.uses_dynamic_stack();
-        let frame = kernel.private_bytes().max(descriptor.private_bytes);
-        Self {
-            group_bytes: kernel.group_bytes().max(descriptor.group_bytes),
-            private_bytes: frame.max(if has_dynamic_stack { stack_size } else { 0 }),
-            has_dynamic_stack,
-        }
+/// Refuses a kernel that was linked with the newer of AMD's two protocols for calling the host. Its
+/// buffer has another layout, so the kernel would hang. The metadata is the same for both, but only
+/// the newer one has this variable.
+pub fn check_hostcall_protocol(object: &CodeObject, kernel: &KernelInfo) -> Result<()> {
+    let is_marker =
+        |name: &[u8]| name.split(|&byte| byte == b'.').next() == Some(b"last_signal_time");
+    if declares(kernel, HiddenKind::HostcallBuffer) && object.has_symbol(is_marker) {
+        return Err(Error::unsupported(format_args!(
+            "the newer hostcall protocol (USE_NEW_HOSTCALL_IMPL), which kernel {:?} uses for printf, assert or malloc. Run it on the hip backend of the ROCm that compiled it, or compile it with the device libraries of ROCm 7.2 or earlier",
+            kernel.name()
+        )));
     }
+    Ok(())
 }

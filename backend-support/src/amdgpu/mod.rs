@@ -2,6 +2,13 @@
 
 mod dispatch;
 mod kernel;
+mod scratch;
+mod segments;
 
 pub use dispatch::max_groups;
-pub use kernel::{Segments, any_declares, declares, kernel, kernel_names, kernels_of_kind};
+pub use kernel::{
+    any_declares, check_hostcall_protocol, declares, kernel, kernel_names, kernels_of_kind,
+    no_host_atomics,
+};
+pub use scratch::{ScratchBudget, ScratchCheck, ScratchDemand};
+pub use segments::{Segments, with_fixed_stacks};

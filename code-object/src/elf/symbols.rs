@@ -116,6 +116,13 @@ impl<'a> Elf<'a> {
         Ok(symbols)
     }
 
+    /// Whether the full symbol table, which stripping removes, has a name that `accept` takes.
+    pub(crate) fn has_symbol(&self, accept: impl Fn(&[u8]) -> bool) -> Result<bool> {
+        let table = self.section_symbols(elf::SHT_SYMTAB)?.unwrap_or_default();
+        let mut names = table.symbols.iter().map(|symbol| table.name(symbol));
+        Ok(names.any(|name| name.is_ok_and(&accept)))
+    }
+
     /// The file's bytes from `symbol` on. Before linking, its value counts from its section.
     pub(crate) fn at_symbol(&self, symbol: &Symbol) -> Option<&'a [u8]> {
         if !self.segments.is_empty() {

@@ -24,7 +24,7 @@ pub enum MetadataEdit {
 }
 
 /// A range of a note, and the bytes that take its place.
-type Splice = (Range<usize>, Vec<u8>);
+pub(super) type Splice = (Range<usize>, Vec<u8>);
 
 impl CodeObject {
     /// The bytes of this object after `edits`, or `None` if they change nothing. Edits to arguments
@@ -164,7 +164,7 @@ fn edit_argument(
     Ok(())
 }
 
-fn spliced(note: &[u8], mut splices: Vec<Splice>) -> Vec<u8> {
+pub(super) fn spliced(note: &[u8], mut splices: Vec<Splice>) -> Vec<u8> {
     splices.sort_by_key(|(range, _)| range.start);
     let (mut edited, mut copied) = (Vec::with_capacity(note.len()), 0);
     for (range, bytes) in splices {

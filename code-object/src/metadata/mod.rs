@@ -5,6 +5,7 @@ mod args;
 mod document;
 mod edit;
 mod msgpack;
+mod stack;
 mod yaml;
 
 use crate::error::check_limit;

@@ -16,12 +16,11 @@ pub fn trials() -> Vec<Trial> {
             a_fault_ahead_of_full_rings,
         ),
     ];
-    // Later releases set scratch memory aside when they start.
-    let [scratch, ..] = cases("no_memory_for_scratch", &[], no_memory_for_scratch);
+    let scratch = cases("no_memory_for_scratch", &[], no_memory_for_scratch);
     faults
         .into_iter()
         .flat_map(|(name, options, body)| cases(name, options, body))
-        .chain([scratch])
+        .chain(scratch)
         .chain(beside_hip())
         .collect()
 }
@@ -158,9 +157,14 @@ fn no_memory_for_scratch() {
     let total = queue.zeros::<u32>(1).unwrap();
     queue.finish().unwrap();
     driver().fail_allocations(1, u64::MAX / 2);
-    launch(&queue, &kernel, one_item(), (&total, 1u32));
-    assert_lost(
-        &queue.finish().unwrap_err(),
-        &["\"large_scratch\"", "no memory for its scratch"],
+    // SAFETY: the kernel adds to one element.
+    let error = unsafe { queue.launch(&kernel, one_item(), (&total, 1u32)) }.unwrap_err();
+    crate::fresh::assert_error(
+        &error,
+        anyroc::ErrorKind::OutOfMemory,
+        &["\"large_scratch\"", "of scratch"],
     );
+    driver().fail_allocations(1, 0);
+    launch(&queue, &kernel, one_item(), (&total, 1u32));
+    assert_eq!(queue.download(&total).unwrap(), [1]);
 }

@@ -254,11 +254,9 @@ fn kernels_get_their_arguments() {
 
 fn stack_size() {
     let object = build(5, "-O2");
-    let fixed = CodeObject::parse(object.clone())
-        .unwrap()
-        .kernel("small_scratch")
-        .unwrap()
-        .private_bytes();
+    let parsed = CodeObject::parse(object.clone()).unwrap();
+    let [fixed, frame] =
+        ["small_scratch", "recursive"].map(|name| parsed.kernel(name).unwrap().private_bytes());
     for (config, stack) in [("", 1024), ("stack_size = 20000", 20000)] {
         let logged = launch_all(&open(config), &object);
         let scratch = |name: &str| &logged.iter().find(|entry| entry["kernel"] == name).unwrap()["private_segment"];
@@ -268,7 +266,7 @@ fn stack_size() {
                 scratch("small_scratch"),
                 scratch("nothing")
             ],
-            [stack, fixed, 0]
+            [frame + stack, fixed, 0]
         );
     }
     let error = open("stack_size = 200000")
