@@ -86,7 +86,7 @@ unsafe impl Backend for OpenCl {
             let context = Box::new(Context::new(one.description.clone())?);
             Ok(*one.context.insert(Box::leak(context)))
         })?;
-        Ok(Box::new(OclDevice::new(context)))
+        Ok(Box::new(OclDevice::new(context, settings.stack_size)?))
     }
 }
 

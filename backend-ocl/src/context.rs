@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Mutex, OnceLock};
 
 use anyroc_core::{DeviceInfo, Error, ErrorKind, Result};
+use anyroc_support::amdgpu::ScratchBudget;
 use opencl3::device::Device;
 use opencl3::memory::{CL_MEM_READ_WRITE, cl_mem_flags};
 use opencl3::types::{cl_command_queue, cl_command_queue_properties, cl_context};
@@ -24,6 +25,9 @@ pub(crate) struct Context {
     pub(crate) address_probe: Mutex<Option<(KernelHandle, MemoryHandle)>>,
     /// Whether kernels may be reaching buffers that the driver does not see among their arguments.
     pub(crate) addresses_are_known: AtomicBool,
+    pub(crate) copy_engines_are_started: Mutex<bool>,
+    /// Used on AMD alone.
+    pub(crate) scratch: ScratchBudget,
     service_queue: OnceLock<QueueHandle>,
     reserved_bytes: AtomicU64,
     releases: AtomicU64,
@@ -64,6 +68,8 @@ impl Context {
             max_parameter_size: description.max_parameter_size,
             address_probe: Mutex::default(),
             addresses_are_known: AtomicBool::new(false),
+            copy_engines_are_started: Mutex::new(false),
+            scratch: ScratchBudget::default(),
             service_queue: OnceLock::new(),
             reserved_bytes: AtomicU64::new(0),
             releases: AtomicU64::new(0),
@@ -75,6 +81,8 @@ impl Context {
     }
 
     pub(crate) fn new_queue(&self, properties: cl_command_queue_properties) -> Result<QueueHandle> {
+        self.require_room(0)
+            .map_err(|error| error.context("cannot make a queue"))?;
         // SAFETY: the device is the context's.
         unsafe {
             create!(clCreateCommandQueue(

@@ -15,11 +15,16 @@ use crate::type_sizes::TypeSizes;
 
 pub(crate) struct OclDevice {
     context: &'static Context,
+    stack_size: u32,
 }
 
 impl OclDevice {
-    pub(crate) fn new(context: &'static Context) -> Self {
-        Self { context }
+    pub(crate) fn new(context: &'static Context, stack_size: u32) -> Result<Self> {
+        context.start_copy_engines()?;
+        Ok(Self {
+            context,
+            stack_size,
+        })
     }
 }
 
@@ -60,7 +65,11 @@ unsafe impl Device for OclDevice {
     }
 
     unsafe fn load(&self, image: Image<'_>) -> Result<Box<dyn Program>> {
-        Ok(Box::new(OclProgram::load(self.context, image)?))
+        Ok(Box::new(OclProgram::load(
+            self.context,
+            self.stack_size,
+            image,
+        )?))
     }
 
     fn raw(&self) -> Option<RawHandle> {

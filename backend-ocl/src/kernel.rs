@@ -5,6 +5,7 @@ use std::sync::Mutex;
 
 use anyroc_code_object::KernelInfo;
 use anyroc_core::{Error, ErrorKind, Kernel, KernelProperties, Launch, ParamKind, Result};
+use anyroc_support::amdgpu::Segments;
 use anyroc_support::lock;
 use opencl3::error_codes::{
     CL_INVALID_WORK_GROUP_SIZE, CL_INVALID_WORK_ITEM_SIZE, CL_OUT_OF_RESOURCES,
@@ -29,6 +30,8 @@ pub(crate) struct OclKernel {
     handle: KernelHandle,
     name: String,
     properties: KernelProperties,
+    /// On AMD, the bytes of scratch and stack for each work-item. Elsewhere it is 0.
+    pub(crate) scratch: u32,
     /// Whether it can address group memory that no parameter points to, as HIP's kernels can.
     reaches_unnamed_group_memory: bool,
     /// Held from the first argument to the enqueue, at which the driver copies them.
@@ -42,7 +45,14 @@ impl OclKernel {
         name: &str,
         metadata: Option<&KernelInfo>,
         type_sizes: &TypeSizes,
+        stack_size: u32,
     ) -> Result<Self> {
+        let mut scratch = 0;
+        if let Some(metadata) = metadata {
+            let segments = Segments::of(metadata, stack_size);
+            segments.check_scratch(metadata)?;
+            scratch = segments.private_bytes;
+        }
         let handle = create_kernel(program, name)?;
         let mut properties = match metadata {
             Some(metadata) => KernelProperties::from(metadata),
@@ -61,6 +71,7 @@ impl OclKernel {
             context,
             handle,
             name: name.to_owned(),
+            scratch,
             reaches_unnamed_group_memory: !has_group_parameter
                 && metadata.is_some_and(|metadata| metadata.language() != Some("OpenCL C")),
             arguments: Mutex::new(Arguments::new(&properties.params)),

@@ -25,6 +25,7 @@ mod params;
 mod program;
 mod ptx;
 mod queue;
+mod room;
 mod status;
 mod sys;
 mod type_sizes;

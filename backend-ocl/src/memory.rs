@@ -74,6 +74,11 @@ impl OclMemory {
             .transpose()?;
         let flags = if on_host { CL_MEM_ALLOC_HOST_PTR } else { 0 };
         let mut memory = Self::new(context, context.new_buffer(flags, size)?, reservation);
+        if takes_device_memory {
+            context
+                .scratch
+                .note_allocation(|bytes| context.require_room(bytes))?;
+        }
         if kind == MemoryKind::Pinned {
             memory.map(size)?;
         } else if matches!(context.driver, Driver::Nvidia | Driver::Other) {

@@ -16,10 +16,15 @@ pub(crate) struct OclProgram {
     /// On AMD. Its metadata says more than the driver does.
     object: Option<CodeObject>,
     type_sizes: TypeSizes,
+    stack_size: u32,
 }
 
 impl OclProgram {
-    pub(crate) fn load(context: &'static Context, image: Image<'_>) -> Result<Self> {
+    pub(crate) fn load(
+        context: &'static Context,
+        stack_size: u32,
+        image: Image<'_>,
+    ) -> Result<Self> {
         let on_amd = context.driver == Driver::Amd;
         let (native, object) = match image {
             Image::CodeObject(object) if on_amd => (&[][..], Some(object.clone())),
@@ -27,8 +32,20 @@ impl OclProgram {
             Image::Native(binary) => (binary, None),
             _ => return Err(Error::unsupported("loading this kind of code")),
         };
-        let edited = object
+        let room = context.require_room(object.as_ref().map_or(0, CodeObject::image_size));
+        room.map_err(|error| error.context("cannot load the code"))?;
+        // AMD's driver gives a kernel that recurses 1 KiB for its frame and its stack together.
+        let with_stacks = object
             .as_ref()
+            .map(|object| amdgpu::with_fixed_stacks(object, stack_size));
+        let with_stacks = with_stacks
+            .transpose()?
+            .flatten()
+            .map(CodeObject::parse)
+            .transpose()?;
+        let edited = with_stacks
+            .as_ref()
+            .or(object.as_ref())
             .map(metadata::without_device_enqueue)
             .transpose()?;
         let (type_sizes, binary) = TypeSizes::detach_from(edited.as_deref().unwrap_or(native))?;
@@ -41,6 +58,7 @@ impl OclProgram {
             handle,
             object,
             type_sizes,
+            stack_size,
         })
     }
 }
@@ -65,6 +83,7 @@ unsafe impl Program for OclProgram {
             name,
             metadata.transpose()?,
             &self.type_sizes,
+            self.stack_size,
         )?;
         Ok(Box::new(kernel))
     }

@@ -10,6 +10,7 @@ use anyroc_core::{
     Error, ErrorKind, Event, Launch, Memory, Ownership, Pitched, Queue, RawHandle, Region, Result,
     downcast,
 };
+use anyroc_support::amdgpu::{ScratchCheck, ScratchDemand};
 use anyroc_support::copy_row_by_row;
 use opencl3::command_queue::{
     CL_QUEUE_CONTEXT, CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE, CL_QUEUE_PROPERTIES,
@@ -34,6 +35,7 @@ pub struct OclQueue {
     /// Whether other code has the handle, so that it cannot be exchanged.
     shared: Cell<bool>,
     clock: Option<Box<Clock>>,
+    scratch: ScratchCheck,
 }
 
 /// One side of a copy.
@@ -72,6 +74,7 @@ impl OclQueue {
             handle,
             shared: Cell::new(shared),
             clock: None,
+            scratch: ScratchCheck::default(),
         }
     }
 
@@ -127,6 +130,15 @@ unsafe impl Queue for OclQueue {
     #[inline]
     unsafe fn launch(&mut self, launch: &Launch<'_>) -> Result<()> {
         let kernel = downcast::<OclKernel>(launch.kernel)?;
+        if kernel.scratch != 0 {
+            let (context, info) = (self.context, &self.context.info);
+            // Where waves have 32 lanes, AMD's driver counts pairs of compute units.
+            let units = info.compute_units * 64 / info.wave_size.unwrap_or(64).max(1);
+            let demand = ScratchDemand::of(kernel.scratch, launch, units);
+            self.scratch.admit(demand, &context.scratch, |bytes| {
+                context.require_room(bytes)
+            })?;
+        }
         // AMD's driver lets kernels overlap unless their arguments name a common buffer. It does
         // not see one that is reached by address, and only a flush stops it, not a barrier.
         let isolate =

@@ -179,9 +179,7 @@ impl Batch {
         let context = self.device.context();
         context.tidy();
         // SAFETY: each command is checked, and what it names is retired only after the recording.
-        let recording = context
-            .timelines
-            .watch(unsafe { context.backend.record(&commands) })?;
+        let recording = context.with_room(|| unsafe { context.backend.record(&commands) })?;
         Ok(recording.map_or(Prepared::Loop, |recording| {
             Prepared::Recording(recording.into())
         }))
@@ -205,20 +203,26 @@ impl Queue {
             uses,
             ..
         } = batch;
-        self.submit(
-            uses.get_or_insert_with(|| distinct_allocations(entries)),
-            |queue| match prepared {
-                // SAFETY: the commands are checked and this device's, and the caller vouches for the kernels.
-                Some(Prepared::Recording(recording)) => unsafe {
-                    queue.replay(&mut **own(recording))
-                },
-                // SAFETY: as above.
-                _ => entries
-                    .iter()
-                    .filter_map(Entry::command)
-                    .try_for_each(|command| unsafe { queue.run(&command) }),
-            },
-        )
+        let uses = uses.get_or_insert_with(|| distinct_allocations(entries));
+        // After a lack of memory the work is submitted again, and no command may then run twice.
+        let Some(Prepared::Recording(recording)) = prepared else {
+            let mut commands = entries.iter().filter_map(Entry::command).peekable();
+            return self.submit(uses, |queue| {
+                while let Some(command) = commands.peek() {
+                    // SAFETY: it is checked and this device's, and the caller vouches for the kernels.
+                    unsafe { queue.run(command) }?;
+                    commands.next();
+                }
+                Ok(())
+            });
+        };
+        let (recording, mut failure) = (&mut **own(recording), None);
+        self.submit(uses, |queue| match failure.take() {
+            Some(error) if recording.has_started() => Err(error),
+            // SAFETY: as above.
+            _ => unsafe { queue.replay(recording) }
+                .inspect_err(|error| failure = Some(error.clone())),
+        })
     }
 }
 

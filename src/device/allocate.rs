@@ -48,14 +48,7 @@ impl Context {
             );
             return Err(Error::new(ErrorKind::OutOfMemory, message));
         }
-        self.timelines
-            .watch(self.backend.allocate(size, kind).or_else(|error| {
-                if error.kind() != ErrorKind::OutOfMemory {
-                    return Err(error);
-                }
-                self.trim()?;
-                self.backend.allocate(size, kind)
-            }))
+        self.with_room(|| self.backend.allocate(size, kind))
     }
 
     pub(super) fn trim(&self) -> Result<()> {
@@ -63,7 +56,7 @@ impl Context {
         for _ in 0..2 {
             for block in self.pool.empty() {
                 self.retired
-                    .push(&self.timelines, DeferredRelease::Other(Box::new(block)));
+                    .push(&self.timelines, DeferredRelease::free(block));
             }
             self.timelines.finish()?;
             self.release(true);

@@ -5,7 +5,7 @@ use std::ops::Deref;
 use std::sync::Mutex;
 
 use anyroc_compiler::Compiler;
-use anyroc_core::{self as backend, DeviceInfo};
+use anyroc_core::{self as backend, DeviceInfo, Feature, Memory};
 
 use super::pool::{Block, Pool};
 use super::staging::StagingPool;
@@ -17,7 +17,32 @@ use crate::order::{Retired, Timelines};
 pub(crate) enum DeferredRelease {
     /// Device memory, which may go back to the pool.
     Block(Block),
+    /// Memory that goes back to the driver, and its size.
+    Memory(
+        #[allow(dead_code, reason = "held to be dropped")] Box<dyn Memory>,
+        usize,
+    ),
     Other(#[allow(dead_code, reason = "held to be dropped")] Box<dyn Send>),
+}
+
+/// Where freeing waits for every queue, a busy device puts it off until this many bytes are due.
+const MOST_POSTPONED: usize = 256 << 20;
+/// What any one object counts for against that limit, at the least.
+const LEAST_WEIGHT: usize = MOST_POSTPONED / 64;
+
+impl DeferredRelease {
+    /// A block that does not go back to the pool.
+    pub fn free(block: Block) -> Self {
+        Self::Memory(block.memory, block.capacity)
+    }
+
+    fn weight(&self) -> usize {
+        match *self {
+            Self::Block(_) => 0,
+            Self::Memory(_, size) => size.max(LEAST_WEIGHT),
+            Self::Other(_) => LEAST_WEIGHT,
+        }
+    }
 }
 
 /// The fields are in the order in which they must be dropped.
@@ -50,7 +75,7 @@ impl Context {
         }
     }
 
-    /// Releases what the device is past. This can wait for other queues.
+    /// Releases what the device is past. It waits for other queues only if much is due.
     pub fn tidy(&self) {
         if !self.retired.is_empty() {
             self.timelines.poll();
@@ -59,17 +84,31 @@ impl Context {
     }
 
     pub fn release(&self, wait_for_other_threads: bool) {
+        let is_postponed = !wait_for_other_threads && self.would_rather_not_free();
+        let may_go = |dropped: &_| !is_postponed || matches!(dropped, DeferredRelease::Block(_));
         self.retired
-            .release(&self.timelines, wait_for_other_threads, |dropped| {
+            .release(&self.timelines, wait_for_other_threads, may_go, |dropped| {
                 if let DeferredRelease::Block(block) = dropped {
                     // A block on the shelves can still be in use.
                     for block in self.pool.keep(block) {
                         self.retired
-                            .push(&self.timelines, DeferredRelease::Other(Box::new(block)));
+                            .push(&self.timelines, DeferredRelease::free(block));
                     }
                 }
             });
         self.timelines.close_abandoned();
+    }
+
+    /// HIP and CUDA free memory and code only once every stream is idle, so a call on an idle queue
+    /// would wait for the kernels of a busy one.
+    fn would_rather_not_free(&self) -> bool {
+        !self.retired.is_empty()
+            && self.info.features.contains(&Feature::HipInterop)
+            && !self.is_idle()
+            && self
+                .retired
+                .weight_past(&self.timelines, DeferredRelease::weight)
+                < MOST_POSTPONED
     }
 
     fn is_idle(&self) -> bool {

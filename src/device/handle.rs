@@ -5,10 +5,11 @@ use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
 use anyroc_compiler::Compiler;
-use anyroc_core::{Backend, DeviceInfo, Error, Result};
+use anyroc_core::{Backend, DeviceInfo, Error, ErrorKind, Result};
 
 use super::context::{Context, Shared, close_idle_orphans};
 use super::pool::{Pool, PoolStats};
+use super::shortage;
 use super::staging::StagingPool;
 use crate::config::Config;
 use crate::order::{Retired, Timelines};
@@ -38,10 +39,18 @@ impl Device {
     ) -> Result<Self> {
         let _span = tracing::info_span!("open", backend = backend.name(), index).entered();
         close_idle_orphans();
+        let settings = config.backend_settings(backend.name());
         // SAFETY: `Context` and its `Retired` release everything in the promised order.
-        let device = unsafe { backend.open(index, &config.backend_settings(backend.name()))? };
+        let open = || unsafe { backend.open(index, &settings) };
+        let device = open().or_else(|error| {
+            if error.kind() != ErrorKind::OutOfMemory {
+                return Err(error);
+            }
+            shortage::trim_pools(|_| true);
+            open()
+        })?;
         let info = device.info().clone();
-        Ok(Self(Arc::new(Shared::new(Context {
+        let shared = Arc::new(Shared::new(Context {
             retired: Retired::new(),
             staging: StagingPool::new(&info, &config.keys.transfer),
             pool: Pool::new(&info, config.keys.pool.limit_mib),
@@ -53,7 +62,9 @@ impl Device {
             backend_name: backend.name().to_owned(),
             index,
             is_last_resort,
-        }))))
+        }));
+        shortage::register(&shared);
+        Ok(Self(shared))
     }
 
     #[inline]

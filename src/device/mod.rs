@@ -4,6 +4,7 @@ mod allocate;
 mod context;
 mod handle;
 mod pool;
+mod shortage;
 mod staging;
 
 pub(crate) use context::DeferredRelease;

@@ -1,7 +1,7 @@
 //! Keeps freed device memory for reuse. A block goes back to the queue that last used it at once,
 //! since that queue runs in order, and to any other only when that use has finished.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, VecDeque};
 use std::sync::Mutex;
 
 use anyroc_core::{DeviceInfo, Memory};
@@ -47,7 +47,9 @@ impl PoolStats {
 
 #[derive(Default)]
 struct Shelves {
-    by_capacity: BTreeMap<usize, Vec<Block>>,
+    /// Each shelf has its oldest block first. The number tells the order in which blocks came.
+    by_capacity: BTreeMap<usize, VecDeque<(u64, Block)>>,
+    arrivals: u64,
     stats: PoolStats,
 }
 
@@ -58,11 +60,26 @@ impl Shelves {
             return Some(block);
         }
         self.stats.cached_bytes = cached;
+        self.arrivals += 1;
         self.by_capacity
             .entry(block.capacity)
             .or_default()
-            .push(block);
+            .push_back((self.arrivals, block));
         None
+    }
+
+    /// Removes the block that has been here longest, of those with any capacity but `spared`.
+    fn evict_oldest(&mut self, spared: usize) -> Option<Block> {
+        let others = self
+            .by_capacity
+            .iter_mut()
+            .filter(|(capacity, _)| **capacity != spared);
+        let (_, shelf) = others
+            .filter_map(|(_, shelf)| Some((shelf.front()?.0, shelf)))
+            .min_by_key(|(arrival, _)| *arrival)?;
+        let (_, block) = shelf.pop_front()?;
+        self.stats.cached_bytes -= block.capacity as u64;
+        Some(block)
     }
 }
 
@@ -77,22 +94,15 @@ impl Pool {
         Self(Mutex::new(shelves))
     }
 
-    /// Shelves `block`, if need be in place of blocks of other sizes, which have gone unused for
-    /// longer. Gives what has no room.
+    /// Shelves `block`. If the pool is full, blocks of other sizes make room for it, those that have
+    /// gone unused for longest first. Returns the blocks that have no room.
     pub fn keep(&self, block: Block) -> Vec<Block> {
         let shelves = &mut *lock(&self.0);
-        let (stats, capacity) = (&mut shelves.stats, block.capacity as u64);
         let mut evicted = Vec::new();
-        for (_, shelf) in shelves
-            .by_capacity
-            .iter_mut()
-            .filter(|(other, _)| **other != block.capacity)
-        {
-            while capacity <= stats.limit_bytes
-                && stats.cached_bytes + capacity > stats.limit_bytes
-                && let Some(old) = shelf.pop()
+        if let Some(room) = shelves.stats.limit_bytes.checked_sub(block.capacity as u64) {
+            while shelves.stats.cached_bytes > room
+                && let Some(old) = shelves.evict_oldest(block.capacity)
             {
-                stats.cached_bytes -= old.capacity as u64;
                 evicted.push(old);
             }
         }
@@ -108,7 +118,10 @@ impl Pool {
     ) -> Option<Block> {
         let mut shelves = lock(&self.0);
         let shelf = shelves.by_capacity.get_mut(&capacity)?;
-        let block = shelf.swap_remove(shelf.iter().rposition(|block| is_usable(block.last_use))?);
+        let newest = shelf
+            .iter()
+            .rposition(|(_, block)| is_usable(block.last_use))?;
+        let (_, block) = shelf.remove(newest)?;
         shelves.stats.cached_bytes -= capacity as u64;
         shelves.stats.hits += 1;
         shelves.stats.note_use(capacity);
@@ -144,6 +157,7 @@ impl Pool {
         std::mem::take(&mut shelves.by_capacity)
             .into_values()
             .flatten()
+            .map(|(_, block)| block)
             .collect()
     }
 }
@@ -163,6 +177,38 @@ pub(super) fn capacity_for(size: usize, info: &DeviceInfo) -> usize {
 mod tests {
     use super::*;
     use crate::DeviceKind;
+
+    struct Nothing;
+
+    // SAFETY: no device sees it.
+    unsafe impl Memory for Nothing {
+        fn handle(&self) -> u64 {
+            0
+        }
+    }
+
+    #[test]
+    fn the_blocks_that_have_waited_longest_make_room() {
+        let pool = Pool::new(&DeviceInfo::new("test", DeviceKind::Gpu), Some(10));
+        let evicted_by = |mib: usize| -> Vec<_> {
+            let block = Block {
+                memory: Box::new(Nothing),
+                capacity: mib << 20,
+                last_use: Position::default(),
+            };
+            pool.keep(block)
+                .iter()
+                .map(|old| old.capacity >> 20)
+                .collect()
+        };
+        assert!([4, 1, 3, 2].into_iter().flat_map(evicted_by).eq([0; 0]));
+        assert_eq!(evicted_by(5), [4, 1]);
+        assert_eq!(
+            evicted_by(11),
+            [11],
+            "one that can never fit displaces none"
+        );
+    }
 
     #[test]
     fn sizes_are_rounded_up_a_little_unless_bounds_are_checked() {

@@ -96,7 +96,7 @@ impl Drop for Allocation {
                 last_use: self.last_use.get(),
             }),
             Origin::Backend | Origin::Global(_) => {
-                context.retire(DeferredRelease::Other(Box::new(memory)))
+                context.retire(DeferredRelease::Memory(memory, self.size))
             }
         }
     }

@@ -30,26 +30,46 @@ impl<T> Retired<T> {
         lock(&self.waiting).is_empty()
     }
 
-    /// Hands `release` all that the device is past, unless another thread is at it. With `wait`,
-    /// lets that thread finish first.
-    pub fn release(&self, timelines: &Timelines, wait: bool, mut release: impl FnMut(T)) {
+    /// The sum of `weight` over all that the device is past.
+    pub fn weight_past(&self, timelines: &Timelines, weight: impl Fn(&T) -> usize) -> usize {
+        let waiting = lock(&self.waiting);
+        let past = waiting
+            .iter()
+            .take_while(|(ends, _)| is_past(timelines, ends));
+        past.fold(0, |sum, (_, item)| sum.saturating_add(weight(item)))
+    }
+
+    /// Hands `release` all that the device is past and that `may_go` accepts, unless another thread
+    /// is at it. With `wait`, lets that thread finish first.
+    pub fn release(
+        &self,
+        timelines: &Timelines,
+        wait: bool,
+        may_go: impl Fn(&T) -> bool,
+        mut release: impl FnMut(T),
+    ) {
         let releasing = if wait {
             Some(lock(&self.releasing))
         } else {
             try_lock(&self.releasing)
         };
         while releasing.is_some()
-            && let Some(item) = self.pop_if_past(timelines)
+            && let Some(item) = self.pop_if_past(timelines, &may_go)
         {
             release(item);
         }
     }
 
-    fn pop_if_past(&self, timelines: &Timelines) -> Option<T> {
+    fn pop_if_past(&self, timelines: &Timelines, may_go: impl Fn(&T) -> bool) -> Option<T> {
         let mut waiting = lock(&self.waiting);
-        let (ends, _) = waiting.front()?;
-        let is_past =
-            ends.iter().all(|&end| timelines.is_past(end)) || timelines.check_alive().is_err();
-        is_past.then(|| waiting.pop_front())?.map(|(_, item)| item)
+        let mut past = waiting
+            .iter()
+            .take_while(|(ends, _)| is_past(timelines, ends));
+        let index = past.position(|(_, item)| may_go(item))?;
+        waiting.remove(index).map(|(_, item)| item)
     }
+}
+
+fn is_past(timelines: &Timelines, ends: &[Position]) -> bool {
+    ends.iter().all(|&end| timelines.is_past(end)) || timelines.check_alive().is_err()
 }

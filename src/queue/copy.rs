@@ -68,6 +68,12 @@ impl Queue {
         if let Some(lease) = self.lease_staging(to.len()) {
             return self.read_staged(lease, to, from);
         }
+        self.device()
+            .context()
+            .with_room(|| self.read_directly(to, from))
+    }
+
+    fn read_directly(&self, to: &mut [MaybeUninit<u8>], from: &View) -> Result<()> {
         let mut state = self.begin(&[from.last_use()])?;
         // SAFETY: the range is this device's, not empty, and as long as `to`.
         let read = unsafe { state.queue()?.read(to, from.region()) };

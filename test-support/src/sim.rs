@@ -271,6 +271,11 @@ impl Driver {
         control!(c"anyroc_sim_fail_allocations"(nth: u64, count: u64) -> ());
     }
 
+    /// Whether the allocation that holds `address` on a GPU was asked for as executable.
+    pub fn is_executable(self, gpu: usize, address: u64) -> bool {
+        control!(c"anyroc_sim_is_executable"(gpu: usize, address: u64) -> bool)
+    }
+
     /// How many allocations have been made to fail so far.
     pub fn failed_allocations(self) -> u64 {
         control!(c"anyroc_sim_failed_allocations"() -> u64)

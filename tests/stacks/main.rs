@@ -8,10 +8,12 @@ mod guest;
 mod hip;
 mod hsa;
 mod library;
+mod machines;
 mod memory;
 mod opencl;
 mod ranks;
 mod selection;
+mod shortage;
 
 use std::process::ExitCode;
 
@@ -25,7 +27,9 @@ fn main() -> ExitCode {
     trials.extend(guest::trials());
     trials.extend(hip::trials());
     trials.extend(library::trials());
+    trials.extend(machines::trials());
     trials.extend(memory::trials());
+    trials.extend(shortage::trials());
     trials.extend(ranks::trials());
     trials.extend(selection::trials());
     anyroc_test_support::run(trials)

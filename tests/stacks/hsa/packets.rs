@@ -189,11 +189,11 @@ fn compare_arguments(kernel: &KernelInfo, ours: &[u8], hip: &[u8], rank: u8, wha
         let [ours, hip] = both(arg.offset(), arg.size());
         match arg.kind() {
             HiddenKind::GridDims => assert_eq!([ours, hip], [[rank, 0], [3, 0]], "{arg:?}: {what}"),
-            HiddenKind::HostcallBuffer | HiddenKind::QueuePtr => {
+            HiddenKind::HostcallBuffer | HiddenKind::Heap | HiddenKind::QueuePtr => {
                 assert!(is_set(ours) && is_set(hip), "{arg:?}: {what}")
             }
-            // We have no heap, and HIP leaves stale bytes in padding.
-            HiddenKind::Heap | HiddenKind::Padding => assert!(!is_set(ours), "{arg:?}: {what}"),
+            // HIP leaves stale bytes in padding.
+            HiddenKind::Padding => assert!(!is_set(ours), "{arg:?}: {what}"),
             _ => assert_eq!(ours, hip, "{arg:?}: {what}"),
         }
     }
