@@ -9,13 +9,12 @@ use anyroc_emulator::{Access, Controls, Dispatch, Emulator, FaultKind, Processor
 use anyroc_test_support::{Trial, case};
 
 use crate::gpu::Gpu;
-use crate::tools::Random;
 
 /// `compute_pgm_rsrc1`: denormals kept, DX10 clamp, IEEE mode.
 pub const DEFAULT_MODE: u32 = 0xf << 16 | 1 << 21 | 1 << 23;
 pub const KERNARG_POINTER: u32 = 1 << 3;
 
-const END: u32 = 0xbf81_0000; // s_endpgm
+pub const END: u32 = 0xbf81_0000; // s_endpgm
 const NOP: u32 = 0xbf80_0000; // s_nop 0
 const SPIN: u32 = 0xbf82_ffff; // s_branch -1
 const STORE_AT_LANE: [u32; 3] = [
@@ -39,8 +38,7 @@ pub fn cases() -> Vec<Trial> {
         a_kernel_can_wait_for_the_host,
         wavefronts_can_wait_for_each_other,
         groups_can_wait_for_each_other,
-        rewritten_code_is_decoded_again,
-        random_code_never_panics
+        rewritten_code_is_decoded_again
     ];
     let make = |processor: Processor, (name, test): (&str, fn(Processor))| {
         case(
@@ -395,33 +393,5 @@ fn rewritten_code_is_decoded_again(processor: Processor) {
     assert_eq!(
         *gpu.run(&dispatch).unwrap_err().kind(),
         FaultKind::Trap { id: 2 }
-    );
-}
-
-fn random_code_never_panics(processor: Processor) {
-    let mut gpu = Gpu::new(processor);
-    let mut random = Random(2);
-    let buffer = gpu.upload(&[0u32; 1024]);
-    let (dispatch, entry) = launch(&mut gpu, &[END; 4], buffer, 70, 70);
-    let dispatch = dispatch.group_segment_size(512).private_segment_size(16);
-    let mut finished = 0;
-    // Registers keep their values from one launch to the next, so the operands are random too.
-    for _ in 0..100_000 {
-        let thinned = if random.below(2) == 0 {
-            u64::MAX
-        } else {
-            random.bits() | 0xfe00_0000
-        };
-        gpu.words(entry)[0].store(random.bits() & thinned, SeqCst);
-        gpu.emulator.invalidate_code();
-        finished += u32::from(
-            gpu.emulator
-                .run(&gpu, &dispatch, &Controls::default().instruction_limit(100))
-                .is_ok(),
-        );
-    }
-    assert!(
-        finished > 10_000,
-        "only {finished} launches got past the random instructions"
     );
 }

@@ -41,7 +41,7 @@ unsafe impl AddressSpace for Gpu {
 
 pub struct Module {
     pub object: CodeObject,
-    base: u64,
+    pub base: u64,
 }
 
 impl Gpu {

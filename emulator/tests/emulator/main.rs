@@ -4,17 +4,18 @@
 mod decoder;
 mod differential;
 mod dispatch;
-mod generator;
 mod gpu;
 mod instructions;
 mod kernels;
 mod math;
+mod random_code;
 mod tensile;
 mod tools;
 
 fn main() -> std::process::ExitCode {
     let modules = [
         dispatch::cases,
+        random_code::cases,
         instructions::cases,
         decoder::cases,
         kernels::cases,

@@ -10,7 +10,7 @@ use anyroc_test_support::{Need, Trial, case, downloads, on_path, succeed_within}
 use libloading::Library;
 
 /// A way to compile OpenCL C.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Build {
     pub clang: u32,
     pub processor: Processor,
@@ -21,7 +21,6 @@ impl Build {
     /// A case for each build that CI tries, and for those of a long run if clang 22 is installed.
     pub fn cases(prefix: &str, check: fn(Self)) -> Vec<Trial> {
         use Processor::{Gfx900, Gfx942};
-        // clang 15 does not know gfx942.
         let usual = [
             (15, Gfx900, 3),
             (19, Gfx900, 0),
@@ -37,6 +36,7 @@ impl Build {
         ];
         let make = |(clang, processor, level): (u32, Processor, u8)| {
             let mut needs = compiler_needs(clang);
+            needs.push(Need::tool("llvm-objdump-19"));
             if clang == 22 {
                 needs.extend([
                     Need::long_run(),
@@ -53,6 +53,10 @@ impl Build {
             })
         };
         usual.into_iter().chain(newest).map(make).collect()
+    }
+
+    pub fn knows_processor(self) -> bool {
+        self.clang > 15 || self.processor == Processor::Gfx900
     }
 
     /// A case for each processor, with the folder of device libraries that suit its compiler.

@@ -131,7 +131,7 @@ const SCALAR_FLOAT_FORMS: &[&str] = &[
 ];
 
 /// Calls, loops that diverge, and arrays that live in scratch memory or indexed registers.
-pub const PRELUDE: &str = include_str!("kernels/prelude.cl");
+pub const PRELUDE: &str = include_str!("../kernels/prelude.cl");
 
 #[derive(Clone, Copy, PartialEq)]
 struct Type {
