@@ -1,14 +1,14 @@
 //! What the whole process shares of one GPU. ROCr is never shut down, so it lives for good.
 
-use std::sync::OnceLock;
 use std::sync::atomic::AtomicUsize;
+use std::sync::{Mutex, OnceLock};
 
 use anyroc_core::{Launch, Result};
 use anyroc_support::amdgpu::{ScratchBudget, ScratchDemand};
 
 use crate::agent::Agent;
 use crate::engines::Engines;
-use crate::health::Health;
+use crate::health::{Health, QueueView};
 use crate::memory::Block;
 use crate::signal::SignalPool;
 use crate::sys::{self, Api};
@@ -22,6 +22,8 @@ pub struct Gpu {
     pub signals: SignalPool,
     pub engines: Engines,
     pub scratch: ScratchBudget,
+    /// Idle hardware queues that wait to be used again, where ROCr may not destroy them.
+    pub spare_queues: Mutex<Vec<QueueView>>,
 }
 
 impl Gpu {
@@ -66,6 +68,7 @@ pub fn register(api: Api, agents: Vec<Agent>, ticks_per_second: u64) {
                 signals: SignalPool::new(api, health, ticks_per_second),
                 engines: Engines::default(),
                 scratch: ScratchBudget::default(),
+                spare_queues: Mutex::default(),
             }
         };
         agents.into_iter().map(gpu).collect()

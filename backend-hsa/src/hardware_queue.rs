@@ -3,6 +3,7 @@
 use std::ptr::{self, NonNull};
 
 use anyroc_core::{Error, ErrorKind, Result};
+use anyroc_support::lock;
 
 use crate::fault;
 use crate::gpu::Gpu;
@@ -24,7 +25,16 @@ pub struct HardwareQueue {
 }
 
 impl HardwareQueue {
+    /// An idle queue with `size` slots. If it is a spare one, its indices go on from where they were.
     pub fn new(gpu: &'static Gpu, size: u32) -> Result<Self> {
+        let has_size = |spare: &mut QueueView| spare.ring.size() == u64::from(size);
+        let spare = lock(&gpu.spare_queues).extract_if(.., has_size).next();
+        let raw = spare.map_or_else(|| Self::create(gpu, size), |spare| Ok(spare.pointer()))?;
+        // SAFETY: it is one of ROCr's queues, and has no other user.
+        unsafe { Self::adopt(gpu, raw) }
+    }
+
+    fn create(gpu: &'static Gpu, size: u32) -> Result<*mut sys::Queue> {
         const NO_HINT: u32 = u32::MAX;
         // A ROCr that was built with assertions aborts if it finds no memory for a queue.
         gpu.require_room(0)
@@ -53,7 +63,14 @@ impl HardwareQueue {
         .map_err(|error| {
             error.context("cannot make a queue (a process may have only so many at once)")
         })?;
-        // SAFETY: on success `raw` is an `amd_queue_t`. These fields of it never change, and its ring
+        Ok(raw)
+    }
+
+    /// # Safety
+    /// `raw` is an idle queue of this GPU, which nothing else uses.
+    unsafe fn adopt(gpu: &'static Gpu, raw: *mut sys::Queue) -> Result<Self> {
+        let api = gpu.api;
+        // SAFETY: `raw` is an `amd_queue_t`. These fields of it never change, and its ring
         // lives as long as it does.
         let queue = unsafe {
             let slots = NonNull::new((*raw).ring.cast());
@@ -74,7 +91,7 @@ impl HardwareQueue {
                 view,
                 values,
                 doorbell: (*raw).doorbell,
-                written: 0,
+                written: view.write_index(api),
             }
         };
         gpu.health.watch(queue.view);
@@ -121,6 +138,9 @@ impl Drop for HardwareQueue {
     fn drop(&mut self) {
         let Gpu { api, health, .. } = self.gpu;
         health.forget(self.view);
+        if self.gpu.agent.quirks.uses_destroyed_queues && !health.is_lost() {
+            return lock(&self.gpu.spare_queues).push(self.view);
+        }
         // Destroying waits for ROCr's error handler, which after some faults never answers.
         let end = if health.is_lost() {
             api.hsa_queue_inactivate

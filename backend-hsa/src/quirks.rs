@@ -12,6 +12,9 @@ pub struct Quirks {
     pub max_code_object_version: u32,
     /// It takes a flag that makes an allocation executable. Older releases refuse every flag.
     pub has_executable_flag: bool,
+    /// It keeps a pointer to every queue that it has ever made, and follows them all whenever an
+    /// allocation of device memory fails. So no queue may be destroyed.
+    pub uses_destroyed_queues: bool,
 }
 
 impl Quirks {
@@ -31,6 +34,7 @@ impl Quirks {
                 4
             },
             has_executable_flag: extension_version >= (1, 6),
+            uses_destroyed_queues: api.hsa_amd_memory_async_copy_on_engine.is_some(),
         }
     }
 }

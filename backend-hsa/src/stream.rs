@@ -85,7 +85,8 @@ impl Stream {
             Scope::Agent
         };
         Ok(Self {
-            packet_limit: queue.view.ring.size() / 4,
+            packet_limit: queue.written() + queue.view.ring.size() / 4,
+            completed: queue.written(),
             argument_limit: arguments.quarter(),
             queue,
             arguments,
@@ -94,7 +95,6 @@ impl Stream {
             staging_memory: None,
             next_acquire: Scope::System,
             usual_acquire,
-            completed: 0,
             checkpoints: VecDeque::with_capacity(USUAL_CHECKPOINTS),
             last_edge: None,
         })
@@ -219,7 +219,7 @@ impl Stream {
     pub fn staging_address(&mut self) -> Result<u64> {
         let memory = match &mut self.staging_memory {
             Some(memory) => memory,
-            none => none.insert(Block::on_host(self.queue.gpu, STAGING_BYTES)?),
+            none => none.insert(Block::coherent(self.queue.gpu, STAGING_BYTES)?),
         };
         Ok(memory.address())
     }

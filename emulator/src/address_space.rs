@@ -5,6 +5,18 @@ pub const SHARED_APERTURE: u64 = 1 << 48;
 /// Base of the 4 GiB of flat addresses that lead to a work-item's scratch memory.
 pub const PRIVATE_APERTURE: u64 = 2 << 48;
 
+/// Which atomic instructions take effect in a [`Region`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Atomics {
+    /// All of them, as in a GPU's own memory.
+    All,
+    /// Integer add, swap and compare-and-swap, which are all that PCIe carries.
+    Pcie,
+    /// None, as across a link without PCIe atomics.
+    None,
+}
+
 /// A range of device addresses and the host memory behind it.
 #[derive(Clone, Copy, Debug)]
 pub struct Region {
@@ -12,6 +24,7 @@ pub struct Region {
     pub(crate) len: u64,
     pub(crate) host: *mut u8,
     pub(crate) writable: bool,
+    pub(crate) atomics: Atomics,
 }
 
 // SAFETY: a region only describes memory. `AddressSpace` vouches for its use from any thread.
@@ -29,7 +42,14 @@ impl Region {
             len,
             host,
             writable,
+            atomics: Atomics::All,
         }
+    }
+
+    /// Makes any other atomic instruction a [`FaultKind::DroppedAtomic`](crate::FaultKind::DroppedAtomic).
+    #[must_use]
+    pub fn with_atomics(self, atomics: Atomics) -> Self {
+        Self { atomics, ..self }
     }
 }
 

@@ -54,6 +54,15 @@ pub enum FaultKind {
         /// Its length in bytes.
         size: u32,
     },
+    /// An atomic instruction was aimed at a [`Region`](crate::Region) that does not take it.
+    /// Hardware would go on as if it had worked.
+    #[error(
+        "an atomic operation at address {address:#x} would have no effect on this kind of memory"
+    )]
+    DroppedAtomic {
+        /// The first byte of the access.
+        address: u64,
+    },
     /// An instruction is illegal, or the emulator lacks it.
     #[error("unsupported instruction {name}")]
     UnsupportedInstruction {

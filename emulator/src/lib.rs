@@ -42,7 +42,7 @@ mod worker;
 
 #[doc(hidden)]
 pub use {
-    address_space::{AddressSpace, PRIVATE_APERTURE, Region, SHARED_APERTURE},
+    address_space::{AddressSpace, Atomics, PRIVATE_APERTURE, Region, SHARED_APERTURE},
     dispatch::{Controls, Dispatch, MAX_GROUP_SEGMENT, MAX_GROUP_SIZE, MAX_PRIVATE_SEGMENT},
     emulator::Emulator,
     fault::{Access, Fault, FaultKind, Location, Segment},

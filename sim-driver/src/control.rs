@@ -59,3 +59,14 @@ extern "C" fn anyroc_sim_fail_allocations(nth: u64, count: u64) {
 extern "C" fn anyroc_sim_failed_allocations() -> u64 {
     with_driver(|driver| driver.machine.memory.table().injected_failures)
 }
+
+/// Whether the allocation that holds `address` on a GPU was asked for as executable.
+#[unsafe(no_mangle)]
+extern "C" fn anyroc_sim_is_executable(gpu: usize, address: u64) -> bool {
+    with_driver(|driver| {
+        let table = driver.machine.memory.table();
+        table
+            .find(gpu, address)
+            .is_some_and(|found| found.executable)
+    })
+}

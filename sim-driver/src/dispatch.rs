@@ -143,6 +143,9 @@ fn deliver(queue: &Queue, index: u64, name: &Name, fault: &Fault) -> Stopped {
         FaultKind::InvalidDispatch { .. } => {
             violation!("malformed {} for {name}: {fault}", queue.place(index))
         }
+        FaultKind::DroppedAtomic { address } => violation!(
+            "dropped atomic: {name} has one at {address:#x}, in fine-grained host memory, which PCIe does not carry"
+        ),
         FaultKind::BadAddress { .. } if name.is_rocms_own => {
             violation!("stray address: {name}: {fault}")
         }

@@ -58,6 +58,7 @@ fn info(driver: &Driver, query: u32) -> [u8; 168] {
             reply.set_u32(20, 1); // shader engines
             reply.set_u32(24, 1); // shader arrays in each
             reply.set_u32(28, GPU_CLOCK_KHZ);
+            reply.set_u64(136, driver.machine.settings.apu.into()); // flags, of which bit 0 is FUSION
             reply.set_u64(144, 0x20_0000); // lowest address
             reply.set_u64(152, ADDRESS_LIMIT);
             reply.set_u32(160, 4096); // alignment of addresses

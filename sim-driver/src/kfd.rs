@@ -122,13 +122,12 @@ pub unsafe fn ioctl(driver: &'static Driver, number: u8, fields: &mut [u8]) -> R
             }
             fields.set_u32(20, fields.u32_at(16));
         }
-        AVAILABLE_MEMORY => fields.set_u64(
-            0,
-            driver
-                .machine
-                .memory
-                .available(driver.gpu_index(fields.u32_at(8))?),
-        ),
+        AVAILABLE_MEMORY => {
+            let (machine, gpu) = (driver.machine, driver.gpu_index(fields.u32_at(8))?);
+            // An APU's driver also counts system memory that the GPU could borrow.
+            let borrowed = u64::from(machine.settings.apu) * machine.settings.model.memory;
+            fields.set_u64(0, machine.memory.available(gpu) + borrowed);
+        }
 
         CREATE_QUEUE => create_queue(driver, fields)?,
         DESTROY_QUEUE => driver.scheduler.destroy(fields.u32_at(0))?,

@@ -14,12 +14,16 @@ use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::SeqCst};
 use std::sync::{RwLock, RwLockReadGuard};
 use std::{io, ptr};
 
+use anyroc_emulator::Atomics;
+
 use crate::errno::Errno;
 use crate::report::violation;
 use crate::settings::{MAX_GPUS, Settings};
 
 const FLAG_VRAM: u32 = 1;
 const FLAG_USER_POINTER: u32 = 4;
+const FLAG_FINE_GRAINED: u32 = 1 << 26;
+const FLAG_EXECUTABLE: u32 = 1 << 30;
 const FLAG_WRITABLE: u32 = 1 << 31;
 
 pub const PAGE: u64 = 4096;
@@ -48,6 +52,9 @@ pub struct Allocation {
     /// Where the device's threads reach it.
     pub host: usize,
     pub writable: bool,
+    pub executable: bool,
+    /// The atomics of a kernel that take effect on it.
+    pub atomics: Atomics,
     /// The GPU whose memory it uses up, unless it is the host's.
     pub device: Option<usize>,
     /// Running kernels that have touched it.
@@ -103,6 +110,8 @@ pub struct Memory {
     file: File,
     identity: (u64, u64),
     capacity: u64,
+    /// The atomics that reach fine-grained host memory. The GPU does all others in its own cache.
+    link_atomics: Atomics,
     doorbells: Vec<&'static [AtomicU64]>,
     table: RwLock<Table>,
 }
@@ -128,6 +137,11 @@ impl Memory {
             identity: (metadata.dev(), metadata.ino()),
             file,
             capacity: settings.model.memory,
+            link_atomics: if settings.pcie_atomics {
+                Atomics::Pcie
+            } else {
+                Atomics::None
+            },
             table: RwLock::new(Table {
                 failing: settings.failing_allocations.clone(),
                 ..Table::default()
@@ -216,6 +230,12 @@ impl Memory {
                 size,
                 host,
                 writable: flags & FLAG_WRITABLE != 0,
+                executable: flags & FLAG_EXECUTABLE != 0,
+                atomics: if device.is_none() && flags & FLAG_FINE_GRAINED != 0 {
+                    self.link_atomics
+                } else {
+                    Atomics::All
+                },
                 device,
                 kernels: AtomicUsize::new(0),
                 holds_code: AtomicBool::new(false),

@@ -15,6 +15,10 @@ pub struct Settings {
     pub gpus: usize,
     /// Complete users' kernels without running them.
     pub null: bool,
+    /// Whether the link to the host carries atomics. Chipset slots and virtual machines often do not.
+    pub pcie_atomics: bool,
+    /// Play an APU, whose driver can report more free memory than the GPU's total.
+    pub apu: bool,
     pub log: Option<PathBuf>,
     /// The allocations that fail, counted from 1.
     pub failing_allocations: Range<u64>,
@@ -75,13 +79,19 @@ impl Settings {
             folder,
             model: model.unwrap_or(GFX900),
             gpus: gpus.unwrap_or(1),
-            null: env::var_os("ANYROC_SIM_NULL").is_some_and(|value| value == "1"),
+            null: is_set("ANYROC_SIM_NULL"),
+            pcie_atomics: !is_set("ANYROC_SIM_NO_PCIE_ATOMICS"),
+            apu: is_set("ANYROC_SIM_APU"),
             log: env::var_os("ANYROC_SIM_LOG")
                 .filter(|path| !path.is_empty())
                 .map(PathBuf::from),
             failing_allocations: failing.unwrap_or(0..0),
         })
     }
+}
+
+fn is_set(name: &str) -> bool {
+    env::var_os(name).is_some_and(|value| value == "1")
 }
 
 fn variable<T>(

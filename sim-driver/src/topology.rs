@@ -4,7 +4,7 @@ use std::fmt::Write;
 use std::path::{Path, PathBuf};
 use std::{fs, io, process, thread};
 
-use crate::settings::{Model, Settings};
+use crate::settings::Settings;
 
 pub const FIRST_RENDER_MINOR: usize = 128;
 const FIRST_GPU_ID: u32 = 4242;
@@ -15,6 +15,7 @@ const HEAP_HOST: u64 = 0;
 const HEAP_DEVICE_PUBLIC: u64 = 1;
 const HEAP_DEVICE_PRIVATE: u64 = 2;
 const LINK_PCIE: u64 = 2;
+const LINK_NO_ATOMICS: u64 = 0b1100;
 
 /// The name that a GPU has in ioctls.
 pub fn gpu_id(gpu: usize) -> u32 {
@@ -37,11 +38,7 @@ pub fn create(settings: &Settings) -> io::Result<PathBuf> {
         let draft = root.with_extension(process::id().to_string());
         write_host(&draft, settings)?;
         for gpu in 0..settings.gpus {
-            write_gpu(
-                &draft.join(format!("nodes/{}", gpu + 1)),
-                &settings.model,
-                gpu,
-            )?;
+            write_gpu(&draft.join(format!("nodes/{}", gpu + 1)), settings, gpu)?;
         }
         fs::rename(&draft, &root)
             .or_else(|error| if root.exists() { Ok(()) } else { Err(error) })?;
@@ -74,7 +71,12 @@ fn write_host(root: &Path, settings: &Settings) -> io::Result<()> {
     )?;
     write_memory_bank(&node, HEAP_HOST, 16 << 30)?;
     for link in 0..links {
-        write_link(&node.join(format!("io_links/{link}")), 0, link + 1)?;
+        write_link(
+            &node.join(format!("io_links/{link}")),
+            0,
+            link + 1,
+            settings,
+        )?;
     }
     fs::write(node.join("gpu_id"), "0\n")?;
     fs::write(root.join("generation_id"), "1\n")?;
@@ -84,8 +86,8 @@ fn write_host(root: &Path, settings: &Settings) -> io::Result<()> {
     )
 }
 
-fn write_gpu(node: &Path, model: &Model, gpu: usize) -> io::Result<()> {
-    let index = gpu as u64;
+fn write_gpu(node: &Path, settings: &Settings, gpu: usize) -> io::Result<()> {
+    let (model, index) = (&settings.model, gpu as u64);
     let first_simd = 0x8000_1000 + index * 0x1000;
     let facts = model.processor.facts();
     let version = facts.version;
@@ -146,7 +148,7 @@ fn write_gpu(node: &Path, model: &Model, gpu: usize) -> io::Result<()> {
         HEAP_DEVICE_PRIVATE
     };
     write_memory_bank(node, heap, model.memory)?;
-    write_link(&node.join("io_links/0"), index + 1, 0)?;
+    write_link(&node.join("io_links/0"), index + 1, 0, settings)?;
     for (level, kibibytes) in [(1, 16), (2, 4096)] {
         write_properties(
             &node.join(format!("caches/{}", level - 1)),
@@ -173,8 +175,13 @@ fn write_memory_bank(node: &Path, heap: u64, bytes: u64) -> io::Result<()> {
     write_properties(&node.join("mem_banks/0"), &bank)
 }
 
-fn write_link(folder: &Path, from: u64, to: u64) -> io::Result<()> {
-    let flags = if from == 0 { 3 } else { 1 };
+fn write_link(folder: &Path, from: u64, to: u64, settings: &Settings) -> io::Result<()> {
+    let atomics = if settings.pcie_atomics {
+        0
+    } else {
+        LINK_NO_ATOMICS
+    };
+    let flags = atomics | if from == 0 { 3 } else { 1 };
     let link = [
         ("type", LINK_PCIE),
         ("node_from", from),

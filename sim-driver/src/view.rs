@@ -149,12 +149,15 @@ unsafe impl AddressSpace for KernelView {
         if self.touched.lock().unwrap().insert(allocation.address) {
             allocation.kernels.fetch_add(1, SeqCst);
         }
-        Some(Region::new(
-            allocation.address,
-            allocation.size,
-            allocation.host as _,
-            allocation.writable,
-        ))
+        Some(
+            Region::new(
+                allocation.address,
+                allocation.size,
+                allocation.host as _,
+                allocation.writable,
+            )
+            .with_atomics(allocation.atomics),
+        )
     }
 }
 

@@ -78,6 +78,12 @@ pub fn trials() -> Vec<Trial> {
         &[("hip", V7_2)],
         |backend| a_long_batch_replays(backend, 10_000),
     );
+    add(
+        "memory_runs_out_after_queues_have_closed",
+        &[],
+        &[("hsa", V6_3), ("hsa", V7_2)],
+        memory_runs_out_after_queues_have_closed,
+    );
     let log = Path::new(env!("CARGO_TARGET_TMPDIR")).join("machines-graphs.log");
     add(
         "graphs_can_be_turned_off",
@@ -279,6 +285,32 @@ fn an_idle_queue_does_not_wait_to_free(backend: &str) {
     assert!(!busy.event().unwrap().is_done().unwrap());
     idle.write(&flag, &[1]).unwrap();
     device.finish().unwrap();
+}
+
+/// When an allocation fails, ROCr reads every queue that it has made, destroyed or not.
+fn memory_runs_out_after_queues_have_closed(backend: &str) {
+    let device = open(backend, "hsa.queue_size = 64");
+    let advance = device.load(COMMON).unwrap().kernel("advance").unwrap();
+    for round in 0..3 {
+        for queue in [(); 4].map(|()| device.queue().unwrap()) {
+            let x = queue.upload(&[round]).unwrap();
+            for _ in 0..40 {
+                // SAFETY: one work-item advances the one element.
+                unsafe { queue.launch(&advance, Grid::exact(1), (&x, &x, 0u32)) }.unwrap();
+            }
+            assert_eq!(
+                queue.download(&x).unwrap(),
+                [3u32.wrapping_pow(40).wrapping_mul(round)]
+            );
+        }
+        // These take over what ROCr has freed, with bytes that it would read as scratch to reclaim.
+        let litter: Vec<_> = (1..2000).map(|words| vec![1u8; 8 * words]).collect();
+        let everything = device.info().max_allocation as usize;
+        // SAFETY: nothing reads the memory.
+        let error = unsafe { device.queue().unwrap().uninit::<u8>(everything) }.unwrap_err();
+        assert_eq!(error.kind(), ErrorKind::OutOfMemory, "{error}");
+        std::hint::black_box(litter);
+    }
 }
 
 /// The thread has Rust's default stack of 2 MiB.

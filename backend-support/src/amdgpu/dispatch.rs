@@ -2,7 +2,7 @@
 
 use anyroc_code_object::{Family, HiddenValues, TargetId};
 
-use super::kernel::Segments;
+use super::Segments;
 use crate::Shape;
 
 /// The most groups in each dimension that the kernels of `target` can tell apart.

@@ -2,7 +2,6 @@
 
 use anyroc_code_object::{CodeObject, HiddenKind, KernelInfo, KernelKind};
 
-pub(super) use super::Segments;
 use anyroc_core::{Error, ErrorKind, Result};
 
 /// The names of the kernels that a user can launch.

@@ -20,6 +20,7 @@ mod pool;
 mod program;
 mod queue;
 mod refusal;
+mod silicon;
 mod transfer;
 mod types;
 
@@ -41,6 +42,7 @@ pub fn cases() -> Vec<Case> {
         ownership::cases(),
         transfer::cases(),
         pool::cases(),
+        silicon::cases(),
         model::cases(),
     ];
     topics.into_iter().flatten().collect()

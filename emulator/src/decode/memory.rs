@@ -107,6 +107,7 @@ pub fn atomic_action(updates: Updates, wide: bool, returns: bool) -> Action {
     Action::Atomic {
         update: updates[usize::from(wide)],
         returns,
+        crosses_pcie: false,
     }
 }
 
@@ -115,7 +116,11 @@ fn integer_atomic(opcode: u32, returns: bool) -> Option<([&'static str; 2], Acti
     let wide = opcode & 32 != 0;
     Some((
         [name, if wide { "_x2" } else { "" }],
-        atomic_action(updates, wide, returns),
+        Action::Atomic {
+            update: updates[usize::from(wide)],
+            returns,
+            crosses_pcie: matches!(name, "atomic_swap" | "atomic_cmpswap" | "atomic_add"),
+        },
         if wide { 8 } else { 4 },
     ))
 }

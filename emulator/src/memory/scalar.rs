@@ -60,7 +60,9 @@ impl ScalarMemory {
                     unsafe { store(host, 4, *value) };
                 }
             }
-            Action::Atomic { update, returns } => {
+            Action::Atomic {
+                update, returns, ..
+            } => {
                 let mut old = 0;
                 if in_range == dwords {
                     let host = global.translate(address, transfer).map_err(Stop::new)?;

@@ -6,7 +6,7 @@ use super::addressing::Addresses;
 use super::transfer::{Action, Transfer};
 use crate::fault::{Step, Stop};
 use crate::lanes::{FEW_LANES, LANES, active, first_lane, lanes_where};
-use crate::{Access, AddressSpace, FaultKind, MAX_GROUP_SEGMENT, Region, Segment};
+use crate::{Access, AddressSpace, Atomics, FaultKind, MAX_GROUP_SEGMENT, Region, Segment};
 
 /// A kernel that chases pointers through more regions than this asks for the oldest again.
 const REMEMBERED_REGIONS: usize = 16;
@@ -96,6 +96,11 @@ impl<'a> Global<'a> {
                     && (region.writable || !transfer.writes())
             })
             .ok_or_else(|| bad_address(address, transfer, Segment::Global))?;
+        if let Action::Atomic { crosses_pcie, .. } = transfer.action
+            && (region.atomics == Atomics::None || region.atomics == Atomics::Pcie && !crosses_pcie)
+        {
+            return Err(FaultKind::DroppedAtomic { address });
+        }
         aligned(
             address.wrapping_add(region.displacement()),
             address,

@@ -34,6 +34,8 @@ pub enum Action {
     Atomic {
         update: Update,
         returns: bool,
+        /// Whether PCIe has this operation.
+        crosses_pcie: bool,
     },
 }
 
@@ -161,7 +163,9 @@ impl Transfer {
                     }
                 }
             }
-            Action::Atomic { update, returns } => {
+            Action::Atomic {
+                update, returns, ..
+            } => {
                 for lane in active(mask) {
                     let operands = self
                         .data
