@@ -5,7 +5,7 @@ use std::sync::mpsc;
 use std::{process, thread};
 
 use anyroc::{Config, Device, ErrorKind, Grid, Selector, Source};
-use anyroc_test_support::sim::{Driver, Sim, Stack, read_log};
+use anyroc_test_support::sim::{Driver, Sim, Stack, VIOLATION, read_log};
 use anyroc_test_support::{Need, Trial, case};
 
 use crate::fresh::assert_error;
@@ -110,6 +110,17 @@ pub fn trials() -> Vec<Trial> {
         let body = move || a_long_batch_replays(backend, 100_000);
         trials.push(sim.case(name, &[Need::long_run()], 600, body));
     }
+    trials.push(Sim::new(V6_3).checked_case(
+        "machines::the_driver_reports_an_atomic_that_pcie_drops",
+        &[],
+        120,
+        subtract_in_fine_grained_memory,
+        |output| {
+            let stderr = String::from_utf8_lossy(&output.stderr);
+            assert_eq!(output.status.code(), Some(VIOLATION), "{stderr}");
+            assert!(stderr.contains("dropped atomic: subtract"), "{stderr}");
+        },
+    ));
     for sim in Stack::ALL.map(Sim::new) {
         let name = format!("machines::hip::{sim}::the_process_exits_under_busy_threads");
         trials.push(
@@ -229,6 +240,31 @@ fn only_calls_to_the_host_need_pcie_atomics(backend: &str) {
     // SAFETY: the kernel touches one element, with an atomic.
     unsafe { queue.launch(&count, Grid::groups(1, 3), (&total,)) }.unwrap();
     assert_eq!(queue.download(&total).unwrap(), [-3]);
+}
+
+/// Pinned memory is meant for copies, so a kernel can reach it only by its address.
+fn subtract_in_fine_grained_memory() {
+    let device = open("hsa", "");
+    let source = Source::opencl(
+        "kernel void add(ulong at) { atomic_add((global int *)at, 1); }
+        kernel void subtract(ulong at, int n) { atomic_sub((global int *)at, n); }",
+    );
+    let (program, queue) = (device.compile(source).unwrap(), device.queue().unwrap());
+    let mut pinned = device.pinned::<i32>(1).unwrap();
+    let (address, grid) = (
+        pinned.as_mut_ptr().expose_provenance() as u64,
+        Grid::groups(1, 1),
+    );
+    // SAFETY: the GPU sees pinned memory at the host's address, and the host leaves it alone meanwhile.
+    unsafe {
+        queue
+            .launch(&program.kernel("add").unwrap(), grid, (address,))
+            .unwrap();
+        queue
+            .launch(&program.kernel("subtract").unwrap(), grid, (address, 1))
+            .unwrap();
+    }
+    queue.finish().unwrap();
 }
 
 fn an_apu_is_known_as_one(backend: &str) {
