@@ -72,7 +72,7 @@ enum Vendor {
     Nvidia,
 }
 
-/// The platforms to try, from `HIP_PLATFORM` and the name of a configured library file.
+/// The platforms to try, in order. A configured library file decides, and otherwise `HIP_PLATFORM`.
 fn vendors(platform: &str, library_file: Option<&Path>) -> Result<&'static [Vendor]> {
     let file_name = library_file.and_then(Path::file_name);
     let is_cuda = file_name.map(|name| name.to_string_lossy().contains("cuda"));
@@ -125,7 +125,7 @@ fn start_vendor(vendor: Vendor, settings: &Settings) -> Result<Started> {
     type Origin = (Vendor, Option<PathBuf>, Option<PathBuf>);
     static LOADED: Mutex<Vec<(Origin, &'static Api)>> = Mutex::new(Vec::new());
 
-    // Held to the end, so that two threads never race through a library's first call.
+    // The lock is held to the end, so that two threads never make a library's first call at once.
     let mut loaded = lock(&LOADED);
     let origin = (vendor, settings.library.clone(), settings.rocm_path.clone());
     let api = match loaded.iter().find(|(known, _)| *known == origin) {

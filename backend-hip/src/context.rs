@@ -1,4 +1,5 @@
-//! The current device (AMD) or context (NVIDIA) is a thread's own state, which other code relies on.
+//! Makes a device current around each call. The current device (on AMD) or context (on NVIDIA)
+//! belongs to the thread, and other code relies on it, so it is put back afterwards.
 
 use std::ffi::c_int;
 
@@ -16,11 +17,12 @@ pub struct Context {
     pub ordinal: c_int,
     /// The primary context on NVIDIA; null on AMD.
     pub primary: Handle,
-    /// HIP's current device is then always the right one.
+    /// Whether there is no other device, in which case HIP's current device is always the right
+    /// one.
     is_only_device: bool,
 }
 
-/// Gives the thread its own choice back when dropped.
+/// Restores the thread's previous device or context when it is dropped.
 enum Current {
     Unchanged,
     Amd(&'static amd::Table, c_int),
@@ -67,7 +69,8 @@ impl Context {
                 if previous == self.primary {
                     return Ok(Current::Unchanged);
                 }
-                // This is what the CUDA runtime gives a thread that has chosen nothing, so it can stay.
+                // The CUDA runtime also gives device 0's context to a thread that has none, so this
+                // one can stay current.
                 if previous == Handle::NULL && self.ordinal == 0 {
                     api.check((cuda.cuCtxSetCurrent)(self.primary), ACTION)?;
                     return Ok(Current::Unchanged);
@@ -105,8 +108,8 @@ impl Context {
         self.api.check(self.status(call)?, action)
     }
 
-    /// Makes a call that releases something. It fails only once the device or the library is gone,
-    /// and the object with it.
+    /// Makes a call that releases something, and ignores its status. Such a call fails only once
+    /// the device or the library is gone, and then the object is gone too.
     pub fn release(&self, call: impl FnOnce(&Table) -> Status) {
         let _ = self.status(call);
     }

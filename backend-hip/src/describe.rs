@@ -109,7 +109,9 @@ fn max_code_object_version(api: &Api) -> Result<u32> {
     })
 }
 
-/// The full target ID. ROCm 6 moved it, and the plain function kept the old layout.
+/// The device's full target ID, such as `gfx90a:xnack-`. ROCm 6 moved that field within the struct
+/// of properties and added a function for the new layout, while the plain function kept the old
+/// one.
 fn amd_target(
     plain: amd::GetProperties,
     optional: &amd::Optional,

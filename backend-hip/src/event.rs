@@ -1,4 +1,4 @@
-//! A point in a stream.
+//! An event, which marks a point in a stream.
 
 use std::sync::Arc;
 use std::time::Duration;

@@ -6,8 +6,9 @@
 //! destroyed the thread-locals. So any program crashes whose exiting thread has used HIP without
 //! being the one that loaded it.
 //!
-//! HIP exports neither pointer, and no call of it replaces one. So in that case alone, the thread
-//! is made to look like one that has never called HIP, which HIP has to expect at exit anyway.
+//! HIP exports neither pointer, and none of its functions replaces one. So in that case alone, the
+//! thread's block of HIP's thread-locals is reset. The thread then looks like one that has never
+//! called HIP, which HIP has to expect at exit anyway.
 
 use std::cell::Cell;
 use std::ffi::{c_int, c_void};

@@ -11,7 +11,8 @@ use object::read::elf::{FileHeader, ProgramHeader, SectionHeader, Sym};
 
 const ELF_MAGIC: &[u8] = b"\x7fELF";
 const FATBIN_MAGIC: &[u8] = &0xba55_ed50_u32.to_le_bytes();
-/// Of a fatbin and of each entry. Either ends with the size of the payload.
+/// The size of the header of a fatbin and of each of its entries. Both end with the size of the
+/// payload.
 const FATBIN_HEADER: usize = 16;
 /// Like `SHT_NOBITS`, these take no room in a cubin: global, local, shared and reserved shared memory.
 const CUDA_EMPTY_SECTIONS: [u32; 4] = [0x7000_0007, 0x7000_0009, 0x7000_000a, 0x7000_0015];

@@ -102,7 +102,8 @@ impl HipKernel {
         }
         properties.wave_size = device.wave_size;
 
-        // A launch gets more than 48 KiB only if its kernel has asked. Asking costs it nothing.
+        // CUDA gives a launch more than 48 KiB of shared memory only if the kernel's limit has been
+        // raised. A raised limit costs nothing, so every kernel gets the highest.
         let dynamic = device
             .max_group_memory
             .saturating_sub(properties.group_memory);
@@ -140,7 +141,8 @@ impl HipKernel {
             let status = self.context.status(|_| unsafe {
                 (cuda.cuFuncGetParamInfo)(self.function, params.len(), &mut offset, &mut size)
             })?;
-            // The only way to learn the count.
+            // CUDA cannot tell how many parameters there are, but it refuses an index past the
+            // last.
             if status == sys::INVALID_VALUE {
                 return Ok(params);
             }

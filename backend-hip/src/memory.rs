@@ -80,7 +80,8 @@ impl HipMemory {
     }
 }
 
-/// Any failure here is a lack of memory, though some versions call it an invalid value.
+/// Treats any failure to allocate as a lack of memory, since some versions report that as an
+/// invalid value.
 fn check_allocated(
     context: Context,
     status: Status,

@@ -23,8 +23,8 @@ pub struct HipProgram {
     code: Code,
     device: DeviceInfo,
     stack_size: u32,
-    /// What was loaded, unless that is the bytes of `code`. Both libraries may read it again when a
-    /// kernel is first used.
+    /// The image that the library was given, unless that was the bytes of `code` themselves. It is
+    /// kept because both libraries may read it again when a kernel is first used.
     _copy: Option<AlignedImage>,
 }
 
@@ -92,7 +92,7 @@ impl HipProgram {
                 && error.kind() != ErrorKind::DeviceLost
                 && let Some(name) = image::undefined_symbol(original)
             {
-                // HIP's own answer to this is that no code fits the GPU.
+                // HIP reports an undefined symbol as "no binary for GPU", which would mislead.
                 let message = format!("the code object uses {name:?}, which it does not define");
                 return Err(Error::new(ErrorKind::InvalidBinary, message).with_vendor_code(status));
             }
@@ -152,7 +152,8 @@ impl HipProgram {
     }
 }
 
-/// HIP finds no kernel in version 2, and from 7 on says that version 3 does not fit the GPU.
+/// Refuses a code object that is too old for this HIP, which would not say so itself. It finds no
+/// kernel in version 2, and from HIP 7 on it says that version 3 does not fit the GPU.
 fn check_not_too_old(object: &CodeObject, api: &Api) -> Result<()> {
     let ((major, minor), version) = (api.version, object.version());
     let known = api.quirks.code_object_versions.as_ref();

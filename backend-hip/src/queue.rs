@@ -1,4 +1,4 @@
-//! A queue: one stream.
+//! A queue, which is one stream of HIP or CUDA.
 
 use std::any::Any;
 use std::ffi::{c_uint, c_void};
@@ -24,14 +24,16 @@ use crate::shared::Shared;
 use crate::stream::Stream;
 use crate::sys::{self, Address, Handle, Platform, Status, Table, amd, nvidia};
 
-/// Up to this size, moving a write's bytes to the stack is cheaper than asking where they lie.
+/// On NVIDIA a write from pageable memory need not wait for the stream. Up to this size, copying
+/// the bytes to the stack, which is pageable, is cheaper than asking the driver what kind of memory
+/// they are in.
 const SMALL_WRITE: usize = 8 << 10;
 /// A fill that the library cannot do is copied from the host, this much at a time.
 const FILL_PIECE: usize = 1 << 20;
 
 /// A stream of HIP or CUDA.
 pub struct HipQueue {
-    // Copies of the stream's own, which save the launch path a pointer chase.
+    // These two are copied from the stream, so that a launch need not follow the pointer to it.
     context: Context,
     handle: Handle,
     stream: Arc<Stream>,
@@ -182,7 +184,9 @@ impl HipQueue {
         })
     }
 
-    /// A slice may lie in pinned or managed memory, which the device reads and writes in its own time.
+    /// Whether the driver copies the memory at `host` through its own buffers before the call
+    /// returns. It does not if that memory is pinned or managed, which the device reads and writes
+    /// later.
     fn is_staged(&self, host: *const c_void) -> bool {
         let (true, Platform::Nvidia(cuda)) =
             (self.stages_pageable_memory, &self.context.api.platform)

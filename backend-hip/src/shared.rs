@@ -27,7 +27,7 @@ pub struct Shared {
 }
 
 impl Shared {
-    /// That of this device, which the first call makes.
+    /// The shared state of this device. The first call makes it.
     pub fn of(context: Context) -> Result<&'static Self> {
         static ALL: Mutex<Vec<(&Api, c_int, &Shared)>> = Mutex::new(Vec::new());
         let mut all = lock(&ALL);

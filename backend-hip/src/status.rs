@@ -9,7 +9,7 @@ use crate::sys::{self, Api, Platform, Status};
 use crate::thread_end;
 
 impl Api {
-    /// An error for anything but success. `action` completes "cannot ...".
+    /// Returns an error for any status but success. `action` completes "cannot ..." in its message.
     #[inline]
     pub fn check(&self, status: Status, action: &str) -> Result<()> {
         match status {
@@ -45,8 +45,8 @@ impl Api {
         Error::new(kind, message).with_vendor_code(status)
     }
 
-    /// HIP 7 remembers a failure per thread until someone asks, and libraries such as rocRAND ask
-    /// after their own launches. They must not get ours.
+    /// Clears the thread's last error. HIP 7 keeps it until someone asks, and libraries such as
+    /// rocRAND ask after their own launches, so they would take our failure for theirs.
     pub fn clear_last_error(&self) {
         if let Platform::Amd(hip, _) = &self.platform
             && !thread_end::has_begun()
@@ -77,8 +77,9 @@ fn kind_of(status: Status) -> Option<ErrorKind> {
         sys::NOT_FOUND => ErrorKind::NotFound,
         sys::LAUNCH_OUT_OF_RESOURCES => ErrorKind::InvalidLaunch,
         sys::NOT_SUPPORTED => ErrorKind::Unsupported,
-        // The sticky ones: uncorrectable memory and link errors, a bad access, the watchdog, a reset
-        // context, a failed assert, and the other exceptions that a kernel can raise.
+        // These errors are sticky, so every later call fails too. They are uncorrectable memory and
+        // link errors, a bad access, the watchdog, a reset context, a failed assert, and the other
+        // exceptions that a kernel can raise.
         214 | 220 | 226 | 700 | 702 | 709 | 710 | 714..=719 | 721 => ErrorKind::DeviceLost,
         _ => return None,
     })

@@ -9,15 +9,16 @@ use crate::context::Context;
 use crate::room;
 use crate::sys::{self, Handle};
 
-/// Of each kind.
+/// The most spare events that a stream keeps of each kind, timed and untimed.
 const MAX_SPARE_EVENTS: usize = 256;
 
 pub struct Stream {
     pub context: Context,
     pub handle: Handle,
     ownership: Ownership,
-    /// Untimed, then timed. One that is still pending can be recorded again: waits that were
-    /// enqueued for it keep the earlier recording.
+    /// The untimed spare events, and then the timed ones. An event that is still pending can be
+    /// recorded again, because waits that were already enqueued keep referring to its earlier
+    /// recording.
     spare_events: [Mutex<Vec<Handle>>; 2],
 }
 
@@ -76,8 +77,9 @@ impl Stream {
             .release(|hip| unsafe { (hip.hipEventDestroy)(event) });
     }
 
-    /// ROCm 7.2 follows a staged copy with a barrier packet that nothing waits for, and destroys its
-    /// signal with the stream. A timed event comes after that packet; a wait for the stream does not.
+    /// Waits until the hardware queue is past all packets of this stream. ROCm 7.2 follows a staged
+    /// copy with a barrier packet that nothing waits for, and destroys its signal with the stream.
+    /// Waiting for the stream does not cover that packet, but waiting for a timed event does.
     fn drain_hardware_queue(&self) {
         let Ok(event) = self.take_event(true) else {
             return;

@@ -9,7 +9,7 @@ use crate::sys::{self, Api};
 /// The facts about one GPU, which never change.
 pub struct Agent {
     pub handle: sys::Agent,
-    /// The processor whose memory is nearest.
+    /// The CPU whose memory is nearest to the GPU.
     pub cpu: sys::Agent,
     pub profile: u32,
     pub info: DeviceInfo,
@@ -22,7 +22,7 @@ pub struct Agent {
     pub has_host_atomics: bool,
 }
 
-/// What of a GPU bears on setting up a kernel.
+/// The properties of a GPU that are needed to set up a kernel.
 #[derive(Clone)]
 pub struct Limits {
     /// Such as `gfx90a`.
@@ -34,7 +34,8 @@ pub struct Limits {
 }
 
 pub struct Pools {
-    /// Coarse-grained: coherent with the host only at system-scope fences.
+    /// The GPU's own memory. It is coarse-grained, so the host sees writes to it only after a fence
+    /// at system scope.
     pub device: sys::Pool,
     /// Coarse-grained host memory, on which the GPU does atomics itself. If the machine has none,
     /// as on the oldest APUs, this is `coherent_host`.
@@ -42,7 +43,7 @@ pub struct Pools {
     /// Fine-grained host memory, which the host and a running kernel can share. Atomics on it cross
     /// the link, and PCIe carries only add, swap and compare-and-swap, or none at all.
     pub coherent_host: sys::Pool,
-    /// Host memory that the GPU does not cache.
+    /// The kernarg pool, which is host memory that the GPU does not cache.
     pub arguments: sys::Pool,
 }
 
@@ -68,7 +69,8 @@ impl Agent {
                 format!("ROCr reports no {what} for a GPU"),
             )
         };
-        // A NUMA node may have no memory, and older releases cannot name the nearest.
+        // The other CPUs serve as a fallback, because the nearest NUMA node may have no memory, and
+        // older releases cannot name it.
         let nearest = api
             .agent_info(handle, sys::AGENT_NEAREST_CPU)
             .ok()

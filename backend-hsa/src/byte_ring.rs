@@ -18,7 +18,7 @@ pub struct ByteRing {
 }
 
 impl ByteRing {
-    /// `capacity` is a power of two.
+    /// An empty ring. `capacity` must be a power of two.
     pub fn new(capacity: usize) -> Self {
         Self {
             capacity: capacity as u64,
@@ -27,7 +27,8 @@ impl ByteRing {
         }
     }
 
-    /// The largest size and alignment of a block.
+    /// A quarter of the capacity, which is the largest size and the largest alignment that a block
+    /// may have.
     pub fn quarter(&self) -> u64 {
         self.capacity / 4
     }
@@ -38,7 +39,8 @@ impl ByteRing {
         self.head
     }
 
-    /// Every position below this is free or can be claimed.
+    /// A block that ends at or below this position can be claimed without overwriting one that is
+    /// in use.
     pub fn free_below(&self) -> u64 {
         self.tail + self.capacity
     }

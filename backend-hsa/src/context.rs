@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering::SeqCst;
 use crate::gpu::Gpu;
 use crate::hostcall::LazyListener;
 
-/// It counts as a user of the GPU until it is dropped.
+/// The state of one open device. It counts as a user of the GPU until it is dropped.
 pub struct Context {
     pub gpu: &'static Gpu,
     pub stack_size: u32,

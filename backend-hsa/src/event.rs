@@ -12,7 +12,8 @@ use crate::status::call;
 pub struct HsaEvent {
     gpu: &'static Gpu,
     pub signal: Signal,
-    /// Kept, as ROCr maps the GPU's clock to its own a little differently each time.
+    /// The time at which it was reached. The first answer is kept, because ROCr converts the GPU's
+    /// clock a little differently each time that it is asked.
     reached_at: OnceLock<u64>,
 }
 

@@ -33,9 +33,10 @@ pub extern "C" fn on_queue_error(status: sys::Status, queue: *mut sys::Queue, ag
     );
 }
 
-/// Unless a handler accepts a fault, ROCr aborts. A fault stops all of the process's queues on that
-/// GPU, so we accept it only if they are all ours: another runtime would wait for ever. One that
-/// can recover, as HIP 7 can, accepts it with a handler of its own.
+/// Handles ROCr's report of a memory fault or a reset. ROCr aborts unless some handler accepts the
+/// fault. A fault stops all of the process's queues on that GPU, so this accepts it only if they
+/// are all ours, since another runtime would wait for ever. A runtime that can recover, as HIP 7
+/// can, accepts the fault with a handler of its own.
 ///
 /// # Safety
 /// `event` is valid.

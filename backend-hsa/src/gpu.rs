@@ -16,7 +16,7 @@ use crate::sys::{self, Api};
 pub struct Gpu {
     pub api: &'static Api,
     pub agent: Agent,
-    /// Devices that are open on it.
+    /// How many devices are open on it.
     pub users: AtomicUsize,
     pub health: &'static Health,
     pub signals: SignalPool,
@@ -54,7 +54,7 @@ pub fn started() -> &'static [Gpu] {
     GPUS.get().map_or(&[], Vec::as_slice)
 }
 
-/// Only the first call has any effect.
+/// Records the GPUs for the life of the process. Only the first call has any effect.
 pub fn register(api: Api, agents: Vec<Agent>, ticks_per_second: u64) {
     GPUS.get_or_init(|| {
         let api = &*Box::leak(Box::new(api));

@@ -14,8 +14,8 @@ use crate::packet_ring::PacketRing;
 use crate::status::call;
 use crate::sys;
 
-/// Indices and the doorbell go through ROCr's functions, which know each generation's doorbell and
-/// let profilers see the packets.
+/// An AQL queue of ROCr's. Its indices and its doorbell are written through ROCr's functions, which
+/// know how each generation's doorbell works, and which let profilers see the packets.
 pub struct HardwareQueue {
     pub gpu: &'static Gpu,
     pub view: QueueView,
@@ -100,7 +100,7 @@ impl HardwareQueue {
         Ok(queue)
     }
 
-    /// Packets so far.
+    /// How many packets have been written to it, which is its write index.
     #[inline]
     pub fn written(&self) -> u64 {
         self.written
@@ -124,7 +124,7 @@ impl HardwareQueue {
         }
     }
 
-    /// Tells the device of the packets so far, of which there is at least one.
+    /// Tells the device about the packets that have been written. There must be at least one.
     #[inline]
     pub fn ring_doorbell(&mut self) {
         // SAFETY: the doorbell lives as long as the queue.
@@ -141,7 +141,8 @@ impl Drop for HardwareQueue {
         if self.gpu.agent.quirks.uses_destroyed_queues && !health.is_lost() {
             return lock(&self.gpu.spare_queues).push(self.view);
         }
-        // Destroying waits for ROCr's error handler, which after some faults never answers.
+        // Destroying a queue waits for ROCr's error handler, which never answers after some faults.
+        // So the queue of a lost GPU is only stopped.
         let end = if health.is_lost() {
             api.hsa_queue_inactivate
         } else {

@@ -35,12 +35,12 @@ impl QueueView {
     }
 }
 
-/// Whether a GPU is lost, and what it takes to say why.
+/// Whether a GPU is lost, and the records from which the error names the kernel that faulted.
 #[derive(Default)]
 pub struct Health {
     loss: OnceLock<Error>,
     queues: Mutex<Vec<QueueView>>,
-    /// Names, by the code address that packets hold.
+    /// The names of the loaded kernels, by the code address that their packets hold.
     kernels: Mutex<BTreeMap<u64, Box<str>>>,
     last_words: Mutex<Option<String>>,
 }
@@ -103,8 +103,9 @@ impl Health {
             .set(Error::new(ErrorKind::DeviceLost, message).with_vendor_code(status));
     }
 
-    /// The kernels that may be running on `queue`, or on any. The read index passes a packet at some
-    /// time between its start and its end, so the packets on both sides of it count.
+    /// The names of the kernels that may be running on `queue`, or on any queue if that is `None`.
+    /// The read index passes a packet at some time between its start and its end, so the packets on
+    /// both sides of the index count.
     fn suspects(&self, api: &Api, queue: Option<u64>) -> Vec<String> {
         let (queues, kernels) = (lock(&self.queues), lock(&self.kernels));
         let is_suspect = |view: &&QueueView| queue.is_none_or(|address| address == view.address);

@@ -8,8 +8,9 @@ pub fn host_pointer(address: u64) -> *mut u8 {
     ptr::with_exposed_provenance_mut(address as usize)
 }
 
-/// Starts to fetch these bytes for writing. The device has read a ring since the host last wrote
-/// it, and the caller's next atomic operation would wait for each store that missed the cache.
+/// Starts to fetch these bytes into the CPU's cache for writing. The device has read a ring since
+/// the host last wrote to it, so stores would miss the cache, and the caller's next atomic
+/// operation would wait for each of them.
 #[inline]
 pub fn prefetch(address: u64, size: usize) {
     for line in (address..address + size as u64).step_by(64) {

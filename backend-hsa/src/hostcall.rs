@@ -16,10 +16,12 @@ use crate::host::host_pointer;
 use crate::memory::Block;
 use crate::signal::RawSignal;
 
-/// A lost interrupt would hang a kernel, so the thread also looks of its own accord, as HIP's does.
+/// A lost interrupt would leave a kernel waiting, so the thread also looks for requests this often,
+/// as HIP's does.
 const LONGEST_SLEEP: Duration = Duration::from_millis(20);
 
-/// Starts with the first kernel that declares a hostcall buffer, and stops on drop.
+/// The thread and its buffer. They start with the first kernel that declares a hostcall buffer, and
+/// stop when this is dropped.
 #[derive(Default)]
 pub struct LazyListener(Mutex<Option<(Arc<Listener>, JoinHandle<()>)>>);
 

@@ -1,4 +1,4 @@
-//! A kernel, worked out once so that a launch only stores.
+//! A kernel. All that can be computed ahead is, so that a launch only has to store values.
 
 use std::sync::Arc;
 
@@ -15,9 +15,10 @@ use crate::packet::Packet;
 
 /// The largest block of arguments, hidden ones included.
 pub const MAX_ARGUMENT_BYTES: usize = 64 << 10;
-/// Blocks are aligned within memory that is aligned to a page.
+/// A block of arguments can be aligned to a page at most, since the memory that holds it is.
 const MAX_ARGUMENT_ALIGN: usize = 4096;
-/// ROCm's own least alignment. No two blocks then share a line of the GPU's caches.
+/// The least alignment that ROCm itself uses. With it, no two blocks share a line of the GPU's
+/// caches.
 const MIN_ARGUMENT_ALIGN: usize = 128;
 
 /// The hidden arguments that depend on the queue.
@@ -43,7 +44,7 @@ pub struct Entry {
     code_address: u64,
     segments: Segments,
     services: HostServices,
-    /// Present if it prints through a buffer.
+    /// The table of formats, if the kernel prints through a buffer.
     pub formats: Option<Arc<Formats>>,
 }
 

@@ -91,7 +91,8 @@ impl Block {
 
 impl Drop for Block {
     fn drop(&mut self) {
-        // After a fault nothing says when the other queues and the copy engines stop using it.
+        // After a fault the block is leaked, because there is no telling when the other queues and
+        // the copy engines stop using it.
         if !self.gpu.health.is_lost() {
             // SAFETY: the block is ours, and its owner has waited for the device.
             unsafe { (self.gpu.api.hsa_amd_memory_pool_free)(self.address) };

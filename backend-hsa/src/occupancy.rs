@@ -4,7 +4,7 @@ use anyroc_code_object::Processor;
 
 use crate::agent::Limits;
 
-/// What a kernel takes of a compute unit.
+/// The resources that a kernel takes from a compute unit.
 #[derive(Clone, Copy)]
 pub struct Demand {
     pub wave_size: u32,

@@ -17,13 +17,15 @@ const KERNEL_OBJECT: usize = 4;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Scope {
     None = 0,
-    /// The kernels of this GPU.
+    /// The fence orders memory among the kernels of this GPU.
     Agent = 1,
-    /// The host and the copy engines too, for which the L2 cache is written back or dropped.
+    /// The fence also reaches the host and the copy engines, so the L2 cache is written back or
+    /// invalidated.
     System = 2,
 }
 
-/// The low half of word 0 is the header and the setup, which publish it.
+/// One packet. The low half of word 0 holds the header and the setup, and storing that half
+/// publishes the packet.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Packet(pub [u64; 8]);
 

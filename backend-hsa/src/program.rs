@@ -24,11 +24,12 @@ pub struct HsaProgram {
     /// Debuggers read these bytes for as long as the executable lives.
     object: CodeObject,
     formats: Option<Arc<Formats>>,
-    /// ROCr's handles, each 0 until it is made.
+    /// ROCr's handles. Each is 0 until it has been made.
     reader: u64,
     executable: u64,
     initialized: bool,
-    /// The code addresses that it has put in the GPU's registry. A launch may outlive its kernel.
+    /// The code addresses whose names it has registered for reports of a fault. The program
+    /// unregisters them, and not each kernel, because a launch may outlive its kernel.
     registered: Mutex<BTreeSet<u64>>,
 }
 
@@ -36,7 +37,8 @@ impl HsaProgram {
     /// # Safety
     /// Any init and fini kernels of `object` are sound to run.
     pub unsafe fn load(context: Arc<Context>, object: &CodeObject) -> Result<Self> {
-        // This names a missing symbol, which ROCr does not.
+        // ROCr would also refuse an object with an undefined symbol, but this error names the
+        // symbol.
         object.relocations()?;
         // A ROCr that was built with assertions aborts if it finds no memory for the code.
         let room = context.gpu.require_room(object.image_size());

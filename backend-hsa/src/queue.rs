@@ -40,7 +40,7 @@ impl HsaQueue {
             .admit(demand, &gpu.scratch, |bytes| gpu.require_room(bytes))
     }
 
-    /// The stream, unless the GPU is lost.
+    /// The stream, or an error if the GPU is lost.
     #[inline]
     fn stream(&mut self) -> Result<&mut Stream> {
         self.stream.gpu().health.check()?;
@@ -132,7 +132,7 @@ unsafe impl Queue for HsaQueue {
     }
 
     fn flush(&mut self) -> Result<()> {
-        // Every call rings the doorbell.
+        // There is nothing to flush, since every call rings the doorbell.
         self.stream().map(drop)
     }
 }

@@ -19,7 +19,7 @@ use crate::transfer;
 
 pub struct HsaRecording {
     gpu: &'static Gpu,
-    /// One for each command. Those of the commands in `others` are not used.
+    /// One packet for each command. The packets of the commands in `others` are not used.
     packets: Vec<Packet>,
     /// The commands that are not a prebuilt packet, by ascending index.
     others: Vec<(usize, Step)>,
@@ -63,7 +63,8 @@ impl Step {
 }
 
 impl HsaRecording {
-    /// `None` if a kernel prints through a buffer, which the host has to read after each launch.
+    /// Records `commands`. The result is `None` if a kernel prints through a buffer, since the host
+    /// has to read that after each launch.
     pub fn new(gpu: &'static Gpu, commands: &[Command<'_>]) -> Result<Option<Self>> {
         let (mut others, mut prebuilt, mut bytes) = (Vec::new(), Vec::new(), 0usize);
         let mut scratch = ScratchDemand::default();

@@ -11,11 +11,12 @@ use crate::health::Health;
 use crate::status::call;
 use crate::sys::{self, Api};
 
-/// A short kernel's round trip, which is not worth a sleep.
+/// A wait spins for this long before it sleeps. That is about the round trip of a short kernel.
 const SPIN: Duration = Duration::from_micros(20);
 /// A fault completes no signal, so a sleeper wakes this often to look for one.
 const LONGEST_SLEEP: Duration = Duration::from_millis(50);
-/// The kernel driver has 4096 interrupts for all the signals of a process, HIP's included.
+/// The most idle signals that are kept. Each holds one of the 4096 interrupts that the kernel
+/// driver gives a process, which HIP needs too.
 const MOST_IDLE: usize = 256;
 
 /// The signals of one GPU. Idle ones are kept, since making one is a system call.
@@ -37,7 +38,7 @@ impl SignalPool {
         }
     }
 
-    /// A signal that is not done, unless the GPU is lost.
+    /// Takes a signal that is not yet done. It fails if the GPU is lost.
     pub fn take(&'static self) -> Result<Signal> {
         self.health.check()?;
         let idle = lock(&self.idle).pop();
@@ -117,7 +118,8 @@ impl Signal {
         self.0.handle
     }
 
-    /// If so, the caller sees what the device released before it.
+    /// Whether it is done. If it is, the caller sees all that the device released before completing
+    /// it.
     pub fn is_done(&self) -> bool {
         self.0.value() == 0
     }
@@ -126,12 +128,13 @@ impl Signal {
         self.wait_timeout(Duration::MAX).map(drop)
     }
 
-    /// Whether it was done in time.
+    /// Waits for at most `timeout`, and returns whether the signal is done.
     pub fn wait_timeout(&self, timeout: Duration) -> Result<bool> {
         let (start, mut waited) = (Instant::now(), Duration::ZERO);
         loop {
             let value = self.0.value();
-            // Also when it is done: hardware may drop a faulting store and let the kernel finish.
+            // This is checked even if the signal is done, because hardware may drop a faulting
+            // store and let the kernel finish.
             self.0.pool.health.check()?;
             if value == 0 {
                 return Ok(true);
@@ -144,7 +147,8 @@ impl Signal {
                 self.0
                     .sleep_while(value, (timeout - waited).min(LONGEST_SLEEP));
             }
-            // Before the load, or a thread that is held up would give up on a stale value.
+            // The time is taken before the next load of the value. Otherwise a thread that was
+            // descheduled between the two would give up on a stale value.
             waited = start.elapsed();
         }
     }
@@ -154,7 +158,8 @@ impl Drop for Signal {
     fn drop(&mut self) {
         // SAFETY: the field is not used again.
         let mut raw = unsafe { ManuallyDrop::take(&mut self.0) };
-        // If two owners leave at once, neither may see that it is the last. The signal is then destroyed.
+        // If two owners drop it at once, neither may see that it is the last. The signal is then
+        // destroyed instead of being kept, which is harmless.
         if Arc::get_mut(&mut raw).is_some() {
             let mut idle = lock(&raw.pool.idle);
             if idle.len() < MOST_IDLE {

@@ -27,15 +27,18 @@ use crate::memory::Block;
 use crate::packet::{Packet, Scope};
 use crate::signal::Signal;
 
-/// Room for arguments for each slot. With all hidden ones, a block takes 384 bytes or more.
+/// The size of the argument ring (kernarg memory) for each slot of the packet ring. A block with
+/// all hidden arguments takes 384 bytes or more.
 const ARGUMENT_BYTES_PER_PACKET: usize = 512;
 /// The most that one staged copy moves.
 pub const STAGING_CHUNK: usize = 1 << 20;
 const STAGING_BYTES: usize = 4 * STAGING_CHUNK;
-/// Checkpoints that plain launches keep in flight. They are made up front, so that none allocates.
+/// How many checkpoints a loop of launches keeps in flight. Their signals are made with the queue,
+/// so that no launch allocates.
 const USUAL_CHECKPOINTS: usize = 8;
 
-/// A barrier packet, and what its completion frees.
+/// A barrier packet with a signal, and the positions in each ring up to which its completion frees
+/// room.
 struct Checkpoint {
     signal: Signal,
     _dependency: Option<Signal>,
@@ -45,7 +48,7 @@ struct Checkpoint {
 }
 
 pub struct Stream {
-    // First, so that the queue stops before the memory that it uses is freed.
+    // This field comes first, so that the queue is dropped before the memory that it uses.
     queue: HardwareQueue,
     arguments: ByteRing,
     argument_memory: Block,
@@ -54,12 +57,12 @@ pub struct Stream {
     /// Where the window ends, in packets and in the argument ring.
     packet_limit: u64,
     argument_limit: u64,
-    /// The scope at which the next kernel acquires, and those after it.
+    /// The scope of the next kernel's acquire fence, and that of the kernels after it.
     next_acquire: Scope,
     usual_acquire: Scope,
     completed: u64,
     checkpoints: VecDeque<Checkpoint>,
-    /// The last edge, and the packets up to and including it.
+    /// The signal of the last edge, and the count of packets up to and including it.
     last_edge: Option<(Signal, u64)>,
 }
 
@@ -123,7 +126,7 @@ impl Stream {
             self.open_window(block.end)?;
         }
         let address = self.argument_memory.address() + self.arguments.claim(block);
-        // Where the launch after next goes, if it is like this one.
+        // This is where the arguments of the launch after next will go, if it is like this one.
         prefetch(
             address + 2 * ((size + align - 1) & !(align - 1)) as u64,
             size.min(ARGUMENT_BYTES_PER_PACKET),
@@ -158,7 +161,7 @@ impl Stream {
         Ok(())
     }
 
-    /// Call it after one or more dispatches.
+    /// Tells the device about the packets so far. Call it after one or more dispatches.
     #[inline]
     pub fn ring_doorbell(&mut self) {
         self.queue.ring_doorbell();
@@ -189,7 +192,8 @@ impl Stream {
         self.next_acquire = Scope::System;
     }
 
-    /// The signal of an edge behind all work so far: the last packet, if that is one.
+    /// The signal of an edge that comes after all work so far. If the last packet is an edge it is
+    /// reused, and otherwise one is appended.
     pub fn edge(&mut self) -> Result<Signal> {
         match &self.last_edge {
             Some((signal, packets)) if *packets == self.queue.written() => Ok(signal.clone()),
@@ -204,8 +208,9 @@ impl Stream {
         Ok(())
     }
 
-    /// The address of `size` bytes of host memory, at most a chunk, once the device is done with them.
-    /// They are free again after the next checkpoint, so no other may come before their use.
+    /// Claims `size` bytes of staging memory, at most a chunk, and returns their address. It waits
+    /// until the device has finished with them. The next checkpoint frees them again, so it must
+    /// come after the copy that uses them.
     pub fn stage(&mut self, size: usize) -> Result<u64> {
         let base = self.staging_address()?;
         let block: Range<u64> = self.staging.place(size, 256);
@@ -224,7 +229,7 @@ impl Stream {
         Ok(memory.address())
     }
 
-    /// Slots left in the window, after opening the next if there are none.
+    /// How many slots are left in the window. If there are none, it opens the next window first.
     fn packet_room(&mut self) -> Result<usize> {
         if self.queue.written() >= self.packet_limit {
             self.open_window(0)?;
@@ -258,7 +263,8 @@ impl Stream {
         Ok(())
     }
 
-    /// Uses a slot of the window, or the one beyond it.
+    /// Appends a barrier packet that is a checkpoint. It takes a slot of the window, or the spare
+    /// slot beyond it.
     fn push_checkpoint(&mut self, scope: Scope, signal: Signal, dependency: Option<Signal>) {
         let packet = Packet::barrier(
             scope,
@@ -280,7 +286,7 @@ impl Stream {
     fn wait_for_oldest(&mut self) -> Result<()> {
         match self.checkpoints.front() {
             Some(oldest) => oldest.signal.wait()?,
-            // All has completed, and the read index is about to say so.
+            // Every packet has completed, but the read index has not caught up yet.
             None => self
                 .gpu()
                 .health

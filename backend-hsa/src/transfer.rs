@@ -45,7 +45,8 @@ unsafe fn start_copy(
     size: usize,
     after: Option<&Signal>,
 ) -> Result<Signal> {
-    // The agents choose the engine. Naming the GPU twice picks its copy kernel, which reaches host memory too.
+    // ROCr chooses the engine by the two agents. Naming the GPU at both ends selects its copy
+    // kernel, which can reach host memory too.
     let agent = |end: Place, other: Place| {
         if end.on_host && !other.on_host {
             gpu.agent.cpu
@@ -80,7 +81,8 @@ pub struct Rows {
 }
 
 impl Rows {
-    /// As the DMA engine takes them, if it can: an aligned base and pitch, and an offset in the row.
+    /// The rows in the form that the DMA engine takes, which is an aligned base and pitch with an
+    /// offset into the row. It is `None` if they cannot be put in that form.
     fn for_engine(self, width: usize) -> Option<(sys::PitchedPointer, [u32; 3])> {
         let offset = self.start.address % 4;
         let rows = sys::PitchedPointer {
@@ -93,7 +95,8 @@ impl Rows {
     }
 }
 
-/// Copies that run one after another, in a queue's order. The queue rejoins them on drop.
+/// Copies that run one after another, after the queue's earlier work. When this is dropped, the
+/// queue is made to wait for the last of them.
 struct Chain<'a> {
     stream: &'a mut Stream,
     last: Signal,
@@ -227,7 +230,8 @@ pub unsafe fn copy_rows(
     }
 }
 
-/// ROCr's own fill blocks the host and knows only 4-byte patterns, so this is made of copies.
+/// Fills a range by uploading the pattern and doubling it with copies. ROCr's own fill is not used,
+/// because it blocks the host and takes only patterns of 4 bytes.
 ///
 /// # Safety
 /// The terms of [`Queue::fill`](anyroc_core::Queue::fill).
@@ -261,7 +265,8 @@ pub unsafe fn write(stream: &mut Stream, to: Place, from: &[u8]) -> Result<()> {
         })
 }
 
-/// It waits for the queue on the host, so that no engine, which other queues share, waits for it.
+/// Copies to the host. It waits for the queue on the host first, so that it does not hold up a copy
+/// engine, which other queues share.
 ///
 /// # Safety
 /// The terms of [`Queue::read`](anyroc_core::Queue::read).

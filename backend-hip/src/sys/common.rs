@@ -50,9 +50,9 @@ pub const FUNCTION_MAX_DYNAMIC_SHARED_BYTES: c_int = 8;
 /// A platform's numbers for the device attributes that both have.
 pub struct Attributes {
     pub max_group_size: c_int,
-    /// That of x; y and z follow it.
+    /// The attribute for x. Those for y and z are the next two numbers.
     pub max_group_dims: c_int,
-    /// That of x; y and z follow it.
+    /// The attribute for x. Those for y and z are the next two numbers.
     pub max_groups: c_int,
     pub max_group_memory: c_int,
     pub compute_units: c_int,

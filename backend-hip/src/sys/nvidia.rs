@@ -20,7 +20,7 @@ pub const ATTRIBUTES: Attributes = Attributes {
     max_group_size: 1,
     max_group_dims: 2,
     max_groups: 5,
-    // The opt-in limit, which each kernel is raised to.
+    // This is the opt-in limit on shared memory, to which each kernel's own limit is raised.
     max_group_memory: 97,
     compute_units: 16,
     wave_size: 10,
@@ -33,7 +33,7 @@ pub const USES_HOST_PAGE_TABLES: c_int = 100;
 pub const POINTER_MEMORY_TYPE: c_int = 2;
 pub const JIT_ERROR_LOG: c_int = 5;
 pub const JIT_ERROR_LOG_SIZE: c_int = 6;
-/// The address tells whether it is the host's or the device's.
+/// `CU_MEMORYTYPE_UNIFIED`, with which the driver tells host from device memory by the address.
 const MEMORY_UNIFIED: c_int = 4;
 
 /// `CUDA_KERNEL_NODE_PARAMS_v1`.
