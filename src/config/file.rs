@@ -119,7 +119,7 @@ impl Config {
         self
     }
 
-    fn rocm_path(&self) -> Option<PathBuf> {
+    fn effective_rocm_path(&self) -> Option<PathBuf> {
         self.keys
             .rocm_path
             .clone()
@@ -129,7 +129,7 @@ impl Config {
     pub(crate) fn backend_settings(&self, backend: &str) -> Settings {
         let keys = &self.keys;
         let mut settings = Settings::default();
-        settings.rocm_path = self.rocm_path();
+        settings.rocm_path = self.effective_rocm_path();
         settings.library = match backend {
             "hip" => keys.hip.library.clone(),
             "hsa" => keys.hsa.library.clone(),
@@ -162,7 +162,7 @@ impl Config {
         if let Some(seconds) = keys.time_limit_seconds {
             settings = settings.time_limit(Duration::from_secs(seconds.get().into()));
         }
-        if let Some(root) = self.rocm_path() {
+        if let Some(root) = self.effective_rocm_path() {
             settings = settings.rocm_path(root);
         }
         if let Some(clang) = &keys.clang {

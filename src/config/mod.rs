@@ -1,5 +1,6 @@
 //! The configuration file, and the environment above it.
 
+mod builder;
 mod choice;
 mod environment;
 mod file;
