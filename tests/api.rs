@@ -1,5 +1,9 @@
 //! Promises of the facade that no backend takes part in, on the emulator with a prebuilt kernel.
 
+use std::collections::HashSet;
+use std::fmt::Debug;
+use std::hash::Hash;
+
 use anyroc::{
     ArgList, Arguments, Batch, Buffer, ByValue, Code, Commands, Config, Device, Error, ErrorKind,
     Event, Grid, Invocation, Kernel, Library, Pinned, Program, Queue, Result, Selector, Source,
@@ -178,5 +182,29 @@ fn a_second_opening_is_another_device_and_the_error_says_so() -> Result<()> {
     assert!(!twin.is_last_resort());
     let error = twin.queue()?.download(&Saxpy::new()?.x).unwrap_err();
     assert!(error.to_string().contains("opened twice"), "{error}");
+    Ok(())
+}
+
+#[test]
+fn handles_are_equal_when_they_name_the_same_object() -> Result<()> {
+    #[track_caller]
+    fn check<T: Eq + Hash + Debug>(one: T, same: T, other: T) {
+        assert_eq!(one, same);
+        assert_ne!(one, other);
+        assert_eq!(HashSet::from([one, same, other]).len(), 2);
+    }
+    let Saxpy {
+        queue,
+        kernel,
+        x,
+        y,
+    } = Saxpy::new()?;
+    let (program, event) = (queue.device().load(SAXPY)?, queue.event()?);
+    check(program.kernel("saxpy")?, program.kernel("saxpy")?, kernel);
+    check(program.clone(), program, queue.device().load(SAXPY)?);
+    check(event.clone(), event, queue.event()?);
+    check(queue.clone(), queue.clone(), queue.device().queue()?);
+    check(x.slice(1..)?, x.slice(1..)?, x.slice(..1)?);
+    check(x.clone(), x.cast::<u8>()?.cast()?, y);
     Ok(())
 }

@@ -55,7 +55,7 @@ impl AnyQueue {
     /// Starts one command.
     ///
     /// # Safety
-    /// The command meets the terms of the method of its name.
+    /// The command meets the safety requirements of the `Queue` method with the same name.
     pub unsafe fn run(&mut self, command: &Command<'_>) -> Result<()> {
         // SAFETY: the caller's terms.
         unsafe {

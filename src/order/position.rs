@@ -1,11 +1,11 @@
-//! Places in the order of work.
+//! Positions on a timeline, and each allocation's record of its last use.
 
 use std::sync::atomic::{AtomicU64, Ordering};
 
 const SERIAL_BITS: u32 = 48;
 pub(super) const MAX_TIMELINES: usize = 1 << (u64::BITS - SERIAL_BITS);
 
-/// A timeline and a serial number in it. Serial 0 is before all work.
+/// A timeline and a serial number on it, packed into one word. Serial 0 comes before all work.
 #[derive(Clone, Copy, PartialEq, Eq, Default)]
 pub(crate) struct Position(u64);
 

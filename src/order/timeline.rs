@@ -1,4 +1,4 @@
-//! One backend queue, and how far it has come.
+//! The serial numbers of one backend queue: how much has been submitted, and how much has finished.
 
 use std::collections::VecDeque;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
@@ -10,10 +10,11 @@ use super::dispatch::AnyQueue;
 use super::position::Position;
 use crate::locks::{lock, try_lock};
 
-/// Fences only make waits shorter and releases earlier, so old ones can be forgotten.
+/// How many unfinished fences a timeline remembers. Forgetting one is safe: a wait then uses a later
+/// fence, and memory is released a little later.
 const MAX_FENCES: usize = 32;
 
-/// An event that is done when its timeline is past `serial`.
+/// A backend event that is done when all submissions up to `serial` have finished.
 #[derive(Clone)]
 pub(crate) struct Fence {
     pub serial: u64,
@@ -22,11 +23,13 @@ pub(crate) struct Fence {
 
 pub(crate) struct Timeline {
     pub id: usize,
-    /// Written only under `state`'s lock.
+    /// The serial of the latest submission. It is written only under the lock of `state`.
     submitted: AtomicU64,
+    /// The highest serial that is known to have finished.
     completed: AtomicU64,
-    /// No handle is left, and the backend's queue goes once it has finished.
+    /// The last handle to the queue is gone, so the backend's queue is destroyed once it is idle.
     abandoned: AtomicBool,
+    /// The backend's queue has been destroyed, and a new queue may take this timeline over.
     vacant: AtomicBool,
     pub state: Mutex<TimelineState>,
 }
@@ -34,8 +37,9 @@ pub(crate) struct Timeline {
 pub(crate) struct TimelineState {
     fences: VecDeque<Fence>,
     queue: Option<AnyQueue>,
-    /// By timeline, the serial that this one has been told to wait for.
+    /// For each other timeline, the highest serial that this queue has been told to wait for.
     awaited: Vec<u64>,
+    /// Whether hazards are tracked. On an unordered queue they are left to the caller.
     pub ordered: bool,
     /// Submissions share a serial until a fence marks its end, so that a loop of launches finds
     /// its buffers already claimed.
@@ -60,7 +64,7 @@ impl TimelineState {
         self.awaited.get(position.timeline()).copied().unwrap_or(0) >= position.serial()
     }
 
-    /// Holds later work back until `fence` of timeline `other`.
+    /// Makes this queue's later work wait for `fence`, which belongs to the timeline `other`.
     pub fn wait_for(&mut self, other: usize, fence: &Fence) -> Result<()> {
         self.queue()?.wait_for(&*fence.event)?;
         if self.awaited.len() <= other {
@@ -95,7 +99,7 @@ impl Timeline {
         self.submitted.load(Ordering::Acquire)
     }
 
-    /// The position of a new submission.
+    /// Returns the position of a new submission, and opens a new serial if the last one is closed.
     #[inline]
     pub(super) fn advance(&self, state: &mut TimelineState) -> Position {
         if !state.is_serial_open {
@@ -106,7 +110,7 @@ impl Timeline {
         Position::new(self.id, self.submitted())
     }
 
-    /// The serial of all work so far, which later work will not share.
+    /// Returns the serial of the latest submission, and makes sure that later work gets a higher one.
     pub fn close_serial(&self, state: &mut TimelineState) -> u64 {
         state.is_serial_open = false;
         self.submitted()
@@ -125,7 +129,7 @@ impl Timeline {
         (!self.is_past(serial)).then(|| Position::new(self.id, serial))
     }
 
-    /// A new fence after all work so far.
+    /// Records a new fence behind all the work that has been submitted.
     pub fn fence(&self, state: &mut TimelineState, timed: bool) -> Result<Fence> {
         let fence = Fence {
             serial: self.close_serial(state),
@@ -133,14 +137,15 @@ impl Timeline {
         };
         state.fences.retain(|fence| !self.is_past(fence.serial));
         if state.fences.len() == MAX_FENCES {
-            // The oldest stays, or a device that lags far behind would never seem to move.
+            // The oldest is kept. Otherwise a device that lags far behind would never reach a fence
+            // that is still remembered, and would seem to make no progress.
             state.fences.remove(1);
         }
         state.fences.push_back(fence.clone());
         Ok(fence)
     }
 
-    /// The earliest fence at or after `serial`.
+    /// Returns the earliest fence at or after `serial`, and records one if there is none.
     pub(super) fn fence_covering(&self, state: &mut TimelineState, serial: u64) -> Result<Fence> {
         match state.fences.iter().find(|fence| fence.serial >= serial) {
             Some(fence) => Ok(fence.clone()),
@@ -148,6 +153,7 @@ impl Timeline {
         }
     }
 
+    /// Learns how far the queue has come. It does nothing if another thread is using the queue.
     pub(super) fn poll(&self) -> Result<()> {
         let Some(mut state) = try_lock(&self.state) else {
             return Ok(());
