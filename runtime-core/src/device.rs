@@ -13,21 +13,29 @@ use crate::raw::{Ownership, RawHandle};
 /// An open device, used from any thread.
 ///
 /// # Safety
-/// See [`Backend`](crate::Backend).
+/// The facade's safe functions rely on these invariants:
+/// - [`info`](Self::info) always returns the same description, and the device can do all that its
+///   limits allow, since the facade checks requests against those limits alone.
+/// - [`allocate`](Self::allocate) returns at least `size` bytes, aligned to 128 or more, that overlap
+///   no other live block. Pinned memory has a host pointer.
+/// - [`load`](Self::load) runs no code of the image except its init kernels, and keeps no reference
+///   to the image's bytes.
+/// - [`record`](Self::record) starts no work, and copies the kernarg blocks and fill patterns.
+/// - Every object that it returns works with all its other objects, on any thread.
 pub unsafe trait Device: Any + Send + Sync {
-    /// Its description.
+    /// The device's description and limits.
     fn info(&self) -> &DeviceInfo;
 
-    /// Bytes of device memory that are free now.
+    /// Returns how many bytes of device memory are free now, or `None` if the driver does not tell.
     fn free_memory(&self) -> Result<Option<u64>> {
         Ok(None)
     }
 
-    /// `size` uninitialised bytes, aligned to 128 or more. `size` is at least 1, and for device
+    /// Allocates `size` uninitialised bytes, aligned to 128 or more. `size` is at least 1, and for device
     /// memory at most [`DeviceInfo::max_allocation`].
     fn allocate(&self, size: usize, kind: MemoryKind) -> Result<Box<dyn Memory>>;
 
-    /// A new in-order queue.
+    /// Creates an in-order queue, which HIP and CUDA call a stream.
     fn queue(&self) -> Result<Box<dyn Queue>>;
 
     /// Compiles OpenCL C with the driver's own compiler, into a binary for [`Image::Native`].
@@ -43,11 +51,11 @@ pub unsafe trait Device: Any + Send + Sync {
     /// kernels in it are sound to run.
     unsafe fn load(&self, image: Image<'_>) -> Result<Box<dyn Program>>;
 
-    /// Prepares `commands`, one or more, for [`Queue::replay`]. `None` if the device has nothing
-    /// better than the loop that the facade then runs.
+    /// Prepares `commands`, one or more, for [`Queue::replay`]. Returns `None` if the device has
+    /// nothing faster than submitting them one by one, which the facade then does.
     ///
     /// # Safety
-    /// Each command meets the terms of its [`Queue`] method, and what it names outlives the recording.
+    /// Each command meets the safety requirements of its [`Queue`] method, and what it names outlives the recording.
     unsafe fn record(&self, commands: &[Command<'_>]) -> Result<Option<Box<dyn Recording>>> {
         let _ = commands;
         Ok(None)

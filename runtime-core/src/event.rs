@@ -5,19 +5,24 @@ use std::time::{Duration, Instant};
 
 use crate::error::Result;
 
-/// A point in a queue. It may outlive the queue, and may be dropped before it is done.
+/// A fence: a point in a queue that the host or another queue can wait for. It may outlive the queue, and may be dropped before it is done.
 ///
 /// # Safety
-/// See [`Backend`](crate::Backend).
+/// The facade frees memory and hands it to the host on the word of an event, so these must hold:
+/// - It is reported as done only when all the work that was submitted to its queue before it has
+///   finished, and that work's writes are visible to the host and to the device's other queues.
+/// - Once it is done, it stays done.
+/// - An error is [`DeviceLost`](crate::ErrorKind::DeviceLost) only if the device will never touch
+///   memory again, because the facade then releases everything.
+/// - Dropping it while it is pending disturbs neither its queue nor a queue that waits for it.
 pub unsafe trait Event: Any + Send + Sync {
-    /// Whether it has been reached, without blocking. An error is
-    /// [`DeviceLost`](crate::ErrorKind::DeviceLost) only if the device runs nothing any more.
+    /// Returns whether the queue has reached it, without blocking.
     fn is_done(&self) -> Result<bool>;
 
     /// Blocks until it has been reached.
     fn wait(&self) -> Result<()>;
 
-    /// Blocks until it has been reached, or for `timeout`; says which.
+    /// Blocks until it has been reached or `timeout` has passed, and returns whether it was reached.
     fn wait_timeout(&self, timeout: Duration) -> Result<bool> {
         const LONGEST_NAP: Duration = Duration::from_millis(1);
         let (start, mut waited) = (Instant::now(), Duration::ZERO);
@@ -26,7 +31,8 @@ pub unsafe trait Event: Any + Send + Sync {
                 return Ok(false);
             }
             std::thread::sleep((waited / 8).min(LONGEST_NAP).min(timeout - waited));
-            // Before the poll, or a thread that is held up would give up on a stale answer.
+            // The clock is read before the next poll. Otherwise a thread that was descheduled
+            // could report a timeout on the strength of an old answer.
             waited = start.elapsed();
         }
         Ok(true)

@@ -9,17 +9,23 @@ use crate::kernel_info::KernelProperties;
 /// A kernel of a loaded program. Several queues may launch it at once.
 ///
 /// # Safety
-/// See [`Backend`](crate::Backend).
+/// The facade checks launches against the properties alone, so these must hold:
+/// - [`properties`](Self::properties) always returns the same description. It lists every parameter
+///   that the caller passes, in order, and each size and offset in it is the kernel's real one.
+/// - A launch that suits the properties makes the backend read no more than the launch's kernarg
+///   block. The backend fills in the hidden arguments itself.
+/// - Launching changes no state that another queue's launch of this kernel could see.
 pub unsafe trait Kernel: Any + Send + Sync {
     /// Its description, against which the facade checks each launch.
     fn properties(&self) -> &KernelProperties;
 
-    /// Says ahead of time if the backend would refuse a launch that suits the properties.
+    /// Returns the error that the backend would give for this launch, although it suits the
+    /// properties. The facade calls it for launches that are recorded now and started later.
     fn check(&self, _launch: &Launch<'_>) -> Result<()> {
         Ok(())
     }
 
-    /// How many such groups one compute unit runs at once.
+    /// Returns how many such groups one compute unit runs at once, or `None` if that is not known.
     fn occupancy(&self, group_size: u32, dynamic_group_memory: u32) -> Result<Option<u32>> {
         let _ = (group_size, dynamic_group_memory);
         Ok(None)
@@ -37,7 +43,7 @@ impl fmt::Debug for dyn Kernel {
 #[non_exhaustive]
 pub enum SlotKind {
     /// Plain bytes. For a [`Buffer`](crate::ParamKind::Buffer) parameter, a device address.
-    /// For an [`Untyped`](crate::ParamKind::Untyped) one with an offset, perhaps a buffer's.
+    /// For an [`Untyped`](crate::ParamKind::Untyped) one with an offset, it can be a buffer's address.
     Value,
     /// A [`Memory::handle`](crate::Memory::handle), plus the offset of a sub-range where that is an address; 0 for null.
     Memory,
@@ -79,7 +85,8 @@ pub struct Launch<'a> {
     pub rank: u8,
     /// Bytes of group memory beyond the kernel's own, those of [`SlotKind::GroupMemory`] included.
     pub dynamic_group_memory: u32,
-    /// The visible arguments at their [`Param::offset`](crate::Param::offset), with zeros between,
+    /// The kernarg block without its hidden arguments. The visible arguments lie
+    /// at their [`Param::offset`](crate::Param::offset), with zeros between,
     /// up to the end of the last. Where there are no offsets they follow each other, unaligned.
     pub block: &'a [u8],
     /// One for each parameter.

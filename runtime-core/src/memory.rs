@@ -22,7 +22,14 @@ pub enum MemoryKind {
 /// A block of memory, freed on drop.
 ///
 /// # Safety
-/// See [`Backend`](crate::Backend).
+/// The facade's safe functions rely on these invariants:
+/// - The block stays allocated, at the same place, until this object is dropped.
+/// - [`handle`](Self::handle), [`address`](Self::address) and [`host_pointer`](Self::host_pointer)
+///   always return the same values.
+/// - A host pointer is valid for reads and writes of the whole block from any thread, and the
+///   backend touches those bytes only in copies that it is asked for. The facade makes Rust slices of it.
+/// - An object from [`sub_range`](Self::sub_range) stands for exactly that range, and dropping it
+///   does not free the block.
 pub unsafe trait Memory: Any + Send + Sync {
     /// What the driver takes as a kernel's argument: the device address, or an opaque handle.
     fn handle(&self) -> u64;

@@ -19,7 +19,11 @@ pub enum Image<'a> {
 /// Loaded code. Dropping it runs its fini kernels and unloads it.
 ///
 /// # Safety
-/// See [`Backend`](crate::Backend).
+/// The facade's safe functions rely on these invariants:
+/// - The code stays loaded, and its globals stay at their addresses, until this object is dropped.
+/// - [`kernel`](Self::kernel) never returns an init or fini kernel, and runs no device code.
+/// - [`global`](Self::global) returns initialised memory of at least the size that it reports, which
+///   copies may read and write.
 pub unsafe trait Program: Any + Send + Sync {
     /// The names of its kernels as the binary spells them, without init and fini kernels.
     fn kernel_names(&self) -> Result<Vec<String>>;
