@@ -79,6 +79,9 @@ pub mod backend {
 
 /// Opens the device that the environment and the configuration file ask for, or else the first
 /// GPU that probing finds, or else a CPU. [`Selector`] offers more say.
+///
+/// # Errors
+/// Those of [`Selector::open`].
 pub fn open() -> Result<Device> {
     Selector::new().open()
 }

@@ -45,6 +45,11 @@ impl CodeObject {
     pub const MAX_VERSION: u32 = 6;
 
     /// Parses a bare code object. For any other file, see [`Container`](crate::Container).
+    ///
+    /// # Errors
+    /// [`Error::Malformed`](crate::Error::Malformed) if the bytes are damaged, and
+    /// [`Error::Limit`](crate::Error::Limit) if they ask for more than the reader allows.
+    /// [`Error::Unsupported`](crate::Error::Unsupported) for another kind of device code.
     pub fn parse(bytes: impl Into<Vec<u8>>) -> Result<Self> {
         Self::parse_shared(bytes.into().into(), None)
     }
@@ -210,6 +215,10 @@ impl CodeObject {
 
     /// The [`image_size`](Self::image_size) bytes that a loader puts at device address `base`:
     /// the segments in place, with the relocations applied.
+    ///
+    /// # Errors
+    /// [`Error::Malformed`](crate::Error::Malformed) if a segment or a relocation is damaged or cannot
+    /// be applied.
     pub fn load_image(&self, base: u64) -> Result<Vec<u8>> {
         self.elf().load_image(base)
     }

@@ -41,6 +41,9 @@ impl TargetId {
     }
 
     /// Refuses an unknown processor, naming the near ones, and a feature that the processor lacks.
+    ///
+    /// # Errors
+    /// [`Error::InvalidTarget`] in either case.
     pub fn check_known(&self) -> Result<()> {
         let Some(processor) = self.known() else {
             return Err(Error::invalid_target(

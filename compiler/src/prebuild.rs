@@ -77,11 +77,18 @@ impl Prebuild {
     }
 
     /// Gives the file's bytes.
+    ///
+    /// # Errors
+    /// Those of [`Compiler::compile`] for any of the targets, and
+    /// [`InvalidArgument`](crate::ErrorKind::InvalidArgument) if the targets cannot share one file.
     pub fn build(&self, compiler: &Compiler) -> Result<Vec<u8>> {
         self.build_with_progress(compiler, |_, _| {})
     }
 
     /// As [`build`](Self::build), calling `progress` as each target is done, from its own thread.
+    ///
+    /// # Errors
+    /// Those of [`build`](Self::build).
     pub fn build_with_progress(
         &self,
         compiler: &Compiler,
@@ -152,11 +159,18 @@ impl Prebuild {
 
     /// From a build script: writes `file_name` in `OUT_DIR` and gives its path. Cargo is told of
     /// the source, its headers and the compiler's warnings.
+    ///
+    /// # Errors
+    /// Those of [`build`](Self::build), [`Config`](crate::ErrorKind::Config) outside a build script, and
+    /// [`Io`](crate::ErrorKind::Io) if the file cannot be written.
     pub fn for_cargo(&self, file_name: &str) -> Result<PathBuf> {
         self.for_cargo_with(&Compiler::default(), file_name)
     }
 
     /// As [`for_cargo`](Self::for_cargo), with a compiler of your own settings.
+    ///
+    /// # Errors
+    /// Those of [`for_cargo`](Self::for_cargo).
     pub fn for_cargo_with(&self, compiler: &Compiler, file_name: &str) -> Result<PathBuf> {
         let folder = env::var_os("OUT_DIR");
         let folder = folder.ok_or_else(|| {

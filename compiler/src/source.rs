@@ -103,6 +103,11 @@ impl Source {
     ///
     /// The extension gives the language: `.cl` (portable if it includes `anyroc.h`); `.hip`,
     /// `.cpp`, `.cc`, `.cxx`, `.cu`; `.s`, `.asm`; `.ll`, `.bc`.
+    ///
+    /// # Errors
+    /// [`Io`](crate::ErrorKind::Io) if the file cannot be read, and
+    /// [`InvalidArgument`](crate::ErrorKind::InvalidArgument) if its extension is not one of these or
+    /// its content is not source text.
     pub fn from_file(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
         let language = language_of(path)?;

@@ -25,9 +25,20 @@ pub unsafe trait Backend: Send + Sync {
 
     /// Loads what it needs and lists its devices, in the same order on every call and thread.
     /// If it has no device, it returns an error that says why.
+    ///
+    /// # Errors
+    /// [`NotInstalled`](crate::ErrorKind::NotInstalled),
+    /// [`MissingSymbol`](crate::ErrorKind::MissingSymbol) or
+    /// [`LibraryConflict`](crate::ErrorKind::LibraryConflict) if the vendor's library cannot be used,
+    /// and [`NoDevice`](crate::ErrorKind::NoDevice) or [`NoPermission`](crate::ErrorKind::NoPermission)
+    /// if it reaches no device.
     fn devices(&self, settings: &Settings) -> Result<Vec<DeviceInfo>>;
 
     /// Opens the device at `index` of [`devices`](Self::devices).
+    ///
+    /// # Errors
+    /// [`NoDevice`](crate::ErrorKind::NoDevice) if there is no device at `index`, or the driver's
+    /// failure.
     ///
     /// # Safety
     /// The caller follows these rules for the device and for every object that is made from it:

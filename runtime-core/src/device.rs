@@ -27,24 +27,48 @@ pub unsafe trait Device: Any + Send + Sync {
     fn info(&self) -> &DeviceInfo;
 
     /// Returns how many bytes of device memory are free now, or `None` if the driver does not tell.
+    ///
+    /// # Errors
+    /// The driver's failure, as [`OutOfMemory`](crate::ErrorKind::OutOfMemory) or
+    /// [`DeviceLost`](crate::ErrorKind::DeviceLost) where it means that, and otherwise as
+    /// [`Vendor`](crate::ErrorKind::Vendor).
     fn free_memory(&self) -> Result<Option<u64>> {
         Ok(None)
     }
 
     /// Allocates `size` uninitialised bytes, aligned to 128 or more. `size` is at least 1, and for device
     /// memory at most [`DeviceInfo::max_allocation`].
+    ///
+    /// # Errors
+    /// [`OutOfMemory`](crate::ErrorKind::OutOfMemory) if there is no room, after which the device must
+    /// still work, and [`Unsupported`](crate::ErrorKind::Unsupported) for a kind of memory that it
+    /// lacks.
     fn allocate(&self, size: usize, kind: MemoryKind) -> Result<Box<dyn Memory>>;
 
     /// Creates an in-order queue, which HIP and CUDA call a stream.
+    ///
+    /// # Errors
+    /// The driver's failure, as [`OutOfMemory`](crate::ErrorKind::OutOfMemory) or
+    /// [`DeviceLost`](crate::ErrorKind::DeviceLost) where it means that, and otherwise as
+    /// [`Vendor`](crate::ErrorKind::Vendor).
     fn queue(&self) -> Result<Box<dyn Queue>>;
 
     /// Compiles OpenCL C with the driver's own compiler, into a binary for [`Image::Native`].
+    ///
+    /// # Errors
+    /// [`Compile`](crate::ErrorKind::Compile), with the compiler's log, for a mistake in the source, and
+    /// [`Unsupported`](crate::ErrorKind::Unsupported) if the driver has no compiler.
     fn build(&self, source: &str, options: &[String]) -> Result<Vec<u8>> {
         let _ = (source, options);
         Err(Error::unsupported("a compiler of its own"))
     }
 
     /// Loads code, and runs its init kernels.
+    ///
+    /// # Errors
+    /// [`InvalidBinary`](crate::ErrorKind::InvalidBinary) if the image is damaged,
+    /// [`NoCodeForDevice`](crate::ErrorKind::NoCodeForDevice) if it is for another device, or the
+    /// driver's failure.
     ///
     /// # Safety
     /// The image is in one of the device's [`formats`](DeviceInfo::formats), and any init and fini
@@ -53,6 +77,11 @@ pub unsafe trait Device: Any + Send + Sync {
 
     /// Prepares `commands`, one or more, for [`Queue::replay`]. Returns `None` if the device has
     /// nothing faster than submitting them one by one, which the facade then does.
+    ///
+    /// # Errors
+    /// The driver's failure, as [`OutOfMemory`](crate::ErrorKind::OutOfMemory) or
+    /// [`DeviceLost`](crate::ErrorKind::DeviceLost) where it means that, and otherwise as
+    /// [`Vendor`](crate::ErrorKind::Vendor).
     ///
     /// # Safety
     /// Each command meets the safety requirements of its [`Queue`] method, and what it names outlives the recording.
@@ -68,6 +97,10 @@ pub unsafe trait Device: Any + Send + Sync {
 
     /// Wraps memory that other code allocated.
     ///
+    /// # Errors
+    /// [`Unsupported`](crate::ErrorKind::Unsupported) for a kind of handle that this backend does not
+    /// take.
+    ///
     /// # Safety
     /// `handle` names at least `size` bytes of this device, alive until the result is dropped.
     unsafe fn import_memory(
@@ -81,6 +114,10 @@ pub unsafe trait Device: Any + Send + Sync {
     }
 
     /// Wraps a queue that other code made.
+    ///
+    /// # Errors
+    /// [`Unsupported`](crate::ErrorKind::Unsupported) for a kind of handle that this backend does not
+    /// take.
     ///
     /// # Safety
     /// `handle` names an in-order queue of this device, alive until the result is dropped.

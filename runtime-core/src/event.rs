@@ -17,12 +17,24 @@ use crate::error::Result;
 /// - Dropping it while it is pending disturbs neither its queue nor a queue that waits for it.
 pub unsafe trait Event: Any + Send + Sync {
     /// Returns whether the queue has reached it, without blocking.
+    ///
+    /// # Errors
+    /// [`DeviceLost`](crate::ErrorKind::DeviceLost) if the device has faulted or stopped, or the
+    /// driver's failure.
     fn is_done(&self) -> Result<bool>;
 
     /// Blocks until it has been reached.
+    ///
+    /// # Errors
+    /// [`DeviceLost`](crate::ErrorKind::DeviceLost) if the device has faulted or stopped, or the
+    /// driver's failure.
     fn wait(&self) -> Result<()>;
 
     /// Blocks until it has been reached or `timeout` has passed, and returns whether it was reached.
+    ///
+    /// # Errors
+    /// [`DeviceLost`](crate::ErrorKind::DeviceLost) if the device has faulted or stopped, or the
+    /// driver's failure.
     fn wait_timeout(&self, timeout: Duration) -> Result<bool> {
         const LONGEST_NAP: Duration = Duration::from_millis(1);
         let (start, mut waited) = (Instant::now(), Duration::ZERO);
@@ -40,6 +52,10 @@ pub unsafe trait Event: Any + Send + Sync {
 
     /// The device's time from `earlier` to this event, or zero if that is negative. Both are timed
     /// and done.
+    ///
+    /// # Errors
+    /// [`DeviceLost`](crate::ErrorKind::DeviceLost) if the device has faulted or stopped, or the
+    /// driver's failure.
     fn elapsed_since(&self, earlier: &dyn Event) -> Result<Duration>;
 }
 

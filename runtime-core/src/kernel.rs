@@ -21,11 +21,19 @@ pub unsafe trait Kernel: Any + Send + Sync {
 
     /// Returns the error that the backend would give for this launch, although it suits the
     /// properties. The facade calls it for launches that are recorded now and started later.
+    ///
+    /// # Errors
+    /// The error that [`Queue::launch`](crate::Queue::launch) would give.
     fn check(&self, _launch: &Launch<'_>) -> Result<()> {
         Ok(())
     }
 
     /// Returns how many such groups one compute unit runs at once, or `None` if that is not known.
+    ///
+    /// # Errors
+    /// The driver's failure, as [`OutOfMemory`](crate::ErrorKind::OutOfMemory) or
+    /// [`DeviceLost`](crate::ErrorKind::DeviceLost) where it means that, and otherwise as
+    /// [`Vendor`](crate::ErrorKind::Vendor).
     fn occupancy(&self, group_size: u32, dynamic_group_memory: u32) -> Result<Option<u32>> {
         let _ = (group_size, dynamic_group_memory);
         Ok(None)

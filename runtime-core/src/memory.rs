@@ -35,6 +35,10 @@ pub unsafe trait Memory: Any + Send + Sync {
     fn handle(&self) -> u64;
 
     /// The address at which kernels see it. It never changes.
+    ///
+    /// # Errors
+    /// [`Unsupported`](crate::ErrorKind::Unsupported) if the device has no way to tell it, or the
+    /// driver's failure.
     fn address(&self) -> Result<u64> {
         Ok(self.handle())
     }
@@ -47,6 +51,11 @@ pub unsafe trait Memory: Any + Send + Sync {
     /// Where handles are opaque, an object whose handle stands for a part of this block. It is
     /// dropped before the block, but perhaps while a launch that was given it still runs.
     /// `None` where the handle is an address, to which the facade adds the offset.
+    ///
+    /// # Errors
+    /// The driver's failure, as [`OutOfMemory`](crate::ErrorKind::OutOfMemory) or
+    /// [`DeviceLost`](crate::ErrorKind::DeviceLost) where it means that, and otherwise as
+    /// [`Vendor`](crate::ErrorKind::Vendor).
     ///
     /// # Safety
     /// The range is inside the block and not empty, and `offset` is a multiple of

@@ -26,13 +26,25 @@ pub enum Image<'a> {
 ///   copies may read and write.
 pub unsafe trait Program: Any + Send + Sync {
     /// The names of its kernels as the binary spells them, without init and fini kernels.
+    ///
+    /// # Errors
+    /// The driver's failure, as [`OutOfMemory`](crate::ErrorKind::OutOfMemory) or
+    /// [`DeviceLost`](crate::ErrorKind::DeviceLost) where it means that, and otherwise as
+    /// [`Vendor`](crate::ErrorKind::Vendor).
     fn kernel_names(&self) -> Result<Vec<String>>;
 
     /// The kernel with one of those names.
+    ///
+    /// # Errors
+    /// [`NotFound`](crate::ErrorKind::NotFound) for any other name, and
+    /// [`Unsupported`](crate::ErrorKind::Unsupported) if the backend cannot run this kernel.
     fn kernel(&self, name: &str) -> Result<Box<dyn Kernel>>;
 
     /// The device global with this symbol name and its size in bytes, or `None` if there is none.
     /// Dropping the memory frees nothing.
+    ///
+    /// # Errors
+    /// [`Unsupported`](crate::ErrorKind::Unsupported) if the driver has no way to reach globals.
     fn global(&self, name: &str) -> Result<Option<(Box<dyn Memory>, usize)>> {
         Err(Error::unsupported(format_args!(
             "access to device globals such as {name:?}"

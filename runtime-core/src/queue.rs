@@ -28,11 +28,21 @@ macro_rules! with_queue_trait {
             pub unsafe trait Queue: Any + Send {
                 /// Starts a kernel, without allocating. The arguments are copied before it returns.
                 ///
+                /// # Errors
+                /// The driver's failure, as [`OutOfMemory`](crate::ErrorKind::OutOfMemory) or
+                /// [`DeviceLost`](crate::ErrorKind::DeviceLost) where it means that, and otherwise as
+                /// [`Vendor`](crate::ErrorKind::Vendor).
+                ///
                 /// # Safety
                 /// The trait's terms, and the kernel is sound to run with these arguments.
                 unsafe fn launch(&mut self, launch: &Launch<'_>) -> Result<()>;
 
                 /// Copies from the host, and is done with `from` when it returns. It may block.
+                ///
+                /// # Errors
+                /// The driver's failure, as [`OutOfMemory`](crate::ErrorKind::OutOfMemory) or
+                /// [`DeviceLost`](crate::ErrorKind::DeviceLost) where it means that, and otherwise as
+                /// [`Vendor`](crate::ErrorKind::Vendor).
                 ///
                 /// # Safety
                 /// The trait's terms.
@@ -40,17 +50,32 @@ macro_rules! with_queue_trait {
 
                 /// Copies to the host, and returns when that and all earlier work is done.
                 ///
+                /// # Errors
+                /// The driver's failure, as [`OutOfMemory`](crate::ErrorKind::OutOfMemory) or
+                /// [`DeviceLost`](crate::ErrorKind::DeviceLost) where it means that, and otherwise as
+                /// [`Vendor`](crate::ErrorKind::Vendor).
+                ///
                 /// # Safety
                 /// The trait's terms.
                 unsafe fn read(&mut self, to: &mut [MaybeUninit<u8>], from: Region<'_>) -> Result<()>;
 
                 /// Starts a copy, at any alignment. One side may be pinned host memory.
                 ///
+                /// # Errors
+                /// The driver's failure, as [`OutOfMemory`](crate::ErrorKind::OutOfMemory) or
+                /// [`DeviceLost`](crate::ErrorKind::DeviceLost) where it means that, and otherwise as
+                /// [`Vendor`](crate::ErrorKind::Vendor).
+                ///
                 /// # Safety
                 /// The trait's terms, and the ranges do not overlap.
                 unsafe fn copy(&mut self, to: Region<'_>, from: Region<'_>, size: usize) -> Result<()>;
 
                 /// Starts a copy of `rows` rows of `width` bytes, as [`copy`](Self::copy) does.
+                ///
+                /// # Errors
+                /// The driver's failure, as [`OutOfMemory`](crate::ErrorKind::OutOfMemory) or
+                /// [`DeviceLost`](crate::ErrorKind::DeviceLost) where it means that, and otherwise as
+                /// [`Vendor`](crate::ErrorKind::Vendor).
                 ///
                 /// # Safety
                 /// The trait's terms, both pitches are at least `width`, and the spans from first
@@ -64,12 +89,22 @@ macro_rules! with_queue_trait {
 
                 /// Starts to repeat `pattern` over `size` bytes.
                 ///
+                /// # Errors
+                /// The driver's failure, as [`OutOfMemory`](crate::ErrorKind::OutOfMemory) or
+                /// [`DeviceLost`](crate::ErrorKind::DeviceLost) where it means that, and otherwise as
+                /// [`Vendor`](crate::ErrorKind::Vendor).
+                ///
                 /// # Safety
                 /// The trait's terms, and the pattern's length is a power of two, at most the
                 /// device's `max_fill_pattern`, that divides both the offset and `size`.
                 unsafe fn fill(&mut self, to: Region<'_>, size: usize, pattern: &[u8]) -> Result<()>;
 
                 /// Starts the commands of a recording. Earlier replays of it may still be running.
+                ///
+                /// # Errors
+                /// The driver's failure, as [`OutOfMemory`](crate::ErrorKind::OutOfMemory) or
+                /// [`DeviceLost`](crate::ErrorKind::DeviceLost) where it means that, and otherwise as
+                /// [`Vendor`](crate::ErrorKind::Vendor).
                 ///
                 /// # Safety
                 /// The trait's terms, and its kernels are sound to run.
@@ -80,13 +115,28 @@ macro_rules! with_queue_trait {
 
                 /// An event that is done when all work so far is, and the host and other queues see
                 /// its writes. It flushes. A `timed` event notes the device's clock.
+                ///
+                /// # Errors
+                /// The driver's failure, as [`OutOfMemory`](crate::ErrorKind::OutOfMemory) or
+                /// [`DeviceLost`](crate::ErrorKind::DeviceLost) where it means that, and otherwise as
+                /// [`Vendor`](crate::ErrorKind::Vendor).
                 fn event(&mut self, timed: bool) -> Result<Box<dyn Event>>;
 
                 /// Holds later work back until `event`, of this device, is done. It does not block
                 /// the host, and the event may be dropped at once.
+                ///
+                /// # Errors
+                /// The driver's failure, as [`OutOfMemory`](crate::ErrorKind::OutOfMemory) or
+                /// [`DeviceLost`](crate::ErrorKind::DeviceLost) where it means that, and otherwise as
+                /// [`Vendor`](crate::ErrorKind::Vendor).
                 fn wait_for(&mut self, event: &dyn Event) -> Result<()>;
 
                 /// Makes sure that all work so far will start.
+                ///
+                /// # Errors
+                /// The driver's failure, as [`OutOfMemory`](crate::ErrorKind::OutOfMemory) or
+                /// [`DeviceLost`](crate::ErrorKind::DeviceLost) where it means that, and otherwise as
+                /// [`Vendor`](crate::ErrorKind::Vendor).
                 fn flush(&mut self) -> Result<()> {
                     Ok(())
                 }
@@ -165,6 +215,11 @@ unsafe impl Queue for Box<dyn Queue> {
 pub unsafe trait Recording: Any + Send {
     /// Gives the launch at `index` a new grid and new arguments. Replays that have been started keep
     /// the old ones, even if they have not run yet. `false` if it cannot: the facade then records anew.
+    ///
+    /// # Errors
+    /// The driver's failure, as [`OutOfMemory`](crate::ErrorKind::OutOfMemory) or
+    /// [`DeviceLost`](crate::ErrorKind::DeviceLost) where it means that, and otherwise as
+    /// [`Vendor`](crate::ErrorKind::Vendor).
     ///
     /// # Safety
     /// The command at `index` is a launch of the same kernel, and `command` meets the terms of

@@ -35,14 +35,23 @@ pub trait Commands: sealed::Sealed {
 
     /// As [`Queue::launch`].
     ///
+    /// # Errors
+    /// Those of [`Queue::launch`].
+    ///
     /// # Safety
     /// That of [`Queue::launch`].
     unsafe fn launch(&mut self, kernel: &Kernel, grid: Grid, args: impl Arguments) -> Result<()>;
 
     /// As [`Queue::copy`].
+    ///
+    /// # Errors
+    /// Those of [`Queue::copy`] or [`Batch::copy`].
     fn copy<T: Pod>(&mut self, to: &Buffer<T>, from: &Buffer<T>) -> Result<()>;
 
     /// As [`Queue::fill`].
+    ///
+    /// # Errors
+    /// Those of [`Queue::fill`].
     fn fill<T: Pod>(&mut self, buffer: &Buffer<T>, value: T) -> Result<()>;
 }
 

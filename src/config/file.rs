@@ -25,6 +25,10 @@ pub struct Config {
 
 impl Config {
     /// Reads TOML text. An unknown key is an error that lists the known ones.
+    ///
+    /// # Errors
+    /// [`Config`](crate::ErrorKind::Config) if the text is not TOML, or has an unknown key or a bad
+    /// value.
     pub fn from_toml(text: &str) -> Result<Self> {
         let keys = toml::from_str(text).map_err(|error| {
             // Text from a web page brings these, and the parser's message cannot show them.
@@ -58,6 +62,10 @@ impl Config {
     }
 
     /// Reads a file in UTF-8, or in UTF-16 with a byte order mark. Relative paths in it count from its folder.
+    ///
+    /// # Errors
+    /// [`Config`](crate::ErrorKind::Config) if the file cannot be read, and in the cases of
+    /// [`from_toml`](Self::from_toml).
     pub fn from_file(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
         let read = std::path::absolute(path).and_then(|whole| Ok((std::fs::read(&whole)?, whole)));
@@ -72,6 +80,10 @@ impl Config {
 
     /// Reads the file that `ANYROC_CONFIG` names, or else `anyroc/config.toml` in the user's
     /// configuration folder, if there is one. The working directory is never searched.
+    ///
+    /// # Errors
+    /// Those of [`from_file`](Self::from_file). A missing file is an error only if `ANYROC_CONFIG` names
+    /// it.
     pub fn discover() -> Result<Self> {
         let named = env::var_os("ANYROC_CONFIG")
             .filter(|path| !path.is_empty())

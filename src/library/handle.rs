@@ -59,6 +59,9 @@ impl Library {
     /// An empty library that launches on `queue`. Debug mode and dry run start as
     /// `ANYROC_LIBRARY_DEBUG` and `ANYROC_LIBRARY_DRY_RUN` say, or else as the configuration does;
     /// debug mode then writes to standard error.
+    ///
+    /// # Errors
+    /// [`Config`](crate::ErrorKind::Config) if one of those variables is neither true nor false.
     pub fn new(name: impl Into<String>, queue: &Queue) -> Result<Self> {
         let keys = &queue.device().context().library;
         let debug = switch("ANYROC_LIBRARY_DEBUG")?.or(keys.debug);
@@ -87,6 +90,9 @@ impl Library {
     }
 
     /// A handle to the same library that launches on another queue of its device.
+    ///
+    /// # Errors
+    /// [`InvalidArgument`](crate::ErrorKind::InvalidArgument) if the queue belongs to another device.
     pub fn on(&self, queue: &Queue) -> Result<Self> {
         self.queue.device().check_owns("a queue", queue.device())?;
         Ok(Self {
@@ -112,12 +118,19 @@ impl Library {
 
     /// Loads a file, bytes or a source now. Code for other devices is
     /// [passed over](Self::passed_over), and gives `false`.
+    ///
+    /// # Errors
+    /// Those of [`Device::load_first`](crate::Device::load_first), except
+    /// [`NoCodeForDevice`](crate::ErrorKind::NoCodeForDevice).
     pub fn add<'a>(&self, code: impl Into<Code<'a>>) -> Result<bool> {
         let code = code.into();
         self.catalog.add_now(code.to_string(), code)
     }
 
     /// Adds a program that is already loaded, such as one with init kernels.
+    ///
+    /// # Errors
+    /// [`InvalidArgument`](crate::ErrorKind::InvalidArgument) if the program belongs to another device.
     pub fn add_program(&self, program: Program) -> Result<()> {
         self.queue
             .device()
@@ -128,6 +141,10 @@ impl Library {
 
     /// Loads the binaries that `table` lists under `key`, and says how many fit the device.
     /// Others are [passed over](Self::passed_over). A key that the table lacks is an error.
+    ///
+    /// # Errors
+    /// [`NotFound`](crate::ErrorKind::NotFound) if the table lacks `key`, and those of
+    /// [`add`](Self::add).
     pub fn add_embedded(&self, table: &[(&str, &[u8])], key: &str) -> Result<usize> {
         let keys: BTreeSet<_> = table.iter().map(|(key, _)| *key).collect();
         if !keys.contains(key) {
@@ -149,6 +166,9 @@ impl Library {
     /// Notes the `.co`, `.hsaco` and `.hipfb` files of a folder, to be loaded when a kernel of
     /// theirs is needed, and opens none. Those whose names end in another target, such as
     /// `_gfx90a-xnack+.co`, are [passed over](Self::passed_over); it says how many are left.
+    ///
+    /// # Errors
+    /// [`Io`](crate::ErrorKind::Io) if the folder cannot be listed.
     pub fn add_folder(&self, folder: impl AsRef<Path>) -> Result<usize> {
         let folder = folder.as_ref();
         let _span = tracing::info_span!("list", ?folder).entered();
@@ -163,17 +183,28 @@ impl Library {
 
     /// The module of the file with this name, loaded now if it was not yet. The name has no folder,
     /// and may leave out `-xnack-` or `-xnack+`.
+    ///
+    /// # Errors
+    /// [`NotFound`](crate::ErrorKind::NotFound) if the library has no such file, and those of
+    /// [`Device::load_file`](crate::Device::load_file).
     pub fn module(&self, file: &str) -> Result<Program> {
         self.catalog.file(file).map(|loaded| loaded.program)
     }
 
     /// The kernel with this name in the first module that has it, in load order. Failing that, the
     /// symbol tables of the folders' other files tell which one to load. The answer is remembered.
+    ///
+    /// # Errors
+    /// [`NotFound`](crate::ErrorKind::NotFound) if no module has the kernel, or the error from loading
+    /// the one that has.
     pub fn kernel(&self, name: &str) -> Result<Kernel> {
         self.catalog.find(name, None).map(|found| found.kernel)
     }
 
     /// Finds and loads these kernels ahead of their first launch.
+    ///
+    /// # Errors
+    /// The first error of [`kernel`](Self::kernel).
     pub fn warm_up(&self, names: impl IntoIterator<Item = impl AsRef<str>>) -> Result<()> {
         names
             .into_iter()

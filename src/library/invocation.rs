@@ -116,6 +116,10 @@ impl Invocation {
     }
 
     /// Gives a reserved argument its value, once.
+    ///
+    /// # Errors
+    /// [`InvalidArgument`](crate::ErrorKind::InvalidArgument) if `name` was not reserved, or is already
+    /// bound.
     pub fn bind<A: Argument>(&mut self, name: &str, value: A) -> Result<()> {
         let place = self
             .unbound

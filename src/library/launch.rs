@@ -20,6 +20,9 @@ pub struct Timing {
 
 impl Timing {
     /// Waits for the launches, and gives the device's time from their start to their end.
+    ///
+    /// # Errors
+    /// [`DeviceLost`](crate::ErrorKind::DeviceLost) if the device has faulted or stopped.
     pub fn elapsed(&self) -> Result<Duration> {
         self.end.elapsed_since(&self.start)
     }
@@ -42,6 +45,10 @@ impl Library {
     /// Finds the kernel, checks the launch and starts it. Launching the same invocation again
     /// skips the first two, and makes no heap allocation outside debug mode.
     ///
+    /// # Errors
+    /// Those of [`kernel`](Self::kernel) and of [`Queue::launch`](crate::Queue::launch). A reserved
+    /// argument that was never bound is an [`InvalidLaunch`](crate::ErrorKind::InvalidLaunch).
+    ///
     /// # Safety
     /// As for [`Queue::launch`](crate::Queue::launch).
     pub unsafe fn launch(&self, invocation: &Invocation) -> Result<()> {
@@ -50,6 +57,9 @@ impl Library {
     }
 
     /// Checks all the invocations, and only then starts them, in order.
+    ///
+    /// # Errors
+    /// Those of [`launch`](Self::launch). If an invocation fails its checks, none is started.
     ///
     /// # Safety
     /// As for [`Queue::launch`](crate::Queue::launch), for each.
@@ -61,6 +71,9 @@ impl Library {
     /// As [`launch_all`](Self::launch_all), between two timestamps. They also span what other
     /// threads put on the queue meanwhile.
     ///
+    /// # Errors
+    /// Those of [`launch_all`](Self::launch_all).
+    ///
     /// # Safety
     /// As for [`launch_all`](Self::launch_all).
     pub unsafe fn launch_timed(&self, invocations: &[Invocation]) -> Result<Timing> {
@@ -69,6 +82,9 @@ impl Library {
     }
 
     /// As [`launch_all`](Self::launch_all), and times each kernel.
+    ///
+    /// # Errors
+    /// Those of [`launch_all`](Self::launch_all).
     ///
     /// # Safety
     /// As for [`launch_all`](Self::launch_all).

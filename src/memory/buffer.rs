@@ -79,6 +79,9 @@ impl<T: Pod> Buffer<T> {
     /// A buffer of some of its elements. As a kernel's argument, it must start at a multiple of the
     /// device's [`sub_range_alignment`](crate::DeviceInfo::sub_range_alignment). That is 1 except
     /// on OpenCL, so a program that should run there passes an offset to the kernel instead.
+    ///
+    /// # Errors
+    /// [`InvalidArgument`](crate::ErrorKind::InvalidArgument) if the range is not within the buffer.
     pub fn slice(&self, range: impl RangeBounds<usize>) -> Result<Self> {
         let start = match range.start_bound() {
             Bound::Included(&start) => start,
@@ -104,6 +107,10 @@ impl<T: Pod> Buffer<T> {
 
     /// The same bytes as elements of another type, whose size and alignment must fit the buffer's
     /// length and start. A launch checks the new type, and a `Buffer<u8>` suits any pointer.
+    ///
+    /// # Errors
+    /// [`InvalidArgument`](crate::ErrorKind::InvalidArgument) if the buffer is not a whole number of
+    /// `U`s, or does not start at a multiple of their alignment.
     pub fn cast<U: Pod>(&self) -> Result<Buffer<U>> {
         let View { offset, size, .. } = *self.view;
         if !size.is_multiple_of(size_of::<U>()) || !offset.is_multiple_of(align_of::<U>()) {
@@ -119,6 +126,9 @@ impl<T: Pod> Buffer<T> {
 
     /// The address at which kernels see its first element. It never changes. A launch that gets
     /// to the buffer through it should say so with [`Reaching`](crate::Reaching).
+    ///
+    /// # Errors
+    /// [`Unsupported`](crate::ErrorKind::Unsupported) on an OpenCL device that has no way to tell it.
     pub fn address(&self) -> Result<u64> {
         self.view.address()
     }

@@ -27,6 +27,11 @@ unsafe impl<T: Sync> Sync for Pinned<T> {}
 
 impl Device {
     /// `len` zeroed elements of pinned host memory.
+    ///
+    /// # Errors
+    /// [`OutOfMemory`](crate::ErrorKind::OutOfMemory) if that much host memory cannot be pinned, and
+    /// [`Unsupported`](crate::ErrorKind::Unsupported) if the device has none that is aligned for `T`.
+    /// [`DeviceLost`](crate::ErrorKind::DeviceLost) if the device has faulted or stopped.
     pub fn pinned<T: Pod>(&self, len: usize) -> Result<Pinned<T>> {
         let allocation = Allocation::on_host(self, byte_size::<T>(len)?, MemoryKind::Pinned)?;
         let start = allocation

@@ -13,6 +13,11 @@ use crate::refusal::invalid_argument;
 
 impl Queue {
     /// Copies `from` into `to`, which has the same length, and is done with `from` when it returns.
+    ///
+    /// # Errors
+    /// [`InvalidArgument`](crate::ErrorKind::InvalidArgument) if the lengths differ or the buffer
+    /// belongs to another device. [`DeviceLost`](crate::ErrorKind::DeviceLost) if the device has faulted
+    /// or stopped.
     pub fn write<T: Pod>(&self, to: &Buffer<T>, from: &[T]) -> Result<()> {
         to.view.check_device(self.device())?;
         check_lengths(to.len(), from.len())?;
@@ -31,6 +36,11 @@ impl Queue {
     }
 
     /// Waits for the work so far, and copies `from` into `to`, which has the same length.
+    ///
+    /// # Errors
+    /// [`InvalidArgument`](crate::ErrorKind::InvalidArgument) if the lengths differ or the buffer
+    /// belongs to another device. [`DeviceLost`](crate::ErrorKind::DeviceLost) if the device has faulted
+    /// or stopped.
     pub fn read<T: Pod>(&self, to: &mut [T], from: &Buffer<T>) -> Result<()> {
         check_lengths(to.len(), from.len())?;
         // SAFETY: only initialised bytes are written through it, and any bytes make a `T`.
@@ -39,6 +49,11 @@ impl Queue {
     }
 
     /// Waits for the work so far, and gives the elements of `from`.
+    ///
+    /// # Errors
+    /// [`InvalidArgument`](crate::ErrorKind::InvalidArgument) if the buffer belongs to another device,
+    /// and [`OutOfMemory`](crate::ErrorKind::OutOfMemory) if the host has no room for it.
+    /// [`DeviceLost`](crate::ErrorKind::DeviceLost) if the device has faulted or stopped.
     pub fn download<T: Pod>(&self, from: &Buffer<T>) -> Result<Vec<T>> {
         let mut elements = Vec::<T>::new();
         elements.try_reserve_exact(from.len()).map_err(|_| {
@@ -87,6 +102,11 @@ impl Queue {
     ///
     /// `to` belongs to this queue's device. `from` can be of any device and backend; if it is of
     /// another, the copy passes through the host and waits for the work that uses `from`.
+    ///
+    /// # Errors
+    /// [`InvalidArgument`](crate::ErrorKind::InvalidArgument) if the lengths differ, the buffers
+    /// overlap, or `to` belongs to another device. [`DeviceLost`](crate::ErrorKind::DeviceLost) if the
+    /// device has faulted or stopped.
     pub fn copy<T: Pod>(&self, to: &Buffer<T>, from: &Buffer<T>) -> Result<()> {
         let _span = tracing::debug_span!("copy", bytes = to.view.size).entered();
         if from.device() != self.device() {

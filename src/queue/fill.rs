@@ -91,6 +91,10 @@ fn plan(offset: usize, size: usize, value: &[u8], longest: usize) -> Vec<FillSte
 
 impl Queue {
     /// Starts to set every element of `buffer` to `value`.
+    ///
+    /// # Errors
+    /// [`InvalidArgument`](crate::ErrorKind::InvalidArgument) if the buffer belongs to another device.
+    /// [`DeviceLost`](crate::ErrorKind::DeviceLost) if the device has faulted or stopped.
     pub fn fill<T: Pod>(&self, buffer: &Buffer<T>, value: T) -> Result<()> {
         self.fill_bytes(&buffer.view, bytemuck::bytes_of(&value))
     }

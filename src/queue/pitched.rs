@@ -95,6 +95,11 @@ impl Rows {
 impl Queue {
     /// Starts to copy a rectangle between buffers of this device. From first to last element, the
     /// two sides must not overlap.
+    ///
+    /// # Errors
+    /// [`InvalidArgument`](crate::ErrorKind::InvalidArgument) if the rectangle does not fit either side,
+    /// if a pitch is less than the width, or if a buffer belongs to another device, or if the sides
+    /// overlap. [`DeviceLost`](crate::ErrorKind::DeviceLost) if the device has faulted or stopped.
     pub fn copy_2d<T: Pod>(&self, to: &Buffer<T>, from: &Buffer<T>, rows: Rows) -> Result<()> {
         let (to_span, from_span) = rows.spans(to.len(), from.len())?;
         let (to, from) = (to.slice(..to_span)?.view, from.slice(..from_span)?.view);
@@ -125,6 +130,11 @@ impl Queue {
     }
 
     /// Copies a rectangle from the host, and is done with `from` when it returns.
+    ///
+    /// # Errors
+    /// [`InvalidArgument`](crate::ErrorKind::InvalidArgument) if the rectangle does not fit either side,
+    /// if a pitch is less than the width, or if a buffer belongs to another device.
+    /// [`DeviceLost`](crate::ErrorKind::DeviceLost) if the device has faulted or stopped.
     pub fn write_2d<T: Pod>(&self, to: &Buffer<T>, from: &[T], rows: Rows) -> Result<()> {
         let (_, span) = rows.spans(to.len(), from.len())?;
         // One long transfer and a copy on the device beat a transfer for each row.
@@ -140,6 +150,11 @@ impl Queue {
     }
 
     /// Waits for the work so far, and copies a rectangle to the host, leaving the gaps as they are.
+    ///
+    /// # Errors
+    /// [`InvalidArgument`](crate::ErrorKind::InvalidArgument) if the rectangle does not fit either side,
+    /// if a pitch is less than the width, or if a buffer belongs to another device.
+    /// [`DeviceLost`](crate::ErrorKind::DeviceLost) if the device has faulted or stopped.
     pub fn read_2d<T: Pod>(&self, to: &mut [T], from: &Buffer<T>, rows: Rows) -> Result<()> {
         let (span, _) = rows.spans(to.len(), from.len())?;
         // SAFETY: the copy writes all of it.

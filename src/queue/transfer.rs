@@ -36,6 +36,9 @@ impl<T> Transfer<T> {
     }
 
     /// Waits for the copy, and gives the pinned memory back.
+    ///
+    /// # Errors
+    /// [`DeviceLost`](crate::ErrorKind::DeviceLost) if the device has faulted or stopped.
     pub fn wait(self) -> Result<Pinned<T>> {
         self.event.wait().map(|()| self.pinned)
     }
@@ -80,6 +83,11 @@ enum Direction {
 
 impl Queue {
     /// Starts to fill `to` from the first elements of `from`.
+    ///
+    /// # Errors
+    /// [`InvalidArgument`](crate::ErrorKind::InvalidArgument) if the pinned memory is shorter than the
+    /// buffer, or either belongs to another device. [`DeviceLost`](crate::ErrorKind::DeviceLost) if the
+    /// device has faulted or stopped. [`TransferError::into_pinned`] gives the memory back.
     pub fn write_async<T: Pod>(
         &self,
         to: &Buffer<T>,
@@ -89,6 +97,11 @@ impl Queue {
     }
 
     /// Starts to copy `from` into the first elements of `to`.
+    ///
+    /// # Errors
+    /// [`InvalidArgument`](crate::ErrorKind::InvalidArgument) if the pinned memory is shorter than the
+    /// buffer, or either belongs to another device. [`DeviceLost`](crate::ErrorKind::DeviceLost) if the
+    /// device has faulted or stopped. [`TransferError::into_pinned`] gives the memory back.
     pub fn read_async<T: Pod>(
         &self,
         to: Pinned<T>,

@@ -26,6 +26,9 @@ static BACKENDS: LazyLock<Mutex<Vec<Arc<dyn Backend>>>> = LazyLock::new(|| {
 
 /// Adds a backend from outside this crate, for the rest of the process. It can then be chosen by
 /// name, and is probed after `opencl`.
+///
+/// # Errors
+/// [`InvalidArgument`](crate::ErrorKind::InvalidArgument) if a backend already has this name.
 pub fn register_backend(backend: impl Backend + 'static) -> Result<()> {
     let name = canonical(backend.name());
     let mut backends = lock(&BACKENDS);

@@ -90,6 +90,12 @@ impl Selector {
     }
 
     /// Opens the first device that fits.
+    ///
+    /// # Errors
+    /// [`Config`](crate::ErrorKind::Config) if the configuration or a variable is wrong.
+    /// [`NoDevice`](crate::ErrorKind::NoDevice) or [`NoPermission`](crate::ErrorKind::NoPermission),
+    /// with each backend's reason, if no device fits. If only one backend was named, its own error, such
+    /// as [`NotInstalled`](crate::ErrorKind::NotInstalled).
     pub fn open(&self) -> Result<Device> {
         self.open_for(|device| Ok(device.clone()))
     }
@@ -106,18 +112,30 @@ impl Selector {
     /// println!("running on {}", program.device());
     /// # Ok::<(), anyroc::Error>(())
     /// ```
+    ///
+    /// # Errors
+    /// Those of [`open`](Self::open) and of `load`, and
+    /// [`NoCodeForDevice`](crate::ErrorKind::NoCodeForDevice) if `load` finds code for none of the
+    /// devices.
     pub fn open_for<T>(&self, load: impl FnMut(&Device) -> Result<T>) -> Result<T> {
         self.request()?.open_for(load)
     }
 
     /// Opens the device that [`open`](Self::open) would, and every other that fits and is of the
     /// same backend and kind. No hardware comes twice, though several backends may reach it.
+    ///
+    /// # Errors
+    /// Those of [`open`](Self::open).
     pub fn open_all(&self) -> Result<Vec<Device>> {
         self.request()?.open_all()
     }
 
     /// Lists the devices of each backend that was named with [`backend`](Self::backend), or else of
     /// all. It loads every one of them; where two cannot share a process, the second says so.
+    ///
+    /// # Errors
+    /// [`Config`](crate::ErrorKind::Config) if the configuration or a backend's name is wrong. A backend
+    /// that cannot start is reported in the list.
     pub fn survey(&self) -> Result<Vec<BackendReport>> {
         let config = self.read_config()?;
         let names = if self.backends.is_empty() {

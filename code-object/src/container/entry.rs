@@ -64,6 +64,11 @@ impl<'a> Entry<'a> {
     }
 
     /// What it holds. This reads 64 bytes, unless the header leaves the target or version open.
+    ///
+    /// # Errors
+    /// [`Error::Io`](crate::Error::Io) if the file cannot be read.
+    /// [`Error::Malformed`](crate::Error::Malformed) if the bytes are damaged, and
+    /// [`Error::Limit`](crate::Error::Limit) if they ask for more than the reader allows.
     pub fn payload(&self) -> Result<Payload> {
         let start = self.source.peek(0, Header::SIZE as u64)?;
         if let Some(format) = ForeignFormat::detect(&start) {
@@ -87,11 +92,22 @@ impl<'a> Entry<'a> {
     }
 
     /// Its bytes.
+    ///
+    /// # Errors
+    /// [`Error::Io`](crate::Error::Io) if the file cannot be read.
+    /// [`Error::Malformed`](crate::Error::Malformed) if the bytes are damaged, and
+    /// [`Error::Limit`](crate::Error::Limit) if they ask for more than the reader allows.
     pub fn read(&self) -> Result<Cow<'_, [u8]>> {
         self.source.peek(0, self.size())
     }
 
     /// Reads and parses it.
+    ///
+    /// # Errors
+    /// [`Error::Io`](crate::Error::Io) if the file cannot be read.
+    /// [`Error::Malformed`](crate::Error::Malformed) if the bytes are damaged, and
+    /// [`Error::Limit`](crate::Error::Limit) if they ask for more than the reader allows.
+    /// [`Error::Unsupported`](crate::Error::Unsupported) for another kind of device code.
     pub fn load(&self) -> Result<CodeObject> {
         CodeObject::parse_shared(self.source.to_shared()?, self.target_hint().as_ref())
             .map_err(|error| self.locate(error))

@@ -47,11 +47,18 @@ pub struct Container<'a> {
 
 impl Container<'static> {
     /// Opens a file, which is then read by ranges as they are needed.
+    ///
+    /// # Errors
+    /// [`Error::Io`](crate::Error::Io) if the file cannot be read. Otherwise those of
+    /// [`from_bytes`](Self::from_bytes).
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
         Self::locate(Source::open(path.as_ref())?)
     }
 
     /// Reads from bytes that the objects then share, so that loading one copies nothing.
+    ///
+    /// # Errors
+    /// Those of [`from_bytes`](Self::from_bytes).
     pub fn from_owner(bytes: impl AsRef<[u8]> + Send + Sync + 'static) -> Result<Self> {
         Self::locate(Source::shared(bytes))
     }
@@ -59,6 +66,12 @@ impl Container<'static> {
 
 impl<'a> Container<'a> {
     /// Reads from borrowed bytes. An object is copied out when it is loaded.
+    ///
+    /// # Errors
+    /// [`Error::NoDeviceCode`](crate::Error::NoDeviceCode) if there is nothing for an AMD GPU.
+    /// [`Error::Malformed`](crate::Error::Malformed) if the bytes are damaged, and
+    /// [`Error::Limit`](crate::Error::Limit) if they ask for more than the reader allows.
+    /// [`Error::Unsupported`](crate::Error::Unsupported) for another kind of device code.
     pub fn from_bytes(bytes: &'a [u8]) -> Result<Self> {
         Self::locate(Source::borrowed(bytes))
     }

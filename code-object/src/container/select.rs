@@ -92,6 +92,11 @@ impl<'a> Container<'a> {
     /// `max_version` is the newest code object version that the runtime loads. The exact processor
     /// goes before a generic one, then more features stated, then the newer version. If no bundle
     /// has an entry that fits, the error is [`Error::NoFit`].
+    ///
+    /// # Errors
+    /// [`Error::NoFit`] if nothing suits the device. [`Error::Io`](crate::Error::Io) if the file cannot
+    /// be read. [`Error::Malformed`](crate::Error::Malformed) if the bytes are damaged, and
+    /// [`Error::Limit`](crate::Error::Limit) if they ask for more than the reader allows.
     pub fn find(&self, device: &TargetId, max_version: u32) -> Result<Vec<Entry<'a>>> {
         let wanted = Wanted {
             device,
@@ -125,6 +130,9 @@ impl<'a> Container<'a> {
     }
 
     /// Reads and parses the entries that [`find`](Self::find) gives: at least one.
+    ///
+    /// # Errors
+    /// Those of [`find`](Self::find) and of [`Entry::load`].
     pub fn select(&self, device: &TargetId, max_version: u32) -> Result<Vec<CodeObject>> {
         self.find(device, max_version)?
             .iter()

@@ -41,6 +41,9 @@ impl BundleWriter {
     /// Adds an object under its own target.
     ///
     /// As in clang, a target may occur once, and one processor's targets must state the same features.
+    ///
+    /// # Errors
+    /// [`Error::InvalidTarget`] if the object's target conflicts with one that the bundle already has.
     pub fn add(&mut self, object: &CodeObject) -> Result<&mut Self> {
         let target = object.target();
         let stated = |target: &TargetId| (target.xnack().is_some(), target.sramecc().is_some());
@@ -110,6 +113,9 @@ impl BundleWriter {
     }
 
     /// The compressed bundle, with a version 2 header. It must be under 4 GiB before compression.
+    ///
+    /// # Errors
+    /// [`Error::Limit`] if the bundle has 4 GiB or more.
     pub fn to_compressed_bytes(&self, method: Compression) -> Result<Vec<u8>> {
         let plain = self.to_bytes();
         let size_field = |offset, field, size: usize| {

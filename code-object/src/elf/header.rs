@@ -27,6 +27,10 @@ impl Header {
     }
 
     /// Reads the header at the start of `bytes`.
+    ///
+    /// # Errors
+    /// [`Error::Malformed`] if the bytes do not start with an AMD GPU ELF header.
+    /// [`Error::Unsupported`](crate::Error::Unsupported) for another kind of device code.
     pub fn parse(bytes: &[u8]) -> Result<Self> {
         if let Some(format) = ForeignFormat::detect(bytes) {
             return Err(Error::Unsupported(format));
