@@ -38,6 +38,7 @@ impl Entry {
         grid: Grid,
         args: impl Arguments,
     ) -> Result<Self> {
+        device.context().timelines.check_process()?;
         let packed = CheckedLaunch::of(kernel.signature_on(device)?, device, &grid, &args)?;
         Ok(Self::new(
             Work::Launch(kernel.clone(), packed),

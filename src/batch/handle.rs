@@ -177,6 +177,7 @@ impl Batch {
             return Ok(Prepared::Loop);
         }
         let context = self.device.context();
+        context.timelines.check_process()?;
         context.tidy();
         // SAFETY: each command is checked, and what it names is retired only after the recording.
         let recording = context.with_room(|| unsafe { context.backend.record(&commands) })?;

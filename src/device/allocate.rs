@@ -31,6 +31,9 @@ impl Context {
     }
 
     pub fn give_back(&self, block: Block) {
+        if self.timelines.is_inherited() {
+            return std::mem::forget(block);
+        }
         // An unordered queue leaves no trace in `last_use`, so then every queue has to pass.
         if let Some(block) = self.pool.give_back(block, !self.timelines.has_unordered()) {
             self.retire(DeferredRelease::Block(block));
@@ -52,6 +55,7 @@ impl Context {
     }
 
     pub(super) fn trim(&self) -> Result<()> {
+        self.timelines.check_process()?;
         // Twice, because what the first round releases can land in the pool.
         for _ in 0..2 {
             for block in self.pool.empty() {

@@ -1,6 +1,6 @@
 //! The state behind an open device, and when its parts are released.
 
-use std::mem::ManuallyDrop;
+use std::mem::{self, ManuallyDrop};
 use std::ops::Deref;
 use std::sync::Mutex;
 
@@ -63,6 +63,10 @@ pub(crate) struct Context {
 impl Context {
     /// Takes over something that the device may still be using.
     pub fn retire(&self, dropped: DeferredRelease) {
+        if self.timelines.is_inherited() {
+            // It still belongs to the parent process.
+            return mem::forget(dropped);
+        }
         self.retired.push(&self.timelines, dropped);
         self.tidy_if_idle();
     }
@@ -70,13 +74,16 @@ impl Context {
     /// Releases what can go, but only on an idle device: the vendors' calls that free memory or
     /// unload code wait for every queue.
     pub fn tidy_if_idle(&self) {
-        if self.is_idle() {
+        if !self.timelines.is_inherited() && self.is_idle() {
             self.release(false);
         }
     }
 
     /// Releases what the device is past. It waits for other queues only if much is due.
     pub fn tidy(&self) {
+        if self.timelines.is_inherited() {
+            return;
+        }
         if !self.retired.is_empty() {
             self.timelines.poll();
         }
@@ -123,7 +130,9 @@ static ORPHANS: Mutex<Vec<Context>> = Mutex::new(Vec::new());
 /// Closes the devices that were busy when they were dropped, and have finished since.
 pub(crate) fn close_idle_orphans() {
     let idle: Vec<_> = lock(&ORPHANS)
-        .extract_if(.., |context| context.is_idle())
+        .extract_if(.., |context| {
+            !context.timelines.is_inherited() && context.is_idle()
+        })
         .collect();
     drop(idle);
 }
@@ -148,6 +157,9 @@ impl Deref for Shared {
 
 impl Drop for Shared {
     fn drop(&mut self) {
+        if self.timelines.is_inherited() {
+            return;
+        }
         // SAFETY: this is the only place that takes it, and nothing uses `self` afterwards.
         let context = unsafe { ManuallyDrop::take(&mut self.0) };
         if !context.is_idle() {

@@ -54,7 +54,7 @@ impl Device {
             retired: Retired::new(),
             staging: StagingPool::new(&info, &config.keys.transfer),
             pool: Pool::new(&info, config.keys.pool.limit_mib),
-            timelines: Timelines::default(),
+            timelines: Timelines::new(),
             backend: device,
             compiler: Compiler::new(config.compiler_settings()?),
             library: config.keys.library.clone(),
@@ -95,6 +95,7 @@ impl Device {
 
     /// Bytes of memory that are free now, if the driver tells. What the pool holds counts as used.
     pub fn free_memory(&self) -> Result<Option<u64>> {
+        self.0.timelines.check_process()?;
         self.0.timelines.watch(self.0.backend.free_memory())
     }
 
@@ -107,6 +108,9 @@ impl Device {
 
     /// What its pool of memory holds.
     pub fn pool_stats(&self) -> PoolStats {
+        if self.0.timelines.is_inherited() {
+            return PoolStats::default();
+        }
         self.0.pool.stats()
     }
 

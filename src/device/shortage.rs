@@ -22,7 +22,10 @@ pub(super) fn trim_pools(competes: impl Fn(&Context) -> bool) {
     close_idle_orphans();
     let open: Vec<_> = lock(&OPEN).iter().filter_map(Weak::upgrade).collect();
     for device in open {
-        if competes(&device) && device.pool.stats().cached_bytes > 0 {
+        if !device.timelines.is_inherited()
+            && competes(&device)
+            && device.pool.stats().cached_bytes > 0
+        {
             let _ = device.trim();
         }
     }

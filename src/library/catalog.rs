@@ -137,6 +137,7 @@ impl Catalog {
 
     /// One name can mean different kernels in different files, so `file` is the only place to look.
     pub fn find(&self, name: &str, file: Option<&str>) -> Result<Found> {
+        self.device.context().timelines.check_process()?;
         if let Some(file) = file {
             return self.file(file)?.kernel(name);
         }

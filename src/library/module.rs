@@ -62,6 +62,7 @@ impl Module {
         code: Code<'_>,
         publish: impl FnOnce(&Program),
     ) -> Result<Program> {
+        device.context().timelines.check_process()?;
         let _loading = lock(&self.loading);
         if let Some(verdict) = self.verdict.get() {
             return verdict.clone();

@@ -122,6 +122,7 @@ impl View {
     #[cold]
     fn part_argument(&self) -> Result<PartArgument> {
         let allocation = self.allocation();
+        self.device().context().timelines.check_process()?;
         // No kernel can touch an empty range, and OpenCL has no object for one.
         if self.size == 0 {
             return Ok((allocation.handle, None));
@@ -140,6 +141,17 @@ impl View {
                 .map_or(allocation.handle + self.offset as u64, |part| part.handle()),
             part,
         ))
+    }
+}
+
+impl Drop for View {
+    fn drop(&mut self) {
+        // A forked child must not release its parent's sub-buffer.
+        if let Storage::Part { argument, whole } = &mut self.storage
+            && whole.device().context().timelines.is_inherited()
+        {
+            std::mem::forget(argument.take());
+        }
     }
 }
 

@@ -4,6 +4,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError, RwLock, RwLockReadGuard};
 
 use anyroc_core::{self as backend, Error, ErrorKind, Result};
+use anyroc_support::fork::{self, Process};
 
 use super::dispatch::AnyQueue;
 use super::position::{LastUse, MAX_TIMELINES, Position, Uses};
@@ -11,15 +12,26 @@ use super::timeline::{Timeline, TimelineState};
 use crate::locks::lock;
 
 /// All the timelines of a device. A closed timeline is kept, and its serials go on when it is opened again.
-#[derive(Default)]
 pub(crate) struct Timelines {
     all: RwLock<Vec<Arc<Timeline>>>,
     crossing: Mutex<()>,
     has_unordered: AtomicBool,
     lost: OnceLock<Error>,
+    /// The process that opened the device.
+    process: Process,
 }
 
 impl Timelines {
+    pub fn new() -> Self {
+        Self {
+            all: RwLock::default(),
+            crossing: Mutex::default(),
+            has_unordered: AtomicBool::new(false),
+            lost: OnceLock::new(),
+            process: Process::current(),
+        }
+    }
+
     fn all(&self) -> RwLockReadGuard<'_, Vec<Arc<Timeline>>> {
         self.all.read().unwrap_or_else(PoisonError::into_inner)
     }
@@ -57,9 +69,26 @@ impl Timelines {
         self.has_unordered.load(Ordering::Acquire)
     }
 
-    /// Fails fast once the device is lost.
+    /// Whether this process is a forked child of the one that opened the device. It must then not
+    /// call the backend, nor take a lock that a thread of the parent may have held.
+    #[inline]
+    pub fn is_inherited(&self) -> bool {
+        self.process.has_forked()
+    }
+
+    /// Fails in a forked child.
+    #[inline]
+    pub fn check_process(&self) -> Result<()> {
+        if self.is_inherited() {
+            return Err(fork::inherited_device());
+        }
+        Ok(())
+    }
+
+    /// Fails fast in a forked child, and once the device is lost.
     #[inline]
     pub fn check_alive(&self) -> Result<()> {
+        self.check_process()?;
         self.lost.get().map_or(Ok(()), |error| Err(error.clone()))
     }
 

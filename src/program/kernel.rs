@@ -39,6 +39,7 @@ impl Kernel {
     /// How many groups of this size, with this much dynamic group memory, one compute unit runs at
     /// once. `None` if the backend cannot tell.
     pub fn occupancy(&self, group_size: u32, group_memory: usize) -> Result<Option<u32>> {
+        self.device().context().timelines.check_process()?;
         let group_memory = u32::try_from(group_memory).unwrap_or(u32::MAX);
         let (kernel, device) = (self.properties(), self.device().info());
         let fits = (1..=kernel.max_group_size).contains(&group_size)

@@ -122,6 +122,15 @@ impl Event {
     }
 }
 
+impl Drop for Event {
+    fn drop(&mut self) {
+        if self.device.context().timelines.is_inherited() {
+            // An extra reference keeps a forked child from destroying its parent's event.
+            std::mem::forget(self.fence.clone());
+        }
+    }
+}
+
 identify_by!(Event, |event| Arc::as_ptr(&event.fence.event).cast::<()>());
 
 impl fmt::Debug for Event {

@@ -44,7 +44,7 @@ impl Drop for Handle {
 impl Device {
     /// A new queue.
     pub fn queue(&self) -> Result<Queue> {
-        self.adopt_queue(self.context().backend.queue(), true)
+        self.adopt_queue(|| self.context().backend.queue(), true)
     }
 
     /// A new queue that never waits for another of its own accord, nor another for it, so that
@@ -56,12 +56,12 @@ impl Device {
     /// them, with [`Queue::wait_for`] or by waiting on the host. Allocating a buffer counts as a
     /// write on the queue that made it.
     pub unsafe fn unordered_queue(&self) -> Result<Queue> {
-        self.adopt_queue(self.context().backend.queue(), false)
+        self.adopt_queue(|| self.context().backend.queue(), false)
     }
 
     pub(super) fn adopt_queue(
         &self,
-        queue: Result<Box<dyn backend::Queue>>,
+        make_queue: impl FnOnce() -> Result<Box<dyn backend::Queue>>,
         ordered: bool,
     ) -> Result<Queue> {
         let context = self.context();
@@ -70,7 +70,7 @@ impl Device {
         context.timelines.close_abandoned();
         let timeline = context
             .timelines
-            .open(context.timelines.watch(queue)?, ordered)?;
+            .open(context.timelines.watch(make_queue())?, ordered)?;
         Ok(Queue(Arc::new(Handle {
             timeline,
             scratch: Mutex::new(CheckedLaunch::roomy()),

@@ -61,6 +61,7 @@ impl Queue {
         grid: Grid,
         args: impl Arguments,
     ) -> Result<()> {
+        self.timelines().check_process()?;
         let mut packed = lock(self.scratch());
         packed.fill(signature, self.device(), &grid, &args)?;
         // SAFETY: the caller's terms, and packing has checked the launch.

@@ -32,6 +32,7 @@ impl Device {
         ownership: Ownership,
     ) -> Result<Buffer<T>> {
         let size = byte_size::<T>(len)?;
+        self.context().timelines.check_process()?;
         // SAFETY: the caller's terms.
         let memory = unsafe {
             self.context()
@@ -55,7 +56,7 @@ impl Device {
     pub unsafe fn queue_from_raw(&self, handle: RawHandle, ownership: Ownership) -> Result<Queue> {
         // SAFETY: the caller's terms.
         self.adopt_queue(
-            unsafe { self.context().backend.import_queue(handle, ownership) },
+            || unsafe { self.context().backend.import_queue(handle, ownership) },
             true,
         )
     }

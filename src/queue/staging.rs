@@ -31,6 +31,7 @@ impl Queue {
     #[inline]
     pub(super) fn lease_staging(&self, size: usize) -> Option<StagingLease<'_>> {
         let context = self.device().context();
+        context.timelines.check_process().ok()?;
         context.staging.lease_staging(&*context.backend, size)
     }
 

@@ -10,11 +10,17 @@ use crate::scratch::{Scratch, exits_with, npy};
 use crate::sources::opencl;
 
 /// Whether these can be provoked depends on what the machine has or lacks.
-const NOT_PROVOKED: [&str; 4] = [
+const NOT_PROVOKED: [&str; 9] = [
     "/dev/kfd does not exist",
     "no permission on /dev/kfd",
-    "cannot share a process with",
     "lacks ROCm's device libraries",
+    "WSL",
+    "cannot share a process with",
+    // tests/stacks/guest provokes these four, on the simulated driver.
+    "compiles kernels of its own",
+    "a second copy would crash",
+    "of another ROCm",
+    "fork",
 ];
 
 pub fn trials() -> Vec<Trial> {
@@ -81,7 +87,14 @@ fn from_the_command() -> Vec<String> {
             &mut scratch.command(&format!("run --global 4096 {line}")),
         )
     };
-    lines.map(|line| fail(line).stderr).into()
+    let mut hidden = scratch.command("run --global 64 common.hipfb visit --backend hsa");
+    hidden.envs([
+        ("HIP_VISIBLE_DEVICES", "-1"),
+        ("HSA_OVERRIDE_GFX_VERSION", ""),
+    ]);
+    let mut messages = Vec::from(lines.map(|line| fail(line).stderr));
+    messages.push(exits_with(1, &mut hidden).stderr);
+    messages
 }
 
 fn from_the_library() -> Vec<String> {

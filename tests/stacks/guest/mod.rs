@@ -2,6 +2,7 @@
 
 mod child;
 mod environment;
+mod forking;
 mod installations;
 mod masks;
 
@@ -15,6 +16,7 @@ pub fn trials() -> Vec<Trial> {
     [
         masks::trials(),
         environment::trials(),
+        forking::trials(),
         installations::trials(),
     ]
     .into_iter()
