@@ -3,6 +3,7 @@
 //! - [`library`] finds and loads vendor libraries.
 //! - [`visibility`] applies the variables that hide GPUs, and [`fork`] keeps a forked child away from them.
 //! - [`amdgpu`] holds AMD's rules for dispatching a kernel.
+//! - [`child`] runs another program, within a time limit.
 //! - [`printf`] turns what a kernel prints into text, and [`Heap`] serves its `malloc`.
 #![doc(hidden)]
 
@@ -11,9 +12,11 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use anyroc_core::{Error, ErrorKind};
 
 pub mod amdgpu;
+pub mod child;
 mod float_mode;
 pub mod fork;
 mod heap;
+pub mod kernel_name;
 pub mod library;
 pub mod printf;
 mod shape;

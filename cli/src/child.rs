@@ -1,11 +1,11 @@
 //! This program as its own child process, where a driver can abort or hang and do no harm.
 
-use std::io::Read;
-use std::process::{Command, Stdio};
+use std::env;
+use std::process::Command;
 use std::time::Duration;
-use std::{env, thread};
 
 use anyhow::{Context, bail};
+use anyroc_support::child::{Stderr, run_within};
 use serde::de::DeserializeOwned;
 
 use crate::selection::SelectionArgs;
@@ -20,28 +20,18 @@ pub fn this_program() -> anyhow::Result<Command> {
 
 /// Runs `anyroc devices` with a hidden `flag`, and reads the line of JSON that it prints.
 pub fn ask_child<T: DeserializeOwned>(flag: &str, selection: &SelectionArgs) -> anyhow::Result<T> {
-    let (mut reader, writer) = std::io::pipe()?;
     let mut command = this_program()?;
     command.args(["devices", flag]).args(selection.to_flags());
-    let mut child = command
-        .stdin(Stdio::null())
-        .stdout(writer.try_clone()?)
-        .stderr(writer)
-        .spawn()?;
-    drop(command);
-    let (sender, receiver) = std::sync::mpsc::channel();
-    thread::spawn(move || {
-        let mut bytes = Vec::new();
-        sender.send(reader.read_to_end(&mut bytes).map(|_| bytes))
-    });
-    let Ok(bytes) = receiver.recv_timeout(TIME_LIMIT) else {
-        let _ = child.kill();
+    let Some(finished) = run_within(Some(TIME_LIMIT), &mut command, Stderr::Merged)? else {
         bail!(
             "its driver did not answer within {} s",
             TIME_LIMIT.as_secs()
         );
     };
-    let (status, output) = (child.wait()?, String::from_utf8_lossy(&bytes?).into_owned());
+    let status = finished
+        .status
+        .map_or("no status".into(), |status| status.to_string());
+    let output = String::from_utf8_lossy(&finished.stdout);
     // Drivers print as they please, before and after.
     let answer = output
         .lines()

@@ -2,15 +2,11 @@
 
 use crate::hosted::Reply;
 use crate::{Error, ErrorKind, Result, Settings};
+use anyroc_support::child::{Stderr, run_within};
 use std::io::ErrorKind::{NotFound, PermissionDenied};
-use std::io::{self, Read};
-use std::process::{Child, Command, Stdio};
-use std::sync::mpsc;
-use std::thread;
-use std::time::Duration;
+use std::process::Command;
 
 /// The reply's log has all that the tool printed.
-#[cfg_attr(not(target_os = "linux"), allow(unused_mut))]
 pub(super) fn run(mut command: Command, settings: &Settings) -> Result<Reply> {
     let program = command.get_program().to_owned();
     #[cfg(target_os = "linux")]
@@ -20,8 +16,8 @@ pub(super) fn run(mut command: Command, settings: &Settings) -> Result<Reply> {
     }
     #[cfg(target_os = "linux")]
     restore_sigchld(&mut command);
-    let (mut child, printed) = match start(command) {
-        Ok(started) => started,
+    let finished = match run_within(settings.time_limit, &mut command, Stderr::Merged) {
+        Ok(finished) => finished.ok_or_else(|| timed_out(settings))?,
         // Running out of processes or memory says nothing about the tool.
         Err(error) if !matches!(error.kind(), NotFound | PermissionDenied) => {
             return Err(Error::io("run", program.as_ref(), error));
@@ -32,16 +28,12 @@ pub(super) fn run(mut command: Command, settings: &Settings) -> Result<Reply> {
             )));
         }
     };
-    let Ok(printed) = printed.recv_timeout(settings.time_limit.unwrap_or(Duration::MAX)) else {
-        kill(&mut child);
-        return Err(timed_out(settings));
-    };
     let mut reply = Reply {
-        log: String::from_utf8_lossy(&printed).into_owned(),
+        log: String::from_utf8_lossy(&finished.stdout).into_owned(),
         ..Reply::default()
     };
     // An application that ignores SIGCHLD gets no status. A missing output then shows a failure.
-    if let Some(status) = child.wait().ok().filter(|status| !status.success()) {
+    if let Some(status) = finished.status.filter(|status| !status.success()) {
         let speaks_for_itself = status.code().is_some() && !reply.log.trim().is_empty();
         reply.fail(&if speaks_for_itself {
             String::new()
@@ -50,22 +42,6 @@ pub(super) fn run(mut command: Command, settings: &Settings) -> Result<Reply> {
         });
     }
     Ok(reply)
-}
-
-fn start(mut command: Command) -> io::Result<(Child, mpsc::Receiver<Vec<u8>>)> {
-    let (mut reader, writer) = io::pipe()?;
-    let (sender, receiver) = mpsc::channel();
-    thread::Builder::new().spawn(move || {
-        let mut printed = Vec::new();
-        let _ = reader.read_to_end(&mut printed);
-        let _ = sender.send(printed);
-    })?;
-    let child = command
-        .stdin(Stdio::null())
-        .stdout(writer.try_clone()?)
-        .stderr(writer)
-        .spawn()?;
-    Ok((child, receiver))
 }
 
 /// A child inherits an ignored SIGCHLD, and then cannot wait for its own linker.
@@ -85,16 +61,6 @@ pub(super) fn restore_sigchld(command: &mut Command) {
             });
         }
     }
-}
-
-fn kill(child: &mut Child) {
-    #[cfg(target_os = "linux")]
-    // SAFETY: sends a signal to the group that this child, not yet waited for, leads.
-    unsafe {
-        libc::kill(-(child.id() as libc::pid_t), libc::SIGKILL);
-    }
-    let _ = child.kill();
-    let _ = child.wait();
 }
 
 pub(super) fn timed_out(settings: &Settings) -> Error {
