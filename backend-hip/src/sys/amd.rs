@@ -16,7 +16,7 @@ const LIBRARY: LibrarySpec = LibrarySpec {
         "libamdhip64.so.5",
         "libamdhip64.so",
     ],
-    windows_names: &["amdhip64_7.dll", "amdhip64_6.dll", "amdhip64.dll"],
+    windows_names: &["amdhip64_##.dll", "amdhip64_#.dll", "amdhip64.dll"],
     in_rocm: true,
     cure: "With an AMD GPU, install ROCm's HIP runtime, or set ROCM_PATH to where it is.",
 };

@@ -9,6 +9,7 @@ use std::sync::LazyLock;
 use super::dependencies::folders_searched_by;
 use super::in_use::{self, HIP};
 use super::installations::{LIBRARY_FOLDERS, fallback_roots, rocm_roots};
+use super::pattern::{DIGIT, files_named};
 use super::spec::LibrarySpec;
 use anyroc_core::Settings;
 
@@ -60,15 +61,25 @@ impl Place {
                     .into_iter()
                     .collect()
             }
-            Self::System => spec.names().iter().map(PathBuf::from).collect(),
+            Self::System => {
+                // The loader takes no pattern.
+                let for_loader = |name: &&str| match name.contains(DIGIT) {
+                    true => locate_on_system(name),
+                    false => Some(name.into()),
+                };
+                spec.names().iter().filter_map(for_loader).collect()
+            }
         }
     }
 }
 
 /// The files in `folder` that have one of the library's names, or else one that a wheel has renamed.
 fn in_folder(spec: &LibrarySpec, folder: &Path) -> Vec<PathBuf> {
-    let named = spec.names().iter().map(|name| folder.join(name));
-    let mut files: Vec<_> = named.filter(|path| path.is_file()).collect();
+    let named = spec
+        .names()
+        .iter()
+        .flat_map(|name| files_named(name, folder));
+    let mut files: Vec<_> = named.collect();
     if files.is_empty() {
         files.extend(in_use::stem_of_spec(spec).and_then(|stem| in_use::in_folder(stem, folder)));
     }
@@ -157,8 +168,8 @@ pub fn locate_on_system(name: &str) -> Option<PathBuf> {
     env::split_paths(&variable)
         .chain(SYSTEM_FOLDERS.iter().cloned())
         .filter(|folder| folder.is_absolute())
-        .map(|folder| folder.join(name))
-        .find(|path| path.is_file())
+        .flat_map(|folder| files_named(name, &folder))
+        .next()
 }
 
 /// The folders that `ld.so.conf.d` lists, in the order in which `ldconfig` reads them, and then

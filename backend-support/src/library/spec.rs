@@ -7,7 +7,7 @@ pub struct LibrarySpec {
     pub title: &'static str,
     /// Its file names on Linux, newest first. Runtime packages ship only the versioned ones.
     pub linux_names: &'static [&'static str],
-    /// Its file names on Windows, newest first.
+    /// Its file names on Windows, newest first. A `#` stands for any digit.
     pub windows_names: &'static [&'static str],
     /// Whether it is part of ROCm, all of which must come from one installation.
     pub in_rocm: bool,

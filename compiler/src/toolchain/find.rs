@@ -14,7 +14,7 @@ pub(super) type Libraries = Vec<(Role, PathBuf)>;
 const COMGR: LibrarySpec = LibrarySpec {
     title: "comgr",
     linux_names: &["libamd_comgr.so.3", "libamd_comgr.so.2"],
-    windows_names: &["amd_comgr_3.dll", "amd_comgr_2.dll", "amd_comgr.dll"],
+    windows_names: &["amd_comgr####.dll", "amd_comgr_#.dll", "amd_comgr.dll"],
     in_rocm: true,
     cure: "Install ROCm's comgr (Debian: libamd-comgr2), or set ROCM_PATH.",
 };
@@ -28,13 +28,7 @@ const HIPRTC: LibrarySpec = LibrarySpec {
         "libhiprtc.so.5",
         "libamdhip64.so.5",
     ],
-    windows_names: &[
-        "hiprtc0701.dll",
-        "hiprtc0700.dll",
-        "hiprtc0604.dll",
-        "hiprtc0602.dll",
-        "hiprtc0507.dll",
-    ],
+    windows_names: &["hiprtc####.dll"],
     in_rocm: true,
     cure: "Install ROCm's HIP runtime and comgr, or set ROCM_PATH.",
 };
@@ -42,11 +36,7 @@ const HIPRTC: LibrarySpec = LibrarySpec {
 const NVRTC: LibrarySpec = LibrarySpec {
     title: "NVRTC",
     linux_names: &["libnvrtc.so.13", "libnvrtc.so.12", "libnvrtc.so.11.2"],
-    windows_names: &[
-        "nvrtc64_130_0.dll",
-        "nvrtc64_120_0.dll",
-        "nvrtc64_112_0.dll",
-    ],
+    windows_names: &["nvrtc64_###_0.dll"],
     in_rocm: false,
     cure: "Install the CUDA toolkit or the nvidia-cuda-nvrtc wheel, and set CUDA_PATH or LD_LIBRARY_PATH.",
 };
@@ -164,10 +154,11 @@ pub(super) fn hiprtc(settings: &Settings) -> Vec<(PathBuf, PathBuf)> {
     let with_comgr = |hiprtc: PathBuf| {
         let is_rocm_5 = hiprtc.extension().is_some_and(|version| version == "5");
         let names = &names(&COMGR)[usize::from(is_rocm_5)..];
-        let beside = names
-            .iter()
-            .map(|name| hiprtc.with_file_name(name))
-            .find(|path| path.is_file());
+        let beside = names.iter().find_map(|name| {
+            library::files_named(name, hiprtc.parent()?)
+                .into_iter()
+                .next()
+        });
         let comgr = beside
             .or_else(|| library::locate_for(&COMGR, &hiprtc).filter(|_| !is_rocm_5))
             .or_else(|| names.iter().find_map(|name| on_loader_path(name)))?;
@@ -188,7 +179,7 @@ pub(super) fn nvrtc(settings: &Settings) -> Vec<PathBuf> {
         return distinct(
             names(&NVRTC)
                 .iter()
-                .map(|name| path.join(name))
+                .flat_map(|name| library::files_named(name, &path))
                 .chain([path.clone()]),
         );
     }
