@@ -1,9 +1,10 @@
 //! The result of a compile.
 
+use crate::ToolchainInfo;
 use crate::cache::{Entry, Key};
 use crate::hosted::Reply;
 use std::fmt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 /// A compiler's output. Cheap to clone.
@@ -11,25 +12,47 @@ use std::sync::Arc;
 pub struct Compiled {
     reply: Arc<Reply>,
     was_cached: bool,
+    compiler: Option<Arc<ToolchainInfo>>,
     name_expressions: Vec<String>,
     pub(crate) key: Option<Key>,
     pub(crate) files: Vec<PathBuf>,
 }
 
 impl Compiled {
-    pub(crate) fn new(entry: Entry, name_expressions: Vec<String>, files: Vec<PathBuf>) -> Self {
+    pub(crate) fn new(
+        entry: Entry,
+        name_expressions: Vec<String>,
+        mut files: Vec<PathBuf>,
+    ) -> Self {
         let Entry {
             key,
             reply,
             was_cached,
         } = entry;
+        files.extend(
+            reply
+                .reads
+                .iter()
+                .filter_map(|file| Path::new(file).canonicalize().ok()),
+        );
         Self {
             reply,
             was_cached,
+            compiler: None,
             name_expressions,
             key,
             files,
         }
+    }
+
+    pub(crate) fn made_by(mut self, compiler: &ToolchainInfo) -> Self {
+        self.compiler = Some(Arc::new(compiler.clone()));
+        self
+    }
+
+    /// The compiler that made it, or `None` if that was an OpenCL driver.
+    pub fn compiler(&self) -> Option<&ToolchainInfo> {
+        self.compiler.as_deref()
     }
 
     /// The binary, or the bitcode or text of an earlier [`Stage`](crate::Stage).
@@ -40,6 +63,12 @@ impl Compiled {
     /// The compiler's warnings. They are cached with the binary.
     pub fn log(&self) -> &str {
         &self.reply.log
+    }
+
+    /// The files that the source includes, in any branch of any `#if`, and those that the compiler
+    /// read besides.
+    pub fn included_files(&self) -> &[PathBuf] {
+        &self.files
     }
 
     /// Whether it came from the cache.

@@ -1,18 +1,22 @@
 //! From a source to a job, through the cache, to a checked result.
 
 use crate::cache::Cache;
-use crate::hosted::{Input, Job, Reply};
+use crate::fallback::Failure;
+use crate::hosted::{Input, Job, Outcome, Reply};
 use crate::includes::{self, Includes};
-use crate::plan::{assembler_target, job_for, key_for, printf_options, unit_for};
+use crate::plan::{
+    assembler_target, job_for, key_for, last_options, printf_options, unit_for, unlisted_reads,
+};
 use crate::select::{Choice, Chooser, Installed, Request};
 use crate::staging::{Reader, StagedHeaders};
 use crate::unit::Unit;
-use crate::verdict::finish;
+use crate::verdict::{failure, finish};
 use crate::{
     CacheUsage, Compiled, Error, ErrorKind, Language, Provider, Result, Settings, Source, Stage,
 };
 use crate::{Target, ToolchainInfo};
 use anyroc_support::lock;
+use std::path::Path;
 use std::sync::{Condvar, Mutex, PoisonError};
 use std::{fmt, thread};
 
@@ -77,11 +81,12 @@ impl Compiler {
         let request = Request {
             target,
             languages: vec![source.language],
-            stage,
             tools,
         };
         self.chooser()
-            .with_choice(&request, |choice| self.compile_unit(source, choice, stage))
+            .first_that_builds(&request, &[source.name()], |choice| {
+                self.compile_unit(source, choice, stage)
+            })
     }
 
     /// Compiles each source to bitcode, and links them into one code object. AMD only.
@@ -99,19 +104,18 @@ impl Compiler {
         let request = Request {
             target,
             languages,
-            stage: Stage::Bitcode,
             tools: &["ld.lld", "llvm-link"],
         };
+        let names: Vec<_> = sources.iter().map(Source::name).collect();
         self.chooser()
-            .with_choice(&request, |choice| self.link_units(sources, choice))
+            .first_that_builds(&request, &names, |choice| self.link_units(sources, choice))
     }
 
-    /// The compiler that [`compile`](Self::compile) would use.
+    /// The compiler that [`compile`](Self::compile) would try first.
     pub fn toolchain_for(&self, language: Language, target: &Target) -> Result<ToolchainInfo> {
         let request = Request {
             target,
             languages: vec![language],
-            stage: Stage::Binary,
             tools: &["ld.lld"],
         };
         self.chooser()
@@ -177,7 +181,12 @@ impl Compiler {
         Ok(reply)
     }
 
-    fn compile_unit(&self, source: &Source, choice: &Choice, stage: Stage) -> Result<Compiled> {
+    fn compile_unit(
+        &self,
+        source: &Source,
+        choice: &Choice,
+        stage: Stage,
+    ) -> Result<Compiled, Failure> {
         let unit = unit_for(source, choice);
         let includes = includes::scan(&unit);
         let mut job = job_for(choice, unit.input, stage);
@@ -194,24 +203,24 @@ impl Compiler {
         let mut key = key_for(choice, &job);
         key.add([u8::from(job.calls_printf)]);
         key.add_list(&source.name_expressions);
+        let (key, work) = (includes.key(key, &unit), format!("compile {}", source.name));
         let make = || {
             let reply = self.run_unit(choice, job, &unit, &includes)?;
-            finish(
-                reply,
-                choice,
-                stage,
-                &source.name_expressions,
-                &format!("compile {}", source.name),
-            )
+            finish(reply, choice, stage, &source.name_expressions, &work)
         };
-        let entry = self.cache.get_or_make(includes.key(key, &unit), make, || {
-            includes.are_unchanged(&unit)
-        })?;
-        Ok(Compiled::new(
-            entry,
-            source.name_expressions.clone(),
-            includes.files,
-        ))
+        let entry = self
+            .cache
+            .get_or_make(key, make, || includes.are_unchanged(&unit));
+        // A failure is cached when another compiler then succeeded.
+        let entry = entry.and_then(|entry| match entry.reply.outcome {
+            Outcome::Done => Ok(entry),
+            _ => Err(failure(entry.reply.log.clone(), choice, &work)),
+        });
+        let entry = entry.map_err(|error| Failure { error, key })?;
+        Ok(
+            Compiled::new(entry, source.name_expressions.clone(), includes.files)
+                .made_by(choice.info),
+        )
     }
 
     fn run_unit(
@@ -232,13 +241,18 @@ impl Compiler {
         }
         job.options
             .extend(staging.options().chain(unit.options.iter().cloned()));
+        job.options
+            .extend(last_options(choice, unit, includes, staging.supplied()));
         job.inputs.push(unit.text.clone());
         let mut reply = self.run(choice, &job)?;
+        let is_in_key = |file: &Path| staging.holds(file) || includes.routes.contains(file);
+        reply.reads.retain(|file| !is_in_key(file.as_ref()));
+        reply.reads.extend(unlisted_reads(choice, unit, includes));
         reply.log = unit.with_user_name(&staging.with_user_names(&reply.log));
         Ok(reply)
     }
 
-    fn link_units(&self, sources: &[Source], choice: &Choice) -> Result<Compiled> {
+    fn link_units(&self, sources: &[Source], choice: &Choice) -> Result<Compiled, Failure> {
         let mut job = job_for(choice, Input::LlvmIr, Stage::Binary);
         let (mut log, mut files) = (String::new(), Vec::new());
         for source in sources {
@@ -268,7 +282,7 @@ impl Compiler {
             )
         };
         let entry = self.cache.get_or_make(Some(key), make, || true)?;
-        Ok(Compiled::new(entry, expressions, files))
+        Ok(Compiled::new(entry, expressions, files).made_by(choice.info))
     }
 }
 

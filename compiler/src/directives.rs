@@ -45,7 +45,9 @@ pub(crate) fn lines(text: &[u8]) -> impl Iterator<Item = Line> {
 pub(crate) fn in_c(text: &[u8]) -> Vec<Reference> {
     let mut references = Vec::new();
     for Line { range, code } in lines(text) {
-        let Some(directive) = code.trim_ascii().strip_prefix(b"#") else {
+        let spellings: [&[u8]; 3] = [b"#", b"%:", b"??="];
+        let after_mark = |mark| code.trim_ascii().strip_prefix(mark);
+        let Some(directive) = spellings.into_iter().find_map(after_mark) else {
             continue;
         };
         let directive = String::from_utf8_lossy(directive.trim_ascii());
@@ -222,11 +224,22 @@ mod tests {
             "char *s = \"/*\", c = '\"'; int n = 1'000;\n#include_next <e.h>\n",
             "auto r = R\"x(/* )\"\n#include NO\n)x\";\n",
             "#if defined(__has_include) && __has_include ( <f.h> )\n#define __has_include(x) 0\n",
+            "%:include <digraph.h>\n??= include <trigraph.h>\n",
             "#include COMPUTED\n#include\"g.h\"",
         );
         assert_eq!(
             names(in_c(text.as_bytes())),
-            ["a.h", "b c.h", "d.h", "e.h", "f.h", "?", "g.h"]
+            [
+                "a.h",
+                "b c.h",
+                "d.h",
+                "e.h",
+                "f.h",
+                "digraph.h",
+                "trigraph.h",
+                "?",
+                "g.h"
+            ]
         );
     }
 

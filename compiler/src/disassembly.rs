@@ -4,6 +4,7 @@ use crate::hosted::{Input, Job, Outcome, wire::Writer};
 use crate::select::{Choice, Request};
 use crate::{Compiler, Error, ErrorKind, Provider, Result, Stage, Target};
 use anyroc_code_object::{CodeObject, Symbol, SymbolKind};
+use anyroc_support::kernel_name::{bare_name, matching};
 use anyroc_support::suggest::nearest;
 use std::collections::BTreeMap;
 
@@ -30,7 +31,6 @@ impl Compiler {
         let request = Request {
             target: &target,
             languages: vec![],
-            stage: Stage::Binary,
             tools: &["llvm-objdump"],
         };
         let text = self
@@ -89,24 +89,32 @@ impl Compiler {
 }
 
 fn function_name<'a>(object: &'a CodeObject, wanted: &'a str) -> Result<&'a str> {
-    match object.kernel(wanted) {
-        // The metadata's name is free text; the code goes by the descriptor's.
-        Some(kernel) => Ok(kernel
-            .symbol()
-            .trim_end_matches(".kd")
-            .trim_end_matches("@kd")),
-        None if object.symbol(wanted).is_some_and(is_code) => Ok(wanted),
-        None => {
-            let near = nearest(
-                wanted,
-                object.kernels().iter().map(|kernel| kernel.demangled()),
-            );
-            Err(Error::new(
-                ErrorKind::NotFound,
-                format!("no kernel is called {wanted:?}; the nearest are {near:?}"),
-            ))
-        }
-    }
+    let readable = object
+        .kernels()
+        .iter()
+        .map(|kernel| (kernel, kernel.demangled()));
+    let kernel = match object.kernel(wanted) {
+        Some(kernel) => kernel,
+        None if object.symbol(wanted).is_some_and(is_code) => return Ok(wanted),
+        None => match &matching(wanted, readable.clone())[..] {
+            [(kernel, _)] => kernel,
+            [] => {
+                let near = nearest(wanted, readable.map(|(_, name)| bare_name(name)));
+                let message = format!("no kernel is called {wanted:?}; the nearest are {near:?}");
+                return Err(Error::new(ErrorKind::NotFound, message));
+            }
+            several => {
+                let names: Vec<_> = several.iter().take(8).map(|(_, name)| name).collect();
+                let message = format!("the name {wanted:?} fits several kernels: {names:?}");
+                return Err(Error::new(ErrorKind::NotFound, message));
+            }
+        },
+    };
+    // The metadata's name is free text; the code goes by the descriptor's.
+    Ok(kernel
+        .symbol()
+        .trim_end_matches(".kd")
+        .trim_end_matches("@kd"))
 }
 
 fn is_code(symbol: &Symbol) -> bool {

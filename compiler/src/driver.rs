@@ -1,11 +1,12 @@
 //! Cached builds by an OpenCL driver's own compiler.
 
 use crate::cache::KeyBuilder;
+use crate::diagnosis::cause;
 use crate::hosted::{Input, Reply};
-use crate::includes;
 use crate::staging::{Reader, StagedHeaders};
 use crate::unit::Unit;
 use crate::{Compiled, Compiler, Error, ErrorKind, Language, Result, Source};
+use crate::{includes, system_headers};
 
 impl Compiler {
     /// Gives the binary that an OpenCL driver makes of a portable or OpenCL C source.
@@ -51,19 +52,28 @@ impl Compiler {
                 text += &format!("#define ANYROC_HEADERS_{digest}\n");
             }
             let bytes = build(&text, &options).map_err(|error| {
-                let error = match error.kind() {
-                    ErrorKind::Compile => {
+                let log = error.log().map(|log| staging.with_user_names(log));
+                let error = match (error.kind(), log.as_deref().and_then(cause)) {
+                    (ErrorKind::Compile, Some(cause)) => {
+                        error.context(format_args!("cannot compile {}: {cause}", source.name))
+                    }
+                    (ErrorKind::Compile, None) => {
                         error.context(format_args!("cannot compile {}", source.name))
                     }
                     _ => error,
                 };
-                match error.log().map(|log| staging.with_user_names(log)) {
+                match log {
                     Some(log) => error.with_log(log),
                     None => error,
                 }
             })?;
             Ok(Reply {
                 bytes,
+                reads: system_headers::reached_from(
+                    &includes.elsewhere,
+                    &[],
+                    &system_headers::usual_folders(),
+                ),
                 ..Reply::default()
             })
         };

@@ -1,7 +1,8 @@
 //! Every file that a compile may read, for the cache key.
 //!
 //! The scan errs towards too many: it takes all branches of every condition, and every folder in
-//! which a name exists. A name found nowhere is the compiler's own, and part of its identity.
+//! which a name exists. A name found nowhere is the system's. Those, and whatever the scan misses,
+//! are in the compiler's own list of what it read, which the cache checks as well.
 
 use crate::cache::{Key, KeyBuilder};
 use crate::directives::{self, Kind, Reference};
@@ -10,7 +11,7 @@ use crate::source::read_file;
 use crate::unit::{Unit, normalized};
 use crate::{options, text};
 use std::borrow::Cow;
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::env;
 use std::path::{Path, PathBuf};
 
@@ -62,7 +63,9 @@ pub(crate) struct Includes {
     /// The real path of each file.
     pub(crate) files: Vec<PathBuf>,
     /// Each path by which a file was reached.
-    pub(crate) routes: Vec<PathBuf>,
+    pub(crate) routes: HashSet<PathBuf>,
+    /// The names that are neither in memory nor in any of the folders.
+    pub(crate) elsewhere: BTreeSet<String>,
     /// The files that are not source text.
     pub(crate) data_files: HashSet<PathBuf>,
     /// Whether the headers held in memory have to be put where the compiler finds them.
@@ -83,6 +86,9 @@ impl Includes {
         for variable in OPTION_VARIABLES {
             key.add(env::var_os(variable).unwrap_or_default().as_encoded_bytes());
         }
+        for (name, text) in unit.supplied.iter().filter(|_| self.may_look_elsewhere()) {
+            key.add(name).add(text);
+        }
         for (name, text) in &unit.headers {
             key.add_path(name).add(text);
         }
@@ -91,6 +97,11 @@ impl Includes {
             key.add_path(folder);
         }
         Some(key.finish())
+    }
+
+    /// Whether the compiler may want a header that is not the user's.
+    pub(crate) fn may_look_elsewhere(&self) -> bool {
+        !self.elsewhere.is_empty() || self.digest.is_none()
     }
 
     /// Whether no header changed on disk since the scan.
@@ -175,6 +186,10 @@ impl Scan<'_> {
     fn note_references(&mut self, text: &[u8], origin: Origin) {
         self.found.calls_printf |=
             self.unit.input == Input::OpenCl && directives::names_in_code(text, b"printf");
+        // Inline assembly can name files, and no compiler lists those.
+        self.is_complete &= self.unit.input == Input::Assembly
+            || !(directives::names_in_code(text, b".incbin")
+                || directives::names_in_code(text, b".include \\\""));
         let references = match self.unit.input {
             Input::OpenCl | Input::Hip => directives::in_c(text),
             Input::Assembly => directives::in_assembly(text),
@@ -189,33 +204,45 @@ impl Scan<'_> {
     }
 
     fn follow(&mut self, origin: &Origin, name: &str, kind: Kind) {
-        match origin {
+        let mut is_found = match origin {
             Origin::Memory(folder) => self.visit_header(&folder.join(name)),
             Origin::Disk(folder) => self.visit_file(folder.join(name), kind),
-        }
+        };
         self.found.needs_copies |= self.unit.input == Input::OpenCl
             && self.unit.searches_working_folder
             && is_in_working_folder(name);
-        self.visit_header(Path::new(name));
+        is_found |= self.visit_header(Path::new(name));
         for index in 0..self.found.folders.len() {
-            self.visit_file(self.found.folders[index].join(name), kind);
+            is_found |= self.visit_file(self.found.folders[index].join(name), kind);
+        }
+        // `#include_next` goes on past the file that has it.
+        if !is_found || kind == Kind::OtherText {
+            self.found.elsewhere.insert(name.into());
         }
     }
 
-    fn visit_header(&mut self, name: &Path) {
+    /// Gives whether there is one of that name.
+    fn visit_header(&mut self, name: &Path) -> bool {
         let (unit, name) = (self.unit, normalized(name));
-        if let Some(text) = unit.headers.get(&name)
-            && self.tried.insert(Origin::Memory(name.clone()))
-        {
+        let Some(text) = unit.headers.get(&name) else {
+            return false;
+        };
+        if self.tried.insert(Origin::Memory(name.clone())) {
             self.found.needs_headers = true;
             self.note_references(text, Origin::Memory(name.with_file_name("")));
         }
+        true
     }
 
-    fn visit_file(&mut self, path: PathBuf, kind: Kind) {
-        if !self.tried.insert(Origin::Disk(path.clone())) || !path.is_file() {
-            return;
+    /// Gives whether there is a file at `path`.
+    fn visit_file(&mut self, path: PathBuf, kind: Kind) -> bool {
+        if self.tried.insert(Origin::Disk(path.clone())) && path.is_file() {
+            self.add_file(path.clone(), kind);
         }
+        self.found.routes.contains(&path)
+    }
+
+    fn add_file(&mut self, path: PathBuf, kind: Kind) {
         // A file reached through a link looks for its own includes beside the link.
         let folder = path.with_file_name(".").canonicalize();
         let (Ok(file), Ok(folder), true) = (
@@ -227,7 +254,7 @@ impl Scan<'_> {
             return;
         };
         self.digest.add_path(&path).add_path(&file);
-        self.found.routes.push(path);
+        self.found.routes.insert(path);
         if !self.read.insert((file.clone(), folder.clone())) {
             return;
         }

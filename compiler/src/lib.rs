@@ -28,9 +28,11 @@ mod compiled;
 mod compiler;
 mod declarations;
 mod define;
+mod diagnosis;
 mod directives;
 mod disassembly;
 mod driver;
+mod fallback;
 #[cfg_attr(
     not(target_os = "linux"),
     allow(dead_code, reason = "there is no worker")
@@ -45,6 +47,8 @@ mod select;
 mod settings;
 mod source;
 mod staging;
+mod supplied;
+mod system_headers;
 mod target;
 mod temporary;
 mod text;

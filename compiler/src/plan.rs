@@ -1,11 +1,16 @@
 //! What the chosen compiler is given for a source.
 
 use crate::cache::KeyBuilder;
-use crate::hosted::{Input, Job};
+use crate::hosted::{Input, Job, USE_BUNDLED_HEADERS};
+use crate::includes::Includes;
 use crate::select::Choice;
-use crate::unit::Unit;
-use crate::{Error, ErrorKind, Provider, Result, Source, Stage, names};
+use crate::toolchain::CudaHeaders;
+use crate::unit::{Unit, line_marker};
+use crate::{
+    Error, ErrorKind, Language, Provider, Result, Source, Stage, names, supplied, system_headers,
+};
 use anyroc_code_object::TargetId;
+use std::path::Path;
 
 const HIP_RUNTIME: &str = include_str!("../include/hip_runtime_stand_in.h");
 
@@ -16,16 +21,33 @@ const HIPRTC_ASSERT: &str = "#if !defined(assert) && defined(NDEBUG)\n#define as
 
 pub(crate) fn unit_for(source: &Source, choice: &Choice) -> Unit {
     let mut unit = Unit::new(source, choice.input(source.language));
+    let is_supplied = choice.gets_supplied_headers && source.language == Language::Hip;
+    let implied = if is_supplied {
+        supplied::INCLUDE_IMPLIED
+    } else {
+        ""
+    };
+    let runtime = [HIP_RUNTIME, implied].concat();
     // The run-time compilers have these built in, and would fail to find them, or find another version's.
     let stand_ins: &[_] = match choice.info.provider {
-        Provider::Hiprtc => &[("hip/hip_runtime.h", HIP_RUNTIME), ("hip/hip_fp16.h", "")],
-        Provider::Nvrtc => &[("hip/hip_runtime.h", HIP_RUNTIME), ("cuda_runtime.h", "")],
+        Provider::Hiprtc => &[("hip/hip_runtime.h", &*runtime), ("hip/hip_fp16.h", "")],
+        Provider::Nvrtc => &[
+            ("hip/hip_runtime.h", &*runtime),
+            ("cuda_runtime.h", implied),
+        ],
         _ => &[],
     };
     for (name, text) in stand_ins {
         unit.headers
             .entry(name.into())
             .or_insert_with(|| text.as_bytes().into());
+    }
+    if is_supplied {
+        unit.supplied = &supplied::ALL;
+        let prelude = line_marker("<anyroc>/prelude.h") + supplied::PRELUDE;
+        unit.text.splice(..0, prelude.bytes());
+    } else if unit.input == Input::Hip && choice.info.provider == Provider::Clang {
+        unit.supplied = supplied::BFLOAT16;
     }
     if choice.info.provider == Provider::Hiprtc {
         unit.text.splice(..0, HIPRTC_ASSERT.bytes());
@@ -69,6 +91,64 @@ pub(crate) fn job_for(choice: &Choice, input: Input, stage: Stage) -> Job {
     job
 }
 
+/// The options that follow the user's, so that the user's folders are searched first.
+/// `supplied` is the folder that holds the unit's supplied headers.
+pub(crate) fn last_options(
+    choice: &Choice,
+    unit: &Unit,
+    includes: &Includes,
+    supplied: Option<&Path>,
+) -> Vec<String> {
+    let provider = choice.info.provider;
+    let flag = if provider == Provider::Clang {
+        "-idirafter"
+    } else {
+        "-I"
+    };
+    let search = |folder: &Path| format!("{flag}{}", folder.display());
+    let mut options: Vec<_> = supplied.map(search).into_iter().collect();
+    let has = |word| unit.options.iter().any(|option| option.contains(word));
+    match provider {
+        _ if unit.supplied.is_empty() => {}
+        // The system's C++ library would mix with ours, and fail at length.
+        Provider::Hiprtc => options.push("-nostdinc++".into()),
+        // To clang, a `constexpr` function is also a device function. NVRTC has to be told.
+        Provider::Nvrtc if !has("default-device") && !has("default-execution-space") => {
+            options.push("-default-device".into());
+        }
+        _ => {}
+    }
+    match cuda_headers(choice, includes) {
+        Some(CudaHeaders::In(folders)) => {
+            options.extend(folders.iter().map(|folder| search(folder)))
+        }
+        Some(CudaHeaders::Bundled) if !has(USE_BUNDLED_HEADERS) => {
+            options.push(USE_BUNDLED_HEADERS.into())
+        }
+        _ => {}
+    }
+    options
+}
+
+fn cuda_headers<'a>(choice: &'a Choice, includes: &Includes) -> Option<&'a CudaHeaders> {
+    let are_needed = |name: &String| supplied::needs_cuda_headers(name);
+    let needed = includes.digest.is_none() || includes.elsewhere.iter().any(are_needed);
+    choice.cuda_headers.as_ref().filter(|_| needed)
+}
+
+/// What a result depends on beyond the compiler's list. NVRTC gives none, and the others do not
+/// say where they looked in vain.
+pub(crate) fn unlisted_reads(choice: &Choice, unit: &Unit, includes: &Includes) -> Vec<String> {
+    let names = &includes.elsewhere;
+    match cuda_headers(choice, includes) {
+        Some(CudaHeaders::In(folders)) => {
+            system_headers::reached_from(names, unit.supplied, folders)
+        }
+        _ if choice.info.provider == Provider::Nvrtc => Vec::new(),
+        _ => system_headers::places(names, &system_headers::usual_folders()),
+    }
+}
+
 /// OpenCL's `printf` must be lowered before the device libraries are linked in.
 pub(crate) fn printf_options(choice: &Choice, source: &Source) -> Result<[String; 2]> {
     if choice.info.llvm() >= 19 {
@@ -93,6 +173,11 @@ pub(crate) fn key_for(choice: &Choice, job: &Job) -> KeyBuilder {
             .map_or(0, |(_, highest)| highest)
             .to_le_bytes(),
     );
+    if let Some(CudaHeaders::In(folders)) = &choice.cuda_headers {
+        folders
+            .iter()
+            .fold(&mut key, |key, folder| key.add_path(folder));
+    }
     choice
         .support
         .iter()

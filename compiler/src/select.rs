@@ -1,14 +1,14 @@
 //! Chooses the compiler for a request, or says why each one cannot serve it.
 
 use crate::cache::Cache;
-use crate::hosted::{Defect, Input};
+use crate::hosted::Input;
 use crate::target::{GENERIC_VERSION, Vendor};
-use crate::toolchain::{Support, Toolchain, absence};
-use crate::{Error, ErrorKind, Language, Provider, Result, Settings, Stage, Target, ToolchainInfo};
+use crate::toolchain::{CudaHeaders, Support, Toolchain, absence};
+use crate::{Error, ErrorKind, Language, Provider, Result, Settings, Target, ToolchainInfo};
 use anyroc_code_object::TargetId;
 use anyroc_support::suggest::nearest;
-use std::fmt;
 use std::sync::OnceLock;
+use std::{fmt, ptr};
 
 /// Version 6 adds only generic targets, and fewer tools read it.
 const PREFERRED_VERSION: u32 = 5;
@@ -17,8 +17,6 @@ pub(crate) struct Request<'a> {
     pub(crate) target: &'a Target,
     /// The language of each unit. With none, the request is to disassemble.
     pub(crate) languages: Vec<Language>,
-    /// The earliest stage that is asked of a unit.
-    pub(crate) stage: Stage,
     /// The LLVM tools that a clang needs beside it.
     pub(crate) tools: &'a [&'a str],
 }
@@ -36,6 +34,7 @@ enum Fit {
 /// What a compiler is without, so that it compiles only some sources.
 pub(crate) enum Lack {
     HipHeaders,
+    CudaHeaders,
     DeviceLibraries { processor: String },
 }
 
@@ -44,6 +43,16 @@ impl Lack {
     pub(crate) fn may_explain(&self, log: &str) -> bool {
         match self {
             Self::HipHeaders => true,
+            Self::CudaHeaders => [
+                "cuda_",
+                "cooperative_groups",
+                "cuda/",
+                "nv/",
+                "crt/",
+                "mma.h",
+            ]
+            .iter()
+            .any(|start| log.contains(&format!("open source file \"{start}"))),
             // The libraries are missed only by the linker.
             Self::DeviceLibraries { .. } => log.contains("error: undefined"),
         }
@@ -56,6 +65,9 @@ impl fmt::Display for Lack {
             Self::HipHeaders => {
                 f.write_str("HIP's headers, and no hiprtc for this target was found")
             }
+            Self::CudaHeaders => f.write_str(
+                "CUDA's headers; install the nvidia-cuda-runtime and nvidia-cuda-cccl wheels beside it, or set CUDA_PATH to a toolkit",
+            ),
             Self::DeviceLibraries { processor } => write!(
                 f,
                 "ROCm's device libraries for {processor}; set ROCM_PATH to a ROCm that has them"
@@ -72,12 +84,19 @@ pub(crate) struct Choice<'a> {
     /// The code object version to write, and the highest that will load.
     pub(crate) versions: Option<(u32, u32)>,
     pub(crate) support: Option<Support>,
+    pub(crate) cuda_headers: Option<CudaHeaders>,
+    /// Whether a HIP source is given anyroc's standard headers, and not the system's.
+    pub(crate) gets_supplied_headers: bool,
     /// What it lacks, to explain a failure.
     pub(crate) lacks: Option<Lack>,
     fit: Fit,
 }
 
 impl Choice<'_> {
+    pub(crate) fn is_bare(&self) -> bool {
+        self.fit == Fit::Bare
+    }
+
     pub(crate) fn input(&self, language: Language) -> Input {
         match language {
             Language::Assembly => Input::Assembly,
@@ -90,7 +109,7 @@ impl Choice<'_> {
 }
 
 impl Request<'_> {
-    fn has(&self, language: Language) -> bool {
+    pub(crate) fn has(&self, language: Language) -> bool {
         self.languages.contains(&language)
     }
 
@@ -144,6 +163,14 @@ impl<'a> Chooser<'a> {
     }
 
     pub(crate) fn choose(&self, request: &Request) -> Result<Choice<'a>> {
+        self.choose_except(request, &[])
+    }
+
+    pub(crate) fn choose_except(
+        &self,
+        request: &Request,
+        tried: &[&Toolchain],
+    ) -> Result<Choice<'a>> {
         let fit_of = |&provider| Some((request.best_fit(provider)?, provider));
         let mut providers: Vec<_> = self.settings.providers.iter().filter_map(fit_of).collect();
         providers.sort_by_key(|(fit, _)| *fit);
@@ -157,7 +184,9 @@ impl<'a> Chooser<'a> {
             if self.toolchains_of(provider).is_empty() {
                 refusals.push(format!("{provider}: {}", absence(provider, self.settings)));
             }
-            for toolchain in self.toolchains_of(provider) {
+            let is_new =
+                |toolchain: &&Toolchain| !tried.iter().any(|old| ptr::eq(*old, *toolchain));
+            for toolchain in self.toolchains_of(provider).iter().filter(is_new) {
                 let info = match toolchain.info(self.cache, self.settings) {
                     Err(error) if error.kind() == ErrorKind::NotInstalled => {
                         refusals.push(format!(
@@ -198,9 +227,16 @@ impl<'a> Chooser<'a> {
             target,
             versions: None,
             support: None,
+            cuda_headers: None,
+            gets_supplied_headers: request.has(Language::Hip)
+                && matches!(info.provider, Provider::Hiprtc | Provider::Nvrtc),
             lacks: None,
             fit,
         };
+        if info.provider == Provider::Nvrtc && request.has(Language::Hip) {
+            choice.cuda_headers = CudaHeaders::find(info);
+            choice.lacks = Some(Lack::CudaHeaders);
+        }
         let processor = request.target.processor();
         let is_known = info.targets.contains(&processor);
         let max_version = match request.target.0 {
@@ -226,9 +262,6 @@ impl<'a> Chooser<'a> {
         }
         if request.languages.is_empty() {
             return Ok(choice);
-        }
-        if request.stage != Stage::Binary && info.has(Defect::NoBitcode) {
-            return Err("cannot stop before the binary".into());
         }
         let has_opencl = request.has(Language::OpenCl) || request.has(Language::Portable);
         if has_opencl && toolchain.lacks_opencl_header() {

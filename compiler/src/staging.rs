@@ -26,7 +26,8 @@ pub(crate) struct StagedHeaders {
     /// The root of a tree like the real one, with cleaned copies of the files.
     copies: Option<PathBuf>,
     working_folder: Option<PathBuf>,
-    _temporary: Option<TempDir>,
+    supplied: Option<PathBuf>,
+    temporary: Option<TempDir>,
 }
 
 impl StagedHeaders {
@@ -37,7 +38,8 @@ impl StagedHeaders {
         keep: bool,
     ) -> Result<Self> {
         let mut staging = Self::default();
-        if !includes.needs_headers && includes.files.is_empty() {
+        let supplies = !unit.supplied.is_empty() && includes.may_look_elsewhere();
+        if !includes.needs_headers && includes.files.is_empty() && !supplies {
             return Ok(staging);
         }
         let fears_paths = reader == Reader::OpenClDriver && cfg!(unix);
@@ -57,6 +59,13 @@ impl StagedHeaders {
             write(&headers.join(name), is_marked, name, text)?;
         }
         staging.folders.push((headers.clone(), PathBuf::new()));
+        if supplies {
+            let folder = temporary.path().join("supplied");
+            for (name, text) in unit.supplied {
+                write(&folder.join(name), false, name.as_ref(), text.as_bytes())?;
+            }
+            staging.supplied = Some(folder);
+        }
         let mut folders = Vec::new();
         if includes.needs_copies {
             copy_cleaned(unit, includes, &copies, is_marked)?;
@@ -91,7 +100,7 @@ impl StagedHeaders {
                 write(&file, false, &file, pinned.as_bytes())?;
             }
         }
-        staging._temporary = Some(temporary);
+        staging.temporary = Some(temporary);
         Ok(staging)
     }
 
@@ -99,6 +108,18 @@ impl StagedHeaders {
         self.folders
             .iter()
             .map(|(folder, _)| format!("-I{}", folder.display()))
+    }
+
+    /// The folder of the unit's supplied headers, if it needs them.
+    pub(crate) fn supplied(&self) -> Option<&Path> {
+        self.supplied.as_deref()
+    }
+
+    /// Whether `file` is one of those made here.
+    pub(crate) fn holds(&self, file: &Path) -> bool {
+        self.temporary
+            .as_ref()
+            .is_some_and(|folder| file.starts_with(folder))
     }
 
     /// PoCL searches the working folder first. So an `#include` of a name that exists there is
@@ -136,6 +157,11 @@ impl StagedHeaders {
             .map(|(given, shown)| (given, shown.as_path()));
         folders
             .chain(self.copies.iter().map(|copies| (copies, Path::new("/"))))
+            .chain(
+                self.supplied
+                    .iter()
+                    .map(|folder| (folder, Path::new("<anyroc>"))),
+            )
             .fold(log.to_owned(), |log, (given, shown)| {
                 log.replace(&prefix(given), &prefix(shown))
             })

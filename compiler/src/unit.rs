@@ -6,6 +6,7 @@
 use crate::directives::{self, Kind};
 use crate::hosted::{INPUT_STEM, Input};
 use crate::source::PORTABLE_HEADER_NAME;
+use crate::supplied::Header;
 use crate::text::Syntax;
 use crate::{Language, PORTABLE_HEADER, Source};
 use std::collections::BTreeMap;
@@ -21,6 +22,8 @@ pub(crate) struct Unit {
     pub(crate) headers: BTreeMap<PathBuf, Arc<[u8]>>,
     pub(crate) include_dirs: Vec<PathBuf>,
     pub(crate) options: Vec<String>,
+    /// Headers of ours, which are searched after all of the user's folders.
+    pub(crate) supplied: &'static [Header],
     /// The assembler and some OpenCL drivers look there, and before the include folders.
     pub(crate) searches_working_folder: bool,
 }
@@ -58,6 +61,7 @@ impl Unit {
             headers,
             include_dirs: source.include_dirs.iter().map(absolute).collect(),
             options: source.options.clone(),
+            supplied: &[],
             searches_working_folder: input == Input::Assembly,
         }
     }

@@ -1,8 +1,9 @@
 //! Judges a compiler's reply.
 
+use crate::diagnosis::{cause, complaints};
 use crate::hosted::{Outcome, Reply};
 use crate::select::Choice;
-use crate::{Error, ErrorKind, Result, Stage, names};
+use crate::{Error, ErrorKind, Provider, Result, Stage, names};
 use anyroc_code_object::CodeObject;
 
 /// Turns a failure into an error, checks a code object's version, and lowers its names.
@@ -21,20 +22,52 @@ pub(crate) fn finish(
             Err(reason) => reply.fail(&reason),
         }
     }
-    if reply.outcome == Outcome::Done {
-        return Ok(reply);
+    match reply.outcome {
+        Outcome::Done => Ok(reply),
+        _ => Err(failure(reply.log, choice, work)),
     }
+}
+
+/// The message's first line ends with the cause, which may be far down in the log.
+pub(crate) fn failure(log: String, choice: &Choice, work: &str) -> Error {
     let mut message = format!("cannot {work} for {} with {}", choice.target, choice.info);
     let mut kind = ErrorKind::Compile;
-    if let Some(lack) = choice
-        .lacks
-        .as_ref()
-        .filter(|lack| lack.may_explain(&reply.log))
-    {
+    if let Some(lack) = choice.lacks.as_ref().filter(|lack| lack.may_explain(&log)) {
         message += &format!(", which lacks {lack}");
         kind = ErrorKind::NoCompiler;
     }
-    Err(Error::new(kind, message).with_log(reply.log))
+    message.extend(cause(&log).map(|cause| format!(": {cause}")));
+    if choice.gets_supplied_headers && is_about_host_code(&log) {
+        message += match choice.info.provider {
+            Provider::Nvrtc => {
+                "\nnote: NVRTC compiles device code alone, so put the kernels in a file without host code"
+            }
+            _ => {
+                "\nnote: hiprtc compiles device code alone. A file with host code needs clang, HIP's headers and a C++ library, as hipcc does; or put the kernels in a file of their own"
+            }
+        };
+    }
+    Error::new(kind, message).with_log(log)
+}
+
+fn is_about_host_code(log: &str) -> bool {
+    let host_names = [
+        "hipMalloc",
+        "hipMemcpy",
+        "hipError_t",
+        "hipStream_t",
+        "hipLaunchKernelGGL",
+        "hipDeviceSynchronize",
+        "cout",
+        "cerr",
+        "vector",
+        "string",
+        "chrono",
+    ];
+    complaints(log).any(|complaint| {
+        let mut quoted = complaint.text.split(['\'', '"']).skip(1).step_by(2);
+        quoted.any(|name| host_names.contains(&name))
+    })
 }
 
 /// Gives the lowered names of a code object whose version is low enough.

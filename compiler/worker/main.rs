@@ -61,7 +61,7 @@ fn main() -> io::Result<()> {
                 // Relative paths in options mean what they mean in the application.
                 let _ = env::set_current_dir(&job.folder);
                 let reply = match &host {
-                    Ok(host) => host.run(&job),
+                    Ok(host) => host.run(&job, own_arguments[0].as_ref()),
                     Err(reason) => Reply::unavailable(reason.clone()),
                 };
                 if replies.write_all(&wire::frame(&reply.encode())).is_err() {
@@ -132,7 +132,11 @@ fn load(libraries: &[OsString]) -> Result<Host, String> {
                 .into_owned());
         }
         // SAFETY: the handle is open for good, and the library is the one that `role` names.
-        unsafe { host.bind(role, &|name| dlsym(library, name.as_ptr()))? };
+        unsafe {
+            host.bind(role, pair[1].as_ref(), &|name| {
+                dlsym(library, name.as_ptr())
+            })?
+        };
     }
     Ok(host)
 }

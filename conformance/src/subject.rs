@@ -192,7 +192,7 @@ fn load(device: &Device, bundle: &[u8], source: Source) -> Check<Program> {
 }
 
 #[track_caller]
-fn unless_no_compiler(compiled: anyroc::Result<Program>) -> Check<Program> {
+pub(crate) fn unless_no_compiler(compiled: anyroc::Result<Program>) -> Check<Program> {
     match compiled {
         Err(error) if error.kind() == ErrorKind::NoCompiler => {
             Err(Stop(Outcome::NoCompiler(error.to_string())))

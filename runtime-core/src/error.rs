@@ -53,7 +53,7 @@ pub enum ErrorKind {
 
 /// An error that says what was expected, what was found and what to do.
 #[derive(Clone, thiserror::Error)]
-#[error("{}{}", .0.message, .0.log.as_deref().map(|log| format!("\n{}", log.trim_end())).unwrap_or_default())]
+#[error("{}{}", .0.message, .0.log.as_deref().map(|log| format!("\n{}", excerpt(log))).unwrap_or_default())]
 pub struct Error(Box<Details>);
 
 #[derive(Clone)]
@@ -121,10 +121,27 @@ impl Error {
         self.0.vendor_code
     }
 
-    /// The compiler's output, if the error came from one.
+    /// The compiler's whole output, if the error came from one. The message shows at most 30 lines.
     pub fn log(&self) -> Option<&str> {
         self.0.log.as_deref()
     }
+}
+
+/// A long log from its first error on, without the warnings before it or the flood after it.
+fn excerpt(log: &str) -> String {
+    const MAX_LINES: usize = 30;
+    let lines: Vec<_> = log.trim_end().lines().collect();
+    if lines.len() <= MAX_LINES {
+        return log.trim_end().into();
+    }
+    let first = lines.iter().position(|line| line.contains("error: "));
+    let start = first.unwrap_or(lines.len() - MAX_LINES);
+    let shown = &lines[start..lines.len().min(start + MAX_LINES)];
+    let left_out = lines.len() - shown.len();
+    format!(
+        "{}\n({left_out} other lines of the log are not shown)",
+        shown.join("\n")
+    )
 }
 
 // `fn main() -> Result<()>` prints this form, so it has to be readable.

@@ -11,7 +11,7 @@ use std::thread;
 use std::time::{Duration, Instant, SystemTime};
 
 const MAGIC: &[u8; 8] = b"anyroc\0c";
-const FORMAT_VERSION: u32 = 1;
+const FORMAT_VERSION: u32 = 2;
 /// Sizes are counted in blocks, as a file system spends them.
 const BLOCK: u64 = 4096;
 /// A file whose length is the number of blocks in use. Appending to it needs no lock.

@@ -3,6 +3,7 @@
 mod disk;
 mod key;
 mod memory;
+mod reads;
 
 use crate::hosted::Reply;
 use crate::{Error, Result, Settings};
@@ -13,7 +14,7 @@ use memory::Memory;
 use std::collections::HashSet;
 use std::path::PathBuf;
 use std::sync::{Arc, Condvar, Mutex, PoisonError};
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 /// How long to wait for another process's compile when there is no time limit.
 const DEFAULT_PATIENCE: Duration = Duration::from_secs(600);
@@ -102,16 +103,12 @@ impl Cache {
         if let Some(entry) = self.get(&key) {
             return Ok(entry);
         }
-        let reply = Arc::new(make()?);
+        let start = SystemTime::now();
+        let mut reply = make()?;
+        reads::seal(&mut reply, start);
+        let reply = Arc::new(reply);
         if still_valid() {
-            lock(&self.memory).insert(key, reply.clone());
-            if let Some(Err(error)) = self
-                .disk
-                .as_ref()
-                .map(|disk| disk.write(&key, &reply.encode()))
-            {
-                tracing::debug!(%error, "cannot write to the cache folder");
-            }
+            self.keep(key, &reply);
         }
         Ok(Entry {
             key: Some(key),
@@ -120,13 +117,34 @@ impl Cache {
         })
     }
 
+    pub(crate) fn keep_if_absent(&self, key: Key, reply: Reply) {
+        if !self.is_bypassed && self.get(&key).is_none() {
+            self.keep(key, &Arc::new(reply));
+        }
+    }
+
+    fn keep(&self, key: Key, reply: &Arc<Reply>) {
+        lock(&self.memory).insert(key, reply.clone());
+        let written = self
+            .disk
+            .as_ref()
+            .map(|disk| disk.write(&key, &reply.encode()));
+        if let Some(Err(error)) = written {
+            tracing::debug!(%error, "cannot write to the cache folder");
+        }
+    }
+
     fn get(&self, key: &Key) -> Option<Entry> {
         let in_memory = lock(&self.memory).get(key);
-        let reply = in_memory.or_else(|| {
-            let reply = Arc::new(Reply::decode(&self.disk.as_ref()?.read(key)?)?);
-            lock(&self.memory).insert(*key, reply.clone());
-            Some(reply)
-        })?;
+        let reply = in_memory
+            .filter(|reply| reads::are_unchanged(reply))
+            .or_else(|| {
+                let reply =
+                    Reply::decode(&self.disk.as_ref()?.read(key)?).filter(reads::are_unchanged);
+                let reply = Arc::new(reply?);
+                lock(&self.memory).insert(*key, reply.clone());
+                Some(reply)
+            })?;
         Some(Entry {
             key: Some(*key),
             reply,

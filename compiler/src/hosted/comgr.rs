@@ -69,7 +69,8 @@ impl Action {
         if major == 2 { in_2 } else { in_3 }
     }
 
-    fn options(self, job: &Job, minor: usize) -> Vec<String> {
+    fn options(self, job: &Job, version: (usize, usize)) -> Vec<String> {
+        let minor = version.1;
         let has = |flags: &[&str]| {
             job.options
                 .iter()
@@ -82,16 +83,29 @@ impl Action {
             ),
             (
                 "correctly_rounded_sqrt",
-                has(&["-cl-fp32-correctly-rounded-divide-sqrt"]),
+                has(&["-cl-fp32-correctly-rounded-divide-sqrt"])
+                    || job.input == Input::Hip
+                        && !has(&["-fno-hip-fp32-correctly-rounded-divide-sqrt"]),
             ),
-            ("daz_opt", has(&["-cl-denorms-are-zero"])),
+            (
+                "daz_opt",
+                has(&["-cl-denorms-are-zero", "-fgpu-flush-denormals-to-zero"]),
+            ),
             (
                 "finite_only",
-                has(&["-cl-finite-math-only", "-cl-fast-relaxed-math"]),
+                has(&[
+                    "-cl-finite-math-only",
+                    "-cl-fast-relaxed-math",
+                    "-ffast-math",
+                ]),
             ),
             (
                 "unsafe_math",
-                has(&["-cl-unsafe-math-optimizations", "-cl-fast-relaxed-math"]),
+                has(&[
+                    "-cl-unsafe-math-optimizations",
+                    "-cl-fast-relaxed-math",
+                    "-ffast-math",
+                ]),
             ),
             ("code_object_v5", has(&["-mcode-object-version=5"])),
             (
@@ -107,25 +121,37 @@ impl Action {
                 .collect(),
             Self::LinkBitcode | Self::LinkExecutable => Vec::new(),
             // LLVM 15 finds a format string only behind a typed pointer, and else drops the call.
-            Self::CompileAlone if minor == 4 => [
+            Self::CompileAlone if minor == 4 && job.input == Input::OpenCl => [
                 &job.options[..],
                 &["-Xclang".into(), "-no-opaque-pointers".into()],
             ]
             .concat(),
+            // Libraries that are linked in a step of their own would leave unused functions behind.
+            Self::GenerateObject | Self::GenerateAssembly
+                if job.input == Input::Hip && version < (2, 6) =>
+            {
+                [
+                    &job.options[..],
+                    &["-mllvm".into(), "-amdgpu-internalize-symbols".into()],
+                ]
+                .concat()
+            }
             _ => job.options.clone(),
         }
     }
 }
 
-fn actions(job: &Job, has_printf_stub: bool) -> Vec<Action> {
+fn actions(job: &Job, version: (usize, usize)) -> Vec<Action> {
     use Action::*;
     let front: &[Action] = match job.input {
         Input::Assembly => return vec![Assemble, LinkExecutable],
         // LLVM lowers printf only if it has no body, and these libraries give it an empty one.
-        Input::OpenCl if job.calls_printf && has_printf_stub => {
+        Input::OpenCl if job.calls_printf && version <= (2, 6) => {
             &[AddHeaders, CompileAlone, AddLibraries, LinkBitcode]
         }
         Input::OpenCl => &[AddHeaders, Compile],
+        // Here the action that should link the libraries leaves them out of HIP.
+        Input::Hip if version < (2, 6) => &[CompileAlone, AddLibraries, LinkBitcode],
         Input::Hip => &[Compile, LinkBitcode],
         _ if job.inputs.len() > 1 || job.stage == Stage::Bitcode => &[LinkBitcode],
         _ => &[],
@@ -169,6 +195,10 @@ impl Comgr {
         })
     }
 
+    pub fn version(&self) -> (usize, usize) {
+        (self.major, self.minor)
+    }
+
     pub fn describe(&self, reply: &mut Reply) -> Result<(), String> {
         reply.log = format!("{}.{}", self.major, self.minor);
         let mut count = 0;
@@ -204,8 +234,8 @@ impl Comgr {
         let functions = &self.functions;
         let info = self.action_info(job)?;
         let mut set = self.input_set(job)?;
-        for action in actions(job, (self.major, self.minor) <= (2, 6)) {
-            let options = c_strings(&action.options(job, self.minor))?;
+        for action in actions(job, self.version()) {
+            let options = c_strings(&action.options(job, self.version()))?;
             let (options, count) = (pointers(&options), options.len());
             let output = self.new_set()?;
             // SAFETY: the handles are live, and `options` holds `count` C strings.
@@ -225,7 +255,7 @@ impl Comgr {
             }
             check(&format!("comgr's {action:?} action"), status)?;
             set = output;
-            if action == Action::CompileAlone && self.minor == 4 {
+            if action == Action::CompileAlone && self.minor == 4 && job.input == Input::OpenCl {
                 set = self.behind_opaque_pointers(&set)?;
             }
         }

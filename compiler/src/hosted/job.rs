@@ -4,6 +4,8 @@ use super::wire::{Reader, Writer};
 
 /// The stem of the file name under which a compiler sees the source.
 pub const INPUT_STEM: &str = "anyroc-input";
+/// An option of NVRTC. The host adds the folder to unpack the headers in.
+pub const USE_BUNDLED_HEADERS: &str = "--use-bundled-headers";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Input {
@@ -143,6 +145,10 @@ pub struct Reply {
     pub bytes: Vec<u8>,
     pub log: String,
     pub names: Vec<String>,
+    /// Files on which the result depends, as the compiler named them.
+    pub reads: Vec<String>,
+    /// What those files held. The cache fills it in.
+    pub digest_of_reads: Vec<u8>,
 }
 
 impl Reply {
@@ -188,6 +194,7 @@ impl Reply {
             .bytes(&self.bytes)
             .bytes(&self.log)
             .list(&self.names);
+        writer.list(&self.reads).bytes(&self.digest_of_reads);
         writer.0
     }
 
@@ -198,6 +205,8 @@ impl Reply {
             bytes: reader.bytes()?.to_vec(),
             log: reader.text()?,
             names: reader.list(Reader::text)?,
+            reads: reader.list(Reader::text)?,
+            digest_of_reads: reader.bytes()?.to_vec(),
         })
     }
 }

@@ -5,8 +5,10 @@
 
 mod comgr;
 mod comgr_disassembly;
+mod early_hiprtc;
 mod ffi;
 mod job;
+pub mod reads;
 mod role;
 mod rtc;
 pub mod wire;
@@ -15,68 +17,79 @@ pub use ffi::Lookup;
 pub use job::*;
 pub use role::Role;
 
-/// The loaded libraries of one toolchain. hiprtc comes with its comgr.
+use early_hiprtc::EarlyHiprtc;
+use std::path::Path;
+
+const COMGR_OF_ROCM_5_7: (usize, usize) = (2, 6);
+
+/// The loaded libraries of one toolchain. hiprtc comes with its comgr, which is bound first.
 #[derive(Default)]
 pub struct Host {
     comgr: Option<(comgr::Comgr, comgr_disassembly::Disassembler)>,
     rtc: Option<rtc::Rtc>,
+    early_hiprtc: Option<EarlyHiprtc>,
 }
 
 impl Host {
     /// # Safety
-    /// `lookup` searches the library that `role` names, which stays loaded.
-    pub unsafe fn bind(&mut self, role: Role, lookup: Lookup) -> Result<(), String> {
+    /// `lookup` searches the library at `path`, which is the one that `role` names and stays loaded.
+    pub unsafe fn bind(&mut self, role: Role, path: &Path, lookup: Lookup) -> Result<(), String> {
         // SAFETY: passed on from the caller.
         unsafe {
             if role == Role::Comgr {
                 let disassembler = comgr_disassembly::Disassembler::bind(lookup)?;
                 self.comgr = Some((comgr::Comgr::bind(lookup)?, disassembler));
-            } else {
-                self.rtc = Some(rtc::Rtc::bind(role, lookup)?);
+                return Ok(());
             }
+            self.rtc = Some(rtc::Rtc::bind(role, lookup)?);
+        }
+        if self
+            .comgr
+            .as_ref()
+            .is_some_and(|(comgr, _)| comgr.version() < COMGR_OF_ROCM_5_7)
+        {
+            self.early_hiprtc = Some(EarlyHiprtc::find(path)?);
         }
         Ok(())
     }
 
-    pub fn run(&self, job: &Job) -> Reply {
+    /// `folder` is for temporary files, and is this host's alone.
+    pub fn run(&self, job: &Job, folder: &Path) -> Reply {
+        let mut job = job.clone();
+        if self.comgr.is_some() && matches!(job.input, Input::OpenCl | Input::Hip) {
+            job.options.extend(reads::options(folder));
+        }
         let mut reply = Reply::default();
-        if let Err(reason) = self.answer(job, &mut reply) {
+        if let Err(reason) = self.answer(&job, folder, &mut reply) {
             reply.fail(&reason);
         }
+        reply.reads = reads::take(folder);
         reply
     }
 
-    fn answer(&self, job: &Job, reply: &mut Reply) -> Result<(), String> {
+    fn answer(&self, job: &Job, folder: &Path, reply: &mut Reply) -> Result<(), String> {
+        if let (Input::Hip, Some((comgr, _)), Some(early)) =
+            (job.input, &self.comgr, &self.early_hiprtc)
+        {
+            return comgr.compile(&early.job_for_comgr(job, folder)?, reply);
+        }
         match (job.input, &self.comgr, &self.rtc) {
             (Input::Nothing, Some((comgr, _)), rtc) => {
-                reply.bytes.extend(match rtc {
-                    Some(hiprtc) => (!hiprtc.writes_bitcode()).then_some(Defect::NoBitcode as u8),
-                    None => comgr
-                        .lacks_opencl_header()
-                        .then_some(Defect::NoOpenCl as u8),
-                });
+                if rtc.is_none() && comgr.lacks_opencl_header() {
+                    reply.bytes.push(Defect::NoOpenCl as u8);
+                }
                 comgr.describe(reply)
             }
             (Input::Nothing, None, Some(nvrtc)) => nvrtc.describe(reply),
             (Input::Hip, Some((comgr, _)), Some(hiprtc)) if job.stage == Stage::Assembly => {
-                hiprtc.compile(
-                    &Job {
-                        stage: Stage::Bitcode,
-                        ..job.clone()
-                    },
-                    reply,
-                )?;
-                let inputs = vec![std::mem::take(&mut reply.bytes)];
-                comgr.compile(
-                    &Job {
-                        input: Input::LlvmIr,
-                        inputs,
-                        ..job.clone()
-                    },
-                    reply,
-                )
+                // hiprtc gives bitcode, which comgr takes on as hiprtc itself would.
+                hiprtc.compile(job, folder, reply)?;
+                let mut rest = Job::new(Input::LlvmIr, job.stage, job.target.clone());
+                rest.inputs.push(std::mem::take(&mut reply.bytes));
+                rest.options.clone_from(&job.options);
+                comgr.compile(&rest, reply)
             }
-            (Input::Hip, _, Some(rtc)) => rtc.compile(job, reply),
+            (Input::Hip, _, Some(rtc)) => rtc.compile(job, folder, reply),
             (Input::MachineCode, Some((_, disassembler)), _) => disassembler.run(job, reply),
             (_, Some((comgr, _)), _) => comgr.compile(job, reply),
             _ => Err("no loaded library can do this job".into()),
@@ -87,8 +100,6 @@ impl Host {
 /// What a library cannot do that others of its kind can. A description lists these as its bytes.
 #[derive(Clone, Copy)]
 pub enum Defect {
-    /// The hiprtc of ROCm 5.2 cannot stop before the binary.
-    NoBitcode,
     /// See [`Reply::lacks_opencl_header`].
     NoOpenCl,
 }

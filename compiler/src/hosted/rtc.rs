@@ -1,10 +1,11 @@
 //! hiprtc and NVRTC, which share one interface under two prefixes.
 
 use super::ffi::{Lookup, append_log, c_string, c_strings, check, pointers, with_prefix};
-use super::job::{Job, Reply, Stage};
+use super::job::{Job, Reply, Stage, USE_BUNDLED_HEADERS};
 use super::role::Role;
 use anyroc_support::function_table;
 use std::ffi::{CStr, c_char, c_int, c_void};
+use std::path::Path;
 use std::ptr;
 
 type Program = *mut c_void;
@@ -77,10 +78,6 @@ impl Rtc {
         }
     }
 
-    pub fn writes_bitcode(&self) -> bool {
-        self.intermediate.is_some()
-    }
-
     pub fn describe(&self, reply: &mut Reply) -> Result<(), String> {
         let architectures = self
             .architectures
@@ -112,7 +109,7 @@ impl Rtc {
         Ok(())
     }
 
-    pub fn compile(&self, job: &Job, reply: &mut Reply) -> Result<(), String> {
+    pub fn compile(&self, job: &Job, folder: &Path, reply: &mut Reply) -> Result<(), String> {
         let text = c_string(job.inputs[0].as_slice())?;
         let name = c_string(job.input.file_name(0, &[]))?;
         let (mut program, none) = (ptr::null_mut(), ptr::null());
@@ -123,7 +120,7 @@ impl Rtc {
                 "CreateProgram",
                 create(&mut program, text.as_ptr(), name.as_ptr(), 0, none, none),
             )?;
-            let result = self.build(program, job, reply);
+            let result = self.build(program, job, folder, reply);
             (self.functions.destroy)(&mut program);
             result
         }
@@ -131,9 +128,15 @@ impl Rtc {
 
     /// # Safety
     /// `program` is live and has not been compiled.
-    unsafe fn build(&self, program: Program, job: &Job, reply: &mut Reply) -> Result<(), String> {
+    unsafe fn build(
+        &self,
+        program: Program,
+        job: &Job,
+        folder: &Path,
+        reply: &mut Reply,
+    ) -> Result<(), String> {
         let functions = &self.functions;
-        let options = c_strings(&self.options(job))?;
+        let options = c_strings(&self.options(job, folder))?;
         let options = pointers(&options);
         let expressions = c_strings(&job.name_expressions)?;
         let output = match job.stage {
@@ -175,8 +178,14 @@ impl Rtc {
         Ok(())
     }
 
-    fn options(&self, job: &Job) -> Vec<String> {
+    fn options(&self, job: &Job, folder: &Path) -> Vec<String> {
         let mut options = job.options.clone();
+        if let Some(option) = options
+            .iter_mut()
+            .find(|option| *option == USE_BUNDLED_HEADERS)
+        {
+            *option += &format!("={}", folder.join("cuda").display());
+        }
         let names_architecture = |option: &String| {
             option.starts_with("-arch") || option.starts_with("--gpu-architecture")
         };
@@ -185,9 +194,14 @@ impl Rtc {
         } else if !options.iter().any(names_architecture) {
             options.push(format!("--gpu-architecture={}", job.target));
         }
-        if job.stage == Stage::Bitcode {
-            options.push("-fgpu-rdc".into());
-        }
+        let stop: &[&str] = match (self.role, job.stage) {
+            (Role::Hiprtc, Stage::Bitcode) => &["-fgpu-rdc"],
+            // hiprtc sees the first and stops at bitcode. clang obeys the second, and so makes the
+            // code of a whole program.
+            (Role::Hiprtc, Stage::Assembly) => &["-fgpu-rdc", "-fno-gpu-rdc"],
+            _ => &[],
+        };
+        options.extend(stop.iter().map(ToString::to_string));
         options
     }
 }

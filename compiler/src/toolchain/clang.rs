@@ -1,7 +1,7 @@
 //! clang and its sibling tools, run as child processes with no shell.
 
 use super::subprocess;
-use crate::hosted::{Input, Job, Outcome, Reply, Stage};
+use crate::hosted::{Input, Job, Outcome, Reply, Stage, reads};
 use crate::temporary::{kept_note, temporary_folder};
 use crate::{Error, Result, Settings};
 use std::path::{Path, PathBuf};
@@ -110,6 +110,9 @@ impl Clang {
             .args(mode(job))
             .arg("-fno-crash-diagnostics")
             .args(&job.options);
+        if matches!(job.input, Input::OpenCl | Input::Hip) {
+            command.args(reads::options(folder));
+        }
         command
             .args(inputs)
             .arg("-o")
@@ -122,6 +125,7 @@ impl Clang {
             let _ = fs::write(folder.join("command"), format!("{command:?}\n"));
         }
         let mut reply = subprocess::run(command, settings)?;
+        reply.reads = reads::take(folder);
         match fs::read(&output) {
             _ if reply.outcome != Outcome::Done => {}
             Ok(bytes) => reply.bytes = bytes,

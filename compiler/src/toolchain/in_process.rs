@@ -4,15 +4,16 @@ use super::find::{self, Libraries};
 use crate::hosted::{Host, Job, Reply, Role};
 use anyroc_support::library::Library;
 use anyroc_support::lock;
+use std::path::Path;
 use std::sync::Mutex;
 
 /// Loaded toolchains. The lock is held through each job, since old comgr is not thread-safe.
 static HOSTS: Mutex<Vec<(Libraries, Host)>> = Mutex::new(Vec::new());
 
-pub(super) fn run(libraries: &Libraries, job: &Job) -> Reply {
+pub(super) fn run(libraries: &Libraries, job: &Job, folder: &Path) -> Reply {
     let mut hosts = lock(&HOSTS);
     if let Some((_, host)) = hosts.iter().find(|(loaded, _)| loaded == libraries) {
-        return host.run(job);
+        return host.run(job, folder);
     }
     let comgr = |libraries: &Libraries| {
         libraries
@@ -32,7 +33,7 @@ pub(super) fn run(libraries: &Libraries, job: &Job) -> Reply {
     }
     match load(libraries) {
         Ok(host) => {
-            let reply = host.run(job);
+            let reply = host.run(job, folder);
             hosts.push((libraries.clone(), host));
             reply
         }
@@ -54,7 +55,7 @@ fn load(libraries: &Libraries) -> Result<Host, String> {
                 .map_or(std::ptr::null_mut(), |symbol| symbol.as_ptr())
         };
         // SAFETY: the file was found under the name of this role's library, and is never unloaded.
-        unsafe { host.bind(*role, &lookup)? };
+        unsafe { host.bind(*role, path, &lookup)? };
     }
     Ok(host)
 }

@@ -20,16 +20,18 @@ pub struct ToolchainInfo {
 }
 
 impl ToolchainInfo {
-    pub(crate) fn llvm(&self) -> u32 {
+    /// The first two numbers of its version.
+    pub(crate) fn release(&self) -> (u32, u32) {
         let mut numbers = self
             .version
             .split(|c: char| !c.is_ascii_digit())
             .map_while(|part| part.parse().ok());
-        match (
-            self.provider,
-            numbers.next().unwrap_or(0),
-            numbers.next().unwrap_or(0),
-        ) {
+        (numbers.next().unwrap_or(0), numbers.next().unwrap_or(0))
+    }
+
+    pub(crate) fn llvm(&self) -> u32 {
+        let (major, minor) = self.release();
+        match (self.provider, major, minor) {
             (Provider::Clang, major, _) => major,
             // comgr 2.4 has LLVM 15, and each release up to 2.8 the next one.
             (_, 2, minor) => 11 + minor,

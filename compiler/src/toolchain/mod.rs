@@ -2,6 +2,7 @@
 
 mod clang;
 mod clang_support;
+mod cuda_headers;
 mod find;
 mod identity;
 mod in_process;
@@ -12,11 +13,13 @@ mod subprocess;
 mod worker;
 
 pub(crate) use clang_support::Support;
+pub(crate) use cuda_headers::CudaHeaders;
 pub(crate) use find::absence;
 pub use info::ToolchainInfo;
 
 use crate::cache::{Cache, Key, KeyBuilder};
 use crate::hosted::{Defect, Input, Job, Outcome, Reply, Role, Stage};
+use crate::temporary::temporary_folder;
 use crate::{Error, ErrorKind, Provider, Result, Settings};
 use anyroc_support::lock;
 use clang::Clang;
@@ -160,7 +163,10 @@ impl Toolchain {
             Kind::Hosted(libraries) if !settings.in_process => {
                 self.workers.run(libraries, job, settings)?
             }
-            Kind::Hosted(libraries) => in_process::run(libraries, job),
+            Kind::Hosted(libraries) => {
+                let folder = temporary_folder(&std::env::temp_dir(), false)?;
+                in_process::run(libraries, job, folder.path())
+            }
         };
         if reply.outcome == Outcome::Unavailable {
             Err(self.mark_broken(&reply.log))

@@ -2,7 +2,10 @@
 
 mod cache;
 mod child;
+mod dependencies;
 mod devices;
+mod fallback;
+mod headers;
 mod isolation;
 mod mock;
 mod saved;
@@ -10,6 +13,7 @@ mod selection;
 mod sources;
 mod stages;
 mod toolchains;
+mod waves;
 
 use std::process::ExitCode;
 
@@ -36,12 +40,16 @@ fn main() -> ExitCode {
     }
     let modules = [
         cache::all(),
+        dependencies::all(),
         devices::all(),
+        fallback::all(),
+        headers::all(),
         isolation::all(),
         saved::all(),
         selection::all(),
         sources::all(),
         stages::all(),
+        waves::all(),
     ];
     anyroc_test_support::run(modules.into_iter().flatten().collect())
 }

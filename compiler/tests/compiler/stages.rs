@@ -21,7 +21,7 @@ pub fn all() -> Vec<Trial> {
         opencl_units_link,
     ));
     all.extend(for_these(
-        &["hiprtc-6.3", "clang-15"],
+        &["hiprtc-5.2", "hiprtc-6.3", "clang-15"],
         "stages::hip_units_link",
         hip_units_link,
     ));

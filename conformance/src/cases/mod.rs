@@ -12,6 +12,7 @@ mod arguments;
 mod batch;
 mod compile;
 mod device;
+mod headers;
 mod launch;
 mod memory;
 mod model;
@@ -36,6 +37,7 @@ pub fn cases() -> Vec<Case> {
         refusal::cases(),
         program::cases(),
         compile::cases(),
+        headers::cases(),
         types::cases(),
         queue::cases(),
         batch::cases(),
