@@ -2,7 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
-use anyroc::Source;
+use anyroc::{Config, ErrorKind, Language, Source};
+use anyroc_compiler::Provider;
+
+use crate::usage::UsageError;
 
 #[derive(clap::Args)]
 pub struct SourceArgs {
@@ -15,11 +18,44 @@ pub struct SourceArgs {
     /// Instantiate a C++ template kernel, such as 'scale<float>'
     #[arg(long = "instantiate", value_name = "EXPR")]
     name_expressions: Vec<String>,
+    /// Use only this compiler: hiprtc, comgr, clang or nvrtc; several, with commas, are tried in turn
+    #[arg(long = "compiler", value_name = "NAME", value_delimiter = ',')]
+    providers: Vec<Provider>,
+    /// Options for the compiler itself
+    #[arg(last = true, value_name = "OPTION")]
+    options: Vec<String>,
 }
 
 impl SourceArgs {
-    pub fn is_empty(&self) -> bool {
-        self.defines.is_empty() && self.include_dirs.is_empty() && self.name_expressions.is_empty()
+    /// Refuses these flags for a file that is a binary.
+    pub fn check_unused(&self, binary: &Path) -> Result<(), UsageError> {
+        let flags = [
+            ("-D", self.defines.len()),
+            ("-I", self.include_dirs.len()),
+            ("--instantiate", self.name_expressions.len()),
+            ("--compiler", self.providers.len()),
+            ("what follows --", self.options.len()),
+        ];
+        match flags.into_iter().find(|(_, count)| *count > 0) {
+            Some((flag, _)) => Err(UsageError(format!(
+                "{flag} is for sources, and {} is not named like one",
+                binary.display()
+            ))),
+            None => Ok(()),
+        }
+    }
+
+    pub fn names_a_compiler(&self) -> bool {
+        !self.providers.is_empty()
+    }
+
+    /// `config` with `--compiler` in place of its own list.
+    pub fn over(&self, config: Config) -> anyroc::Result<Config> {
+        if !self.names_a_compiler() {
+            return Ok(config);
+        }
+        let names: Vec<_> = self.providers.iter().map(Provider::to_string).collect();
+        Ok(Config::from_toml(&format!("compiler.providers = {names:?}"))?.or(config))
     }
 
     pub fn read(&self, path: &Path) -> anyroc::Result<Source> {
@@ -29,9 +65,26 @@ impl SourceArgs {
             source = source.define(name, value);
         }
         source = self.include_dirs.iter().fold(source, Source::include_dir);
+        source = self.options.iter().fold(source, Source::option);
         Ok(self
             .name_expressions
             .iter()
             .fold(source, Source::name_expression))
+    }
+}
+
+/// Runs `find` on the source. If it finds no `kernel`, and that names an instance of a template,
+/// it is run again with the instance built.
+pub fn instantiating<T>(
+    source: &Source,
+    kernel: &str,
+    find: impl Fn(&Source) -> anyroc::Result<T>,
+) -> anyroc::Result<T> {
+    let is_instance = source.language() == Language::Hip && kernel.ends_with('>');
+    match find(source) {
+        Err(error) if is_instance && error.kind() == ErrorKind::NotFound => {
+            find(&source.clone().name_expression(kernel))
+        }
+        found => found,
     }
 }

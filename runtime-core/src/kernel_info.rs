@@ -68,6 +68,8 @@ pub struct KernelProperties {
     pub scratch: Option<u32>,
     /// Work-items that run in lockstep.
     pub wave_size: Option<u32>,
+    /// The language of its source, if anyroc compiled it. Backends leave this `None`.
+    pub language: Option<crate::Language>,
 }
 
 impl KernelProperties {
@@ -81,6 +83,7 @@ impl KernelProperties {
             registers: None,
             scratch: None,
             wave_size: None,
+            language: None,
         }
     }
 }
@@ -98,6 +101,7 @@ impl From<&KernelInfo> for KernelProperties {
             registers: Some(kernel.vgprs()),
             scratch: Some(kernel.private_bytes()),
             wave_size: Some(kernel.wave_size()),
+            language: None,
         }
     }
 }

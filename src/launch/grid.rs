@@ -1,6 +1,6 @@
 //! The shape of a launch, and its check against a kernel's and a device's limits.
 
-use anyroc_core::{DeviceInfo, KernelProperties, Result};
+use anyroc_core::{DeviceInfo, KernelProperties, Language, Result};
 use anyroc_support::Shape;
 
 /// A group size that suits every GPU, for grids that leave the choice to us.
@@ -135,7 +135,7 @@ impl Grid {
         if !(0..3).all(fits_axis)
             || size[0].saturating_mul(size[1]).saturating_mul(size[2]) > u64::from(largest)
         {
-            return Err(group_too_large(size, largest, device));
+            return Err(group_too_large(size, largest, kernel.language, device));
         }
         let group_size = size.map(|length| length as u32);
         if let Some(required) = kernel
@@ -203,20 +203,39 @@ fn negative() -> String {
 }
 
 #[cold]
-fn group_too_large(size: [u64; 3], largest: u32, device: &DeviceInfo) -> String {
+fn group_too_large(
+    size: [u64; 3],
+    largest: u32,
+    language: Option<Language>,
+    device: &DeviceInfo,
+) -> String {
     if size.contains(&NEGATIVE) {
         return negative();
     }
     let work_items = size.into_iter().fold(1, u64::saturating_mul);
     let cure = if (u64::from(largest) + 1..=device.max_group_size.into()).contains(&work_items) {
-        "; the limit is the kernel's, which MAX_GROUP_SIZE(n) or __launch_bounds__(n) sets"
+        format!(
+            "; the limit is the kernel's, which {} sets",
+            group_size_attribute(language)
+        )
     } else {
-        ""
+        String::new()
     };
     let (sides, size) = (show(device.max_group_dims), show(size));
     format!(
         "expected a group of 1 to {largest} work-items, within {sides}, but the launch has a group of {size}{cure}"
     )
+}
+
+fn group_size_attribute(language: Option<Language>) -> &'static str {
+    match language {
+        Some(Language::Portable) => "MAX_GROUP_SIZE(n)",
+        Some(Language::Hip) => "__launch_bounds__(n)",
+        Some(Language::OpenCl) => "__attribute__((reqd_work_group_size(x, y, z)))",
+        Some(Language::Assembly) => ".max_flat_workgroup_size in its metadata",
+        Some(Language::LlvmIr) => "the attribute \"amdgpu-flat-work-group-size\"",
+        _ => "its source's MAX_GROUP_SIZE, __launch_bounds__ or reqd_work_group_size",
+    }
 }
 
 #[cold]

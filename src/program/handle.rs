@@ -5,7 +5,7 @@ use std::fmt;
 use std::sync::{Arc, Mutex};
 
 use anyroc_compiler::{Compiled, Parameter, Source};
-use anyroc_core::{self as backend, Error, ErrorKind, Result};
+use anyroc_core::{self as backend, Error, ErrorKind, Language, Result};
 use bytemuck::Pod;
 
 use super::kernel::Kernel;
@@ -35,6 +35,7 @@ struct Inner {
     label: String,
     names: Names,
     compiled: Option<Compiled>,
+    language: Option<Language>,
     /// The kernels' parameters as the source declares them.
     declarations: HashMap<String, Vec<Parameter>>,
     /// The binary's names for the source's name expressions.
@@ -67,6 +68,7 @@ impl Program {
                 .map(|(expression, symbol)| (expression.to_owned(), symbol.to_owned()))
                 .collect(),
             compiled,
+            language: source.map(Source::language),
             globals: Mutex::default(),
             module: Arc::new(Module {
                 kernels: Mutex::default(),
@@ -97,6 +99,15 @@ impl Program {
         self.0.compiled.as_ref().map(Compiled::bytes)
     }
 
+    /// The files that its source includes, which `anyroc run` must not write over.
+    #[doc(hidden)]
+    pub fn included_files(&self) -> &[std::path::PathBuf] {
+        self.0
+            .compiled
+            .as_ref()
+            .map_or(&[], Compiled::included_files)
+    }
+
     /// The names of its kernels, as the binary spells them.
     pub fn kernel_names(&self) -> &[String] {
         self.0.names.all()
@@ -112,9 +123,15 @@ impl Program {
             ..
         } = &*self.0;
         let (symbol, part) = names.find(self.lowered(name)).map_err(|hint| {
+            let is_instance = self.0.language == Some(Language::Hip) && name.contains('<');
+            let cure = if is_instance {
+                "; an instance of a template is built only if Source::name_expression asks for it"
+            } else {
+                ""
+            };
             Error::new(
                 ErrorKind::NotFound,
-                format!("no kernel {name:?} in {label}; {hint}"),
+                format!("no kernel {name:?} in {label}; {hint}{cure}"),
             )
         })?;
         let mut kernels = lock(&module.kernels);
@@ -122,11 +139,10 @@ impl Program {
             Some(signature) => signature.clone(),
             None => {
                 let in_source = self.0.declarations.get(symbol).map(Vec::as_slice);
-                let signature = Arc::new(Signature::new(
-                    symbol,
-                    module.parts[part].kernel(symbol)?,
-                    in_source,
-                )?);
+                let mut signature =
+                    Signature::new(symbol, module.parts[part].kernel(symbol)?, in_source)?;
+                signature.properties.language = self.0.language;
+                let signature = Arc::new(signature);
                 kernels
                     .entry(symbol.to_owned())
                     .or_insert(signature)

@@ -3,12 +3,13 @@
 use std::borrow::{Borrow, Cow};
 use std::path::Path;
 
-use anyroc_code_object::{self as code_object, CodeObject, Container, TargetId};
+use anyroc_code_object::{self as code_object, CodeObject, Container, ForeignFormat, TargetId};
 use anyroc_compiler::Source;
 use anyroc_compiler::{Compiled, Target};
 use anyroc_core::{self as backend, CodeFormat, Error, ErrorKind, Image, Language, Result};
 
 use super::code::{Code, Form};
+use super::foreign::{self, Route};
 use super::handle::Program;
 use super::miss::{all_missed, is_miss};
 use crate::device::Device;
@@ -152,6 +153,7 @@ impl<'d> Loader<'d> {
             Err(code_object::Error::NoDeviceCode) if has_own_format => {
                 return Ok(vec![self.image(Image::Native(&whole()?))?]);
             }
+            Err(code_object::Error::Unsupported(format)) => return self.foreign(format, whole),
             other => other?,
         };
         let Some((target, max_version)) = self.device.amd_target()? else {
@@ -161,11 +163,36 @@ impl<'d> Loader<'d> {
             );
             return Err(Error::new(ErrorKind::NoCodeForDevice, message));
         };
-        container
-            .select(&target, max_version)?
+        let objects = match container.select(&target, max_version) {
+            Err(code_object::Error::Unsupported(format)) => return self.foreign(format, whole),
+            other => other?,
+        };
+        objects
             .iter()
             .map(|object| self.code_object(object))
             .collect()
+    }
+
+    fn foreign<'a>(
+        &self,
+        format: ForeignFormat,
+        whole: impl FnOnce() -> Result<Cow<'a, [u8]>>,
+    ) -> Result<Parts> {
+        let info = self.device.info();
+        match foreign::route(format, info) {
+            Route::Driver => {
+                let bytes = whole()?;
+                let part = self.image(Image::Native(&bytes));
+                Ok(vec![part.map_err(|refusal| {
+                    foreign::explain(refusal, format, &bytes, info)
+                })?])
+            }
+            Route::Elsewhere => {
+                let message = format!("this is {format}, which {} does not run", self.device);
+                Err(Error::new(ErrorKind::NoCodeForDevice, message))
+            }
+            Route::Unfinished => Err(code_object::Error::Unsupported(format).into()),
+        }
     }
 
     fn code_object(&self, object: &CodeObject) -> Result<Box<dyn backend::Program>> {

@@ -1,6 +1,7 @@
 //! Loaded code.
 
 mod code;
+mod foreign;
 mod handle;
 mod kernel;
 mod load;

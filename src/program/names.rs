@@ -5,6 +5,7 @@ use std::sync::OnceLock;
 
 use anyroc_code_object::demangle;
 use anyroc_core::Result;
+use anyroc_support::kernel_name::{bare_name, matching};
 use anyroc_support::suggest::nearest;
 
 /// The kernels of a program, each with the first of its parts that has it.
@@ -43,11 +44,9 @@ impl Names {
             self.in_order
                 .iter()
                 .zip(demangled)
-                .map(|(name, text)| (name, text.as_ref().unwrap_or(name)))
+                .map(|(name, text)| (name, text.as_deref().unwrap_or(name)))
         };
-        let matches: Vec<_> = readable()
-            .filter(|(_, text)| is_spelling_of(wanted, text))
-            .collect();
+        let matches = matching(wanted, readable());
         match matches[..] {
             [(name, _)] => Ok((name, self.part_of[name])),
             [] if self.in_order.is_empty() => Err("it has no kernels at all".into()),
@@ -65,30 +64,6 @@ impl Names {
             )),
         }
     }
-}
-
-/// `void ns::k<float>(float*)` may be written with or without its result and its parameters.
-fn is_spelling_of(wanted: &str, demangled: &str) -> bool {
-    let letters = |text| str::chars(text).filter(|letter| !letter.is_whitespace());
-    [demangled, without_result(demangled), bare_name(demangled)]
-        .into_iter()
-        .any(|form| letters(form).eq(letters(wanted)))
-}
-
-fn without_result(demangled: &str) -> &str {
-    demangled.strip_prefix("void ").unwrap_or(demangled)
-}
-
-fn bare_name(demangled: &str) -> &str {
-    let text = without_result(demangled);
-    let mut depth = 0;
-    let opening = text.char_indices().rev().find(|&(_, letter)| {
-        depth += i32::from(letter == ')') - i32::from(letter == '(');
-        depth == 0
-    });
-    opening
-        .filter(|&(_, letter)| letter == '(')
-        .map_or(text, |(index, _)| &text[..index])
 }
 
 #[cfg(test)]

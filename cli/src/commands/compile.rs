@@ -1,11 +1,14 @@
+use std::collections::BTreeSet;
 use std::fs;
 use std::io::{self, IsTerminal, Write};
 use std::path::{Path, PathBuf};
+use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
 use anyhow::{Context, bail};
-use anyroc_compiler::{Compiled, Compiler, Prebuild, Provider, Settings, Source, Stage, Target};
+use anyroc_compiler::{Compiled, Compiler, Prebuild, Settings, Stage, Target};
+use anyroc_support::lock;
 
 use crate::config::ConfigArg;
 use crate::output::{Output, diagnose};
@@ -43,9 +46,6 @@ pub struct Args {
     /// The highest code object version to write [default: 4, which every ROCm loads; 6 for a generic target]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(2..=6))]
     max_code_object_version: Option<u32>,
-    /// Use only this compiler: hiprtc, comgr, clang or nvrtc; several, with commas, are tried in turn
-    #[arg(long = "compiler", value_name = "NAME", value_delimiter = ',')]
-    providers: Vec<Provider>,
     /// Stop a compile that takes longer than this
     #[arg(long, value_name = "SECONDS", value_parser = clap::value_parser!(u64).range(1..))]
     time_limit: Option<u64>,
@@ -54,9 +54,6 @@ pub struct Args {
     keep_temporaries: bool,
     #[command(flatten)]
     config: ConfigArg,
-    /// Options for the compiler itself
-    #[arg(last = true, value_name = "OPTION")]
-    options: Vec<String>,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -80,7 +77,6 @@ pub fn run(args: Args, out: &mut Output) -> anyhow::Result<()> {
         ));
     }
     let source = args.source_flags.read(&args.source)?;
-    let source = args.options.iter().fold(source, Source::option);
     let destination = Destination::of(&args.output);
     if matches!(destination, Destination::File) {
         let inputs = args.config.config_file.iter().chain([&args.source]);
@@ -88,7 +84,9 @@ pub fn run(args: Args, out: &mut Output) -> anyhow::Result<()> {
     }
     let (compiler, targets) = (Compiler::new(args.settings()?), args.targets());
     let (done, total) = (AtomicUsize::new(0), targets.len());
+    let headers = Mutex::new(BTreeSet::new());
     let progress = |target: &Target, compiled: &Compiled| {
+        lock(&headers).extend(compiled.included_files().iter().cloned());
         report(
             done.fetch_add(1, Ordering::Relaxed) + 1,
             total,
@@ -118,6 +116,7 @@ pub fn run(args: Args, out: &mut Output) -> anyhow::Result<()> {
         Destination::Special => fs::write(&args.output, bytes)
             .with_context(|| format!("cannot write {}", args.output.display())),
         Destination::File => {
+            output_files::check(&*lock(&headers), [&args.output])?;
             Staged::write(&args.output, |file| Ok(file.write_all(&bytes)?))?.commit()
         }
     }
@@ -144,10 +143,10 @@ impl Destination {
 
 impl Args {
     fn settings(&self) -> anyhow::Result<Settings> {
-        let mut settings = self.config.read()?.compiler_settings()?;
-        if !self.providers.is_empty() {
-            settings = settings.providers(self.providers.iter().copied());
-        }
+        let mut settings = self
+            .source_flags
+            .over(self.config.read()?)?
+            .compiler_settings()?;
         if let Some(seconds) = self.time_limit {
             settings = settings.time_limit(Duration::from_secs(seconds));
         }

@@ -2,6 +2,7 @@
 
 mod binaries;
 mod compile;
+mod hip_files;
 mod listing;
 mod run;
 mod scratch;
@@ -15,6 +16,7 @@ fn main() -> ExitCode {
     let modules = [
         binaries::trials(),
         compile::trials(),
+        hip_files::trials(),
         listing::trials(),
         run::trials(),
         shell::trials(),

@@ -18,6 +18,8 @@ pub(super) enum Contents {
     OffloadBinaries,
     /// The records with which the program registers its bundles.
     Registrations,
+    /// NVIDIA's fatbins.
+    Fatbins,
 }
 
 pub(super) struct Section<'a> {
@@ -48,6 +50,7 @@ fn classify(name: &[u8]) -> Option<Contents> {
         b".hip_fatbin" | b".hip_fat" | b".kernel" => Some(Contents::Bundles),
         b".llvm.offloading" => Some(Contents::OffloadBinaries),
         b".hipFatBinSegment" | b".hipFatB" => Some(Contents::Registrations),
+        b".nv_fatbin" | b".nv_fatb" | b"__nv_relfatbin" => Some(Contents::Fatbins),
         _ => name
             .strip_prefix(plain::MAGIC)
             .map(|id| Contents::Entry(String::from_utf8_lossy(id).into())),

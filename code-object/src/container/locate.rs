@@ -39,7 +39,8 @@ pub(super) fn locate<'a>(file: &Source<'a>) -> Result<Vec<Part<'a>>> {
         locator.host_file(file)?;
     }
     if locator.parts.is_empty() {
-        return Err(Error::NoDeviceCode);
+        let format = ForeignFormat::detect_by_text(&file.peek(0, ForeignFormat::TEXT_BYTES)?);
+        return Err(format.map_or(Error::NoDeviceCode, Error::Unsupported));
     }
     Ok(locator.parts)
 }
@@ -90,7 +91,7 @@ impl<'a> Locator<'a> {
 
     fn host_file(&mut self, file: &Source<'a>) -> Result<()> {
         let mut entries = Vec::new();
-        let mut moved_to_kpack = false;
+        let (mut moved_to_kpack, mut has_fatbins) = (false, false);
         for host::Section { contents, source } in host::sections(file)? {
             match contents {
                 Contents::Bundles => self.sequence(&source)?,
@@ -98,6 +99,7 @@ impl<'a> Locator<'a> {
                 Contents::Registrations => {
                     moved_to_kpack |= *source.peek(0, 4)? == *KPACK_REGISTRATION
                 }
+                Contents::Fatbins => has_fatbins = true,
                 Contents::Entry(id) => entries.push(Entry::new(id, source)),
             }
         }
@@ -110,10 +112,13 @@ impl<'a> Locator<'a> {
             )?;
             self.push_listed(offset, BundleFormat::Sections, entries)?;
         }
-        match (self.parts.is_empty(), moved_to_kpack) {
-            (true, true) => Err(Error::Unsupported(ForeignFormat::Kpack)),
-            (true, false) => self.scan(file),
-            (false, _) => Ok(()),
+        if self.parts.is_empty() && !moved_to_kpack {
+            self.scan(file)?;
+        }
+        match self.parts[..] {
+            [] if moved_to_kpack => Err(Error::Unsupported(ForeignFormat::Kpack)),
+            [] if has_fatbins => Err(Error::Unsupported(ForeignFormat::CudaHostFile)),
+            _ => Ok(()),
         }
     }
 

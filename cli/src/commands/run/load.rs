@@ -1,88 +1,128 @@
 //! Finds a device that can run a file, and loads the file on it.
 
-use std::path::PathBuf;
+use anyhow::anyhow;
+use anyroc::{
+    Code, CodeFormat, Config, Device, ErrorKind, Feature, Kernel, Language, Program, Selector,
+    Source,
+};
+use anyroc_code_object::{Error, ForeignFormat, TargetId};
 
-use anyhow::{anyhow, bail};
-use anyroc::{Code, Config, Feature, Program, Selector, Source};
-use anyroc_code_object::{Error, TargetId};
-
+use super::Args;
 use crate::binary::BinaryArgs;
 use crate::output::diagnose;
-use crate::selection::SelectionArgs;
-use crate::source::SourceArgs;
-use crate::usage::UsageError;
+use crate::source::instantiating;
 
-#[derive(clap::Args)]
-pub struct ProgramArgs {
-    /// A source (.cl, .hip, .cpp, .cu, .s, .ll, .bc), or any binary that `inspect` reads
-    #[arg(value_hint = clap::ValueHint::FilePath)]
-    pub file: PathBuf,
-    #[command(flatten)]
-    source_flags: SourceArgs,
+pub fn load(args: &Args) -> anyhow::Result<(Program, Kernel)> {
+    let (program, kernel) = if Source::is_source_path(&args.file) {
+        load_source(args)?
+    } else {
+        args.source_flags.check_unused(&args.file)?;
+        with_kernel(load_binary(args)?, &args.kernel)?
+    };
+    if program.device().is_last_resort() {
+        diagnose(
+            "note: no device here can run this, so it runs on the emulator; `anyroc devices` lists the devices",
+        );
+    }
+    Ok((program, kernel))
 }
 
-impl ProgramArgs {
-    pub fn load(&self, selection: &SelectionArgs) -> anyhow::Result<Program> {
-        if !Source::is_source_path(&self.file) {
-            return self.load_binary(selection);
-        }
-        let source = self.source_flags.read(&self.file)?;
-        let selector = selection
-            .selector()?
-            .require(Feature::Language(source.language()));
-        Ok(load_anywhere(selector, Code::source(source))?)
-    }
+fn with_kernel(program: Program, name: &str) -> anyroc::Result<(Program, Kernel)> {
+    program.kernel(name).map(|kernel| (program, kernel))
+}
 
-    fn load_binary(&self, selection: &SelectionArgs) -> anyhow::Result<Program> {
-        if !self.source_flags.is_empty() {
-            bail!(UsageError(format!(
-                "-D, -I and --instantiate are for sources, and {} is not named like one",
-                self.file.display()
-            )));
+fn load_source(args: &Args) -> anyroc::Result<(Program, Kernel)> {
+    let mut source = args.source_flags.read(&args.file)?;
+    let language = source.language();
+    if language == Language::Hip {
+        // So that a variable is found by its name in the source, whatever its symbol is.
+        let addresses = args
+            .variables
+            .iter()
+            .map(|variable| format!("&{}", variable.name));
+        source = addresses.fold(source, Source::name_expression);
+    }
+    let config = args.source_flags.over(args.selection.config.read()?)?;
+    let selector = args.selection.selector()?.config(config);
+    let selector = selector.require(Feature::Language(language));
+    let is_opencl_c = matches!(language, Language::OpenCl | Language::Portable);
+    let obeys_flags = |device: &Device| {
+        let has_own_compiler = is_opencl_c && device.info().formats.contains(&CodeFormat::OpenCl);
+        if has_own_compiler && args.source_flags.names_a_compiler() {
+            let message =
+                format!("{device} compiles {language} with its driver, so --compiler cannot apply");
+            return Err(anyroc::Error::new(ErrorKind::NoCompiler, message));
         }
-        let targets = self.targets().map_err(|error| match error.downcast_ref() {
+        Ok(())
+    };
+    instantiating(&source, &args.kernel, |source| {
+        with_kernel(
+            load_anywhere(selector.clone(), source.into(), obeys_flags)?,
+            &args.kernel,
+        )
+    })
+}
+
+fn load_binary(args: &Args) -> anyhow::Result<Program> {
+    use ForeignFormat::{Cubin, Fatbin, OpenClBinary, Ptx};
+    let selector = args.selection.selector()?;
+    let selector = match targets(args) {
+        Ok(targets) => for_amd_targets(selector, args, &targets)?,
+        Err(error) => match error.downcast_ref() {
+            Some(Error::Unsupported(Cubin | Fatbin | Ptx | OpenClBinary)) => selector,
             Some(Error::NoDeviceCode) => {
-                anyhow!("{error:#}; if it is a source, give it an extension such as .cl or .hip")
+                return Err(anyhow!(
+                    "{error:#}; if it is a source, give it an extension such as .cl or .hip"
+                ));
             }
-            _ => error,
-        })?;
-        let runs_on = |device: &str| {
-            device
-                .parse()
-                .is_ok_and(|device| targets.iter().any(|target| target.runs_on(&device)))
-        };
-        let mut selector = selection.selector()?.require(Feature::CodeObjects);
-        if !runs_on("gfx900:xnack-") && runs_on("gfx942:sramecc+:xnack-") {
-            let unless_set = Config::from_toml("emu.target = 'gfx942'")?;
-            selector = selector.config(selection.config.read()?.or(unless_set));
-        }
-        Ok(load_anywhere(selector, Code::file(&self.file))?)
-    }
-
-    fn targets(&self) -> anyhow::Result<Vec<TargetId>> {
-        let mut targets = Vec::new();
-        BinaryArgs {
-            file: self.file.clone(),
-            target: None,
-        }
-        .for_each_object(|found| {
-            if !targets.contains(&found.target) {
-                targets.push(found.target);
-            }
-            Ok(())
-        })?;
-        Ok(targets)
-    }
+            _ => return Err(error),
+        },
+    };
+    Ok(load_anywhere(selector, Code::file(&args.file), |_| Ok(()))?)
 }
 
-/// Tries each device, and last the emulator, which it then says on standard error.
-fn load_anywhere(selector: Selector, code: Code) -> anyroc::Result<Program> {
-    selector.allow_emulator(true).open_for(|device| {
-        // SAFETY: the user vouches for the program's kernels by asking to run it.
-        let program = unsafe { device.load_with_init([code.clone()]) }?;
-        if device.is_last_resort() {
-            diagnose("note: no device here can run this, so it runs on the emulator; `anyroc devices` lists the devices");
+fn for_amd_targets(
+    selector: Selector,
+    args: &Args,
+    targets: &[TargetId],
+) -> anyroc::Result<Selector> {
+    let runs_on = |device: &str| {
+        device
+            .parse()
+            .is_ok_and(|device| targets.iter().any(|target| target.runs_on(&device)))
+    };
+    let mut selector = selector.require(Feature::CodeObjects);
+    if !runs_on("gfx900:xnack-") && runs_on("gfx942:sramecc+:xnack-") {
+        let unless_set = Config::from_toml("emu.target = 'gfx942'")?;
+        selector = selector.config(args.selection.config.read()?.or(unless_set));
+    }
+    Ok(selector)
+}
+
+fn targets(args: &Args) -> anyhow::Result<Vec<TargetId>> {
+    let mut targets = Vec::new();
+    BinaryArgs {
+        file: args.file.clone(),
+        target: None,
+    }
+    .for_each_object(|found| {
+        if !targets.contains(&found.target) {
+            targets.push(found.target);
         }
-        Ok(program)
+        Ok(())
+    })?;
+    Ok(targets)
+}
+
+/// Tries each device that `suits`, and last the emulator.
+fn load_anywhere(
+    selector: Selector,
+    code: Code,
+    suits: impl Fn(&Device) -> anyroc::Result<()>,
+) -> anyroc::Result<Program> {
+    selector.allow_emulator(true).open_for(|device| {
+        suits(device)?;
+        // SAFETY: the user vouches for the program's kernels by asking to run it.
+        unsafe { device.load_with_init([code.clone()]) }
     })
 }

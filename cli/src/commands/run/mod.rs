@@ -4,6 +4,7 @@ mod element;
 mod load;
 mod npy;
 mod trace;
+mod variable;
 
 use std::collections::VecDeque;
 use std::io::Write;
@@ -14,12 +15,13 @@ use anyhow::bail;
 use anyroc::{ArgList, Grid, Kernel, Queue};
 use argument::Argument;
 use bind::Bound;
-use load::ProgramArgs;
 use trace::{DeviceTrack, Trace};
+use variable::Variable;
 
 use crate::output::{Output, escape};
 use crate::output_files::{self, Staged};
 use crate::selection::SelectionArgs;
+use crate::source::SourceArgs;
 use crate::usage::UsageError;
 
 const ARGUMENT_HELP: &str = "\
@@ -39,8 +41,9 @@ Example:
 #[derive(clap::Args)]
 #[command(after_help = ARGUMENT_HELP)]
 pub struct Args {
-    #[command(flatten)]
-    program: ProgramArgs,
+    /// A source (.cl, .hip, .cpp, .cu, .s, .ll, .bc), or a binary
+    #[arg(value_hint = clap::ValueHint::FilePath)]
+    file: PathBuf,
     /// The kernel's plain or demangled name
     kernel: String,
     /// The kernel's arguments, in order
@@ -55,6 +58,9 @@ pub struct Args {
     /// Dynamic group memory of each group, for HIP's extern __shared__
     #[arg(long, value_name = "BYTES", default_value_t = 0)]
     lds: usize,
+    /// Set a __constant__ or __device__ variable from an .npy file of its size, before the launch
+    #[arg(long = "set", value_name = "NAME=FILE")]
+    variables: Vec<Variable>,
     /// Launch this many times on the same buffers, and print the device's times
     #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u32).range(1..))]
     repeat: u32,
@@ -64,6 +70,8 @@ pub struct Args {
     /// Write the host's and the device's times to a file that Perfetto opens
     #[arg(long, value_name = "OUT.json", value_hint = clap::ValueHint::FilePath, conflicts_with = "dry_run")]
     trace: Option<PathBuf>,
+    #[command(flatten)]
+    source_flags: SourceArgs,
     #[command(flatten)]
     selection: SelectionArgs,
 }
@@ -117,14 +125,20 @@ pub fn run(args: Args, out: &mut Output) -> anyhow::Result<()> {
         .arguments
         .iter()
         .filter_map(Argument::input)
-        .chain([&args.program.file])
+        .chain([&args.file])
+        .chain(args.variables.iter().map(|variable| &variable.from))
         .chain(&args.selection.config.config_file);
     let arrays = args.arguments.iter().filter_map(Argument::output);
-    output_files::check(inputs, arrays.chain(&args.trace))?;
+    let outputs = arrays.chain(&args.trace);
+    output_files::check(inputs, outputs.clone())?;
     let trace = args.trace.as_ref().map(|_| Trace::start()).transpose()?;
-    let kernel = args.program.load(&args.selection)?.kernel(&args.kernel)?;
+    let (program, kernel) = load::load(&args)?;
+    output_files::check(program.included_files(), outputs)?;
     let queue = kernel.device().queue()?;
-    let bound = Bound::new(&queue, &kernel, &args.arguments)?;
+    let mut bound = Bound::new(&queue, &kernel, &args.arguments)?;
+    for variable in &args.variables {
+        bound.descriptions.push(variable.set(&program, &queue)?);
+    }
     let title = format!(
         "{} on {}",
         escape(&args.kernel),
