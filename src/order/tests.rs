@@ -154,7 +154,7 @@ fn allocation() -> LastUse {
 
 #[test]
 fn a_loop_on_one_queue_needs_no_fence_and_no_wait() {
-    let (timelines, x, y) = (Timelines::default(), allocation(), allocation());
+    let (timelines, x, y) = (Timelines::new(), allocation(), allocation());
     let stream = Stream::open(&timelines, true);
     (0..10).for_each(|_| stream.submit([&x, &y, &x]));
     assert_eq!((stream.log.events.load(SeqCst), stream.waits()), (0, 0));
@@ -163,7 +163,7 @@ fn a_loop_on_one_queue_needs_no_fence_and_no_wait() {
 
 #[test]
 fn a_hazard_between_queues_costs_one_wait_for_the_earliest_fence() {
-    let (timelines, [x, y, z]) = (Timelines::default(), [(); 3].map(|()| allocation()));
+    let (timelines, [x, y, z]) = (Timelines::new(), [(); 3].map(|()| allocation()));
     let [first, second] = [(); 2].map(|()| Stream::open(&timelines, true));
     first.submit([&x, &y]);
     first.fence();
@@ -177,7 +177,7 @@ fn a_hazard_between_queues_costs_one_wait_for_the_earliest_fence() {
 
 #[test]
 fn finished_work_and_unordered_queues_cause_no_wait() {
-    let (timelines, x) = (Timelines::default(), allocation());
+    let (timelines, x) = (Timelines::new(), allocation());
     let [first, second, unordered] =
         [true, true, false].map(|ordered| Stream::open(&timelines, ordered));
     first.submit([&x]);
@@ -190,7 +190,7 @@ fn finished_work_and_unordered_queues_cause_no_wait() {
 
 #[test]
 fn progress_is_seen_behind_any_number_of_fences() {
-    let timelines = Timelines::default();
+    let timelines = Timelines::new();
     let (stream, uses) = (
         Stream::open(&timelines, true),
         [(); 100].map(|()| allocation()),
@@ -212,7 +212,7 @@ fn progress_is_seen_behind_any_number_of_fences() {
 
 #[test]
 fn a_closed_timeline_is_reused_only_when_idle_and_keeps_counting() {
-    let (timelines, x, y) = (Timelines::default(), allocation(), allocation());
+    let (timelines, x, y) = (Timelines::new(), allocation(), allocation());
     let first = Stream::open(&timelines, true);
     first.submit([&x]);
     first.timeline.abandon();
@@ -231,7 +231,7 @@ fn a_closed_timeline_is_reused_only_when_idle_and_keeps_counting() {
 
 #[test]
 fn retired_things_leave_in_order_once_every_queue_is_past_them() {
-    let (timelines, retired) = (Timelines::default(), Retired::<&str>::new());
+    let (timelines, retired) = (Timelines::new(), Retired::<&str>::new());
     let [first, second] = [(); 2].map(|()| Stream::open(&timelines, true));
     let released = || {
         let mut names = Vec::new();
@@ -264,7 +264,7 @@ fn retired_things_leave_in_order_once_every_queue_is_past_them() {
 /// Whatever the threads' interleaving, any two uses of one allocation are ordered by the waits.
 #[test]
 fn racing_threads_leave_every_pair_of_uses_ordered() {
-    let (timelines, allocations) = (Timelines::default(), [(); 4].map(|()| allocation()));
+    let (timelines, allocations) = (Timelines::new(), [(); 4].map(|()| allocation()));
     let run = |mut random: u32| {
         let (stream, mut uses) = (Stream::open(&timelines, true), Vec::new());
         for _ in 0..150 {
