@@ -22,7 +22,11 @@ pub(super) fn declared_types(
     params: &mut [Param],
     in_source: Option<&[Parameter]>,
 ) -> Vec<Option<DeclaredType>> {
-    let in_symbol = demangle(symbol).and_then(|text| parameters_of(&text));
+    // The demangler misprints the expansion of a parameter pack: `T*...` comes out as `float, int*`.
+    let has_pack = symbol.contains("Dp") && symbol.contains('J');
+    let in_symbol = demangle(symbol)
+        .filter(|_| !has_pack)
+        .and_then(|text| parameters_of(&text));
     let fallback = in_symbol
         .as_deref()
         .or(in_source)
@@ -250,6 +254,7 @@ mod tests {
         // void maths::scale<double>(double*, Pair<int, float>, double)
         let symbol = "_ZN5maths5scaleIdEEvPT_4PairIifES1_";
         assert_eq!(types(symbol, 3), [Some(F64), None, Some(F64)]);
+        assert_eq!(types("_Z1kIJfiEEvDpPT_", 2), [None, None]);
         assert_eq!(types(symbol, 2), [None, None]);
         assert_eq!(types("_Z1kPDF16_PDh", 2), [Some(F16), Some(F16)]);
     }
