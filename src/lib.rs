@@ -44,6 +44,7 @@ mod program;
 mod queue;
 mod refusal;
 mod select;
+mod trace;
 
 #[doc(no_inline)]
 pub use anyroc_code_object as code_object;
@@ -68,6 +69,7 @@ pub use memory::{AnyBuffer, Buffer, Pinned};
 pub use program::{Code, Kernel, Program};
 pub use queue::{Event, Queue, Rows, Transfer, TransferError};
 pub use select::{BackendReport, Selector, backend_name, backend_names, register_backend};
+pub use trace::Trace;
 
 /// The traits that a backend implements, for [`register_backend`].
 pub mod backend {
@@ -78,7 +80,7 @@ pub mod backend {
 }
 
 /// Opens the device that the environment and the configuration file ask for, or else the first
-/// GPU that probing finds, or else a CPU. [`Selector`] offers more say.
+/// GPU that probing finds, or else a CPU. Use a [`Selector`] to choose in code.
 ///
 /// # Errors
 /// Those of [`Selector::open`].

@@ -34,17 +34,29 @@ pub struct Event {
 }
 
 impl Queue {
-    /// An event after all its work so far.
+    /// Records an event that is done when all the work submitted to this queue so far is.
+    ///
+    /// # Errors
+    /// [`DeviceLost`](crate::ErrorKind::DeviceLost) if the device has faulted or stopped, and
+    /// [`Vendor`](crate::ErrorKind::Vendor) if the driver refuses the call.
     pub fn event(&self) -> Result<Event> {
         self.event_in(&mut *self.begin(&[])?, false)
     }
 
-    /// An event that also notes the device's clock, for [`Event::elapsed_since`].
+    /// Records an event that also notes the device's clock, for [`Event::elapsed_since`].
+    ///
+    /// # Errors
+    /// [`DeviceLost`](crate::ErrorKind::DeviceLost) if the device has faulted or stopped, and
+    /// [`Vendor`](crate::ErrorKind::Vendor) if the driver refuses the call.
     pub fn timestamp(&self) -> Result<Event> {
         self.event_in(&mut *self.begin(&[])?, true)
     }
 
-    /// Waits for all its work so far. A kernel's fault shows here at the latest.
+    /// Blocks until all the work submitted to this queue so far is done. A kernel's fault is
+    /// reported here at the latest.
+    ///
+    /// # Errors
+    /// [`DeviceLost`](crate::ErrorKind::DeviceLost) if the device has faulted or stopped.
     pub fn finish(&self) -> Result<()> {
         let _span = tracing::debug_span!("finish").entered();
         self.event()?.wait()?;
@@ -64,7 +76,11 @@ impl Queue {
         })
     }
 
-    /// Holds later work back until `event`, of the same device, is done. The host does not wait.
+    /// Makes this queue's later work wait on the device until `event` is done. The host does not wait.
+    ///
+    /// # Errors
+    /// [`InvalidArgument`](crate::ErrorKind::InvalidArgument) if the event belongs to another device.
+    /// [`DeviceLost`](crate::ErrorKind::DeviceLost) if the device has faulted or stopped.
     pub fn wait_for(&self, event: &Event) -> Result<()> {
         if event.device != *self.device() {
             let (ours, theirs) = (self.device(), &event.device);
@@ -78,25 +94,48 @@ impl Queue {
 }
 
 impl Event {
-    /// Whether it is done, without waiting.
+    /// The device that it belongs to.
+    pub fn device(&self) -> &Device {
+        &self.device
+    }
+
+    /// A number that tells its queue from the device's other open queues.
+    pub(crate) fn timeline_id(&self) -> usize {
+        self.timeline.id
+    }
+
+    /// Returns whether the event is done, without waiting.
+    ///
+    /// # Errors
+    /// [`DeviceLost`](crate::ErrorKind::DeviceLost) if the device has faulted or stopped.
     pub fn is_done(&self) -> Result<bool> {
         self.observe(|| self.fence.event.is_done())
     }
 
     /// Waits until it is done.
+    ///
+    /// # Errors
+    /// [`DeviceLost`](crate::ErrorKind::DeviceLost) if the device has faulted or stopped.
     pub fn wait(&self) -> Result<()> {
         let _span = tracing::trace_span!("wait").entered();
         self.observe(|| self.fence.event.wait().map(|()| true))
             .map(drop)
     }
 
-    /// Waits until it is done, or for `timeout`, and says whether it is.
+    /// Waits until the event is done or `timeout` has passed, and returns whether it is done.
+    ///
+    /// # Errors
+    /// [`DeviceLost`](crate::ErrorKind::DeviceLost) if the device has faulted or stopped.
     pub fn wait_timeout(&self, timeout: Duration) -> Result<bool> {
         self.observe(|| self.fence.event.wait_timeout(timeout))
     }
 
-    /// Waits for both [timestamps](Queue::timestamp), and gives the device's time between them:
-    /// zero if `earlier` is the later.
+    /// Waits for both [timestamps](Queue::timestamp), and returns the device's time between them.
+    /// The result is zero if `earlier` is in fact the later one.
+    ///
+    /// # Errors
+    /// [`InvalidArgument`](crate::ErrorKind::InvalidArgument) unless both events are timestamps of one
+    /// device. [`DeviceLost`](crate::ErrorKind::DeviceLost) if the device has faulted or stopped.
     pub fn elapsed_since(&self, earlier: &Event) -> Result<Duration> {
         if !(self.timed && earlier.timed) || self.device != earlier.device {
             return Err(invalid_argument(
