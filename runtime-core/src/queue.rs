@@ -17,14 +17,22 @@ use crate::raw::RawHandle;
 macro_rules! with_queue_trait {
     ($callback:ident) => {
         $callback! {
-            /// An in-order queue: each piece of work starts when the one before has finished, and
-            /// sees its writes. Work may be held back until [`flush`](Self::flush).
+            /// An in-order queue, or stream: each piece of work starts when the one before has
+            /// finished, and sees its writes. Work may be held back until [`flush`](Self::flush).
             ///
-            /// The `unsafe` methods take on trust that all objects are this device's and stay alive
-            /// until the work is done, and that ranges are in bounds and not empty.
+            /// The common requirements of the `unsafe` methods are that all objects belong to this
+            /// device and stay alive until the work is done, and that ranges are in bounds and not empty.
             ///
             /// # Safety
-            /// The facade's safe functions rely on every method behaving as its doc says.
+            /// The facade's safe functions rely on these invariants:
+            /// - Work runs in the order of submission, and each piece sees the writes of those before it.
+            /// - A copy or a fill touches only the bytes that it is given.
+            /// - No method uses host memory that it was lent, such as a slice or a kernarg block, after
+            ///   it has returned, even with an error.
+            /// - A successful [`read`](Self::read) has written every byte of its destination, and all
+            ///   earlier work has finished.
+            /// - No work that is submitted after [`wait_for`](Self::wait_for) starts before that event
+            ///   is done.
             pub unsafe trait Queue: Any + Send {
                 /// Starts a kernel, without allocating. The arguments are copied before it returns.
                 ///
@@ -34,7 +42,7 @@ macro_rules! with_queue_trait {
                 /// [`Vendor`](crate::ErrorKind::Vendor).
                 ///
                 /// # Safety
-                /// The trait's terms, and the kernel is sound to run with these arguments.
+                /// The common requirements hold, and the kernel is sound to run with these arguments.
                 unsafe fn launch(&mut self, launch: &Launch<'_>) -> Result<()>;
 
                 /// Copies from the host, and is done with `from` when it returns. It may block.
@@ -45,7 +53,7 @@ macro_rules! with_queue_trait {
                 /// [`Vendor`](crate::ErrorKind::Vendor).
                 ///
                 /// # Safety
-                /// The trait's terms.
+                /// The common requirements hold.
                 unsafe fn write(&mut self, to: Region<'_>, from: &[u8]) -> Result<()>;
 
                 /// Copies to the host, and returns when that and all earlier work is done.
@@ -56,7 +64,7 @@ macro_rules! with_queue_trait {
                 /// [`Vendor`](crate::ErrorKind::Vendor).
                 ///
                 /// # Safety
-                /// The trait's terms.
+                /// The common requirements hold.
                 unsafe fn read(&mut self, to: &mut [MaybeUninit<u8>], from: Region<'_>) -> Result<()>;
 
                 /// Starts a copy, at any alignment. One side may be pinned host memory.
@@ -67,7 +75,7 @@ macro_rules! with_queue_trait {
                 /// [`Vendor`](crate::ErrorKind::Vendor).
                 ///
                 /// # Safety
-                /// The trait's terms, and the ranges do not overlap.
+                /// The common requirements hold, and the ranges do not overlap.
                 unsafe fn copy(&mut self, to: Region<'_>, from: Region<'_>, size: usize) -> Result<()>;
 
                 /// Starts a copy of `rows` rows of `width` bytes, as [`copy`](Self::copy) does.
@@ -78,7 +86,7 @@ macro_rules! with_queue_trait {
                 /// [`Vendor`](crate::ErrorKind::Vendor).
                 ///
                 /// # Safety
-                /// The trait's terms, both pitches are at least `width`, and the spans from first
+                /// The common requirements hold, both pitches are at least `width`, and the spans from first
                 /// to last byte do not overlap.
                 unsafe fn copy_2d(&mut self, to: Pitched<'_>, from: Pitched<'_>, width: usize, rows: usize) -> Result<()> {
                     (0..rows).try_for_each(|row| {
@@ -95,7 +103,7 @@ macro_rules! with_queue_trait {
                 /// [`Vendor`](crate::ErrorKind::Vendor).
                 ///
                 /// # Safety
-                /// The trait's terms, and the pattern's length is a power of two, at most the
+                /// The common requirements hold, and the pattern's length is a power of two, at most the
                 /// device's `max_fill_pattern`, that divides both the offset and `size`.
                 unsafe fn fill(&mut self, to: Region<'_>, size: usize, pattern: &[u8]) -> Result<()>;
 
@@ -107,14 +115,14 @@ macro_rules! with_queue_trait {
                 /// [`Vendor`](crate::ErrorKind::Vendor).
                 ///
                 /// # Safety
-                /// The trait's terms, and its kernels are sound to run.
+                /// The common requirements hold, and its kernels are sound to run.
                 unsafe fn replay(&mut self, recording: &mut dyn Recording) -> Result<()> {
                     let _ = recording;
                     Err(Error::unsupported("recordings"))
                 }
 
-                /// An event that is done when all work so far is, and the host and other queues see
-                /// its writes. It flushes. A `timed` event notes the device's clock.
+                /// Records a fence that is done when all work so far is, and the host and other queues
+                /// see its writes. It flushes. A `timed` event notes the device's clock.
                 ///
                 /// # Errors
                 /// The driver's failure, as [`OutOfMemory`](crate::ErrorKind::OutOfMemory) or
@@ -211,7 +219,12 @@ unsafe impl Queue for Box<dyn Queue> {
 /// Commands that a backend has prepared for cheap replay, on any queue of the device.
 ///
 /// # Safety
-/// See [`Backend`](crate::Backend).
+/// The facade's safe functions rely on these invariants:
+/// - A replay has the effect of submitting the commands one by one, in the queue's order.
+/// - A replay that has been started keeps the arguments that it had then, whatever later updates do.
+/// - An [`update`](Self::update) that returns `true` takes effect for every later replay, and from
+///   then on no later replay touches what only the old command named.
+/// - [`has_started`](Self::has_started) returns `false` only if the failed replay started nothing.
 pub unsafe trait Recording: Any + Send {
     /// Gives the launch at `index` a new grid and new arguments. Replays that have been started keep
     /// the old ones, even if they have not run yet. `false` if it cannot: the facade then records anew.

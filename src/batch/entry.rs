@@ -13,7 +13,7 @@ use crate::queue::FillStep;
 pub(super) struct Entry {
     pub work: Work,
     pub buffers: Vec<Arc<View>>,
-    /// Its place in the backend's recording, which leaves empty work out.
+    /// Its index in the backend's recording. An entry that does nothing is left out, and has none.
     pub recorded_at: Option<usize>,
 }
 
@@ -46,7 +46,7 @@ impl Entry {
         ))
     }
 
-    /// `None` if it does nothing.
+    /// The command for the backend, or `None` if the entry does nothing, as with an empty grid.
     pub fn command(&self) -> Option<Command<'_>> {
         match &self.work {
             Work::Launch(kernel, packed) => packed.launch(kernel.signature()).map(Command::Launch),

@@ -52,13 +52,13 @@ pub struct Step {
 }
 
 enum Prepared {
-    /// Never locked, since every use has `&mut`: the mutex only makes a batch `Sync`.
+    /// The mutex only makes a batch `Sync`. It is never locked, since every use has `&mut`.
     Recording(Mutex<Box<dyn Recording>>),
     Loop,
 }
 
 impl Device {
-    /// An empty batch, for any of its queues.
+    /// Creates an empty batch, which any of this device's queues can replay.
     pub fn batch(&self) -> Batch {
         static NEXT_ID: AtomicU64 = AtomicU64::new(0);
         let id = NEXT_ID.fetch_add(1, Ordering::Relaxed);
@@ -79,6 +79,10 @@ impl Batch {
     }
 
     /// Checks a launch, as [`Queue::launch`] does, and records it.
+    ///
+    /// # Errors
+    /// [`InvalidLaunch`](crate::ErrorKind::InvalidLaunch) if the grid or the arguments do not suit the
+    /// kernel, or if the kernel or a buffer belongs to another device.
     pub fn launch(&mut self, kernel: &Kernel, grid: Grid, args: impl Arguments) -> Result<Step> {
         self.push(Entry::launch(&self.device, kernel, grid, args)?);
         Ok(Step {
@@ -88,6 +92,10 @@ impl Batch {
     }
 
     /// Records a copy between two buffers of its device.
+    ///
+    /// # Errors
+    /// [`InvalidArgument`](crate::ErrorKind::InvalidArgument) if the lengths differ, the buffers
+    /// overlap, or one belongs to another device.
     pub fn copy<T: Pod>(&mut self, to: &Buffer<T>, from: &Buffer<T>) -> Result<()> {
         check_copy(&self.device, to, from)?;
         self.push(Entry::new(
@@ -98,6 +106,9 @@ impl Batch {
     }
 
     /// Records a fill.
+    ///
+    /// # Errors
+    /// [`InvalidArgument`](crate::ErrorKind::InvalidArgument) if the buffer belongs to another device.
     pub fn fill<T: Pod>(&mut self, buffer: &Buffer<T>, value: T) -> Result<()> {
         buffer.view.check_device(&self.device)?;
         for step in plan_fill(&buffer.view, bytemuck::bytes_of(&value)) {
@@ -108,6 +119,10 @@ impl Batch {
 
     /// Gives a recorded launch a new grid and new arguments. Replays that have been started keep
     /// the old ones. After an error the launch is as it was.
+    ///
+    /// # Errors
+    /// Those of [`launch`](Self::launch), and [`InvalidArgument`](crate::ErrorKind::InvalidArgument) if
+    /// `step` belongs to another batch.
     pub fn update(&mut self, step: Step, grid: Grid, args: impl Arguments) -> Result<()> {
         let old = self
             .entries
@@ -190,8 +205,13 @@ impl Batch {
 impl Queue {
     /// Starts the work of `batch`. An earlier replay of it may still be running.
     ///
+    /// # Errors
+    /// [`InvalidArgument`](crate::ErrorKind::InvalidArgument) if the batch belongs to another device,
+    /// and [`OutOfMemory`](crate::ErrorKind::OutOfMemory) if the driver has no room to prepare or start
+    /// it. [`DeviceLost`](crate::ErrorKind::DeviceLost) if the device has faulted or stopped.
+    ///
     /// # Safety
-    /// Each of its launches meets the terms of [`launch`](Self::launch).
+    /// Each of its launches meets the safety requirements of [`launch`](Self::launch).
     pub unsafe fn replay(&self, batch: &mut Batch) -> Result<()> {
         let _span = tracing::debug_span!("replay", steps = batch.entries.len()).entered();
         self.device().check_owns("a batch", &batch.device)?;

@@ -7,7 +7,7 @@ use super::pool::{Block, capacity_for};
 use crate::order::{Position, Timeline};
 
 impl Context {
-    /// A block of at least `size` bytes that `timeline` may use from now on.
+    /// Returns a block of at least `size` bytes that `timeline` may use from now on.
     pub fn take_block(&self, timeline: &Timeline, size: usize) -> Result<Block> {
         self.timelines.check_alive()?;
         let capacity = capacity_for(size, &self.info);
@@ -34,13 +34,14 @@ impl Context {
         if self.timelines.is_inherited() {
             return std::mem::forget(block);
         }
-        // An unordered queue leaves no trace in `last_use`, so then every queue has to pass.
+        // An unordered queue does not record its uses in `last_use`. Once there is one, a block
+        // may be reused only after every queue has finished the work that it has now.
         if let Some(block) = self.pool.give_back(block, !self.timelines.has_unordered()) {
             self.retire(DeferredRelease::Block(block));
         }
     }
 
-    /// Memory from the driver. If that runs out, frees what the pool holds and tries again.
+    /// Allocates from the driver. If that runs out of memory, it frees what the pool holds and tries again.
     pub fn allocate(&self, size: usize, kind: MemoryKind) -> Result<Box<dyn Memory>> {
         let _span = tracing::debug_span!("allocate", size, ?kind).entered();
         self.timelines.check_alive()?;

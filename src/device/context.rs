@@ -13,7 +13,7 @@ use crate::config::LibraryKeys;
 use crate::locks::lock;
 use crate::order::{Retired, Timelines};
 
-/// Something dropped by its last handle.
+/// Something whose last handle is gone, and that is released once the device has finished with it.
 pub(crate) enum DeferredRelease {
     /// Device memory, which may go back to the pool.
     Block(Block),
@@ -61,7 +61,7 @@ pub(crate) struct Context {
 }
 
 impl Context {
-    /// Takes over something that the device may still be using.
+    /// Takes over something that the device may still be using, and releases it when that is safe.
     pub fn retire(&self, dropped: DeferredRelease) {
         if self.timelines.is_inherited() {
             // It still belongs to the parent process.
@@ -96,7 +96,7 @@ impl Context {
         self.retired
             .release(&self.timelines, wait_for_other_threads, may_go, |dropped| {
                 if let DeferredRelease::Block(block) = dropped {
-                    // A block on the shelves can still be in use.
+                    // A block that the pool evicts can still be in use, so it has to wait here too.
                     for block in self.pool.keep(block) {
                         self.retired
                             .push(&self.timelines, DeferredRelease::free(block));
@@ -124,7 +124,7 @@ impl Context {
     }
 }
 
-/// Devices whose last handle went while they were busy.
+/// Devices that were busy when their last handle was dropped.
 static ORPHANS: Mutex<Vec<Context>> = Mutex::new(Vec::new());
 
 /// Closes the devices that were busy when they were dropped, and have finished since.
@@ -137,7 +137,7 @@ pub(crate) fn close_idle_orphans() {
     drop(idle);
 }
 
-/// A [`Context`] that can be dropped at any time.
+/// Owns a [`Context`]. Dropping it never waits: a busy device joins [`ORPHANS`].
 pub(crate) struct Shared(ManuallyDrop<Context>);
 
 impl Shared {

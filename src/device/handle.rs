@@ -94,12 +94,19 @@ impl Device {
     }
 
     /// Bytes of memory that are free now, if the driver tells. What the pool holds counts as used.
+    ///
+    /// # Errors
+    /// [`DeviceLost`](crate::ErrorKind::DeviceLost) if the device has faulted or stopped, and
+    /// [`Vendor`](crate::ErrorKind::Vendor) if the driver refuses the call.
     pub fn free_memory(&self) -> Result<Option<u64>> {
         self.0.timelines.check_process()?;
         self.0.timelines.watch(self.0.backend.free_memory())
     }
 
     /// Waits for the work of all its queues.
+    ///
+    /// # Errors
+    /// [`DeviceLost`](crate::ErrorKind::DeviceLost) if the device has faulted or stopped.
     pub fn finish(&self) -> Result<()> {
         self.0.timelines.finish()?;
         self.0.release(true);
@@ -115,6 +122,9 @@ impl Device {
     }
 
     /// Waits for the work of all queues, and gives the memory that no buffer holds back to the driver.
+    ///
+    /// # Errors
+    /// [`DeviceLost`](crate::ErrorKind::DeviceLost) if the device has faulted or stopped.
     pub fn trim_pool(&self) -> Result<()> {
         self.0.trim()
     }

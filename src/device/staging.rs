@@ -16,17 +16,17 @@ const DEFAULT_BLOCK: usize = 4 << 20;
 /// Below this, waking threads costs more than it gains.
 const DEFAULT_THRESHOLD: usize = 8 << 20;
 
-/// The least that is worth a thread of its own.
+/// The fewest bytes that are worth a thread of their own.
 const BYTES_PER_THREAD: usize = 2 << 20;
 
 pub(crate) struct PinnedBlock {
-    /// The end of the device's last copy from or to it.
+    /// The fence behind the device's last copy from or to this block.
     pub busy_until: Option<Box<dyn Event>>,
     pub memory: Box<dyn Memory>,
 }
 
 impl PinnedBlock {
-    /// Where the host sees it, once the device has finished with it.
+    /// Waits until the device has finished with the block, and returns its host address.
     pub fn when_idle(&mut self) -> Result<NonNull<u8>> {
         if let Some(event) = &self.busy_until {
             event.wait()?;
@@ -38,10 +38,10 @@ impl PinnedBlock {
     }
 }
 
-/// A device's threads and its pinned blocks, two for each, all made on first need.
+/// A device's copying threads, and two pinned staging blocks for each. They are made on first use.
 pub(crate) struct StagingPool {
     pairs: Mutex<Vec<[PinnedBlock; 2]>>,
-    /// All but the caller's own.
+    /// The threads other than the caller's own, which copies too.
     helpers: OnceLock<Option<ThreadPool>>,
     threads: usize,
     block_size: usize,
@@ -70,8 +70,8 @@ impl StagingPool {
         }
     }
 
-    /// `None` if the driver's own way is better: the copy is short, another has the blocks, or
-    /// no thread or pinned memory is to be had.
+    /// Takes the blocks for one copy. Returns `None` if the copy is better left to the driver: it is
+    /// short, another copy has the blocks, or no thread or pinned memory can be had.
     #[inline]
     pub fn lease_staging(
         &self,
@@ -112,7 +112,7 @@ impl StagingPool {
     }
 }
 
-/// The blocks, taken for one copy.
+/// The staging blocks, while one copy has them.
 pub(crate) struct StagingLease<'a> {
     pub pairs: MutexGuard<'a, Vec<[PinnedBlock; 2]>>,
     helpers: &'a ThreadPool,

@@ -19,7 +19,7 @@ use crate::program::{Code, Kernel, Program};
 const LISTED: usize = 8;
 
 pub(super) struct Catalog {
-    /// No two catalogs of a process have the same.
+    /// It is unique in the process.
     pub id: u64,
     pub name: String,
     device: Device,
@@ -81,7 +81,7 @@ impl Catalog {
         lock(&self.loaded).push(Loaded { label, program });
     }
 
-    /// `false` if the code is for other devices.
+    /// Loads `code` now. Returns `false` if it is for other devices.
     pub fn add_now(&self, label: String, code: Code<'_>) -> Result<bool> {
         let module = Module::new(label, code.path());
         let fits = match self.load(&module, code) {

@@ -12,7 +12,7 @@ use crate::device::Device;
 
 const EXTENSIONS: [&str; 3] = ["co", "hsaco", "hipfb"];
 
-/// Its code objects by name. Like Tensile, it puts a name without xnack ahead of its variants.
+/// Lists the folder's code objects, sorted by name. Like Tensile, it puts a name without xnack ahead of its variants.
 pub(super) fn list_folder(folder: &Path, device: &Device) -> Result<Vec<Module>> {
     let paths = code_files(folder).map_err(|cause| Error::io("list", folder, cause))?;
     if paths.is_empty() {
@@ -60,7 +60,7 @@ fn code_files(folder: &Path) -> io::Result<Vec<PathBuf>> {
     Ok(paths)
 }
 
-/// `None` leaves it to the file's header.
+/// Returns `None` if the name does not tell, in which case the file's header decides.
 fn named_target(path: &Path) -> Option<TargetId> {
     let stem = path.file_stem()?.to_str()?;
     // A name with several targets is a bundle's.

@@ -39,12 +39,12 @@ pub struct Invocation {
     values: ArgList,
     /// One for each of `values`. Shared, so that cloning a template copies no text.
     pub(super) names: Arc<Vec<Cow<'static, str>>>,
-    /// The values' types in Rust, for debug mode. The types in hand-written metadata can be wrong.
+    /// The values' types in Rust, which debug mode prefers to those in hand-written metadata.
     pub(super) types: Arc<Vec<&'static str>>,
     /// The indices of the reserved arguments that have no value yet.
     unbound: Vec<usize>,
     block: Option<Vec<u8>>,
-    /// Its first launch, kept until it is changed.
+    /// Its first checked launch, which is kept until the invocation is changed.
     ready: OnceLock<Arc<Ready>>,
 }
 
@@ -59,7 +59,7 @@ pub(super) struct Ready {
 struct Wanted {
     kernel: String,
     file: Option<String>,
-    /// With the ID of the catalog that found it.
+    /// The kernel, with the ID of the catalog that found it.
     found: OnceLock<(u64, Found)>,
 }
 
@@ -158,7 +158,7 @@ impl Invocation {
         self
     }
 
-    /// Its launch of a kernel of `catalog`.
+    /// Finds its kernel in `catalog` and checks the launch, unless that has been done.
     #[inline]
     pub(super) fn ready(&self, catalog: &Catalog) -> Result<Cow<'_, Arc<Ready>>> {
         match self.ready.get() {

@@ -17,7 +17,8 @@ pub(super) struct Module {
     /// The name that invocations know it by.
     pub file: Option<String>,
     pub path: Option<PathBuf>,
-    /// An error here says why it does not fit the device. Other failures may pass, and are not kept.
+    /// The program, or the reason why it does not fit the device. Other errors may be temporary,
+    /// so they are not stored.
     verdict: OnceLock<Result<Program>>,
     /// Makes other threads that need this module, and only those, wait for it.
     loading: Mutex<()>,
@@ -54,7 +55,7 @@ impl Module {
         self.verdict.get_or_init(|| Err(reason));
     }
 
-    /// Loads `code` as this module, unless that is settled. `publish` gets the program before any
+    /// Loads `code` as this module, unless it has a verdict. `publish` gets the program before any
     /// other thread does.
     pub fn load(
         &self,

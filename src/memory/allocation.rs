@@ -8,7 +8,7 @@ use anyroc_core::{Error, ErrorKind, Memory, MemoryKind, Result};
 use crate::device::{Block, DeferredRelease, Device};
 use crate::order::{LastUse, Position, Timeline};
 
-/// Where an allocation came from, which says where it goes.
+/// Where an allocation came from, which decides how it is released.
 pub(crate) enum Origin {
     Pool { capacity: usize },
     Backend,
@@ -24,7 +24,7 @@ pub(crate) struct Allocation {
     pub device: Device,
 }
 
-/// The bytes of `len` elements.
+/// The size in bytes of `len` elements.
 pub(crate) fn byte_size<T>(len: usize) -> Result<usize> {
     const {
         assert!(
@@ -55,7 +55,7 @@ impl Allocation {
         }
     }
 
-    /// Device memory, whose first use will be on `timeline`.
+    /// Takes device memory from the pool. Its first use will be on `timeline`.
     pub fn pooled(device: &Device, timeline: &Timeline, size: usize) -> Result<Self> {
         let Block {
             memory,
@@ -67,7 +67,7 @@ impl Allocation {
         Ok(allocation)
     }
 
-    /// Host memory, which is too scarce to pool.
+    /// Allocates host memory. It is not pooled, because pinned memory is scarce.
     pub fn on_host(device: &Device, size: usize, kind: MemoryKind) -> Result<Self> {
         device.context().tidy();
         Ok(Self::wrap(

@@ -16,11 +16,12 @@ pub struct View {
     pub(crate) size: usize,
 }
 
-/// What a kernel is given for a part, and the backend's object behind that.
+/// The kernel argument that stands for a sub-range, and the backend's sub-buffer if it needs one.
 type PartArgument = (u64, Option<Box<dyn Memory>>);
 
 enum Storage {
-    /// Inline, so that a new buffer costs one heap allocation and a launch one pointer less.
+    /// The allocation is stored inline, so that a new buffer costs one heap allocation, and a
+    /// launch follows one pointer less.
     Whole(Allocation),
     Part {
         argument: OnceLock<PartArgument>,
@@ -37,7 +38,7 @@ impl View {
         })
     }
 
-    /// `offset + size` is within this view.
+    /// Returns a sub-range. The caller has checked that it lies within this view.
     pub(crate) fn part(self: &Arc<Self>, offset: usize, size: usize) -> Arc<Self> {
         let whole = match &self.storage {
             _ if size == self.size => return self.clone(),
@@ -97,7 +98,8 @@ impl View {
         device.check_owns("a buffer", self.device())
     }
 
-    /// What the driver takes for this range as a kernel's argument, if that needs no work.
+    /// The address or handle that the driver takes for this range as a kernel argument, unless it
+    /// still has to be made.
     #[inline(always)]
     pub(crate) fn known_argument(&self) -> Option<u64> {
         match &self.storage {
@@ -106,7 +108,7 @@ impl View {
         }
     }
 
-    /// What the driver takes for this range as a kernel's argument.
+    /// Returns the address or handle that the driver takes for this range as a kernel argument.
     pub(crate) fn argument(&self) -> Result<u64> {
         match &self.storage {
             Storage::Whole(allocation) => Ok(allocation.handle),

@@ -11,9 +11,11 @@ use super::position::{LastUse, MAX_TIMELINES, Position, Uses};
 use super::timeline::{Timeline, TimelineState};
 use crate::locks::lock;
 
-/// All the timelines of a device. A closed timeline is kept, and its serials go on when it is opened again.
+/// All the timelines of a device. That of a closed queue is kept for the next queue, and its serials
+/// keep counting, because allocations may still name them.
 pub(crate) struct Timelines {
     all: RwLock<Vec<Arc<Timeline>>>,
+    /// Held while a thread inserts waits between queues, for which it locks two timelines at once.
     crossing: Mutex<()>,
     has_unordered: AtomicBool,
     lost: OnceLock<Error>,
@@ -40,7 +42,7 @@ impl Timelines {
         self.all().clone()
     }
 
-    /// A timeline for `queue`.
+    /// Gives `queue` a vacant timeline, or a new one.
     pub fn open(&self, queue: Box<dyn backend::Queue>, ordered: bool) -> Result<Arc<Timeline>> {
         self.has_unordered.fetch_or(!ordered, Ordering::AcqRel);
         let timeline = {
@@ -63,7 +65,7 @@ impl Timelines {
         Ok(timeline)
     }
 
-    /// Whether some timeline may have used allocations without noting it.
+    /// Whether an unordered queue has been opened. Such a queue does not record its uses of allocations.
     #[inline]
     pub fn has_unordered(&self) -> bool {
         self.has_unordered.load(Ordering::Acquire)
@@ -92,7 +94,7 @@ impl Timelines {
         self.lost.get().map_or(Ok(()), |error| Err(error.clone()))
     }
 
-    /// Passes a backend's result on, remembering the loss of the device.
+    /// Returns a backend's result unchanged, and remembers the error if it says that the device is lost.
     #[inline]
     pub fn watch<T>(&self, result: Result<T>) -> Result<T> {
         result.inspect_err(|error| {
@@ -126,7 +128,7 @@ impl Timelines {
         self.watch(self.begin_with_waits(timeline, uses))
     }
 
-    /// Moves `last_use` to `position`, if that needs no wait.
+    /// Makes `position` the last use of an allocation, if there is no hazard that needs a wait.
     #[inline(never)]
     fn try_claim(&self, state: &TimelineState, position: Position, last_use: &LastUse) -> bool {
         let last = last_use.get();
@@ -188,7 +190,7 @@ impl Timelines {
         self.all()[position.timeline()].is_past(position.serial())
     }
 
-    /// The end of each timeline that has unfinished work.
+    /// The position of the latest submission of each timeline that has unfinished work.
     pub fn unfinished(&self) -> Vec<Position> {
         if self.lost.get().is_some() {
             return Vec::new();

@@ -38,6 +38,10 @@ impl Kernel {
 
     /// How many groups of this size, with this much dynamic group memory, one compute unit runs at
     /// once. `None` if the backend cannot tell.
+    ///
+    /// # Errors
+    /// [`DeviceLost`](crate::ErrorKind::DeviceLost) if the device has faulted or stopped, and
+    /// [`Vendor`](crate::ErrorKind::Vendor) if the driver refuses the call.
     pub fn occupancy(&self, group_size: u32, group_memory: usize) -> Result<Option<u32>> {
         self.device().context().timelines.check_process()?;
         let group_memory = u32::try_from(group_memory).unwrap_or(u32::MAX);

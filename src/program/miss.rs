@@ -11,7 +11,7 @@ pub(crate) fn is_miss(error: &Error) -> bool {
     )
 }
 
-/// The only miss as it is, or else `summary` and each attempt with its reason.
+/// Returns a single miss unchanged. For several, it lists each attempt and its reason under `summary`.
 pub(crate) fn all_missed(summary: impl Display, misses: Vec<(String, Error)>) -> Error {
     if let [(_, only)] = &misses[..] {
         return only.clone();

@@ -1,4 +1,4 @@
-//! Making buffers. A queue makes them because their first contents are work in its order.
+//! Allocating buffers. It takes a queue, because writing their first contents is work in that queue.
 
 use anyroc_core::{MemoryKind, Result};
 use bytemuck::Pod;
@@ -7,7 +7,7 @@ use super::handle::Queue;
 use crate::memory::{Allocation, Buffer, byte_size};
 
 impl Queue {
-    /// A buffer with a copy of `elements`.
+    /// Allocates a buffer and copies `elements` into it.
     ///
     /// # Errors
     /// [`OutOfMemory`](crate::ErrorKind::OutOfMemory) if the memory is not to be had, even after the
@@ -19,7 +19,7 @@ impl Queue {
         self.write(&buffer, elements).map(|()| buffer)
     }
 
-    /// A buffer of `len` zeroed elements.
+    /// Allocates a buffer of `len` zeroed elements.
     ///
     /// # Errors
     /// [`OutOfMemory`](crate::ErrorKind::OutOfMemory) if the memory is not to be had, even after the
@@ -30,7 +30,7 @@ impl Queue {
         self.zeroed(unsafe { self.uninit(len)? })
     }
 
-    /// A buffer of `len` elements with whatever the memory held.
+    /// Allocates a buffer of `len` elements without initialising them.
     ///
     /// # Errors
     /// [`OutOfMemory`](crate::ErrorKind::OutOfMemory) if the memory is not to be had, even after the
@@ -43,8 +43,8 @@ impl Queue {
         Allocation::pooled(self.device(), self.timeline(), byte_size::<T>(len)?).map(Buffer::new)
     }
 
-    /// A zeroed buffer in host memory, which kernels read and write across the link. It suits data
-    /// that is touched once, or that does not fit the device.
+    /// Allocates a zeroed buffer in host memory, which kernels read and write across the bus. It
+    /// suits data that is touched once, or that does not fit the device.
     ///
     /// # Errors
     /// [`OutOfMemory`](crate::ErrorKind::OutOfMemory) if the memory is not to be had, even after the

@@ -1,4 +1,4 @@
-//! Fills with a value of any size, out of the short patterns that backends take.
+//! Fills a buffer with a value of any size, although backends take only short patterns.
 
 use anyroc_core::{Command, Result};
 use bytemuck::Pod;

@@ -55,7 +55,7 @@ impl Rows {
         }
     }
 
-    /// The elements from first to last on each side, once they are known to be there.
+    /// Checks that the rectangle fits both sides, and returns how many elements it spans on each.
     fn spans(self, to_len: usize, from_len: usize) -> Result<(usize, usize)> {
         let Self { count, width, .. } = self;
         let span = |side: &str, pitch: usize, len: usize| {
@@ -82,7 +82,7 @@ impl Rows {
         ))
     }
 
-    /// A gapless side's pitch stands in for that of a single row, which can be anything.
+    /// The pitch of a single row can be anything, so its width is used in its place.
     fn pitches(self) -> (usize, usize) {
         if self.count == 1 {
             (self.width, self.width)

@@ -20,6 +20,9 @@ impl Device {
     /// A buffer of `len` elements in memory that other code allocated on this device: a
     /// [`DevicePointer`](RawHandle::DevicePointer), or on OpenCL a [`ClMem`](RawHandle::ClMem).
     ///
+    /// # Errors
+    /// [`Unsupported`](crate::ErrorKind::Unsupported) if the backend does not take this kind of handle.
+    ///
     /// # Safety
     /// - The memory holds `len` initialised, aligned elements, and no other buffer names it.
     /// - Other code's work on it has finished, or is ordered through [`Queue::with_raw`].
@@ -49,6 +52,9 @@ impl Device {
 
     /// A queue that puts its work into a stream or command queue that other code made.
     ///
+    /// # Errors
+    /// [`Unsupported`](crate::ErrorKind::Unsupported) if the backend does not take this kind of handle.
+    ///
     /// # Safety
     /// - The handle names an in-order queue of this device.
     /// - If it is [`Borrowed`](Ownership::Borrowed), it stays alive until every handle to the queue
@@ -65,6 +71,10 @@ impl Device {
 impl<T: Pod> Buffer<T> {
     /// The vendor's handle to it: a [`DevicePointer`](RawHandle::DevicePointer), or on OpenCL a
     /// [`ClMem`](RawHandle::ClMem), which needs a slice to be aligned as an argument does.
+    ///
+    /// # Errors
+    /// [`InvalidArgument`](crate::ErrorKind::InvalidArgument) on OpenCL, for a slice that is not
+    /// aligned.
     ///
     /// # Safety
     /// The handle is not released, and is used only for work that is submitted inside
@@ -83,6 +93,11 @@ impl<T: Pod> Buffer<T> {
 impl Queue {
     /// Calls `submit` with the vendor's stream or command queue, to put other code's work into
     /// it. That work takes its place in the queue's order and counts as a use of `buffers`.
+    ///
+    /// # Errors
+    /// [`Unsupported`](crate::ErrorKind::Unsupported) if the backend has no queue to hand out, and
+    /// [`InvalidArgument`](crate::ErrorKind::InvalidArgument) if a buffer belongs to another device.
+    /// [`DeviceLost`](crate::ErrorKind::DeviceLost) if the device has faulted or stopped.
     ///
     /// # Safety
     /// The work touches no buffer of ours but `buffers`, and meets the terms of

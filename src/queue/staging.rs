@@ -16,7 +16,8 @@ use crate::device::{DeferredRelease, PinnedBlock, StagingLease};
 use crate::locks::lock;
 use crate::memory::View;
 
-/// A short copy is cut finer, so that the host's and the device's halves still overlap.
+/// Even a short copy is cut into this many pieces for each thread, so that the host's `memcpy` of
+/// one piece overlaps the device's transfer of another.
 const PIECES_PER_THREAD: usize = 2;
 /// A download this long would not stay in the cache anyway.
 const STREAMING_THRESHOLD: usize = 16 << 20;
@@ -104,7 +105,7 @@ impl Queue {
             let Some((index, piece)) = lock(&pieces).next() else {
                 return Ok(None);
             };
-            // Its last copy may be another queue's.
+            // The block's last copy may have been in another queue.
             block.when_idle()?;
             self.copy_piece(block, from, index * piece_size, piece.len(), false)
                 .map(|()| Some(piece))
@@ -139,7 +140,7 @@ impl Queue {
         self.timelines()
             .watch(lease.on_each_thread(work))
             .inspect_err(|_| {
-                // A copy may have started whose end no block has noted.
+                // After a failure, a copy may be running that has no fence in its block.
                 let blocks = Box::new(std::mem::take(&mut *lease.pairs));
                 self.device()
                     .context()
