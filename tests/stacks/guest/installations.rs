@@ -3,17 +3,19 @@
 use std::collections::BTreeSet;
 use std::ffi::c_void;
 use std::path::{Path, PathBuf};
+use std::process::Command;
 use std::{env, fs, ptr};
 
 use anyroc::{Config, ErrorKind, Ownership, RawHandle, Selector};
 use anyroc_compiler::{Compiler, Provider, Settings};
-use anyroc_test_support::Trial;
+use anyroc_support::library::{self, LibrarySpec};
 use anyroc_test_support::sim::{Sim, Stack};
+use anyroc_test_support::{Trial, succeed_within};
 use libloading::Library;
 
 use super::child::{in_child, in_fork};
 use super::{assert_saxpy_runs, prebuilt_saxpy, selector};
-use crate::fresh::assert_error;
+use crate::fresh::{assert_error, fresh_case};
 
 const ROCR: &str = "libhsa-runtime64.so.1";
 
@@ -27,6 +29,20 @@ pub fn trials() -> Vec<Trial> {
         )
     };
     vec![
+        fresh_case(
+            "guest::installations::unchosen_installations_are_found",
+            &[],
+            &[],
+            unchosen_installations_are_found,
+            |_| (),
+        ),
+        fresh_case(
+            "guest::installations::hips_run_path_leads_to_rocr",
+            &[],
+            &[],
+            hips_run_path_leads_to_rocr,
+            |_| (),
+        ),
         case(
             Stack::V6_3,
             "the_applications_rocm_is_used",
@@ -205,4 +221,61 @@ fn hip_is_not_put_on_a_foreign_rocr() {
     let error = selector("hip").open().unwrap_err();
     assert_error(&error, ErrorKind::NotInstalled, &["of another ROCm"]);
     selector("hsa").open().unwrap();
+}
+
+const ROCR_SPEC: LibrarySpec = LibrarySpec {
+    title: "ROCr",
+    linux_names: &[ROCR],
+    windows_names: &[],
+    in_rocm: true,
+    cure: "",
+};
+
+fn touch(file: PathBuf) -> PathBuf {
+    fs::create_dir_all(file.parent().unwrap()).unwrap();
+    fs::write(&file, "").unwrap();
+    file
+}
+
+fn unchosen_installations_are_found() {
+    for (variable, value, folder) in [
+        ("PYTHONPATH", "", "_rocm_sdk_core/lib"),
+        (
+            "PATH",
+            "venv/bin",
+            "venv/lib/python3.13/site-packages/torch/lib",
+        ),
+        (
+            "HOME",
+            "",
+            ".local/lib/python3.10/site-packages/_rocm_sdk_core/lib",
+        ),
+        ("HOME", "", ".nix-profile/lib"),
+    ] {
+        let root = tempfile::tempdir().unwrap();
+        let rocr = touch(root.path().join(folder).join(ROCR));
+        in_child(&[(variable, root.path().join(value))], || {
+            let found = library::locate_all(&ROCR_SPEC, &Default::default());
+            assert!(found.contains(&rocr), "{found:?}");
+        });
+    }
+}
+
+fn hips_run_path_leads_to_rocr() {
+    let store = tempfile::tempdir().unwrap();
+    let rocr = touch(store.path().join("rocr/lib").join(ROCR));
+    let hip = touch(store.path().join("clr/lib/libamdhip64.so.7"));
+    let mut link = Command::new("cc");
+    link.args([
+        "-shared",
+        "-xc",
+        "/dev/null",
+        "-Wl,-rpath,$ORIGIN/../../rocr/lib",
+        "-o",
+    ]);
+    succeed_within(60, link.arg(hip));
+    let mut settings = anyroc_core::Settings::default();
+    settings.rocm_path = Some(store.path().join("clr"));
+    let found = library::locate(&ROCR_SPEC, &settings).unwrap();
+    assert_eq!(found.canonicalize().unwrap(), rocr.canonicalize().unwrap());
 }
