@@ -98,6 +98,7 @@ impl<'d> Loader<'d> {
     }
 
     fn first_of<'a>(&self, alternatives: impl IntoIterator<Item = Code<'a>>) -> Result<Program> {
+        self.device.context().timelines.check_process()?;
         let mut misses = Vec::new();
         for code in alternatives {
             let _span = tracing::info_span!("load", %code).entered();

@@ -109,11 +109,8 @@ fn fork_with_handles(saxpy: &Kernel) {
         assert_refused(device.pinned::<u8>(64));
         assert_refused(device.free_memory());
         assert_refused(device.trim_pool());
-        assert_refused(
-            device
-                .load(SAXPY)
-                .or_else(|_| device.compile(Source::portable(SOURCE))),
-        );
+        assert_refused(device.load(SAXPY));
+        assert_refused(device.compile(Source::portable(SOURCE)));
         assert_refused(saxpy.occupancy(64, 0));
         drop((batch, event, pinned, y, x, queue));
     });
