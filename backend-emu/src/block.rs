@@ -8,7 +8,7 @@ use anyroc_emulator::Region;
 
 const HOST_ALIGNMENT: usize = 256;
 
-/// What a block is for, which a fault's message tells.
+/// What a block is used for. The message of a fault names it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Purpose {
     Buffer,
@@ -22,7 +22,7 @@ pub(crate) enum Purpose {
     HeapTable,
 }
 
-/// Where a block lies, or lay.
+/// The device addresses of a block, which may since have been freed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Span {
     pub(crate) address: u64,
@@ -70,9 +70,10 @@ unsafe impl Send for Block {}
 unsafe impl Sync for Block {}
 
 impl Block {
-    /// `None` if the host has too little memory.
+    /// Returns `None` if the host has too little memory.
     pub(crate) fn new(span: Span) -> Option<Self> {
-        // Aligned by hand: only at a small alignment does the allocator leave the pages untouched.
+        // We align the block ourselves, because the allocator leaves zeroed pages untouched only when
+        // it is asked for a small alignment.
         let size = usize::try_from(span.size)
             .ok()?
             .checked_add(HOST_ALIGNMENT)?;
@@ -96,7 +97,7 @@ impl Block {
         self.host().as_ptr().wrapping_add(offset)
     }
 
-    /// The part around `address` that kernels may treat alike.
+    /// The part of the block around `address` that is either all writable or all read-only.
     pub(crate) fn region(&self, address: u64) -> Region {
         let Span {
             address: base,

@@ -18,11 +18,11 @@ pub(crate) struct Context {
     /// The memory of device `malloc`, which the kernels of all queues share.
     pub(crate) heap: Heap,
     heap_table: OnceLock<Allocation>,
-    /// Raised by the first fault. It stops the kernels of all queues.
+    /// The first fault sets this flag, which stops the kernels of all queues.
     stopping: AtomicBool,
-    /// Held for reading while work runs, so that a fault can wait for all of it to stop.
+    /// This lock is held for reading while work runs, so that a fault can wait for all work to stop.
     working: RwLock<()>,
-    /// Set once nothing runs any more.
+    /// The error of the first fault. It is set only when nothing runs any more.
     loss: OnceLock<Error>,
 }
 

@@ -26,19 +26,19 @@ const APERTURE_HIGH_HALVES: [u32; 2] = [
     (PRIVATE_APERTURE >> 32) as u32,
 ];
 
-/// The device memory that a queue's launches take turns to use, each part made on first need.
+/// The device memory that one queue's launches use in turn. Each part is allocated when it is first needed.
 #[derive(Default)]
 pub(crate) struct Executor {
     arguments: Option<Allocation>,
     printf_buffer: PrintfBuffer,
-    /// In this order: the service must be dropped before its memory.
+    /// The service comes first, because it must be dropped before its memory.
     hostcall: Option<(Hostcall, Allocation)>,
     staging: Vec<u8>,
     launches: u64,
 }
 
 impl Executor {
-    /// Any error is [`ErrorKind::DeviceLost`]: later work has already been promised this one's results.
+    /// Every error is [`ErrorKind::DeviceLost`], because later work may depend on this launch's results.
     pub(crate) fn run(
         &mut self,
         context: &Context,
@@ -138,7 +138,7 @@ impl Executor {
         self.staging.resize(code.layout.size(), 0);
         code.layout.write_hidden(&mut self.staging, &hidden);
 
-        // Code objects before v5 read the shape of their launch from it.
+        // Code objects before v5 read the shape of their launch from the packet.
         let packet = shape.packet(code.segments, code.descriptor_address, arguments_address);
         let packet = packet.map(u64::to_le_bytes);
         let apertures = APERTURE_HIGH_HALVES.map(u32::to_le_bytes);

@@ -12,7 +12,7 @@ use crate::kernel::MAX_ARGUMENT_BYTES;
 const BATCH_COMMANDS: usize = 4096;
 const BATCH_BYTES: usize = 4 * MAX_ARGUMENT_BYTES;
 
-/// Commands, each with the length of its share of the bytes.
+/// A list of commands, each with the number of the batch's bytes that belong to it.
 struct Batch<C> {
     commands: Vec<(C, usize)>,
     bytes: Vec<u8>,
@@ -35,7 +35,7 @@ struct State<C> {
 
 pub(crate) struct Inbox<C> {
     state: Mutex<State<C>>,
-    /// There are only two threads, and they never both wait.
+    /// One condition variable is enough, since there are only two threads and they never both wait.
     changed: Condvar,
 }
 
@@ -58,7 +58,7 @@ impl<C> Inbox<C> {
         state.unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// `bytes` are at most [`MAX_ARGUMENT_BYTES`].
+    /// Adds a command. `bytes` must be no longer than [`MAX_ARGUMENT_BYTES`].
     pub(crate) fn send(&self, command: C, bytes: &[u8]) {
         let mut state = self.wait_until(|State { waiting, .. }| {
             waiting.commands.len() < BATCH_COMMANDS

@@ -36,7 +36,7 @@ unsafe impl Memory for EmuMemory {
     }
 }
 
-/// A [`Region`] that can wait in a queue.
+/// A [`Region`] that owns its memory, so that a queued command can hold it.
 pub(crate) struct Place {
     block: Arc<Block>,
     offset: usize,
@@ -58,7 +58,7 @@ impl Place {
     /// # Safety
     /// `size` bytes from here are in the block, and the pattern's length divides `size`.
     pub(crate) unsafe fn fill(&self, size: usize, pattern: &[u8]) {
-        /// Copies double in length up to this, at which the source still stays in the cache.
+        /// The copies double in length up to this size, at which their source still fits in the cache.
         const LONGEST_COPY: usize = 64 << 10;
         let start = self.pointer();
         // SAFETY: every write ends within `size` bytes, and reads only what lies before it.

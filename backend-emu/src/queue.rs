@@ -14,7 +14,7 @@ use crate::inbox::Inbox;
 use crate::kernel::{Code, EmuKernel};
 use crate::memory::Place;
 
-/// A launch's arguments and a fill's pattern travel beside their command.
+/// One piece of queued work. A launch's arguments and a fill's pattern are kept in the inbox's bytes.
 enum Command {
     Launch(Arc<Code>, Shape),
     Copy { to: Place, from: Place, size: usize },
@@ -60,7 +60,7 @@ impl EmuQueue {
         Ok(())
     }
 
-    /// Does `work` on the calling thread, in its place in the queue's order.
+    /// Waits for all earlier commands, and then does `work` on the calling thread.
     fn in_turn(&self, work: impl FnOnce()) -> Result<()> {
         self.inbox.drain();
         self.context.perform(|| {
@@ -71,7 +71,7 @@ impl EmuQueue {
 }
 
 fn carry_out(context: &Context, executor: &mut Executor, command: Command, bytes: &[u8]) {
-    // The context keeps any error, for the next event or call.
+    // The context keeps any error, and the next event or call returns it.
     let _ = match command {
         Command::Launch(code, shape) => {
             context.perform(|| executor.run(context, &code, shape, bytes))

@@ -12,9 +12,10 @@ use crate::block::{Block, Purpose, Span};
 
 /// Bytes of device memory. The host provides a page only when it is touched.
 pub(crate) const CAPACITY: u64 = 4 << 30;
-/// Far above null, so that no 32-bit index leads from there to a block.
+/// Blocks lie so far above null that no 32-bit index from a null pointer can reach one.
 const ADDRESSES: Range<u64> = 1 << 40..1 << 47;
-/// The least room on each side of a block, and its alignment. A larger block gets its own size.
+/// Blocks are aligned to this, and have at least this many unmapped bytes on each side. A larger
+/// block has as many as its own size.
 const GUARD: u64 = 16 << 20;
 const FREED_BUFFERS_REMEMBERED: usize = 256;
 
@@ -42,7 +43,8 @@ pub(crate) struct Neighbour {
     pub(crate) is_freed: bool,
 }
 
-/// The runtime's own few blocks are left out, so that a full device still launches.
+/// The bytes that a block takes from the device's capacity. The runtime's own few blocks take none,
+/// so that kernels still launch on a full device.
 fn charge(size: u64, purpose: Purpose) -> u64 {
     match purpose {
         Purpose::Buffer | Purpose::Program { .. } => size,
@@ -89,7 +91,7 @@ impl Space {
         CAPACITY - lock(&self.0).used
     }
 
-    /// `None` if no block is near enough to be what the kernel meant.
+    /// Returns `None` if no block is near enough to be the one that the kernel meant.
     pub(crate) fn nearest(&self, address: u64) -> Option<Neighbour> {
         const FARTHEST: u64 = 1 << 36;
         let map = lock(&self.0);

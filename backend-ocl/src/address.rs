@@ -70,6 +70,7 @@ pub(crate) fn find(context: &Context, buffer: &MemoryHandle) -> Result<u64> {
         ))
         .check_completion()?;
     }
+    context.check_for_hidden_fault()?;
     context.addresses_are_known.store(true, Ordering::Relaxed);
     Ok(address)
 }

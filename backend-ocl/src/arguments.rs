@@ -13,7 +13,7 @@ use crate::sys::call;
 /// An argument, in the terms in which the driver takes it.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Argument {
-    /// Not set, or too long to remember.
+    /// The argument has not been set, or is too long to remember.
     Unknown,
     Value {
         bits: u64,

@@ -13,8 +13,8 @@ use opencl3::platform::{Platform, get_platforms};
 use crate::context::Context;
 use crate::describe::{Description, Driver, describe};
 use crate::device::OclDevice;
-use crate::listing;
 use crate::status::failure_of;
+use crate::{listing, os};
 
 const LOADER: LibrarySpec = LibrarySpec {
     title: "OpenCL",
@@ -36,8 +36,8 @@ struct Found {
     context: Option<&'static Context>,
 }
 
-/// Also the lock around discovery: drivers tell all but one of several first callers that they
-/// have no device.
+/// This lock is also held during discovery. If several threads make their first call at once, drivers
+/// tell all but one of them that they have no device.
 static FOUND: Mutex<Vec<Found>> = Mutex::new(Vec::new());
 
 fn with_devices<T>(settings: &Settings, act: impl FnOnce(&mut [Found]) -> Result<T>) -> Result<T> {
@@ -47,7 +47,8 @@ fn with_devices<T>(settings: &Settings, act: impl FnOnce(&mut [Found]) -> Result
         load_loader(settings)?;
     }
     if found.is_empty() {
-        *found = discover()?;
+        // PoCL starts its threads and installs its signal handlers as it is first listed.
+        *found = os::with_large_thread_stacks(|| os::isolated(discover))?;
     }
     act(&mut found)
 }
@@ -83,14 +84,14 @@ unsafe impl Backend for OpenCl {
             if let Some(context) = one.context {
                 return Ok(context);
             }
-            let context = Box::new(Context::new(one.description.clone())?);
+            let context = Box::new(os::isolated(|| Context::new(one.description.clone()))?);
             Ok(*one.context.insert(Box::leak(context)))
         })?;
         Ok(Box::new(OclDevice::new(context, settings.stack_size)?))
     }
 }
 
-/// `opencl3` takes no path, but the system gives it the loader that is already open.
+/// `opencl3` cannot be given a path. So we open the loader first, and the system then gives it ours.
 fn load_loader(settings: &Settings) -> Result<()> {
     if settings.library.is_some() || env::var_os("OPENCL_DYLIB_PATH").is_none() {
         Library::load(&LOADER, settings)?;

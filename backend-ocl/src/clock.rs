@@ -4,23 +4,22 @@ use anyroc_core::Result;
 use opencl3::command_queue::CL_QUEUE_PROFILING_ENABLE;
 
 use crate::context::Context;
-use crate::describe::Driver;
 use crate::sys::{EventHandle, MemoryHandle, QueueHandle};
 
 /// What a queue gains with its first timed event.
 pub(crate) struct Clock {
-    /// The profiling queue while work goes to the plain one, and the reverse. The plain one is
-    /// kept because some drivers wait for a queue's work when it is released.
+    /// Whichever of the plain queue and the profiling queue does not get the work. The plain one is
+    /// kept, because some drivers wait for a queue's work when the queue is released.
     pub(crate) other: QueueHandle,
     work_is_profiled: bool,
-    /// Only a command that runs on the device is sure to be stamped by the device's clock. Not on
-    /// AMD, whose driver would let such a command overtake earlier ones.
+    /// A buffer to fill, since only a command that runs on the device is sure to be stamped by the
+    /// device's clock. There is none if the driver would let the fill overtake earlier commands.
     scratch: Option<MemoryHandle>,
 }
 
 impl Clock {
     pub(crate) fn new(context: &Context) -> Result<Self> {
-        let needs_scratch = context.driver != Driver::Amd;
+        let needs_scratch = !context.quirks.overlaps_commands;
         Ok(Self {
             other: context.new_queue(CL_QUEUE_PROFILING_ENABLE)?,
             work_is_profiled: false,
@@ -30,8 +29,8 @@ impl Clock {
         })
     }
 
-    /// A timed event at the end of `work`, which becomes a profiling queue unless other code
-    /// `holds_its_handle`. Then the time is taken beside it, which is less exact.
+    /// Makes a timed event at the end of `work`, and replaces `work` by the profiling queue. If other
+    /// code `holds_its_handle`, `work` stays, and the time is taken less exactly from a second queue.
     pub(crate) fn stamp(
         &mut self,
         work: &mut QueueHandle,

@@ -1,10 +1,13 @@
 //! Has the driver build a source or a binary, and asks it for the result.
 
-use std::ffi::CString;
-use std::ptr::null_mut;
+use std::ffi::{CStr, CString};
+use std::ptr::{null, null_mut};
 
 use anyroc_core::{Error, ErrorKind, Result};
-use opencl3::error_codes::{CL_BUILD_PROGRAM_FAILURE, CL_INVALID_BUILD_OPTIONS};
+use opencl3::error_codes::{
+    CL_BUILD_PROGRAM_FAILURE, CL_COMPILE_PROGRAM_FAILURE, CL_INVALID_BUILD_OPTIONS,
+    CL_INVALID_COMPILER_OPTIONS,
+};
 use opencl3::kernel::get_kernel_work_group_info;
 use opencl3::program::{
     CL_PROGRAM_BINARIES, CL_PROGRAM_BUILD_LOG, CL_PROGRAM_KERNEL_NAMES, CL_PROGRAM_NUM_KERNELS,
@@ -12,30 +15,107 @@ use opencl3::program::{
 };
 
 use crate::context::Context;
-use crate::status::failure_of;
+use crate::pocl::CallGraph;
+use crate::status::{Status, failure_of};
 use crate::sys::{KernelHandle, ProgramHandle, call, create};
-use crate::{log, ptx};
+use crate::{log, os, ptx};
 
-/// Every build needs it, that of a binary too, or the driver will not describe the parameters.
+/// Without this option the driver does not describe parameters. The build of a binary needs it too.
 const KEEP_ARGUMENT_INFO: &str = "-cl-kernel-arg-info";
+
+/// Builds a source, and refuses one that would crash the driver when asked for its binary.
+pub(crate) fn from_users_source(
+    context: &Context,
+    source: &str,
+    options: &[String],
+) -> Result<ProgramHandle> {
+    if !(context.quirks.crashes_on_recursion && CallGraph::is_available()) {
+        return from_source(context, source, options);
+    }
+    let unlinked = compile_without_linking(context, source, options)?;
+    let graph = CallGraph::of(&binary_of(&unlinked)?);
+    if let Some((kernel, function)) = graph.as_ref().and_then(CallGraph::recursion) {
+        let message = format!(
+            "kernel {kernel:?} calls the recursive function {function:?}, and PoCL cannot compile recursion. Use a loop with a stack of your own, or another device"
+        );
+        return Err(Error::new(ErrorKind::Compile, message));
+    }
+    // PoCL does not take this option when it only links, and keeps no log of a link that fails.
+    let flushes_denormals = options.iter().any(|one| one == "-cl-denorms-are-zero");
+    match (!flushes_denormals).then(|| link(context, &unlinked)) {
+        Some(Ok(program)) => Ok(program),
+        _ => from_source(context, source, options),
+    }
+}
+
+fn compile_without_linking(
+    context: &Context,
+    source: &str,
+    options: &[String],
+) -> Result<ProgramHandle> {
+    // PoCL's cache would take the result for that of a whole build with the same options.
+    let options = option_string(&[options, &["-DANYROC_NOT_LINKED".into()]].concat())?;
+    let (program, device) = (create_from_source(context, source)?, context.device.id());
+    // SAFETY: one device of the program's context, a C string, no headers, and no callback.
+    let status = os::isolated(|| unsafe {
+        let (device, options) = (&raw const device, options.as_ptr());
+        call!(clCompileProgram(
+            program.get(),
+            1,
+            device,
+            options,
+            0,
+            null(),
+            null_mut(),
+            None,
+            null_mut()
+        ))
+    });
+    check_build(context, &program, status, &options, ErrorKind::Compile)?;
+    Ok(program)
+}
+
+fn link(context: &Context, unlinked: &ProgramHandle) -> Result<ProgramHandle> {
+    let (device, unlinked) = (context.device.id(), unlinked.get());
+    // SAFETY: one device and one compiled program of this context, no options, and no callback.
+    os::isolated(|| unsafe {
+        let (device, unlinked) = (&raw const device, &raw const unlinked);
+        create!(clLinkProgram(
+            context.handle(),
+            1,
+            device,
+            null(),
+            1,
+            unlinked,
+            None,
+            null_mut()
+        ))
+        .map(|program| ProgramHandle::adopt(program))
+    })
+}
+
+fn create_from_source(context: &Context, source: &str) -> Result<ProgramHandle> {
+    // A length of zero would mean that the text ends with a NUL.
+    let source = if source.is_empty() { "\n" } else { source };
+    let (mut text, length) = (source.as_ptr().cast(), source.len());
+    // SAFETY: one string with its length.
+    unsafe {
+        create!(clCreateProgramWithSource(
+            context.handle(),
+            1,
+            &raw mut text,
+            &raw const length
+        ))
+        .map(|program| ProgramHandle::adopt(program))
+    }
+}
 
 pub(crate) fn from_source(
     context: &Context,
     source: &str,
     options: &[String],
 ) -> Result<ProgramHandle> {
-    // A length of zero would mean that the text ends with a NUL.
-    let source = if source.is_empty() { "\n" } else { source };
-    let (mut text, length) = (source.as_ptr().cast(), source.len());
-    // SAFETY: one string with its length.
-    let program = unsafe {
-        ProgramHandle::adopt(create!(clCreateProgramWithSource(
-            context.handle(),
-            1,
-            &raw mut text,
-            &raw const length
-        ))?)
-    };
+    let program = create_from_source(context, source)?;
     let Err(error) = build(context, &program, options, ErrorKind::Compile) else {
         return Ok(program);
     };
@@ -76,7 +156,8 @@ pub(crate) fn from_binary(
 }
 
 pub(crate) fn binary_of(program: &ProgramHandle) -> Result<Vec<u8>> {
-    let binaries = get_program_info(program.get(), CL_PROGRAM_BINARIES)
+    // PoCL generates its machine code only now.
+    let binaries = os::isolated(|| get_program_info(program.get(), CL_PROGRAM_BINARIES))
         .map_err(failure_of("clGetProgramInfo"))?;
     let binary = binaries
         .to_vec_vec_uchar()
@@ -105,18 +186,9 @@ fn build(
     options: &[String],
     refusal: ErrorKind,
 ) -> Result<()> {
-    let options = [&[KEEP_ARGUMENT_INFO.to_owned()], options]
-        .concat()
-        .join(" ");
-    let options = CString::new(options).map_err(|_| {
-        Error::new(
-            ErrorKind::InvalidArgument,
-            "a compiler option holds a NUL character",
-        )
-    })?;
-    let device = context.device.id();
+    let (options, device) = (option_string(options)?, context.device.id());
     // SAFETY: one device of the program's context, a C string, and no callback.
-    let status = unsafe {
+    let status = os::isolated(|| unsafe {
         call!(clBuildProgram(
             program.get(),
             1,
@@ -125,15 +197,39 @@ fn build(
             None,
             null_mut()
         ))
-    };
+    });
+    check_build(context, program, status, &options, refusal)?;
+    // AMD's driver has waited for the program's init kernels.
+    context.check_for_hidden_fault()
+}
+
+fn option_string(options: &[String]) -> Result<CString> {
+    let options = [&[KEEP_ARGUMENT_INFO.to_owned()], options].concat();
+    CString::new(options.join(" ")).map_err(|_| {
+        Error::new(
+            ErrorKind::InvalidArgument,
+            "a compiler option holds a NUL character",
+        )
+    })
+}
+
+/// Turns a failure into an error with the build log. It is of the kind `refusal` if the code is at fault.
+fn check_build(
+    context: &Context,
+    program: &ProgramHandle,
+    status: Status,
+    options: &CStr,
+    refusal: ErrorKind,
+) -> Result<()> {
     let error = match status.code {
-        CL_BUILD_PROGRAM_FAILURE => status.error_of(refusal),
-        CL_INVALID_BUILD_OPTIONS => status
+        CL_BUILD_PROGRAM_FAILURE | CL_COMPILE_PROGRAM_FAILURE => status.error_of(refusal),
+        CL_INVALID_BUILD_OPTIONS | CL_INVALID_COMPILER_OPTIONS => status
             .error_of(refusal)
             .context(format_args!("with the options {options:?}")),
         _ if status.is_ok() => return Ok(()),
         _ => status.error(),
     };
+    let device = context.device.id();
     let log = get_program_build_info(program.get(), device, CL_PROGRAM_BUILD_LOG).map(String::from);
     Err(match log {
         Ok(log) if !log.trim().is_empty() => error.with_log(log),

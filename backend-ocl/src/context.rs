@@ -10,8 +10,11 @@ use opencl3::device::Device;
 use opencl3::memory::{CL_MEM_READ_WRITE, cl_mem_flags};
 use opencl3::types::{cl_command_queue, cl_command_queue_properties, cl_context};
 
+use crate::amd::{self, services::Server};
 use crate::describe::{Description, Driver};
+use crate::quirks::Quirks;
 use crate::sys::{ContextHandle, KernelHandle, MemoryHandle, QueueHandle, create};
+use crate::{os, pocl};
 
 /// The OpenCL context of one device. It is never released: making one takes NVIDIA's driver a
 /// good part of a second, and PoCL shuts its devices down with the last one.
@@ -19,6 +22,7 @@ pub(crate) struct Context {
     handle: ContextHandle,
     pub(crate) device: Device,
     pub(crate) driver: Driver,
+    pub(crate) quirks: Quirks,
     pub(crate) info: DeviceInfo,
     pub(crate) max_parameter_size: usize,
     /// The kernel that reports a buffer's address, and the buffer for its answer.
@@ -28,6 +32,10 @@ pub(crate) struct Context {
     pub(crate) copy_engines_are_started: Mutex<bool>,
     /// Used on AMD alone.
     pub(crate) scratch: ScratchBudget,
+    /// It is made for the first kernel that may call the host.
+    pub(crate) hostcall_server: Mutex<Option<&'static Server>>,
+    /// The stack size of the threads that run kernels, where we have to keep groups within it.
+    pub(crate) thread_stack_size: Option<u64>,
     service_queue: OnceLock<QueueHandle>,
     reserved_bytes: AtomicU64,
     releases: AtomicU64,
@@ -49,7 +57,13 @@ impl Drop for Reservation {
 
 impl Context {
     pub(crate) fn new(description: Description) -> Result<Self> {
-        let id = description.device.id();
+        let (id, quirks) = (description.device.id(), description.quirks);
+        if quirks.hides_faults {
+            amd::faults::watch()?;
+        }
+        if quirks.runs_kernels_in_process {
+            pocl::output::capture(description.device.printf_buffer_size().unwrap_or(0));
+        }
         // SAFETY: one valid device, from which the loader takes the platform, and no callback.
         let handle = unsafe {
             ContextHandle::adopt(create!(clCreateContext(
@@ -60,20 +74,43 @@ impl Context {
                 null_mut()
             ))?)
         };
-        Ok(Self {
+        let mut context = Self {
             handle,
             device: description.device,
             driver: description.driver,
+            quirks,
             info: description.info,
             max_parameter_size: description.max_parameter_size,
             address_probe: Mutex::default(),
             addresses_are_known: AtomicBool::new(false),
             copy_engines_are_started: Mutex::new(false),
             scratch: ScratchBudget::default(),
+            hostcall_server: Mutex::default(),
+            thread_stack_size: None,
             service_queue: OnceLock::new(),
             reserved_bytes: AtomicU64::new(0),
             releases: AtomicU64::new(0),
-        })
+        };
+        if quirks.overflows_thread_stack {
+            context.thread_stack_size = pocl::stack::measure(&context);
+        }
+        Ok(context)
+    }
+
+    /// Fails if the driver's word that some work has completed cannot be believed. Every wait must
+    /// call this after the driver has returned.
+    pub(crate) fn check_for_hidden_fault(&self) -> Result<()> {
+        if self.quirks.hides_faults {
+            return amd::faults::check();
+        }
+        Ok(())
+    }
+
+    /// Call this before any kernel can run.
+    pub(crate) fn prepare_for_kernels(&self) {
+        if self.quirks.runs_kernels_in_process {
+            os::pass_kernels_divisions_to_pocl();
+        }
     }
 
     pub(crate) fn handle(&self) -> cl_context {
@@ -132,7 +169,8 @@ impl Context {
         }
     }
 
-    /// Changes before any buffer is released, after which its handle may come back as another's.
+    /// A number that changes before any buffer is released, since the driver may then give the same
+    /// handle to another buffer.
     #[inline]
     pub(crate) fn handle_epoch(&self) -> u64 {
         self.releases.load(Ordering::Acquire)

@@ -8,6 +8,7 @@ use opencl3::device::{
 };
 use opencl3::platform::Platform;
 
+use crate::quirks::Quirks;
 use crate::status::failure_of;
 
 /// The longest pattern of `clEnqueueFillBuffer`.
@@ -16,7 +17,7 @@ const MAX_FILL_PATTERN: usize = 128;
 /// The drivers whose behaviour differs where the specification leaves room.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Driver {
-    /// ROCm's, which loads code objects.
+    /// ROCm's own driver, which loads code objects.
     Amd,
     Nvidia,
     /// PoCL on the host's processor.
@@ -43,6 +44,7 @@ impl Driver {
 pub(crate) struct Description {
     pub(crate) device: Device,
     pub(crate) driver: Driver,
+    pub(crate) quirks: Quirks,
     pub(crate) info: DeviceInfo,
     /// Bytes that a kernel's arguments may have.
     pub(crate) max_parameter_size: usize,
@@ -114,6 +116,7 @@ fn query(device: Device) -> opencl3::Result<Description> {
     Ok(Description {
         device,
         driver,
+        quirks: Quirks::of(driver, info.driver_version.as_deref().unwrap_or_default()),
         info,
         max_parameter_size: device.max_parameter_size()?,
     })
@@ -127,7 +130,8 @@ fn has_extension(info: &DeviceInfo, name: &str) -> bool {
     info.extensions.iter().any(|extension| extension == name)
 }
 
-/// By platform, not by vendor: Mesa and PoCL drive AMD's and NVIDIA's GPUs too.
+/// A driver is recognised by its platform and not by the vendor, since Mesa and PoCL drive AMD's and
+/// NVIDIA's GPUs too.
 fn driver(platform: &str, info: &DeviceInfo) -> Driver {
     let uses_llvm = info
         .driver_version

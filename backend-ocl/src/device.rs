@@ -7,7 +7,6 @@ use anyroc_core::{
 
 use crate::compile;
 use crate::context::Context;
-use crate::describe::Driver;
 use crate::memory::OclMemory;
 use crate::program::OclProgram;
 use crate::queue::OclQueue;
@@ -35,7 +34,7 @@ unsafe impl Device for OclDevice {
     }
 
     fn free_memory(&self) -> Result<Option<u64>> {
-        if self.context.driver != Driver::Amd {
+        if !self.context.quirks.reports_free_memory {
             return Ok(None);
         }
         let kibibytes = self.context.device.global_free_memory_amd().ok();
@@ -54,9 +53,9 @@ unsafe impl Device for OclDevice {
     }
 
     fn build(&self, source: &str, options: &[String]) -> Result<Vec<u8>> {
-        let built = compile::from_source(self.context, source, options)?;
+        let built = compile::from_users_source(self.context, source, options)?;
         let binary = compile::binary_of(&built)?;
-        if self.context.driver == Driver::Amd {
+        if self.context.quirks.loads_code_objects {
             return Ok(binary);
         }
         // Without the sizes the program still runs; only those arguments go unchecked.
@@ -73,6 +72,7 @@ unsafe impl Device for OclDevice {
     }
 
     fn raw(&self) -> Option<RawHandle> {
+        self.context.prepare_for_kernels();
         Some(RawHandle::ClContext(self.context.handle()))
     }
 

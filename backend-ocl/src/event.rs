@@ -9,22 +9,24 @@ use opencl3::event::{
 };
 use opencl3::types::cl_command_queue;
 
-use crate::describe::Driver;
+use crate::context::Context;
 use crate::status::{Status, failure_of};
 use crate::sys::{EventHandle, QueueHandle, call};
 
-/// Its queue has been flushed, so it will be reached.
+/// An event whose queue has been flushed, so that the device is sure to reach it.
 pub(crate) struct OclEvent {
+    context: &'static Context,
     pub(crate) handle: EventHandle,
     /// AMD's `clWaitForEvents` uses an event's queue, which the event does not keep alive.
     _queue: Option<QueueHandle>,
 }
 
 impl OclEvent {
-    /// The queue that made `handle` is still alive.
-    pub(crate) fn new(handle: EventHandle, driver: Driver) -> Result<Self> {
-        if driver != Driver::Amd {
+    /// The queue that made `handle` must still be alive.
+    pub(crate) fn new(context: &'static Context, handle: EventHandle) -> Result<Self> {
+        if !context.quirks.event_needs_its_queue {
             return Ok(Self {
+                context,
                 handle,
                 _queue: None,
             });
@@ -38,6 +40,7 @@ impl OclEvent {
             QueueHandle::adopt(queue)
         };
         Ok(Self {
+            context,
             handle,
             _queue: Some(queue),
         })
@@ -54,7 +57,9 @@ impl OclEvent {
 // SAFETY: the event is that of a command in an in-order queue.
 unsafe impl Event for OclEvent {
     fn is_done(&self) -> Result<bool> {
-        match get_event_info(self.handle.get(), CL_EVENT_COMMAND_EXECUTION_STATUS).map(i32::from) {
+        let status = get_event_info(self.handle.get(), CL_EVENT_COMMAND_EXECUTION_STATUS);
+        self.context.check_for_hidden_fault()?;
+        match status.map(i32::from) {
             Ok(CL_COMPLETE) => Ok(true),
             Ok(code @ ..0) => {
                 Err(Status::new("queued work", Some(code)).error_of(ErrorKind::DeviceLost))
@@ -69,7 +74,9 @@ unsafe impl Event for OclEvent {
     fn wait(&self) -> Result<()> {
         let event = self.handle.get();
         // SAFETY: a list of one live event.
-        unsafe { call!(clWaitForEvents(1, &raw const event)) }.check_completion()
+        let status = unsafe { call!(clWaitForEvents(1, &raw const event)) };
+        self.context.check_for_hidden_fault()?;
+        status.check_completion()
     }
 
     fn elapsed_since(&self, earlier: &dyn Event) -> Result<Duration> {

@@ -3,9 +3,8 @@
 use std::ptr::{null, null_mut};
 use std::sync::Mutex;
 
-use anyroc_code_object::KernelInfo;
 use anyroc_core::{Error, ErrorKind, Kernel, KernelProperties, Launch, ParamKind, Result};
-use anyroc_support::amdgpu::Segments;
+use anyroc_support::amdgpu::{self, Segments};
 use anyroc_support::lock;
 use opencl3::error_codes::{
     CL_INVALID_WORK_GROUP_SIZE, CL_INVALID_WORK_ITEM_SIZE, CL_OUT_OF_RESOURCES,
@@ -16,14 +15,16 @@ use opencl3::kernel::{
 };
 use opencl3::types::cl_command_queue;
 
+use crate::amd::{self, services::Services};
 use crate::arguments::{Arguments, Refusal};
 use crate::compile::{create_kernel, kernel_info};
 use crate::context::Context;
-use crate::describe::{Driver, saturate};
-use crate::params;
+use crate::describe::saturate;
+use crate::program::OclProgram;
 use crate::status::Status;
-use crate::sys::{KernelHandle, ProgramHandle, call};
+use crate::sys::{KernelHandle, call};
 use crate::type_sizes::TypeSizes;
+use crate::{params, pocl};
 
 pub(crate) struct OclKernel {
     context: &'static Context,
@@ -34,34 +35,38 @@ pub(crate) struct OclKernel {
     pub(crate) scratch: u32,
     /// Whether it can address group memory that no parameter points to, as HIP's kernels can.
     reaches_unnamed_group_memory: bool,
-    /// Held from the first argument to the enqueue, at which the driver copies them.
+    /// What it needs from the host while it runs, on AMD.
+    pub(crate) services: Option<Box<Services>>,
+    /// This lock is held from setting the first argument until the enqueue, which copies them all.
     arguments: Mutex<Arguments>,
 }
 
 impl OclKernel {
-    pub(crate) fn new(
-        context: &'static Context,
-        program: &ProgramHandle,
-        name: &str,
-        metadata: Option<&KernelInfo>,
-        type_sizes: &TypeSizes,
-        stack_size: u32,
-    ) -> Result<Self> {
-        let mut scratch = 0;
-        if let Some(metadata) = metadata {
-            let segments = Segments::of(metadata, stack_size);
-            segments.check_scratch(metadata)?;
+    pub(crate) fn new(program: &OclProgram, name: &str) -> Result<Self> {
+        let context = program.context;
+        let (mut metadata, mut services, mut scratch) = (None, None, 0);
+        if let Some(object) = &program.object {
+            let kernel = *metadata.insert(amdgpu::kernel(object, name)?);
+            let segments = Segments::of(kernel, program.stack_size);
+            segments.check_scratch(kernel)?;
             scratch = segments.private_bytes;
+            services = Services::of(context, object, kernel)?.map(Box::new);
         }
-        let handle = create_kernel(program, name)?;
+        let handle = create_kernel(&program.handle, name)?;
         let mut properties = match metadata {
             Some(metadata) => KernelProperties::from(metadata),
-            None => query_properties(context, &handle, type_sizes)?,
+            None => query_properties(context, &handle, &program.type_sizes)?,
         };
-        // NVIDIA's answer is 256 for every kernel. Its launch refuses a group that really is too large.
-        if context.driver != Driver::Nvidia {
+        // A driver that understates the limit still refuses to launch a group that is too large.
+        if !context.quirks.understates_group_size {
             let limit = kernel_info(context, &handle, CL_KERNEL_WORK_GROUP_SIZE)?.to_size();
             properties.max_group_size = properties.max_group_size.min(saturate(limit));
+        }
+        let private_bytes =
+            (program.call_graph.as_ref()).and_then(|graph| graph.private_bytes(name));
+        if let (Some(private_bytes), Some(stack_size)) = (private_bytes, context.thread_stack_size)
+        {
+            pocl::stack::limit_group(name, &mut properties, private_bytes, stack_size)?;
         }
         let has_group_parameter = properties
             .params
@@ -73,7 +78,8 @@ impl OclKernel {
             name: name.to_owned(),
             scratch,
             reaches_unnamed_group_memory: !has_group_parameter
-                && metadata.is_some_and(|metadata| metadata.language() != Some("OpenCL C")),
+                && metadata.is_some_and(|metadata| !amd::metadata::is_opencl_c(metadata)),
+            services,
             arguments: Mutex::new(Arguments::new(&properties.params)),
             properties,
         })
@@ -81,11 +87,13 @@ impl OclKernel {
 
     /// # Safety
     /// The terms of [`Queue::launch`](anyroc_core::Queue::launch), and `queue` is of this device.
+    /// `service_arguments` are those that the kernel's services ask for.
     #[inline]
     pub(crate) unsafe fn enqueue(
         &self,
         queue: cl_command_queue,
         launch: &Launch<'_>,
+        service_arguments: &[u64],
     ) -> Result<()> {
         self.check(launch)?;
         let global = launch.work_items().map(|size| size as usize);
@@ -97,6 +105,10 @@ impl OclKernel {
             arguments
                 .set(self.context, kernel, launch)
                 .map_err(|refusal| self.explain_argument(refusal, launch))?;
+            for (index, value) in (launch.slots.len() as u32..).zip(service_arguments) {
+                let value = std::ptr::from_ref(value).cast();
+                call!(clSetKernelArg(kernel, index, size_of::<u64>(), value)).check()?;
+            }
             let rank = launch.rank.into();
             call!(clEnqueueNDRangeKernel(
                 queue,

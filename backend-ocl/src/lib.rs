@@ -5,8 +5,10 @@
 //!   event for every command and panic when a release fails.
 //! - **A kernel remembers its arguments**, under a lock, so that a launch sets only those that changed.
 //! - **On AMD every program is a code object**, described by its own metadata.
+//! - **Drivers are told apart in one place**, `quirks.rs`. The larger workarounds are in `amd` and `pocl`.
 
 mod address;
+mod amd;
 mod arguments;
 mod backend;
 mod clock;
@@ -19,12 +21,14 @@ mod kernel;
 mod listing;
 mod log;
 mod memory;
-mod metadata;
 mod ordering;
+mod os;
 mod params;
+mod pocl;
 mod program;
 mod ptx;
 mod queue;
+mod quirks;
 mod room;
 mod status;
 mod sys;

@@ -10,7 +10,6 @@ use opencl3::types::CL_BLOCKING;
 
 use crate::address;
 use crate::context::{Context, Reservation};
-use crate::describe::Driver;
 use crate::status::failure_of;
 use crate::sys::{MemoryHandle, call, create};
 
@@ -64,10 +63,9 @@ impl OclMemory {
         })
     }
 
-    /// Makes the driver find the memory now, which most put off until its first use.
+    /// Makes the driver find the memory now, which most drivers put off until its first use.
     fn commit(context: &'static Context, size: usize, kind: MemoryKind) -> Result<Self> {
-        // PoCL allocates at once only under this flag, and has no other memory.
-        let on_host = kind != MemoryKind::Device || context.driver == Driver::Pocl;
+        let on_host = kind != MemoryKind::Device || context.quirks.has_only_host_memory;
         let takes_device_memory = !on_host || context.info.shares_host_memory;
         let reservation = takes_device_memory
             .then(|| context.reserve(size as u64))
@@ -81,7 +79,7 @@ impl OclMemory {
         }
         if kind == MemoryKind::Pinned {
             memory.map(size)?;
-        } else if matches!(context.driver, Driver::Nvidia | Driver::Other) {
+        } else if context.quirks.allocates_on_first_use {
             memory.touch()?;
         }
         Ok(memory)

@@ -12,7 +12,7 @@ impl QueueHandle {
         unsafe { call!(clFlush(self.get())) }.check_completion()
     }
 
-    /// An event that is done when all work so far is. It flushes.
+    /// Makes an event that completes after all the work enqueued so far, and flushes the queue.
     pub(crate) fn marker(&self) -> Result<EventHandle> {
         let mut event = null_mut();
         // SAFETY: the queue is live, and on success the event is ours.

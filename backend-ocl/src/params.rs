@@ -11,7 +11,7 @@ use crate::sys::{KernelHandle, call};
 /// Bytes of a buffer's handle, and of a group memory offset, in a launch's block.
 const HANDLE_SIZE: u32 = 8;
 const OFFSET_SIZE: u32 = 4;
-/// For a `local` pointer to a struct, whose alignment the driver does not tell.
+/// The alignment that we assume for a `local` pointer to a struct, since the driver does not tell it.
 const STRUCT_ALIGNMENT: u32 = 16;
 
 /// `kernel` must not be shared yet: finding a size sets the argument.
@@ -94,8 +94,8 @@ fn builtin_size(type_name: &str) -> Option<u32> {
     Some(lanes * bytes)
 }
 
-/// The size of a struct or a typedef, which no query gives: the only one that the driver accepts.
-/// `None` if it takes any.
+/// No query gives the size of a struct or a typedef, so this finds the only size that the driver
+/// accepts. It returns `None` if the driver accepts any size.
 fn accepted_size(context: &Context, kernel: &KernelHandle, index: u32) -> Option<u32> {
     /// Some drivers claim a limit of megabytes.
     const LARGEST_TRIED: usize = 32 * 1024;

@@ -4,19 +4,21 @@ use anyroc_core::{CodeObject, Error, ErrorKind, Image, Kernel, Program, Result};
 use anyroc_support::amdgpu;
 
 use crate::context::Context;
-use crate::describe::Driver;
 use crate::kernel::OclKernel;
+use crate::pocl::CallGraph;
 use crate::sys::ProgramHandle;
 use crate::type_sizes::TypeSizes;
-use crate::{compile, metadata};
+use crate::{amd, compile};
 
 pub(crate) struct OclProgram {
-    context: &'static Context,
-    handle: ProgramHandle,
-    /// On AMD. Its metadata says more than the driver does.
-    object: Option<CodeObject>,
-    type_sizes: TypeSizes,
-    stack_size: u32,
+    pub(crate) context: &'static Context,
+    pub(crate) handle: ProgramHandle,
+    /// On AMD, the code object. Its metadata says more about a kernel than the driver does.
+    pub(crate) object: Option<CodeObject>,
+    pub(crate) type_sizes: TypeSizes,
+    pub(crate) stack_size: u32,
+    /// On PoCL, this tells how much private memory a kernel needs.
+    pub(crate) call_graph: Option<CallGraph>,
 }
 
 impl OclProgram {
@@ -25,7 +27,7 @@ impl OclProgram {
         stack_size: u32,
         image: Image<'_>,
     ) -> Result<Self> {
-        let on_amd = context.driver == Driver::Amd;
+        let on_amd = context.quirks.loads_code_objects;
         let (native, object) = match image {
             Image::CodeObject(object) if on_amd => (&[][..], Some(object.clone())),
             Image::Native(binary) if on_amd => (binary, Some(CodeObject::parse(binary)?)),
@@ -34,31 +36,24 @@ impl OclProgram {
         };
         let room = context.require_room(object.as_ref().map_or(0, CodeObject::image_size));
         room.map_err(|error| error.context("cannot load the code"))?;
-        // AMD's driver gives a kernel that recurses 1 KiB for its frame and its stack together.
-        let with_stacks = object
-            .as_ref()
-            .map(|object| amdgpu::with_fixed_stacks(object, stack_size));
-        let with_stacks = with_stacks
-            .transpose()?
-            .flatten()
-            .map(CodeObject::parse)
-            .transpose()?;
-        let edited = with_stacks
-            .as_ref()
-            .or(object.as_ref())
-            .map(metadata::without_device_enqueue)
-            .transpose()?;
-        let (type_sizes, binary) = TypeSizes::detach_from(edited.as_deref().unwrap_or(native))?;
+        let adapt = |object| amd::metadata::adapt(object, stack_size);
+        let edited = object.as_ref().map(adapt).transpose()?;
+        let binary = edited.as_ref().map_or(native, CodeObject::bytes);
+        let (type_sizes, binary) = TypeSizes::detach_from(binary)?;
         if binary.is_empty() {
             return Err(Error::new(ErrorKind::InvalidBinary, "the binary is empty"));
         }
         let handle = compile::from_binary(context, binary, ErrorKind::InvalidBinary)?;
+        context.prepare_for_kernels();
         Ok(Self {
             context,
             handle,
             object,
             type_sizes,
             stack_size,
+            call_graph: context
+                .thread_stack_size
+                .and_then(|_| CallGraph::of(binary)),
         })
     }
 }
@@ -73,18 +68,6 @@ unsafe impl Program for OclProgram {
     }
 
     fn kernel(&self, name: &str) -> Result<Box<dyn Kernel>> {
-        let metadata = self
-            .object
-            .as_ref()
-            .map(|object| amdgpu::kernel(object, name));
-        let kernel = OclKernel::new(
-            self.context,
-            &self.handle,
-            name,
-            metadata.transpose()?,
-            &self.type_sizes,
-            self.stack_size,
-        )?;
-        Ok(Box::new(kernel))
+        Ok(Box::new(OclKernel::new(self, name)?))
     }
 }

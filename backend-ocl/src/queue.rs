@@ -12,6 +12,7 @@ use anyroc_core::{
 };
 use anyroc_support::amdgpu::{ScratchCheck, ScratchDemand};
 use anyroc_support::copy_row_by_row;
+use anyroc_support::printf::PrintfBuffer;
 use opencl3::command_queue::{
     CL_QUEUE_CONTEXT, CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE, CL_QUEUE_PROPERTIES,
     get_command_queue_info,
@@ -19,13 +20,13 @@ use opencl3::command_queue::{
 use opencl3::error_codes::{CL_INVALID_VALUE, CL_MEM_COPY_OVERLAP};
 use opencl3::types::{CL_BLOCKING, CL_NON_BLOCKING, cl_command_queue, cl_mem};
 
+use crate::amd::services::Services;
 use crate::clock::Clock;
 use crate::context::Context;
-use crate::describe::Driver;
 use crate::event::OclEvent;
 use crate::kernel::OclKernel;
 use crate::memory::OclMemory;
-use crate::status::failure_of;
+use crate::status::{Status, failure_of};
 use crate::sys::{QueueHandle, call};
 
 /// A queue of the OpenCL backend.
@@ -36,6 +37,7 @@ pub struct OclQueue {
     shared: Cell<bool>,
     clock: Option<Box<Clock>>,
     scratch: ScratchCheck,
+    printf_buffer: PrintfBuffer,
 }
 
 /// One side of a copy.
@@ -75,6 +77,7 @@ impl OclQueue {
             shared: Cell::new(shared),
             clock: None,
             scratch: ScratchCheck::default(),
+            printf_buffer: PrintfBuffer::default(),
         }
     }
 
@@ -105,13 +108,42 @@ impl OclQueue {
         };
         Ok(Self::wrap(context, handle, true))
     }
+
+    /// Checks the status of a call that has waited for all earlier work.
+    fn check_wait(&self, status: Status) -> Result<()> {
+        self.context.check_for_hidden_fault()?;
+        status.check_completion()
+    }
+
+    /// # Safety
+    /// The terms of [`Queue::launch`], and `services` are those of `kernel`.
+    #[cold]
+    unsafe fn launch_and_serve(
+        &mut self,
+        kernel: &OclKernel,
+        services: &Services,
+        launch: &Launch<'_>,
+    ) -> Result<()> {
+        let (context, queue) = (self.context, &self.handle);
+        let start = |service_arguments: &[u64]| {
+            // The kernel may reach buffers by address, so it must not overlap earlier ones.
+            queue.flush()?;
+            // SAFETY: the caller's terms are the same.
+            unsafe { kernel.enqueue(queue.get(), launch, service_arguments) }?;
+            let end = queue.marker().and_then(|end| OclEvent::new(context, end));
+            // SAFETY: the queue is live.
+            end.inspect_err(|_| _ = unsafe { call!(clFinish(queue.get())) })
+        };
+        // SAFETY: the buffer is this queue's own, and `start` waits before it fails.
+        unsafe { services.run(&mut self.printf_buffer, start) }
+    }
 }
 
 impl Drop for OclQueue {
     /// ROCm 7.2 follows a staged copy with a barrier packet that nothing waits for, and destroys its
     /// signal with the queue. Work on the GPU comes after that packet, and a marker does not.
     fn drop(&mut self) {
-        if self.context.driver != Driver::Amd {
+        if !self.context.quirks.frees_busy_signal_with_queue {
             return;
         }
         let Ok(scratch) = self.context.new_buffer(0, size_of::<u32>()) else {
@@ -139,15 +171,19 @@ unsafe impl Queue for OclQueue {
                 context.require_room(bytes)
             })?;
         }
+        if let Some(services) = &kernel.services {
+            // SAFETY: the caller's terms are the same.
+            return unsafe { self.launch_and_serve(kernel, services, launch) };
+        }
         // AMD's driver lets kernels overlap unless their arguments name a common buffer. It does
         // not see one that is reached by address, and only a flush stops it, not a barrier.
         let isolate =
-            self.context.driver == Driver::Amd && self.context.addresses_are_known.load(Relaxed);
+            self.context.quirks.overlaps_commands && self.context.addresses_are_known.load(Relaxed);
         if isolate {
             self.handle.flush()?;
         }
         // SAFETY: the caller's terms are the same.
-        unsafe { kernel.enqueue(self.handle.get(), launch) }?;
+        unsafe { kernel.enqueue(self.handle.get(), launch, &[]) }?;
         if isolate {
             self.handle.flush()?;
         }
@@ -157,7 +193,7 @@ unsafe impl Queue for OclQueue {
     unsafe fn write(&mut self, to: Region<'_>, from: &[u8]) -> Result<()> {
         let (queue, buffer, bytes) = (self.handle.get(), buffer(to)?, from.as_ptr().cast());
         // SAFETY: the caller vouches for the range, and the call blocks while it reads the slice.
-        unsafe {
+        let status = unsafe {
             call!(clEnqueueWriteBuffer(
                 queue,
                 buffer,
@@ -169,15 +205,15 @@ unsafe impl Queue for OclQueue {
                 null(),
                 null_mut()
             ))
-        }
-        .check_completion()
+        };
+        self.check_wait(status)
     }
 
     unsafe fn read(&mut self, to: &mut [MaybeUninit<u8>], from: Region<'_>) -> Result<()> {
         let (queue, buffer, size) = (self.handle.get(), buffer(from)?, to.len());
         let bytes = to.as_mut_ptr().cast();
         // SAFETY: the caller vouches for the range, and the call blocks while it fills the slice.
-        unsafe {
+        let status = unsafe {
             call!(clEnqueueReadBuffer(
                 queue,
                 buffer,
@@ -189,8 +225,8 @@ unsafe impl Queue for OclQueue {
                 null(),
                 null_mut()
             ))
-        }
-        .check_completion()
+        };
+        self.check_wait(status)
     }
 
     unsafe fn copy(&mut self, to: Region<'_>, from: Region<'_>, size: usize) -> Result<()> {
@@ -347,7 +383,7 @@ unsafe impl Queue for OclQueue {
         } else {
             self.handle.marker()?
         };
-        Ok(Box::new(OclEvent::new(handle, self.context.driver)?))
+        Ok(Box::new(OclEvent::new(self.context, handle)?))
     }
 
     fn wait_for(&mut self, event: &dyn Event) -> Result<()> {

@@ -9,7 +9,6 @@ use anyroc_core::{Error, ErrorKind, MemoryKind, Queue, Region, Result};
 use anyroc_support::lock;
 
 use crate::context::Context;
-use crate::describe::Driver;
 use crate::memory::OclMemory;
 use crate::queue::OclQueue;
 
@@ -21,7 +20,7 @@ const ENGINE_COPY: usize = 256 << 10;
 impl Context {
     /// Fails with `OutOfMemory` unless the driver can allocate `bytes` of device memory now.
     pub(crate) fn require_room(&self, bytes: u64) -> Result<()> {
-        if self.driver != Driver::Amd {
+        if !self.quirks.mishandles_failed_allocations {
             return Ok(());
         }
         let bytes = bytes.max(FOR_ONE_CALL);
@@ -36,7 +35,7 @@ impl Context {
     /// out. The driver deals its two engines out to queues, so two queues make the first copies.
     pub(crate) fn start_copy_engines(&'static self) -> Result<()> {
         let mut are_started = lock(&self.copy_engines_are_started);
-        if self.driver != Driver::Amd || *are_started {
+        if !self.quirks.mishandles_failed_allocations || *are_started {
             return Ok(());
         }
         let memory = OclMemory::allocate(self, ENGINE_COPY, MemoryKind::Device)?;

@@ -36,7 +36,8 @@ impl Status {
         Err(self.error())
     }
 
-    /// For a call that waits for earlier work: "out of resources" then reports a kernel's fault.
+    /// Checks a call that waits for earlier work. From such a call, "out of resources" means that a
+    /// kernel has faulted.
     pub(crate) fn check_completion(self) -> Result<()> {
         match self.code {
             CL_OUT_OF_RESOURCES => Err(self.error_of(ErrorKind::DeviceLost)),
@@ -77,7 +78,7 @@ impl Status {
     }
 }
 
-/// For `map_err` on the wrappers of `cl3` and `opencl3`.
+/// Makes a function for `map_err` that converts an error of `cl3` or `opencl3`.
 pub(crate) fn failure_of<E: Into<ClError>>(function: &'static str) -> impl Fn(E) -> Error {
     move |error| Status::new(function, Some(error.into().0)).error()
 }

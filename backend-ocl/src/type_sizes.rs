@@ -1,7 +1,7 @@
-//! The sizes of structs and typedefs, for a driver that neither tells nor checks them, as PoCL.
+//! Finds the sizes of structs and typedefs on a driver, such as PoCL, that neither tells nor checks them.
 //!
-//! Its compiler is asked: the source is built once more, with a kernel for each such type that
-//! requires a group of `sizeof` that type. The answers travel in front of the driver's binary.
+//! We ask its compiler: the source is built once more, with a kernel for each such type that
+//! requires a group of `sizeof` that type. The answers are stored in front of the driver's binary.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -13,7 +13,7 @@ use crate::describe::saturate;
 use crate::sys::ProgramHandle;
 use crate::{compile, params};
 
-/// Lines of `SIZE NAME` follow, then a NUL, then the binary.
+/// This text is followed by lines of `SIZE NAME`, a NUL, and the driver's binary.
 const MAGIC: &[u8] = b"anyroc type sizes\n";
 
 #[derive(Debug, Default, PartialEq)]

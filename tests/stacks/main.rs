@@ -6,6 +6,8 @@ mod fresh;
 #[cfg(target_os = "linux")]
 mod guest;
 mod hip;
+#[cfg(all(target_os = "linux", target_arch = "x86_64"))]
+mod host_state;
 mod hsa;
 mod library;
 mod machines;
@@ -13,6 +15,7 @@ mod memory;
 mod opencl;
 mod ranks;
 mod selection;
+mod services;
 mod shortage;
 
 use std::process::ExitCode;
@@ -32,5 +35,8 @@ fn main() -> ExitCode {
     trials.extend(shortage::trials());
     trials.extend(ranks::trials());
     trials.extend(selection::trials());
+    trials.extend(services::trials());
+    #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
+    trials.extend(host_state::trials());
     anyroc_test_support::run(trials)
 }

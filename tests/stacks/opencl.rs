@@ -2,16 +2,24 @@
 
 mod amd;
 mod discovery;
+mod faults;
 mod pocl;
+mod private_memory;
 
 use anyroc::{Arguments, Config, Device, Grid, Kernel, Queue, Selector};
 use anyroc_test_support::{Need, Trial};
 
 pub fn trials() -> Vec<Trial> {
-    [discovery::trials(), pocl::trials(), amd::trials()]
-        .into_iter()
-        .flatten()
-        .collect()
+    [
+        discovery::trials(),
+        pocl::trials(),
+        private_memory::trials(),
+        amd::trials(),
+        faults::trials(),
+    ]
+    .into_iter()
+    .flatten()
+    .collect()
 }
 
 pub fn pocl_is_installed() -> Need {

@@ -88,6 +88,23 @@ fn unnamed_group_memory_is_refused() {
         ErrorKind::Unsupported,
         &["\"reverse\"", "`local`"],
     );
+
+    // The device libraries label a HIP kernel that links them as OpenCL C.
+    let source = r#"extern "C" __global__ void sine(float *data) {
+        extern __shared__ float tile[];
+        tile[threadIdx.x] = sinf(*data);
+        __syncthreads();
+        *data = tile[1];
+    }"#;
+    let sine = device
+        .compile(Source::hip(source))
+        .unwrap()
+        .kernel("sine")
+        .unwrap();
+    let data = queue.zeros::<f32>(1).unwrap();
+    // SAFETY: as above.
+    let outcome = unsafe { queue.launch(&sine, Grid::groups(1, 2).group_memory(8), (&data,)) };
+    assert_error(&outcome.unwrap_err(), ErrorKind::Unsupported, &["`local`"]);
 }
 
 const BY_VALUE: &str =
