@@ -40,6 +40,7 @@ mod library;
 mod locks;
 mod memory;
 mod order;
+mod printf;
 mod program;
 mod queue;
 mod refusal;
@@ -66,6 +67,7 @@ pub use library::{Invocation, Library, PassedOver, Timing};
 #[doc(hidden)]
 pub use memory::ElementType;
 pub use memory::{AnyBuffer, Buffer, Pinned};
+pub use printf::{PrintStream, reset_printf_sink, set_printf_sink};
 pub use program::{Code, Kernel, Program};
 pub use queue::{Event, Queue, Rows, Transfer, TransferError};
 pub use select::{BackendReport, Selector, backend_name, backend_names, register_backend};

@@ -2,8 +2,7 @@
 
 use std::sync::{Arc, Mutex};
 
-use anyroc::{Config, Device, ErrorKind, Grid, Selector, Source};
-use anyroc_support::printf::{Stream, set_sink};
+use anyroc::{Config, Device, ErrorKind, Grid, PrintStream, Selector, Source};
 use anyroc_test_support::sim::{Sim, Stack};
 use anyroc_test_support::{Need, Trial};
 
@@ -61,17 +60,17 @@ fn open(backend: &str) -> Device {
 fn run(device: &Device, source: &Source, name: &str, work_items: usize) -> (Vec<u32>, [String; 2]) {
     let printed = Arc::new(Mutex::new([String::new(), String::new()]));
     let sink = printed.clone();
-    set_sink(Some(Arc::new(move |stream, text| {
-        let index = usize::from(stream == Stream::Error);
+    anyroc::set_printf_sink(move |stream, text| {
+        let index = usize::from(stream == PrintStream::Stderr);
         sink.lock().unwrap()[index] += &String::from_utf8_lossy(text);
-    })));
+    });
     let kernel = device.compile(source).unwrap().kernel(name).unwrap();
     let queue = device.queue().unwrap();
     let data = queue.zeros::<u32>(4).unwrap();
     // SAFETY: the kernels of this file stay within four words.
     unsafe { queue.launch(&kernel, Grid::groups(1, work_items), (&data,)) }.unwrap();
     let data = queue.download(&data).unwrap();
-    set_sink(None);
+    anyroc::reset_printf_sink();
     let printed = Arc::into_inner(printed).expect("the sink has been dropped");
     (data, printed.into_inner().unwrap())
 }

@@ -18,6 +18,7 @@ anyroc_support::function_table! {
     struct Llvm {
         required {
             fn LLVMContextCreate() -> Object;
+            fn LLVMContextSetDiagnosticHandler(context: Object, handler: extern "C" fn(Object, Object), data: Object);
             fn LLVMContextDispose(context: Object);
             fn LLVMCreateMemoryBufferWithMemoryRangeCopy(bytes: *const u8, size: usize, name: *const c_char) -> Object;
             fn LLVMDisposeMemoryBuffer(buffer: Object);
@@ -76,10 +77,13 @@ impl CallGraph {
 
     /// Reads a binary that PoCL has made or accepted.
     pub(crate) fn of(binary: &[u8]) -> Option<Self> {
+        // By default LLVM prints its warnings, and exits on an error.
+        extern "C" fn ignore(_diagnostic: Object, _data: Object) {}
         let (llvm, bitcode) = (LLVM.as_ref()?, bitcode_in(binary)?);
         // SAFETY: each object is used while its context lives, which also frees the module.
         unsafe {
             let context = (llvm.LLVMContextCreate)();
+            (llvm.LLVMContextSetDiagnosticHandler)(context, ignore, ptr::null_mut());
             let buffer = (llvm.LLVMCreateMemoryBufferWithMemoryRangeCopy)(
                 bitcode.as_ptr(),
                 bitcode.len(),
