@@ -197,9 +197,7 @@ fn explain_refusal(error: Error, object: &CodeObject) -> Error {
     const SECTION_COUNT: std::ops::Range<usize> = 60..62;
     let hint = if object.bytes().get(SECTION_COUNT) == Some(&[0, 0]) {
         " that has been stripped of its section headers"
-    } else if object.target().processor().ends_with("-generic")
-        && error.kind() == ErrorKind::NoCodeForDevice
-    {
+    } else if object.target().is_generic() && error.kind() == ErrorKind::NoCodeForDevice {
         " (generic targets need a newer ROCm)"
     } else {
         ""

@@ -51,7 +51,7 @@ pub enum Error {
     /// The file holds device code, and none of it suits the device.
     #[error("{0}")]
     NoFit(Box<NoFit>),
-    /// The text is no target ID, or is not one that can be used here.
+    /// The text is not a target ID, or it names a target that cannot be used here.
     #[error("bad target ID {text:?}: {problem}")]
     #[non_exhaustive]
     InvalidTarget {
@@ -78,7 +78,8 @@ impl Error {
         }
     }
 
-    /// Says what the offset counts from, where that is not the start of the file.
+    /// Adds to the error what its offset is relative to, for offsets that are not relative to the
+    /// start of the file.
     pub(crate) fn counted_from(mut self, place: &str) -> Self {
         if let Self::Malformed { problem, .. } = &mut self {
             problem.push_str(&format!(" (the offset counts from {place})"));
@@ -86,7 +87,7 @@ impl Error {
         self
     }
 
-    /// Counts the offset from `base` bytes further back.
+    /// Adds `base` to the error's offset.
     pub(crate) fn shifted(mut self, base: u64) -> Self {
         if let Self::Malformed { offset, .. } | Self::Limit { offset, .. } = &mut self {
             *offset = offset.saturating_add(base);

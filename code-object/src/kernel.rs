@@ -52,7 +52,8 @@ pub enum KernelKind {
 }
 
 impl KernelInfo {
-    /// For the metadata reader to fill in. It is no valid kernel, and so not a public `Default`.
+    /// An empty kernel for the metadata reader to fill in. It is not valid, which is why there is
+    /// no public `Default`.
     pub(crate) fn blank() -> Self {
         Self {
             name: Box::default(),
@@ -117,7 +118,7 @@ impl KernelInfo {
         &self.args.hidden
     }
 
-    /// Bytes in the argument block, hidden arguments included.
+    /// Bytes in the argument block (the kernarg segment), hidden arguments included.
     pub fn kernarg_size(&self) -> u32 {
         self.kernarg_size
     }

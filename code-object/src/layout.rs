@@ -50,10 +50,12 @@ impl HiddenValues {
 }
 
 const KINDS: usize = HiddenKind::Unknown as usize + 1;
-/// Lies past every block, so one bounds check also skips an argument that is not declared.
+/// The offset of a hidden argument that the kernel does not declare. It lies past every block, so
+/// the bounds check skips it.
 const ABSENT: u32 = u32::MAX;
 
-/// Where a kernel's hidden arguments go, worked out once so that a launch only stores.
+/// The offsets of a kernel's hidden arguments in its argument block (the kernarg segment). They are
+/// worked out once, so that a launch only has to store values.
 ///
 /// ```
 /// use anyroc_code_object::{ArgLayout, CodeObject, HiddenKind, HiddenValues};

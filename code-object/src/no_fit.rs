@@ -47,7 +47,8 @@ impl Offer {
     }
 }
 
-/// A file has nothing for a device. It displays as the whole explanation, with the fix.
+/// The error when a file has no code that a device can run. Its `Display` gives the whole
+/// explanation, with the fix.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct NoFit {
     pub(crate) device: TargetId,

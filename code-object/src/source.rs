@@ -87,7 +87,8 @@ impl<'a> Source<'a> {
 
     pub(crate) fn open(path: &Path) -> Result<Self> {
         let open = || {
-            // Asked before opening, since opening a pipe waits for its writer.
+            // The file's type is checked before it is opened, because opening a pipe blocks until
+            // it has a writer.
             if !path.metadata()?.is_file() {
                 return Err(io::Error::other("it is not a regular file"));
             }

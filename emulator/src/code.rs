@@ -9,7 +9,8 @@ use crate::scalar::control::Control;
 use crate::scalar::table::Form;
 use crate::{Access, FaultKind, Processor, Segment};
 
-/// Bounds the time between two looks at the instruction limit and the cancel flag.
+/// The instruction limit and the cancel flag are checked between blocks, so a block's length is
+/// limited.
 const LONGEST_BLOCK: usize = 512;
 
 /// Instructions that run one after the other. Only the last may branch or leave the running state.
@@ -18,7 +19,8 @@ pub struct Block {
     pub end: u64,
     /// Each instruction, and its distance from `start`.
     pub instructions: Box<[(Instruction, u16)]>,
-    /// The blocks that came next most recently, which spares the search for them.
+    /// The blocks that most recently ran after this one. Caching them avoids a look-up at each
+    /// branch.
     successors: [usize; 2],
 }
 
@@ -73,7 +75,8 @@ fn decode_block(start: u64, global: &mut Global<'_>, processor: Processor) -> St
         let (instruction, size) = match fetch(end, global, processor) {
             Ok(fetched) => fetched,
             Err(stop) if instructions.is_empty() => return Err(stop),
-            // It faults as the start of the next block, once those before it have run.
+            // The block ends here. The bad instruction faults when it starts the next block, after
+            // those before it have run.
             Err(_) => break,
         };
         let is_last = match &instruction {

@@ -1,4 +1,4 @@
-//! What to run, and the caller's hold on it while it runs.
+//! The description of a dispatch, and the means to cancel or limit it while it runs.
 
 use std::sync::atomic::AtomicBool;
 
@@ -86,7 +86,7 @@ impl Dispatch {
     }
 }
 
-/// Ways to stop a running dispatch and to hear from it. The default has none.
+/// Ways to stop a running dispatch and to receive its interrupts. The default has neither.
 #[derive(Clone, Copy, Default)]
 pub struct Controls<'a> {
     pub(crate) instruction_limit: Option<u64>,

@@ -47,7 +47,7 @@ impl<'a> Job<'a> {
             .saturating_sub(self.next_group.load(Relaxed))
     }
 
-    /// Counts one more thread, unless there are `most` already.
+    /// Registers one more thread, unless `most` are already running.
     pub fn admit_thread(&self, most: usize) -> bool {
         self.threads
             .fetch_update(Relaxed, Relaxed, |threads| {

@@ -239,7 +239,8 @@ impl Launch {
             descriptor.wants_group_info(),
             u32::from(wave.index == 0) << 31 | (wave.index as u32) << 6 | group.waves() as u32,
         );
-        // The offset of the wavefront's scratch memory: each sees its own at the same address.
+        // The wavefront's offset into scratch memory is 0, since each sees its own at the same
+        // address.
         push(
             descriptor.uses_scratch() && !self.family.has_architected_scratch,
             0,

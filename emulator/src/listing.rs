@@ -1,4 +1,4 @@
-//! What the decoder makes of an instruction, in terms that can be held against a disassembler's.
+//! Describes a decoded instruction in terms that tests can compare with a disassembler's output.
 
 use std::collections::BTreeSet;
 

@@ -3,7 +3,8 @@
 use crate::float::Float;
 use crate::mode::Mode;
 
-/// The smaller number, with -0 below +0. A NaN loses, unless it signals and the mode is IEEE.
+/// Returns the smaller number, with -0 below +0. If one operand is a NaN it returns the other,
+/// except for a signalling NaN in IEEE mode.
 #[inline(always)]
 pub fn min<T: Float>(a: T, b: T, mode: Mode) -> T {
     choose(a, b, a < b || (a == b && a.is_negative()), mode)

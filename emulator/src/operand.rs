@@ -11,7 +11,7 @@ pub enum Operand {
     Scc,
 }
 
-/// As much of an operand's type as decides its width, its constants and its modifiers.
+/// The part of an operand's type that decides its width, its inline constants and its modifiers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Type {
     /// No operand.

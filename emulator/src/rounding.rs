@@ -108,7 +108,8 @@ impl Rounding {
             };
         }
         let unit = leading.max(format.min_exponent) - fraction_bits;
-        // Keep two bits below the last place: one half, and whether anything lies below that.
+        // Keep two more bits for rounding: the guard bit, and a sticky bit for all that lies below
+        // it.
         let quarters = match unit - 2 - value.exponent {
             shift @ 0.. => shift_right_sticky(value.significand, shift),
             shift => value.significand << -shift,
@@ -151,7 +152,8 @@ impl Exact {
         }
     }
 
-    /// The sum. Bits that do not fit leave a trace in the lowest, far below any rounding point.
+    /// Adds two numbers. Bits that do not fit set the lowest bit (a sticky bit), which lies far
+    /// below any rounding point.
     fn plus(self, other: Self) -> Self {
         if self.significand == 0 || other.significand == 0 {
             return if self.significand == 0 { other } else { self };

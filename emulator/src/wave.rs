@@ -10,22 +10,24 @@ pub const EXEC: u8 = 126;
 
 /// Accumulation registers follow the 256 ordinary ones.
 pub const FIRST_AGPR: u16 = 256;
-/// Rows past every real register, for results that are dropped or only pass through.
+/// Spare rows after the real registers. They receive results that are discarded or only needed
+/// briefly.
 pub const SPARE_VGPR: u16 = 516;
 const VGPR_ROWS: usize = 520;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum State {
     Running,
-    /// It executed `s_sleep`, so it probably waits for someone else.
+    /// The wavefront executed `s_sleep`, so it is probably waiting for another wavefront or the
+    /// host.
     Sleeping,
     AtBarrier,
     Finished,
 }
 
 pub struct Wave {
-    /// Indexed by operand code, so `vcc`, `m0` and `exec` are among them. No `u8` index, nor a
-    /// run of 16 registers from one, leaves the array.
+    /// The SGPRs, indexed by operand code, so `vcc`, `m0` and `exec` are among them. The array is
+    /// long enough for 16 registers starting at any `u8` index.
     pub sgprs: [u32; 256 + 16],
     pub vgprs: Box<[Row; VGPR_ROWS]>,
     pub scc: bool,
@@ -96,7 +98,8 @@ impl Wave {
         &mut self.vgprs[usize::from(register)]
     }
 
-    /// An operand's value in one lane, 64 bits wide: narrower users drop the rest.
+    /// Reads an operand in one lane, as 64 bits. A caller with a narrower type ignores the upper
+    /// bits.
     #[inline(never)]
     pub fn read(&self, operand: Operand, lane: usize) -> u64 {
         match operand {

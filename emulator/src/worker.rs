@@ -15,18 +15,18 @@ use crate::vector::OperandScratch;
 use crate::wave::{State, Wave};
 use crate::{Fault, FaultKind, Location};
 
-/// Instructions after which a wavefront gives way to the others of its group, for which it may be
-/// waiting in a loop.
+/// A wavefront yields to the others of its group after this many instructions, because it may be
+/// spinning until one of them acts.
 const TIME_SLICE: u64 = 4096;
 
-/// A thread asks for help once it has executed this many instructions, which take several times as
-/// long as starting another.
+/// A thread asks for more threads once it has executed this many instructions. They take several
+/// times as long as starting a thread does.
 const SOLO_INSTRUCTIONS: u64 = 8192;
 
 /// A group that polls memory through this many turns may be waiting for one that has not started.
 const PATIENT_TURNS: u32 = 32;
 
-/// A rough figure, for pacing only.
+/// This is a rough figure, which only decides how long extra threads sleep.
 const NANOSECONDS_PER_INSTRUCTION: u64 = 20;
 
 /// Why a worker asks for more threads.
@@ -48,7 +48,7 @@ pub struct Worker {
     work_items: WorkItemIds,
 }
 
-/// The IDs of the work-items in each wavefront of the last shape of group.
+/// Caches the work-item IDs of each wavefront, for the group size that was used last.
 #[derive(Default)]
 struct WorkItemIds {
     group_size: [u32; 3],
@@ -72,7 +72,8 @@ impl WorkItemIds {
 }
 
 impl Worker {
-    /// Runs groups until none is left. An extra thread is one that no core was free for.
+    /// Runs groups until none is left. An extra thread is one that was started although every core
+    /// was busy.
     pub fn work(&mut self, job: &Job<'_>, is_extra: bool, recruit: &dyn Fn(Demand)) {
         let launch = job.launch;
         self.lds.resize(launch.lds_size as usize / 8, 0);
@@ -117,7 +118,7 @@ struct Scheduler<'a> {
     job: &'a Job<'a>,
     recruit: &'a dyn Fn(Demand),
     is_extra: bool,
-    /// This thread's instructions in this dispatch.
+    /// The number of instructions that this thread has executed in this dispatch.
     executed: u64,
 }
 

@@ -33,7 +33,8 @@ impl Queue {
         )
     }
 
-    /// How the device calls on the runtime.
+    /// Stores a code in the queue's inactive signal, which is how the device asks the runtime for
+    /// scratch memory or reports an error.
     pub fn inactive_signal(&self) -> Signal<'_> {
         let handle = self
             .view

@@ -29,8 +29,9 @@ pub const ENGINE: Engine = Engine { fetch, step };
 /// Moves newly published packets to the inbox. Returns whether there were any.
 fn fetch(queue: &Queue, inbox: &mut Inbox, doorbell: Option<u64>) -> bool {
     if let Some(rung) = doorbell {
-        // Of two rings between polls only the later is seen, and with several producers that may be
-        // the lower. So any ring covers all that has been reserved.
+        // If the doorbell is rung twice between polls, only the later value is seen, and with
+        // several producers that may be the lower one. So any ring counts for every packet that has
+        // been reserved.
         inbox.submitted = queue
             .view
             .load_u64(queue.ring.write_index, "a queue's write index");
@@ -99,7 +100,8 @@ fn step(queue: &Queue) -> Result<(), Stopped> {
     match (&packet.body, &fetched.prepared) {
         (Body::Dispatch(launch), Some(prepared)) => {
             acquire_scratch(queue, launch.private_segment)?;
-            // A kernel that reads its packet must keep it: HIP 7 reuses a slot as soon as it may.
+            // If a kernel reads its own packet, the slot is not handed back until it ends, because
+            // HIP 7 reuses a slot as soon as it can.
             let keeps_slot = prepared.descriptor.reads_packet;
             if !keeps_slot {
                 release_slot(queue, index);

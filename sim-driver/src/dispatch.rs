@@ -1,4 +1,5 @@
-//! Runs a kernel, holds the host to what it published, and delivers faults.
+//! Runs a kernel, checks that the host has not changed its packet or arguments meanwhile, and
+//! delivers faults.
 
 use std::sync::atomic::Ordering::SeqCst;
 

@@ -32,7 +32,7 @@ struct Event {
 pub struct PageFault {
     pub address: u64,
     pub gpu_id: u32,
-    /// The page is there, but may not be written.
+    /// The page is mapped, but is read-only.
     pub read_only: bool,
 }
 
@@ -54,7 +54,8 @@ impl Wait {
     pub const SIZE: usize = 48;
 
     fn begin(entry: &[u8], id: u32, event: &mut Event) -> Self {
-        // A caller that passes the last age that it saw is also told of what it missed.
+        // If the caller passes the last age that it saw, it also wakes for events that were set
+        // before it began to wait.
         let missed = event.kind == TYPE_SIGNAL && ![0, event.age].contains(&entry.u64_at(0));
         let was_set = event.is_set || missed;
         event.is_set &= !event.auto_reset;

@@ -1,4 +1,5 @@
-//! The device's own copy of a packet, against which later changes are caught.
+//! The device's own copy of a packet. Comparing memory with it shows whether the host changed the
+//! packet too early.
 
 use std::sync::Arc;
 

@@ -1,4 +1,4 @@
-//! The C library's functions that this library stands in front of.
+//! The functions of the C library that this library intercepts through `LD_PRELOAD`.
 //!
 //! `open` and `ioctl` are variadic in C. On x86-64 their last argument travels in the register
 //! that a fixed one would, so they are declared with it fixed.
@@ -18,7 +18,7 @@ const TOPOLOGY_FOLDERS: [&[u8]; 2] = [
     b"/sys/class/kfd/kfd/topology",
 ];
 
-/// Calls the definition of a function that ours hides.
+/// Calls the original definition of an intercepted function.
 macro_rules! call_next {
     ($name:ident($($argument:ident: $type:ty),*) -> $result:ty) => {{
         static NEXT: AtomicPtr<c_void> = AtomicPtr::new(ptr::null_mut());

@@ -1,4 +1,5 @@
-//! What can be learnt about a kernel from the address in a packet.
+//! Reads a kernel's descriptor and name from the address in a packet. It does not use anyroc's own
+//! reader, so that it can catch that reader's mistakes.
 
 use std::collections::HashMap;
 use std::ffi::CStr;
@@ -100,7 +101,8 @@ fn look_up(view: View, descriptor: u64) -> Name {
         .find_map(|start| symbol_at(&memory[start..], (offset - start) as u64));
     let is_rocms_own = match &symbol {
         Some(symbol) => symbol.starts_with("__amd_rocclr_"),
-        // ROCr keeps its kernels in host memory, bare; whatever it loads goes to the GPU's.
+        // ROCr keeps its own kernels in host memory, with no ELF file around them. Code objects
+        // that it loads go to device memory.
         None => allocation.device.is_none(),
     };
     Name {

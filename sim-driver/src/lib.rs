@@ -4,8 +4,9 @@
 //! topology in sysfs (`hooks`), serves their ioctls (`kfd`, `drm`), and plays the command
 //! processor with one thread for each queue (`queue`, `aql`, `sdma`).
 //!
-//! It judges the code that drives it, so it is stricter than hardware: a mistake in a packet ends
-//! the process (`report`). A fault inside a user's kernel is delivered as hardware delivers it.
+//! Its purpose is to find mistakes in the code that drives it, so it is stricter than hardware: a
+//! mistake in a packet ends the process (`report`). A fault inside a user's kernel is delivered as
+//! hardware delivers it.
 
 #![cfg(all(target_os = "linux", target_env = "gnu", target_arch = "x86_64"))]
 

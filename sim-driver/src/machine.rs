@@ -23,13 +23,14 @@ pub struct Machine {
     pub log: Log,
     pub gpus: [Gpu; MAX_GPUS],
     pub paused: AtomicBool,
-    /// By their ID, the queues that wait for a value in memory, which another may be about to write.
+    /// The IDs of the queues that are waiting for a value in memory, which another queue may be
+    /// about to write.
     pub stalled: Mutex<BTreeMap<u32, Thread>>,
 }
 
 #[derive(Default)]
 pub struct Gpu {
-    /// Users' kernels only: those that ROCm runs for copies and fills are left out.
+    /// Counts only users' kernels, and not those that ROCm runs for copies and fills.
     pub completed_dispatches: AtomicU64,
     /// After a page fault the kernel driver takes all of the process's queues off the GPU.
     pub evicted: AtomicBool,

@@ -26,7 +26,8 @@ pub struct Packet {
 
 pub enum Body {
     Dispatch(Launch),
-    /// Waits until `all`, or else one, of the signals that are not null are zero.
+    /// Waits until the signals that are not null are zero: every one if `all` is set, or else any
+    /// one.
     Barrier {
         signals: [u64; 5],
         all: bool,

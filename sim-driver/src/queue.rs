@@ -11,7 +11,8 @@ use crate::log::Origin;
 use crate::machine::Machine;
 use crate::view::View;
 
-/// What a doorbell holds until it is rung again.
+/// The value that the driver leaves in a doorbell, so that it can tell when the host rings it
+/// again.
 const SILENT: u64 = u64::MAX;
 /// How long an idle queue watches its own doorbell before it leaves that to the scheduler.
 const LINGER: Duration = Duration::from_millis(1);
@@ -19,7 +20,8 @@ const LINGER: Duration = Duration::from_millis(1);
 /// How one kind of queue works.
 #[derive(Clone, Copy)]
 pub struct Engine {
-    /// Notes new work in the inbox, given the doorbell if it was rung. Returns whether there is any.
+    /// Records newly submitted work in the inbox. It gets the doorbell's value if that was rung,
+    /// and returns whether there is new work.
     pub fetch: fn(&Queue, &mut Inbox, Option<u64>) -> bool,
     /// Waits for one piece of work, and carries it out.
     pub step: fn(&Queue) -> Result<(), Stopped>,
@@ -57,8 +59,9 @@ pub struct Queue {
     thread: OnceLock<Thread>,
 }
 
-/// How long to sleep between looks at memory that has not changed `since`. Doorbells and signals
-/// are plain stores, so they must be polled; this keeps both the delay and the idle cost small.
+/// How long to sleep before polling memory again that has not changed `since`. Doorbells and
+/// signals are plain stores, so they must be polled. Backing off keeps both the delay and the idle
+/// cost small.
 pub fn poll_interval(since: Instant) -> Duration {
     (since.elapsed() / 8).clamp(Duration::from_micros(20), Duration::from_millis(4))
 }

@@ -1,4 +1,4 @@
-//! How the driver speaks up.
+//! Prints the driver's messages, and ends the process after a violation.
 
 use std::fmt::Arguments;
 use std::fs::File;

@@ -85,7 +85,8 @@ impl Scheduler {
         }
     }
 
-    /// A paused null device stays off the rings altogether, to leave a benchmark's caches alone.
+    /// A paused null device does not poll the rings at all, so that it does not disturb a
+    /// benchmark's CPU caches.
     fn is_dormant(&self) -> bool {
         self.machine.settings.null && self.machine.paused.load(SeqCst)
     }

@@ -44,7 +44,7 @@ fn decode(header: u32) -> Option<(Command, u64)> {
 
 pub const ENGINE: Engine = Engine { fetch, step };
 
-/// The doorbell holds the bytes so far.
+/// The doorbell holds the total number of bytes that have been submitted.
 fn fetch(_: &Queue, inbox: &mut Inbox, doorbell: Option<u64>) -> bool {
     doorbell.inspect(|&bytes| inbox.submitted = bytes).is_some()
 }
@@ -115,7 +115,7 @@ fn execute(queue: &Queue, command: Command, fields: &[u8]) -> Result<(), Stopped
         }
         Command::Interrupt => _ = queue.machine.events.set(bits(fields.u32_at(4), 0, 28)),
         Command::Timestamp => view.store_u64(address, gpu_clock(), "an SDMA timestamp"),
-        // On a register this flushes a cache, and there are none.
+        // Polling a register is how ROCr flushes a cache. The simulated device has no caches.
         Command::Poll if fields.u32_at(0) >> 31 == 0 => {}
         Command::Poll => {
             let (expected, mask) = (fields.u32_at(12), fields.u32_at(16));

@@ -10,7 +10,8 @@ use anyroc_emulator::{AddressSpace, Region};
 use crate::memory::{Memory, Table};
 use crate::report::violation;
 
-/// The command processor's accesses. `what` names the thing in the report of a stray address.
+/// Accesses memory for the command processor. If an address is not mapped, `what` names the object
+/// in the report.
 #[derive(Clone, Copy)]
 pub struct View {
     pub memory: &'static Memory,
@@ -125,7 +126,8 @@ impl Atomic for AtomicU16 {}
 impl Atomic for AtomicU32 {}
 impl Atomic for AtomicU64 {}
 
-/// A kernel's accesses. What it touches may not be unmapped until this is dropped.
+/// Accesses memory for a kernel. Unmapping anything that it has touched is a violation until this
+/// is dropped.
 pub struct KernelView {
     view: View,
     touched: Mutex<BTreeSet<u64>>,

@@ -26,7 +26,8 @@ fn header_shape(version: u64) -> Option<(u64, u64)> {
     }
 }
 
-/// Whether `bytes` go on as a header does, up to the magic of the compressed stream.
+/// Whether `bytes` continue as a valid header does, up to and including the magic of the compressed
+/// stream.
 pub(super) fn is_plausible(bytes: &[u8]) -> bool {
     let &[_, _, _, _, version, 0, method, 0, ..] = bytes else {
         return false;
@@ -96,7 +97,8 @@ impl<'a> Compressed<'a> {
             stream: source.tail(header_len),
         };
         let stream_len = if version == 1 {
-            // v1 states no length, and the next magic may be a payload's: only inflating tells.
+            // A v1 header gives no length, and the next magic string may lie inside the data, so
+            // only inflating finds the end.
             bundle.inflate()?.1
         } else {
             let total = source.uint(8, width, "compressed size")?;

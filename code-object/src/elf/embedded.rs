@@ -7,7 +7,8 @@ use super::{Header, has_contents, record, records};
 use crate::Result;
 use crate::source::Source;
 
-/// Whether `bytes` begin with a code object's header that has a table to go with it.
+/// Whether `bytes` begin with a code object's ELF header that refers to a table of sections or
+/// segments.
 pub(crate) fn is_plausible(bytes: &[u8]) -> bool {
     let Ok((header, _)) = object::from_bytes::<FileHeader64<LE>>(bytes) else {
         return false;

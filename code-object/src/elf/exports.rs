@@ -8,8 +8,8 @@ use crate::Result;
 use crate::error::check_limit;
 use crate::source::{Source, text, until_nul};
 
-/// The names of the descriptors among its dynamic symbols, without `.kd`. `None` if it has none
-/// that section headers lead to, as in v2.
+/// The names of the kernel descriptors among the object's dynamic symbols, without `.kd`. It is
+/// `None` if the section headers lead to no such symbols, as in v2.
 pub(crate) fn kernel_symbols(source: &Source) -> Result<Option<Vec<String>>> {
     const TABLE: &str = "section header table";
     let header: FileHeader64<LE> = record(source, 0, "ELF header")?;
@@ -40,7 +40,8 @@ pub(crate) fn kernel_symbols(source: &Source) -> Result<Option<Vec<String>>> {
                 .get(symbol.st_name.get(LE) as usize..)
                 .unwrap_or_default(),
         );
-        // Names may share their tails, but not so much that copying them outgrows the file.
+        // Names can overlap in the string table. Their total length is limited, so that copies of
+        // them cannot outgrow the file.
         name_bytes += name.len() as u64;
         check_limit(
             source.start(),

@@ -63,7 +63,8 @@ impl<'a> Elf<'a> {
             section_count.into(),
             "section header table",
         )?;
-        // The vendors' loaders are given these bytes next, and trust them.
+        // The vendors' loaders receive these bytes next and do not validate them, so they are
+        // checked here.
         for section in sections.iter().filter(|section| has_contents(section)) {
             slice(
                 bytes,

@@ -81,7 +81,8 @@ impl<'a> Elf<'a> {
         if table.symbols.len() <= 1 {
             table = self.section_symbols(elf::SHT_SYMTAB)?.unwrap_or(table);
         }
-        // Names may share their tails, but not so much that copying them outgrows the file.
+        // Names can overlap in the string table. Their total length is limited, so that copies of
+        // them cannot outgrow the file.
         let (mut name_bytes, name_limit) = (0, 4 * self.bytes.len() as u64);
         let mut symbols = Vec::new();
         for symbol in table

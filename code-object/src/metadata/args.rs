@@ -119,7 +119,7 @@ fn check_hidden_apart(list: &ArgList, at: u64) -> Result<()> {
         .map_err(|_| Error::malformed(at, ".offset", "two arguments overlap"))
 }
 
-/// 0 stands for "not stated".
+/// An alignment of 0 means that the metadata does not state one.
 pub(super) fn alignment(value: u32, offset: u64, field: &'static str) -> Result<u32> {
     check_limit(offset, field, value.into(), limits::KERNARG_BYTES)?;
     match value.max(1) {

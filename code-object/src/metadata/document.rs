@@ -6,9 +6,9 @@ use crate::{Error, Result, limits};
 
 #[derive(Clone, Copy)]
 pub(super) enum Token<'a> {
-    /// So many key-value pairs follow.
+    /// The start of a map with this many key-value pairs.
     Map(u32),
-    /// So many values follow.
+    /// The start of a list with this many values.
     List(u32),
     Text(&'a [u8]),
     Uint(u64),
@@ -22,7 +22,8 @@ pub(super) trait Document<'a>: Sized {
     /// Where the next token is, from the start of the note's contents.
     fn offset(&self) -> u64;
 
-    /// The bytes from `offset` to here, if equal bytes always mean an equal value.
+    /// The encoded bytes from `offset` to the current position. It is `None` in a format where
+    /// equal bytes can mean different values.
     fn encoding_since(&self, _offset: u64) -> Option<&'a [u8]> {
         None
     }

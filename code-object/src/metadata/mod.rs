@@ -140,7 +140,7 @@ fn read_property<'a>(
     Ok(())
 }
 
-/// All zeros stands for "none".
+/// A size of all zeros means that the kernel requires none.
 fn read_group_size<'a>(doc: &mut impl Document<'a>) -> Result<Option<[u32; 3]>> {
     const FIELD: &str = ".reqd_workgroup_size";
     let mut size = [0; 3];

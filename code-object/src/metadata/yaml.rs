@@ -41,7 +41,8 @@ pub(super) fn flatten(text: &str) -> Result<Vec<Node<'_>>> {
                 open.pop();
                 continue;
             }
-            // LLVM neither writes nor reads them, and they can expand exponentially.
+            // Aliases are refused: LLVM neither writes nor reads them, and they can expand
+            // exponentially.
             Event::Alias(_) => {
                 return Err(Error::malformed(
                     offset,

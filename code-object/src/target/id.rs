@@ -6,9 +6,10 @@ use crate::{Family, Processor, Version};
 
 /// A processor and the state of its features, such as `gfx90a:sramecc+:xnack-`.
 ///
-/// Parsing takes every spelling: the above, with a triple or a bundle entry's kind in front,
-/// `gfx906+xnack+sram-ecc`, and `AMD:AMDGPU:8:0:3`. A processor newer than this crate is accepted;
-/// [`check_known`](Self::check_known) catches typing mistakes.
+/// Parsing accepts every spelling that toolchains have used: the one above, the same with a triple
+/// or a bundle entry's kind in front, `gfx906+xnack+sram-ecc`, and `AMD:AMDGPU:8:0:3`. A processor
+/// newer than this crate is accepted too. Call [`check_known`](Self::check_known) to catch typing
+/// mistakes.
 ///
 /// ```
 /// use anyroc_code_object::TargetId;
@@ -51,7 +52,8 @@ impl TargetId {
         }
     }
 
-    /// For the formats that have one bit a feature: clear means off, if the processor has it at all.
+    /// Builds an ID from a format that has one bit for each feature. A clear bit means off if the
+    /// processor has that feature, and nothing otherwise.
     pub(crate) fn from_bits(processor: &str, sramecc: bool, xnack: bool) -> Self {
         let known = Processor::by_name(processor);
         let state = |on: bool, has: fn(&Processor) -> bool| known.map_or(on, has).then_some(on);
@@ -99,7 +101,7 @@ impl TargetId {
 
     /// Whether code built for this target runs on `device`.
     ///
-    /// A feature that the device has, and that its ID leaves out, is taken to be either way:
+    /// If the device has a feature but its ID does not give the state, either state is accepted:
     /// `gfx90a:xnack+` and `gfx90a:xnack-` both run on plain `gfx90a`.
     pub fn runs_on(&self, device: &TargetId) -> bool {
         self.mismatch(device).is_none()
@@ -129,7 +131,8 @@ impl TargetId {
 
     /// Orders the targets that run on `device`: the greatest is the best.
     pub(crate) fn fitness(&self, device: &TargetId) -> (bool, i8) {
-        // A stated feature counts in favour where the device confirms it, and against where it is a guess.
+        // A feature that the object states raises its score if the device's ID confirms it, and
+        // lowers the score if the ID is silent.
         let score = |wanted: Option<bool>, actual: Option<bool>| match (wanted, actual) {
             (None, _) => 0,
             (Some(_), Some(_)) => 1,

@@ -78,7 +78,8 @@ fn is_processor_name(name: &str) -> bool {
         && version.starts_with(|c: char| c.is_ascii_digit())
         && !version.ends_with('-')
         && version.chars().all(|c| c.is_ascii_alphanumeric() || c == '-')
-        // A misspelt feature or a second triple is not a processor yet to come.
+        // Without this, a misspelt feature or a second triple would pass for the name of a future
+        // processor.
         && !["xnack", "sram", "amdhsa"].iter().any(|word| version.contains(word))
 }
 
@@ -87,7 +88,8 @@ fn unknown_feature(feature: &str) -> String {
 }
 
 impl TargetId {
-    /// For text from files, which often names no target and is not worth a search for near names.
+    /// Parses text from a file. Such text often names no target, so no time is spent on suggesting
+    /// near names.
     pub(crate) fn recognise(text: &str) -> Option<Self> {
         parse(text, |_| String::new()).ok()
     }

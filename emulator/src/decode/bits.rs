@@ -8,7 +8,7 @@ pub struct Bits {
     pub words: [u32; 2],
     pub pc: u64,
     pub processor: Processor,
-    /// Whether the second word is known to belong to it.
+    /// Whether decoding has found that the second word is part of this instruction.
     pub long: bool,
 }
 
@@ -75,7 +75,7 @@ impl Bits {
 }
 
 fn inline_float(index: usize, ty: Type) -> u64 {
-    // The hardware's 1/2π is one place below the nearest f64.
+    // The hardware's constant 1/2π is one unit in the last place below the nearest f64.
     const INVERSE_TAU: f64 = f64::from_bits(0x3fc4_5f30_6dc9_c882);
     let value = [0.5, -0.5, 1.0, -1.0, 2.0, -2.0, 4.0, -4.0, INVERSE_TAU][index];
     match ty {

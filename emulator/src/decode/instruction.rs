@@ -1,4 +1,4 @@
-//! What the decoders make.
+//! The decoded form of an instruction.
 
 use crate::memory::Memory;
 use crate::memory::scalar::ScalarMemory;

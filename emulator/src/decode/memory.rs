@@ -34,12 +34,13 @@ pub fn half_load(bits: &Bits, signed: bool, high: bool) -> Action {
     }
 }
 
-/// The first data register, which a bit turns into an accumulation register on gfx942.
+/// The first data register. On gfx942, the `acc` bit makes it an accumulation register.
 pub fn data_register(bits: &Bits, start: usize, accumulation_bit: usize) -> u16 {
     bits.byte(start) + FIRST_AGPR * u16::from(bits.is_gfx942() && bits.flag(accumulation_bit))
 }
 
-/// The opcodes that the vector encodings share: two parts of the name, the action and the size.
+/// Looks up an opcode that the flat and buffer encodings share. It gives the two parts of the
+/// mnemonic, the action and the size.
 fn operation(bits: &Bits, opcode: u32, returns: bool) -> Option<([&'static str; 2], Action, u8)> {
     let (name, action, size) = match opcode {
         16 => ("load_ubyte", LOAD, 1),
@@ -195,7 +196,8 @@ pub fn flat(bits: &mut Bits) -> Decoding {
         ),
         _ => return Err(unknown("FLAT (reserved segment)", opcode)),
     };
-    // gfx942 gave the loads to LDS opcodes of their own, where gfx900 has a bit.
+    // gfx942 has separate opcodes for loads into LDS. gfx900 sets a bit in an ordinary load
+    // instead.
     let lds_opcode = bits.is_gfx942() && (38..=42).contains(&opcode);
     let to_lds = (lds_opcode || (!bits.is_gfx942() && bits.flag(13))).then_some(offset as u32);
     let ([name, suffix], action, size) = operation(

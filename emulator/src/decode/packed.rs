@@ -118,7 +118,8 @@ pub fn decode(bits: &mut Bits) -> Decoding {
     };
     for (source, fields) in vector.sources.iter_mut().zip(&fields) {
         if opcode <= MIX_HIGH {
-            // Here the second selector says that the source is an f16, and the second negation is `abs`.
+            // In these instructions, `op_sel_hi` says that the source is an f16, and `neg_hi` means
+            // `abs`.
             source.widens = fields.selects_high[1];
             source.operand = bits.operand(
                 fields.code,
@@ -183,7 +184,8 @@ fn twice(
     ))
 }
 
-/// Whether an instruction of the short encodings is `v_pk_fmac_f16`, their one packed operation.
+/// Whether a 32-bit vector instruction is `v_pk_fmac_f16`, the only packed operation in those
+/// encodings.
 pub fn is_accumulating(bits: &Bits) -> bool {
     bits.get(25, 6) == 60 && bits.is_gfx942()
 }

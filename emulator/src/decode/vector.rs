@@ -17,7 +17,8 @@ const SDWA: u32 = 249;
 const DPP: u32 = 250;
 const FIRST_VOP3_ONLY: u16 = 0x1c0;
 
-/// The operation with no sources or modifiers yet, and with its mask in `vcc`.
+/// Starts an instruction for an operation. It has no sources or modifiers yet, and its lane mask is
+/// in `vcc`.
 pub fn bare(op: &'static Op, destination: u16) -> Vector {
     let mut vector = Vector {
         op,
@@ -163,7 +164,8 @@ pub fn long(bits: &mut Bits) -> Decoding {
     let (mut vector, name) =
         look_up(bits, opcode as u16, destination).ok_or_else(|| unknown("VOP3", opcode))?;
     let op = vector.op;
-    // An operation with two results keeps the second where others have `abs` and `op_sel`.
+    // An operation with two results (VOP3B) encodes the second destination in the bits of `abs` and
+    // `op_sel`.
     let two_results = op.gives_mask && op.result != Type::None;
     let selects_halves = op.code >= FIRST_VOP3_ONLY && !two_results;
 
@@ -193,7 +195,7 @@ pub fn long(bits: &mut Bits) -> Decoding {
     Ok((Instruction::Vector(vector), name))
 }
 
-/// The instructions that are no function of one lane's values.
+/// Decodes the instructions that cannot be written as a function of one lane's values.
 fn irregular(
     bits: &mut Bits,
     code: u16,

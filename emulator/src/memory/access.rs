@@ -7,7 +7,8 @@ use crate::Segment;
 use crate::fault::Step;
 use crate::wave::Wave;
 
-/// Carries out `transfer` for the lanes of `mask`, using up `addresses`.
+/// Carries out `transfer` for the lanes of `mask`. It overwrites `addresses` with their
+/// translations.
 #[inline(never)]
 pub fn access(
     wave: &mut Wave,

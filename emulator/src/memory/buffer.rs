@@ -9,8 +9,8 @@ use crate::fault::Step;
 use crate::lanes::{LANES, Row, lanes_where};
 use crate::wave::Wave;
 
-/// Where each wavefront is told that its scratch memory lies: above the caller's addresses, and
-/// within the 48 bits of a descriptor.
+/// The address at which every wavefront sees its own scratch memory. It lies above the caller's
+/// addresses, and fits in the 48 bits of a buffer descriptor.
 pub const SCRATCH_BASE: u64 = 0xff00_0000_0000;
 
 const SWIZZLE: u32 = 1 << 31;
@@ -71,8 +71,9 @@ impl Buffer {
         let base = descriptor.base + scalar_offset;
 
         if descriptor.base >= SCRATCH_BASE && descriptor.swizzled && descriptor.adds_lane {
-            // The base and the scalar offset count the bytes of all lanes. Swizzling gives each lane
-            // bytes of its own, and no instruction can see how they interleave.
+            // On hardware, the base and the scalar offset count the bytes of all 64 lanes, which
+            // swizzling interleaves. No instruction can observe the interleaving, so each lane's
+            // bytes are stored together here.
             let frame = ((base - SCRATCH_BASE) / LANES as u64) as u32;
             offsets
                 .iter_mut()

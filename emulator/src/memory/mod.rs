@@ -26,9 +26,9 @@ use crate::{PRIVATE_APERTURE, SHARED_APERTURE};
 pub struct Memory {
     pub address: Address,
     pub transfer: Transfer,
-    /// It reads past the caches, so it may be synchronising with another thread.
+    /// The access bypasses the caches, so the kernel may be synchronising with another thread.
     pub coherent: bool,
-    /// What it loads goes to LDS, this far past `m0`, and not to a register.
+    /// If set, the loaded data goes to LDS at this offset from `m0`, instead of to a register.
     pub to_lds: Option<u32>,
 }
 

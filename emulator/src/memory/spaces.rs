@@ -8,14 +8,17 @@ use crate::fault::{Step, Stop};
 use crate::lanes::{FEW_LANES, LANES, active, first_lane, lanes_where};
 use crate::{Access, AddressSpace, Atomics, FaultKind, MAX_GROUP_SEGMENT, Region, Segment};
 
-/// A kernel that chases pointers through more regions than this asks for the oldest again.
+/// The number of regions that are cached. If a kernel uses more, the oldest is evicted and looked
+/// up again.
 const REMEMBERED_REGIONS: usize = 16;
 
-/// The memories that a group can reach, but for scratch, which its wavefronts own.
+/// The memories that a group can reach. Scratch memory is not here, since each wavefront owns its
+/// own.
 pub struct Spaces<'a> {
     pub global: Global<'a>,
     pub lds: &'a mut [u64],
-    /// The bytes of `lds` past which a write is a fault. Compilers widen reads, so those have it all.
+    /// A write past this many bytes of `lds` is a fault. Reads may use all of `lds`, because
+    /// compilers widen them.
     pub writable_lds: u32,
     /// Bytes of scratch memory for each lane, a multiple of 8.
     pub scratch_size: u32,
@@ -137,9 +140,9 @@ impl Spaces<'_> {
         self.polled = true;
     }
 
-    /// Returns the lanes that reach memory. As on hardware, reads past the group's LDS give zeros,
-    /// and tuned kernels discard writes by aiming them past all LDS. A write between the two is
-    /// taken for a mistake.
+    /// Returns the lanes whose access reaches LDS. As on hardware, a read past the group's LDS
+    /// gives zeros. A write past the largest possible LDS is dropped, since tuned kernels discard
+    /// values that way. A write between the group's size and that limit is taken for a mistake.
     #[inline(always)]
     pub fn translate_lds(
         &mut self,

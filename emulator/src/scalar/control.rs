@@ -11,7 +11,7 @@ use crate::wave::{M0, State, Wave};
 use crate::{Controls, PRIVATE_APERTURE, SHARED_APERTURE};
 
 pub enum Control {
-    /// Only affects timing.
+    /// The instruction only affects timing, which is not emulated.
     Hint,
     /// Waits for the wavefront's memory accesses, and so orders them with later ones.
     Wait,

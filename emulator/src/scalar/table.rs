@@ -6,7 +6,7 @@ use crate::mode::Mode;
 use crate::operand::{Type, Value};
 use crate::wave::{EXEC, M0, VCC, Wave};
 
-// The five encodings share one space of opcodes here.
+// Each of the five scalar encodings gets an offset, so that one number identifies any operation.
 pub const SOP2: u16 = 0;
 /// The second argument, if any, is the destination's old value.
 pub const SOP1: u16 = 0x100;
@@ -259,7 +259,8 @@ pub fn position(skipped: u32, width: u32) -> u32 {
     if skipped == width { u32::MAX } else { skipped }
 }
 
-/// How many of 64 bits lie above a field whose width is in bits 16 to 22 of `field`.
+/// The number of bits that lie above a bit field in a 64-bit value. Bits 16 to 22 of `field` hold
+/// its width.
 fn bits_above(field: u32) -> u32 {
     64u32.saturating_sub(field >> 16 & 0x7f)
 }
@@ -274,7 +275,7 @@ fn signed_low_bits(value: i64, field: u32) -> i64 {
         .unbounded_shr(bits_above(field))
 }
 
-/// One bit for each four of `mask`, set if any of them is.
+/// Reduces each group of four bits in `mask` to one bit, which is set if any of the four is.
 fn busy_quads(mask: u64) -> u32 {
     (0..16).fold(0, |quads, quad| {
         quads | u32::from(mask >> (4 * quad) & 0xf != 0) << quad

@@ -1,5 +1,5 @@
-//! Comparisons. One operation serves all the conditions of a type, since the low bits of the opcode
-//! are the set of relations for which it holds.
+//! Comparisons. One operation serves all the conditions of a type, because the low bits of the
+//! opcode list the relations (less, equal, greater, unordered) for which the result is true.
 
 use half::f16;
 
@@ -63,7 +63,8 @@ fn holds<T: PartialOrd>(a: T, b: T, condition: Condition) -> bool {
         | (!(less | equal | greater) & wanted(8))
 }
 
-/// 0 and 1 for signalling and quiet NaNs, then 2 to 9 from negative to positive infinity.
+/// The class that `v_cmp_class` tests: 0 and 1 for signalling and quiet NaNs, then 2 to 9 from
+/// negative to positive infinity.
 #[inline(always)]
 fn class<T: Float>(value: T) -> u32 {
     let magnitude = value.magnitude();

@@ -151,8 +151,8 @@ impl CrossLane {
     }
 }
 
-/// Moves one value for each active lane, from and to the lanes that `route` gives for it. Inactive
-/// lanes supply 0, and of several senders the highest wins.
+/// Moves one value for each active lane, between the two lanes that `route` gives for it. An
+/// inactive source lane supplies 0. If several lanes send to the same one, the highest wins.
 fn permute(
     wave: &mut Wave,
     destination: u16,
@@ -175,7 +175,7 @@ fn permute(
 fn swizzled(lane: u32, pattern: u32) -> u32 {
     let (low, middle, high) = (pattern & 31, pattern >> 5 & 31, pattern >> 10 & 31);
     let source = match pattern {
-        // For FFTs: the bits of the lane's number, reversed, but for those in the mask.
+        // The FFT mode reverses the bits of the lane's number, except for those in the mask.
         0xe000.. => (lane & 31).reverse_bits() >> 27 >> low.count_ones() | lane & low,
         0xc000.. => {
             let rotation = if pattern & 0x400 == 0 {

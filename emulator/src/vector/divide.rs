@@ -76,7 +76,8 @@ fn scale<T: Divisible>(value: T, denominator: T, numerator: T) -> (T, bool) {
     }
 }
 
-/// The iteration's last step. The size of the quotient so far tells which way it was scaled.
+/// Performs the last step of the iteration and undoes the scaling. The quotient's size shows in
+/// which direction it was scaled.
 fn unscale<T: Divisible>(
     a: T,
     b: T,

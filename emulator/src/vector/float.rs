@@ -147,7 +147,8 @@ fn in_f64<T: Float>(value: T, function: impl Fn(f64) -> f64) -> T {
     T::narrow(function(value.widen()))
 }
 
-/// What lies above the floor. Where that would round to 1, the value just below.
+/// The fractional part, `x - floor(x)`. If that would round to 1, the result is the largest value
+/// below 1.
 fn fract<T: Float>(value: T) -> T {
     let fraction = in_f64(value, |value| value - value.floor());
     T::from_raw(fraction.to_raw() - u64::from(fraction.widen() == 1.0))

@@ -71,7 +71,8 @@ fn masked_differences(a: u32, reference: u32) -> i64 {
     differences(a & u32::from_le_bytes(counted), reference, 8)
 }
 
-/// Adds the measure of each of four windows on `bytes` to one of four 16-bit sums.
+/// Applies a sum of differences to four overlapping windows of `bytes`, and adds each result to one
+/// of four 16-bit sums.
 fn slide(bytes: u64, sums: u64, clamp: Clamp, measure: impl Fn(u32) -> i64) -> u64 {
     (0..4).fold(0, |result, i| {
         let sum = measure((bytes >> (8 * i)) as u32) + i64::from((sums >> (16 * i)) as u16);

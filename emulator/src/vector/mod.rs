@@ -25,7 +25,7 @@ use crate::wave::{EXEC, FIRST_AGPR, M0, SPARE_VGPR, Wave};
 pub struct Vector {
     pub op: &'static Op,
     pub sources: [Source; 3],
-    /// A packed operation runs a second time, on these, for the high half of its result.
+    /// The sources for the high half of a packed result. The operation runs a second time on them.
     pub high_sources: Option<Box<[Source; 3]>>,
     pub dpp: Option<Box<Dpp>>,
     pub mask_source: Option<Operand>,
@@ -35,8 +35,8 @@ pub struct Vector {
     pub condition: u8,
     pub clamp: bool,
     pub multiplier: u8,
-    /// If it has no modifier, the bits of `MODE` that must have their usual values for nothing but
-    /// the operation itself to be done.
+    /// Set if the instruction has no modifiers. It can then take the fast path whenever these bits
+    /// of `MODE` have their usual values.
     pub plain_unless: Option<u32>,
 }
 
@@ -49,7 +49,7 @@ pub struct OperandScratch {
 }
 
 impl Vector {
-    /// Notes whether the operation can take the short path, once the decoder has filled it in.
+    /// Records whether the instruction can take the fast path. The decoder calls this last.
     pub fn classify(&mut self) {
         let is_plain = !self.sources.iter().any(Source::is_modified)
             && self.high_sources.is_none()

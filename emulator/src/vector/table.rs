@@ -21,13 +21,14 @@ pub const GFX900: u8 = 1;
 pub const GFX942: u8 = 1 << 1;
 /// The third source is the destination.
 pub const ACCUMULATES: u8 = 1 << 2;
-/// The second source is the literal, and the encoding's second is the third.
+/// The literal is the second source, and the source that is encoded second becomes the third.
 pub const LITERAL_FACTOR: u8 = 1 << 3;
 /// The third source is the literal.
 pub const LITERAL_ADDEND: u8 = 1 << 4;
-/// Its 16-bit result leaves the other half of the register alone, where others clear it.
+/// The 16-bit result leaves the other half of the register unchanged. Other operations clear that
+/// half.
 pub const KEEPS_HALF: u8 = 1 << 5;
-/// The denormal mode is not applied around it.
+/// The operation handles denormals itself, so the mode's flushing is not applied to it.
 pub const OWN_DENORMALS: u8 = 1 << 6;
 
 pub struct Op {
@@ -82,7 +83,7 @@ pub struct Outputs {
     pub mask: Row,
 }
 
-/// Which argument of which lane is being read, and for what.
+/// The context in which one argument of one lane is read.
 #[derive(Clone, Copy)]
 pub struct Place {
     pub index: usize,
@@ -91,7 +92,8 @@ pub struct Place {
     pub rounds_to_nearest: bool,
 }
 
-/// An argument of a lane's function: a source operand, or context that is listed after those.
+/// An argument of a lane's function. Source operands come first, then any context such as the
+/// rounding mode.
 pub trait Argument {
     const KIND: Type = Type::None;
 
@@ -227,8 +229,8 @@ impl<T: Value> Outcome for (T, bool) {
     }
 }
 
-/// Declares operations. `simd` ones also get a loop that the compiler vectorises; `lane` ones are
-/// too rare or too branchy to repay the time that takes to compile.
+/// Declares operations. Those marked `simd` also get a loop that the compiler vectorises. Those
+/// marked `lane` are too rare, or have too many branches, to be worth the compile time.
 macro_rules! vector_ops {
     (@all_lanes lane $one:ident) => { None };
     (@all_lanes simd $one:ident) => {{
