@@ -48,7 +48,8 @@ impl<'a> Entry<'a> {
         &self.id
     }
 
-    /// The target that the ID names. The payload's own header has the last word.
+    /// The target that the ID names. If the payload's own ELF header disagrees, the header is
+    /// right.
     pub fn target_hint(&self) -> Option<TargetId> {
         TargetId::recognise(&self.id)
     }
@@ -134,7 +135,7 @@ impl<'a> Entry<'a> {
         Ok(entry)
     }
 
-    /// Places an error whose offset counts from the payload.
+    /// Converts an error's offset, which is relative to the payload, into a position in the file.
     fn locate(&self, error: Error) -> Error {
         match self.inflated_from {
             None => error.shifted(self.source.start()),

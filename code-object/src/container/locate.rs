@@ -15,10 +15,11 @@ pub(super) enum Part<'a> {
 }
 
 const SCAN_CHUNK: u64 = 1 << 20;
-/// Enough to judge any header that begins in a chunk.
+/// The scan reads this far past each chunk, which is enough to validate any header that begins in
+/// it.
 const SCAN_OVERLAP: u64 = 128;
 const OFFLOAD_BINARY_MAGIC: &[u8] = b"\x10\xff\x10\xad";
-/// In place of `FPIH`, it says that the code was moved to a kpack archive.
+/// This magic replaces `FPIH` when the device code has been moved to a kpack archive.
 const KPACK_REGISTRATION: &[u8] = b"HIPK";
 
 pub(super) fn locate<'a>(file: &Source<'a>) -> Result<Vec<Part<'a>>> {
@@ -54,7 +55,7 @@ fn starts_bundle(bytes: &[u8]) -> bool {
 
 struct Locator<'a> {
     parts: Vec<Part<'a>>,
-    /// What the compressed bundles so far say that they inflate to.
+    /// The total inflated size that the compressed bundles found so far declare.
     inflated: u64,
 }
 
@@ -122,7 +123,8 @@ impl<'a> Locator<'a> {
         }
     }
 
-    /// Bundles with nothing but zeros between them. Whatever follows those is scanned.
+    /// Reads consecutive bundles, which have only zero padding between them. Whatever follows the
+    /// last is scanned.
     fn sequence(&mut self, source: &Source<'a>) -> Result<()> {
         let mut rest = skip_zeros(source.clone())?;
         while starts_bundle(&rest.peek(0, plain::MAGIC.len() as u64)?) {
@@ -144,8 +146,8 @@ impl<'a> Locator<'a> {
         Ok(len)
     }
 
-    /// Magic strings also occur in programs that merely know the formats, so the whole header must
-    /// be plausible. Once it is, a fault further on is the file's.
+    /// Programs that merely handle these formats contain the magic strings too, so a match counts
+    /// only if the whole header is plausible. After that, any defect is reported as an error.
     fn scan(&mut self, source: &Source<'a>) -> Result<()> {
         let mut position = 0;
         while position < source.len() {

@@ -37,7 +37,7 @@ impl Wanted<'_> {
             Some(mismatch) => Miss::Target(mismatch),
             None if version > self.max_version => Miss::VersionTooNew,
             None if version < 2 => Miss::VersionTooOld,
-            // Every member so far has been in its family since version 1.
+            // Every processor so far has belonged to its generic target since generic version 1.
             None if target.is_generic() && header.generic_version() < 1 => Miss::GenericVersion,
             None if !header.is_linked() => Miss::NotLinked,
             None => return Ok(Some(Ok((target.fitness(self.device), version)))),
