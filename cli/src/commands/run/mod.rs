@@ -3,7 +3,6 @@ mod bind;
 mod element;
 mod load;
 mod npy;
-mod trace;
 mod variable;
 
 use std::collections::VecDeque;
@@ -12,13 +11,12 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::bail;
-use anyroc::{ArgList, Grid, Kernel, Queue};
+use anyroc::{ArgList, Grid, Kernel, Queue, Trace};
 use argument::Argument;
 use bind::Bound;
-use trace::{DeviceTrack, Trace};
 use variable::Variable;
 
-use crate::output::{Output, escape};
+use crate::output::{Output, diagnose, escape};
 use crate::output_files::{self, Staged};
 use crate::selection::SelectionArgs;
 use crate::source::SourceArgs;
@@ -153,10 +151,7 @@ pub fn run(args: Args, out: &mut Output) -> anyhow::Result<()> {
             .iter()
             .try_for_each(|line| writeln!(out, "  {}", escape(line)))?);
     }
-    let track = trace
-        .as_ref()
-        .map(|trace| trace.track(&queue, &args.kernel))
-        .transpose()?;
+    let track = trace.as_ref().map(|trace| (trace, args.kernel.as_str()));
     let mut times = launch(&queue, &kernel, grid, &bound.list, args.repeat, track)?;
     let stage = |(path, layout, buffer): &(&Path, _, _)| {
         let data: Vec<u8> = queue.download(buffer)?;
@@ -172,7 +167,15 @@ pub fn run(args: Args, out: &mut Output) -> anyhow::Result<()> {
         .map(stage)
         .collect::<anyhow::Result<Vec<_>>>()?;
     if let Some((path, trace)) = args.trace.as_ref().zip(trace) {
-        staged.push(Staged::write(path, |file| Ok(trace.write(file)?))?);
+        staged.push(Staged::write(path, |file| {
+            let left_out = trace.finish(file)?;
+            if left_out > 0 {
+                diagnose(&format!(
+                    "note: the trace is full, and leaves out its last {left_out} slices"
+                ));
+            }
+            Ok(())
+        })?);
     }
     staged.into_iter().try_for_each(Staged::commit)?;
     times.sort();
@@ -196,7 +199,7 @@ fn launch(
     grid: Grid,
     list: &ArgList,
     repeat: u32,
-    track: Option<DeviceTrack<'_>>,
+    track: Option<(&Trace, &str)>,
 ) -> anyroc::Result<Vec<Duration>> {
     /// Enough to keep the device busy, while events stay few.
     const IN_FLIGHT: usize = 64;
@@ -212,10 +215,9 @@ fn launch(
             pending.len().saturating_sub(IN_FLIGHT)
         };
         for (start, end) in pending.drain(..due) {
-            let took = end.elapsed_since(&start)?;
-            times.push(took);
-            if let Some(track) = &track {
-                track.add(&start, took)?;
+            times.push(end.elapsed_since(&start)?);
+            if let Some((trace, name)) = track {
+                trace.add_device_time(name, &start, &end)?;
             }
         }
     }
