@@ -208,3 +208,34 @@ fn handles_are_equal_when_they_name_the_same_object() -> Result<()> {
     check(x.clone(), x.cast::<u8>()?.cast()?, y);
     Ok(())
 }
+
+#[test]
+fn an_error_keeps_its_cause() -> Result<()> {
+    fn cause<T: std::error::Error + 'static>(error: &Error) -> &T {
+        let source = std::error::Error::source(error);
+        source
+            .and_then(|source| source.downcast_ref())
+            .unwrap_or_else(|| panic!("{error:?} has the source {source:?}"))
+    }
+    let queue = emulator().open()?.queue()?;
+    let device = queue.device();
+    for error in [
+        device.load_file("absent.co").unwrap_err(),
+        Config::from_file("absent.toml").unwrap_err(),
+        Library::new("test", &queue)?
+            .add_folder("absent")
+            .unwrap_err(),
+    ] {
+        assert_eq!(
+            cause::<std::io::Error>(&error.clone()).kind(),
+            std::io::ErrorKind::NotFound
+        );
+    }
+    let damaged = device.load(&SAXPY[..100]).unwrap_err();
+    assert!(matches!(
+        cause(&damaged),
+        anyroc::code_object::Error::Malformed { .. }
+    ));
+    assert!(std::error::Error::source(&Config::from_toml("=").unwrap_err()).is_some());
+    Ok(())
+}

@@ -18,7 +18,7 @@ use std::process::ExitCode;
 use clap::Parser;
 
 use commands::Command;
-use output::{Output, diagnose};
+use output::{Output, diagnose, with_causes};
 use usage::UsageError;
 
 fn main() -> ExitCode {
@@ -28,7 +28,7 @@ fn main() -> ExitCode {
     match result.and(flushed.map_err(Into::into)) {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
-            diagnose(&format!("error: {error:#}"));
+            diagnose(&format!("error: {}", with_causes(&error)));
             ExitCode::from(if error.is::<UsageError>() { 2 } else { 1 })
         }
     }

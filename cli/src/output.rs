@@ -87,6 +87,18 @@ impl Write for Output {
     }
 }
 
+/// An error and its causes, without those whose words the text already has.
+pub fn with_causes(error: &anyhow::Error) -> String {
+    let causes = error.chain().skip(1).map(ToString::to_string);
+    causes.fold(error.to_string(), |text, cause| {
+        if text.contains(cause.trim_end()) {
+            text
+        } else {
+            format!("{text}: {cause}")
+        }
+    })
+}
+
 /// Writes to standard error. If that fails, there is nowhere left to say so.
 pub fn diagnose(lines: &str) {
     let _ = writeln!(io::stderr(), "{}", escape_lines(lines));

@@ -21,6 +21,10 @@ impl Compiler {
     /// Lists the instructions of every function, or of one kernel, by plain or demangled name.
     ///
     /// Each line is `instruction // address: words`. Listings are not cached.
+    ///
+    /// # Errors
+    /// [`NotFound`](crate::ErrorKind::NotFound) if the object has no such kernel, and
+    /// [`NoCompiler`](crate::ErrorKind::NoCompiler) if no installed tool knows its target.
     pub fn disassemble(&self, object: &CodeObject, kernel: Option<&str>) -> Result<String> {
         let mut functions = functions(object);
         if let Some(wanted) = kernel {

@@ -185,7 +185,7 @@ impl Prebuild {
         })?;
         let _ = std::io::stdout().write_all(self.lines_for_cargo(&lock(&built)).as_bytes());
         let path = Path::new(&folder).join(file_name);
-        fs::write(&path, bytes).map_err(|error| Error::io("write", &path, error))?;
+        fs::write(&path, bytes).map_err(|error| Error::file("write", &path, error))?;
         Ok(path)
     }
 

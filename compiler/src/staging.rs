@@ -95,7 +95,7 @@ impl StagedHeaders {
                 .filter(|file| !includes.data_files.contains(*file));
             let in_memory = unit.headers.keys().map(|name| headers.join(name));
             for file in texts.map(|file| below(&copies, file)).chain(in_memory) {
-                let text = read_file(&file).map_err(|error| Error::io("read", &file, error))?;
+                let text = read_file(&file).map_err(|error| Error::file("read", &file, error))?;
                 let pinned = staging.with_pinned_includes(&text, file.parent());
                 write(&file, false, &file, pinned.as_bytes())?;
             }
@@ -176,7 +176,7 @@ impl StagedHeaders {
 /// All files are copied, since a header looks beside itself first.
 fn copy_cleaned(unit: &Unit, includes: &Includes, copies: &Path, is_marked: bool) -> Result<()> {
     for file in &includes.files {
-        let bytes = read_file(file).map_err(|error| Error::io("read", file, error))?;
+        let bytes = read_file(file).map_err(|error| Error::file("read", file, error))?;
         let copy = below(copies, file);
         if includes.data_files.contains(file) {
             write(&copy, false, file, &bytes)?;
@@ -186,7 +186,7 @@ fn copy_cleaned(unit: &Unit, includes: &Includes, copies: &Path, is_marked: bool
     }
     let folders = includes.folders.iter().filter(|folder| folder.is_dir());
     for route in folders.chain(&includes.routes) {
-        mirror(route, copies).map_err(|error| Error::io("copy", route, error))?;
+        mirror(route, copies).map_err(|error| Error::file("copy", route, error))?;
     }
     Ok(())
 }
@@ -210,7 +210,7 @@ fn mirror(route: &Path, copies: &Path) -> io::Result<()> {
 
 #[cfg(unix)]
 fn alias(folder: PathBuf, link: PathBuf) -> Result<PathBuf> {
-    std::os::unix::fs::symlink(folder, &link).map_err(|error| Error::io("make", &link, error))?;
+    std::os::unix::fs::symlink(folder, &link).map_err(|error| Error::file("make", &link, error))?;
     Ok(link)
 }
 
@@ -240,5 +240,5 @@ fn write(path: &Path, is_marked: bool, shown: &Path, text: &[u8]) -> Result<()> 
     };
     fs::create_dir_all(path.parent().unwrap_or(path))
         .and_then(|()| fs::write(path, [marker.as_bytes(), text].concat()))
-        .map_err(|error| Error::io("write", path, error))
+        .map_err(|error| Error::file("write", path, error))
 }

@@ -29,6 +29,9 @@ enum OutcomeOnWire {
 struct Reply(#[serde(with = "OutcomeOnWire")] Outcome);
 
 /// The child's side of a [`Worker`]: opens a device, and runs cases on it until standard input ends.
+///
+/// # Errors
+/// If the requests cannot be read, or the outcomes cannot be written.
 pub fn serve(selector: Selector, cases: &[Case]) -> io::Result<()> {
     let subject = Subject::open(selector);
     for name in io::stdin().lines() {

@@ -1,7 +1,10 @@
 //! The one error type of the runtime.
 
-use std::fmt::Display;
+use std::fmt::{self, Display};
+use std::io;
+use std::panic::AssertUnwindSafe;
 use std::path::Path;
+use std::sync::Arc;
 
 /// A result whose error is [`Error`].
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -52,8 +55,11 @@ pub enum ErrorKind {
 }
 
 /// An error that says what was expected, what was found and what to do.
-#[derive(Clone, thiserror::Error)]
-#[error("{}{}", .0.message, .0.log.as_deref().map(|log| format!("\n{}", excerpt(log))).unwrap_or_default())]
+///
+/// The message is complete by itself, so it repeats the words of its
+/// [`source`](std::error::Error::source). That is there for a program to inspect: a failure to read a
+/// file, for example, has the [`std::io::Error`].
+#[derive(Clone)]
 pub struct Error(Box<Details>);
 
 #[derive(Clone)]
@@ -62,6 +68,8 @@ struct Details {
     message: String,
     vendor_code: Option<i64>,
     log: Option<String>,
+    /// It is only ever read, so a panic cannot leave it half changed.
+    source: Option<Arc<AssertUnwindSafe<Box<dyn std::error::Error + Send + Sync>>>>,
 }
 
 impl Error {
@@ -74,12 +82,18 @@ impl Error {
             message,
             vendor_code: None,
             log: None,
+            source: None,
         }))
     }
 
     /// A failure to `action` (such as "read") the file at `path`.
     pub fn io(action: &str, path: &Path, cause: impl Display) -> Self {
         Self::new(ErrorKind::Io, format!("cannot {action} {path:?}: {cause}"))
+    }
+
+    /// As [`io`](Self::io), and keeps `cause` as the error's source.
+    pub fn file(action: &str, path: &Path, cause: io::Error) -> Self {
+        Self::io(action, path, &cause).with_source(cause)
     }
 
     /// Says that this backend does not offer `what`.
@@ -101,6 +115,16 @@ impl Error {
     #[must_use]
     pub fn with_log(mut self, log: impl Into<String>) -> Self {
         self.0.log = Some(log.into());
+        self
+    }
+
+    /// Keeps the error that caused this one, for [`source`](std::error::Error::source).
+    #[must_use]
+    pub fn with_source(
+        mut self,
+        source: impl Into<Box<dyn std::error::Error + Send + Sync>>,
+    ) -> Self {
+        self.0.source = Some(Arc::new(AssertUnwindSafe(source.into())));
         self
     }
 
@@ -144,9 +168,23 @@ fn excerpt(log: &str) -> String {
     )
 }
 
+impl Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0.message)?;
+        self.log()
+            .map_or(Ok(()), |log| write!(f, "\n{}", excerpt(log)))
+    }
+}
+
+impl std::error::Error for Error {
+    fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
+        Some(&*self.0.source.as_ref()?.0)
+    }
+}
+
 // `fn main() -> Result<()>` prints this form, so it has to be readable.
-impl std::fmt::Debug for Error {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+impl fmt::Debug for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{:?}: {self}", self.kind())
     }
 }
@@ -160,6 +198,10 @@ impl From<anyroc_code_object::Error> for Error {
             Cause::InvalidTarget { .. } => ErrorKind::InvalidArgument,
             _ => ErrorKind::InvalidBinary,
         };
-        Self::new(kind, error.to_string())
+        let converted = Self::new(kind, error.to_string());
+        match error {
+            Cause::Io { cause, .. } => converted.with_source(cause),
+            other => converted.with_source(other),
+        }
     }
 }

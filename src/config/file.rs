@@ -41,6 +41,7 @@ impl Config {
                 ErrorKind::Config,
                 format!("{}{hint}", error.to_string().trim_end()),
             )
+            .with_source(error)
         })?;
         let mut config = Self { keys };
         config
@@ -70,7 +71,7 @@ impl Config {
         let path = path.as_ref();
         let read = std::path::absolute(path).and_then(|whole| Ok((std::fs::read(&whole)?, whole)));
         let parsed = read
-            .map_err(|cause| Error::new(ErrorKind::Config, cause.to_string()))
+            .map_err(|cause| Error::new(ErrorKind::Config, cause.to_string()).with_source(cause))
             .and_then(|(bytes, whole)| {
                 let (text, ..) = encoding_rs::UTF_8.decode(&bytes);
                 Ok(Self::from_toml(&text)?.anchored_at(whole.parent().unwrap_or(&whole)))

@@ -5,7 +5,7 @@ use anyroc_support::Shape;
 
 /// A group size that suits every GPU, for grids that leave the choice to us.
 const PREFERRED_GROUP: u64 = 256;
-/// What a negative length becomes. No device takes it.
+/// Stands for a negative length, until the check refuses it.
 const NEGATIVE: u64 = i64::MIN as u64;
 const AXES: [char; 3] = ['x', 'y', 'z'];
 
@@ -53,7 +53,7 @@ extents!(i32, u32, u64, usize);
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[must_use]
 pub struct Grid {
-    /// Groups, or work-items if there is no group size.
+    /// The number of groups, or of work-items if there is no group size.
     counts: [u64; 3],
     group_size: Option<[u64; 3]>,
     rank: u8,

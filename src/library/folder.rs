@@ -14,7 +14,7 @@ const EXTENSIONS: [&str; 3] = ["co", "hsaco", "hipfb"];
 
 /// Lists the folder's code objects, sorted by name. Like Tensile, it puts a name without xnack ahead of its variants.
 pub(super) fn list_folder(folder: &Path, device: &Device) -> Result<Vec<Module>> {
-    let paths = code_files(folder).map_err(|cause| Error::io("list", folder, cause))?;
+    let paths = code_files(folder).map_err(|cause| Error::file("list", folder, cause))?;
     if paths.is_empty() {
         let message = format!("{folder:?} has no file with one of the extensions {EXTENSIONS:?}");
         return Err(Error::new(ErrorKind::NotFound, message));

@@ -45,8 +45,6 @@ impl<T> Transfer<T> {
 }
 
 /// Why a [`Transfer`] did not start. `?` turns it into an [`Error`].
-#[derive(thiserror::Error)]
-#[error("{error}")]
 pub struct TransferError<T> {
     error: Error,
     pinned: Option<Box<Pinned<T>>>,
@@ -67,6 +65,18 @@ impl<T> TransferError<T> {
 impl<T> From<TransferError<T>> for Error {
     fn from(refusal: TransferError<T>) -> Self {
         refusal.error
+    }
+}
+
+impl<T> fmt::Display for TransferError<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(&self.error, f)
+    }
+}
+
+impl<T> std::error::Error for TransferError<T> {
+    fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
+        self.error.source()
     }
 }
 

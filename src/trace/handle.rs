@@ -110,9 +110,9 @@ impl Trace {
             self.write(&recording, BufWriter::new(to))
                 .map(|()| recording.left_out)
         };
-        recorder::stop()
-            .map_or(Ok(0), written)
-            .map_err(|cause| Error::new(ErrorKind::Io, format!("cannot write the trace: {cause}")))
+        recorder::stop().map_or(Ok(0), written).map_err(|cause| {
+            Error::new(ErrorKind::Io, format!("cannot write the trace: {cause}")).with_source(cause)
+        })
     }
 
     fn write(&self, recording: &Recording, mut to: impl Write) -> io::Result<()> {

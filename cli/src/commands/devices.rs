@@ -65,7 +65,7 @@ pub fn run(args: Args, out: &mut Output) -> anyhow::Result<()> {
     let (survey, default) = (
         survey?,
         default.unwrap_or_else(|error| Pick::Nothing {
-            error: format!("{error:#}"),
+            error: crate::output::with_causes(&error),
         }),
     );
     if args.json {

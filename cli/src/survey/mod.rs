@@ -41,7 +41,7 @@ impl Survey {
                 ..selection.clone()
             };
             ask_child("--probe", &one)
-                .unwrap_or_else(|error| Self::absent(name, format!("{error:#}")))
+                .unwrap_or_else(|error| Self::absent(name, crate::output::with_causes(&error)))
         };
         let parts = thread::scope(|scope| {
             let threads: Vec<_> = names

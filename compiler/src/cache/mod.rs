@@ -173,7 +173,7 @@ impl Cache {
         };
         let (entries, bytes) = disk
             .usage()
-            .map_err(|error| Error::io("read", &disk.folder, error))?;
+            .map_err(|error| Error::file("read", &disk.folder, error))?;
         Ok(Some(CacheUsage {
             folder: disk.folder.clone(),
             entries,
@@ -186,7 +186,7 @@ impl Cache {
         *lock(&self.memory) = Memory::default();
         let clear = |disk: &Disk| {
             disk.clear()
-                .map_err(|error| Error::io("clear", &disk.folder, error))
+                .map_err(|error| Error::file("clear", &disk.folder, error))
         };
         self.disk.as_ref().map_or(Ok(()), clear)
     }

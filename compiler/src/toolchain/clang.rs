@@ -45,7 +45,7 @@ impl Clang {
         let mut inputs = Vec::new();
         for (index, content) in job.inputs.iter().enumerate() {
             let path = folder.join(job.input.file_name(index, content));
-            fs::write(&path, content).map_err(|error| Error::io("write", &path, error))?;
+            fs::write(&path, content).map_err(|error| Error::file("write", &path, error))?;
             inputs.push(path);
         }
         let mut reply = if job.input == Input::MachineCode {

@@ -20,7 +20,7 @@ pub(super) fn run(mut command: Command, settings: &Settings) -> Result<Reply> {
         Ok(finished) => finished.ok_or_else(|| timed_out(settings))?,
         // Running out of processes or memory says nothing about the tool.
         Err(error) if !matches!(error.kind(), NotFound | PermissionDenied) => {
-            return Err(Error::io("run", program.as_ref(), error));
+            return Err(Error::file("run", program.as_ref(), error));
         }
         Err(error) => {
             return Ok(Reply::unavailable(format!(

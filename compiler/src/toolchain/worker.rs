@@ -124,7 +124,7 @@ impl Worker {
             io::Result::Ok((child, socket, output))
         };
         let (child, socket, output) = start()
-            .map_err(|error| Error::io("start the compile worker in", folder.path(), error))?;
+            .map_err(|error| Error::file("start the compile worker in", folder.path(), error))?;
         Ok(Self {
             child,
             socket,

@@ -72,7 +72,8 @@ fn load_binary(args: &Args) -> anyhow::Result<Program> {
             Some(Error::Unsupported(Cubin | Fatbin | Ptx | OpenClBinary)) => selector,
             Some(Error::NoDeviceCode) => {
                 return Err(anyhow!(
-                    "{error:#}; if it is a source, give it an extension such as .cl or .hip"
+                    "{}; if it is a source, give it an extension such as .cl or .hip",
+                    crate::output::with_causes(&error)
                 ));
             }
             _ => return Err(error),
