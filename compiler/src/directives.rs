@@ -83,6 +83,19 @@ pub(crate) fn in_c(text: &[u8]) -> Vec<Reference> {
     references
 }
 
+/// The file names that macros are defined as, any of which a computed `#include` may mean.
+pub(crate) fn names_in_macros(text: &[u8]) -> impl Iterator<Item = String> {
+    lines(text).filter_map(|line| {
+        let code = String::from_utf8_lossy(&line.code);
+        let definition = code
+            .trim_start()
+            .strip_prefix('#')?
+            .trim_start()
+            .strip_prefix("define")?;
+        delimited(split_word(definition.trim_start()).1)
+    })
+}
+
 /// Whether `word` occurs outside comments.
 pub(crate) fn names_in_code(text: &[u8], word: &[u8]) -> bool {
     let has_word = |text: &[u8]| text.windows(word.len()).any(|part| part == word);

@@ -161,6 +161,12 @@ pub(crate) fn scan(unit: &Unit) -> Includes {
     while let Some((origin, name, kind)) = scan.pending.pop() {
         scan.follow(&origin, &name, kind);
     }
+    if !scan.is_complete {
+        // An OpenCL driver does not say what it read, and the CLI must not write over a header.
+        for name in directives::names_in_macros(&unit.text) {
+            scan.follow(&Origin::Memory(PathBuf::new()), &name, Kind::Data);
+        }
+    }
     // Such as a bitcode library or a linker script.
     for word in unit
         .options

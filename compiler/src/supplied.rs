@@ -34,6 +34,7 @@ const FILES: &[Header] = files![
     "type_traits",
     "utility",
     "hip/hip_bfloat16.h",
+    "hip/hip_complex.h",
     "hip/hip_cooperative_groups.h",
     "hip/hip_fp16.h",
 ];
@@ -86,6 +87,7 @@ pub(crate) static ALL: LazyLock<Vec<Header>> = LazyLock::new(|| {
 pub(crate) fn needs_cuda_headers(name: &str) -> bool {
     let from_cuda = [
         "hip/hip_bf16.h",
+        "hip/hip_complex.h",
         "hip/hip_cooperative_groups.h",
         "hip/hip_fp16.h",
     ];

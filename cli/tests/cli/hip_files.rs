@@ -12,9 +12,10 @@ pub fn trials() -> Vec<Trial> {
     let mut trials = cases!([rocm.clone()];
         variables_options_and_templates,
         disasm_takes_what_run_takes,
-        no_output_replaces_a_header,
     );
-    trials.extend(cases!([rocm, opencl()]; the_named_compiler_is_the_one_used));
+    trials.extend(
+        cases!([rocm, opencl()]; the_named_compiler_is_the_one_used, no_output_replaces_a_header),
+    );
     trials.extend(cases!([Need::file("nvidia-cuda-nvrtc"), opencl()]; code_for_other_devices_is_named_and_passed_over));
     trials
 }
@@ -77,6 +78,7 @@ fn no_output_replaces_a_header() {
         for line in [
             "compile k.cl --target gfx900 -o value.h",
             "run k.cl k --global 1 out:i32:1:./value.h --backend emu",
+            "run k.cl k --global 1 out:i32:1:./value.h --backend opencl",
         ] {
             scratch.fails(2, line, &["value.h is also an input"]);
         }

@@ -126,6 +126,10 @@ impl Action {
                 &["-Xclang".into(), "-no-opaque-pointers".into()],
             ]
             .concat(),
+            // Otherwise clang insists on finding a HIP installation.
+            Self::CompileAlone if job.input == Input::Hip => {
+                [&job.options[..], &["-nogpuinc".into()]].concat()
+            }
             // Libraries that are linked in a step of their own would leave unused functions behind.
             Self::GenerateObject | Self::GenerateAssembly
                 if job.input == Input::Hip && version < (2, 6) =>

@@ -43,7 +43,7 @@ impl EarlyHiprtc {
             format!("-DHIP_VERSION_PATCH={patch}"),
             format!("--hip-version={major}.{minor}.{patch}"),
         ];
-        options.extend(["-D__HIPCC_RTC__", "-mcumode", "-nogpuinc", "-include"].map(String::from));
+        options.extend(["-D__HIPCC_RTC__", "-mcumode", "-include"].map(String::from));
         options.push(header.to_string_lossy().into_owned());
         options.extend(job.options.iter().cloned());
         options.extend((job.stage == Stage::Bitcode).then(|| "-fgpu-rdc".into()));

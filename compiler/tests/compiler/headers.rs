@@ -46,6 +46,11 @@ pub fn all() -> Vec<Trial> {
         "headers::half_types_and_groups_compile",
         half_types_and_groups_compile,
     ));
+    all.extend(for_these(&["nvrtc", "hiprtc-6.3"], "headers::complex_numbers_compile", |toolchain| {
+        let text = "#include <hip/hip_complex.h>\n\
+            __global__ void k(hipComplex *z) { *z = hipCmulf(*z, make_hipFloatComplex(hipCabsf(*z), 1)); }";
+        toolchain.compiler.compile(&Source::hip(text), &toolchain.target).unwrap();
+    }));
     all
 }
 

@@ -30,7 +30,7 @@ static_assert(sizeof(int8_t) + sizeof(uint16_t) + sizeof(std::int32_t) + sizeof(
 static_assert(INT8_MIN == -128 && UINT16_MAX == 65535 && INT32_MIN == INT_MIN && UINT32_MAX + 1 == 0 && CHAR_MIN == -128);
 static_assert(INT64_MAX == LLONG_MAX && INT64_MIN == LONG_MIN && UINT64_C(1) << 63 == UINT64_MAX / 2 + 1 && SIZE_MAX == size_t(-1));
 SAME(decltype(INT64_MAX), int64_t);
-static_assert(offsetof(Base, b) == 4 && to_integer<int>(byte{7}) == 7);
+static_assert(offsetof(Base, b) == 4 && to_integer<int>(byte{7}) == 7 && alignof(std::max_align_t) >= alignof(double));
 static_assert(FLT_MAX == 0x1.fffffep127f && FLT_MIN == 0x1p-126f && FLT_EPSILON == 0x1p-23f && FLT_TRUE_MIN == 0x1p-149f);
 static_assert(DBL_MAX == 0x1.fffffffffffffp1023 && DBL_MIN == 0x1p-1022 && DBL_EPSILON == 0x1p-52 && M_PI == 0x1.921fb54442d18p1);
 
