@@ -54,7 +54,7 @@ extern "C" __global__ void headers(const float *in, float *out) {
     out[0] = std::sqrt(three * three) + std::abs(negative) + std::floor(negative) + std::pow(three - 1, three);
     out[1] = std::min(item, 10) + std::max({1, item, 5}) + std::clamp(three, 0.f, 1.f);
     out[2] = std::isinf(std::numeric_limits<float>::infinity()) + std::isnan(NAN * three) + (FLT_MAX > three);
-    std::array<uint8_t, 3> bytes = {uint8_t(255 + three), 7, uint8_t(item)};
+    std::array<uint8_t, 3> bytes = {uint8_t(255 + int(three)), 7, uint8_t(item)};
     auto [first, second] = std::make_pair(bytes[0], bytes.back());
     out[3] = first + second + std::get<1>(std::make_tuple(three, twice(item)));
     out[4] = kind(three) + 10 * kind(std::int64_t(item));
