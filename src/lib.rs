@@ -49,7 +49,7 @@ mod trace;
 
 #[doc(no_inline)]
 pub use anyroc_code_object as code_object;
-pub use anyroc_compiler::{DefineValue, Source};
+pub use anyroc_compiler::{DefineValue, Math, Source};
 pub use anyroc_core::{
     CodeFormat, DeviceInfo, DeviceKind, Error, ErrorKind, Feature, KernelProperties, Language,
     Ownership, Param, ParamKind, RawHandle, Result,

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use anyroc::{Config, ErrorKind, Language, Source};
+use anyroc::{Config, ErrorKind, Language, Math, Source};
 use anyroc_compiler::Provider;
 
 use crate::usage::UsageError;
@@ -21,9 +21,22 @@ pub struct SourceArgs {
     /// Use only this compiler: hiprtc, comgr, clang or nvrtc; several, with commas, are tried in turn
     #[arg(long = "compiler", value_name = "NAME", value_delimiter = ',')]
     providers: Vec<Provider>,
+    /// How much freedom floating-point arithmetic has [default: standard]
+    #[arg(long, value_enum, ignore_case = true)]
+    math: Option<MathChoice>,
     /// Options for the compiler itself
     #[arg(last = true, value_name = "OPTION")]
     options: Vec<String>,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum MathChoice {
+    /// Round every operation by itself, for the same bits on every device
+    Strict,
+    /// Round division and square root correctly, and allow fused multiply-adds
+    Standard,
+    /// Allow approximations, and assume that no value is infinite or NaN
+    Fast,
 }
 
 impl SourceArgs {
@@ -34,6 +47,7 @@ impl SourceArgs {
             ("-I", self.include_dirs.len()),
             ("--instantiate", self.name_expressions.len()),
             ("--compiler", self.providers.len()),
+            ("--math", usize::from(self.math.is_some())),
             ("what follows --", self.options.len()),
         ];
         match flags.into_iter().find(|(_, count)| *count > 0) {
@@ -59,7 +73,11 @@ impl SourceArgs {
     }
 
     pub fn read(&self, path: &Path) -> anyroc::Result<Source> {
-        let mut source = Source::from_file(path)?;
+        let mut source = Source::from_file(path)?.math(match self.math {
+            Some(MathChoice::Strict) => Math::Strict,
+            Some(MathChoice::Standard) | None => Math::Standard,
+            Some(MathChoice::Fast) => Math::Fast,
+        });
         for define in &self.defines {
             let (name, value) = define.split_once('=').unwrap_or((define, "1"));
             source = source.define(name, value);

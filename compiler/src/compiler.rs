@@ -5,8 +5,10 @@ use crate::fallback::Failure;
 use crate::hosted::{Input, Job, Outcome, Reply};
 use crate::includes::{self, Includes};
 use crate::plan::{
-    assembler_target, job_for, key_for, last_options, printf_options, unit_for, unlisted_reads,
+    assembler_target, job_for, key_for, last_options, meaning_options, printf_options, unit_for,
+    unlisted_reads,
 };
+use crate::portable::Translator;
 use crate::select::{Choice, Chooser, Installed, Request};
 use crate::staging::{Reader, StagedHeaders};
 use crate::unit::Unit;
@@ -196,6 +198,7 @@ impl Compiler {
         if choice.info.provider == Provider::Nvrtc {
             job.name_expressions.clone_from(&source.name_expressions);
         }
+        job.options.extend(meaning_options(source, choice, &job));
         job.calls_printf = includes.calls_printf;
         if job.calls_printf && choice.info.provider == Provider::Clang {
             job.options.extend(printf_options(choice, source)?);
@@ -205,7 +208,7 @@ impl Compiler {
         key.add_list(&source.name_expressions);
         let (key, work) = (includes.key(key, &unit), format!("compile {}", source.name));
         let make = || {
-            let reply = self.run_unit(choice, job, &unit, &includes)?;
+            let reply = self.run_unit(source, choice, job, &unit, &includes)?;
             finish(reply, choice, stage, &source.name_expressions, &work)
         };
         let entry = self
@@ -225,6 +228,7 @@ impl Compiler {
 
     fn run_unit(
         &self,
+        source: &Source,
         choice: &Choice,
         mut job: Job,
         unit: &Unit,
@@ -243,8 +247,20 @@ impl Compiler {
             .extend(staging.options().chain(unit.options.iter().cloned()));
         job.options
             .extend(last_options(choice, unit, includes, staging.supplied()));
-        job.inputs.push(unit.text.clone());
-        let mut reply = self.run(choice, &job)?;
+        let mut translator = Translator::new(source, unit, includes, choice.dialect(unit.input));
+        let mut reply = loop {
+            let (text, mut job) = (translator.text(), job.clone());
+            job.inputs.push(text.bytes);
+            job.options
+                .extend(text.options.iter().map(ToString::to_string));
+            let mut reply = self.run(choice, &job)?;
+            if reply.outcome == Outcome::Done {
+                break reply;
+            } else if !translator.learns_from(&reply.log) {
+                reply.log.extend(translator.advice(&reply.log));
+                break reply;
+            }
+        };
         let is_in_key = |file: &Path| staging.holds(file) || includes.routes.contains(file);
         reply.reads.retain(|file| !is_in_key(file.as_ref()));
         reply.reads.extend(unlisted_reads(choice, unit, includes));

@@ -3,6 +3,7 @@
 use crate::cache::KeyBuilder;
 use crate::diagnosis::cause;
 use crate::hosted::{Input, Reply};
+use crate::portable::{Dialect, Translator};
 use crate::staging::{Reader, StagedHeaders};
 use crate::unit::Unit;
 use crate::{Compiled, Compiler, Error, ErrorKind, Language, Result, Source};
@@ -19,7 +20,7 @@ impl Compiler {
         &self,
         source: &Source,
         driver: &str,
-        build: impl FnOnce(&str, &[String]) -> Result<Vec<u8>>,
+        mut build: impl FnMut(&str, &[String]) -> Result<Vec<u8>>,
     ) -> Result<Compiled> {
         if !matches!(source.language, Language::Portable | Language::OpenCl) {
             let message = format!(
@@ -32,6 +33,14 @@ impl Compiler {
         source.validate()?;
         let mut unit = Unit::new(&source, Input::OpenCl);
         unit.searches_working_folder = true;
+        unit.options.splice(
+            ..0,
+            source
+                .math
+                .options(Dialect::OpenCl)
+                .iter()
+                .map(ToString::to_string),
+        );
         let includes = includes::scan(&unit);
         let mut key = KeyBuilder::new("driver");
         key.add(driver);
@@ -46,12 +55,19 @@ impl Compiler {
                 .options()
                 .chain(unit.options.iter().cloned())
                 .collect();
-            let mut text = staging.with_pinned_includes(&unit.text, None);
-            if let Some(digest) = includes.digest.filter(|_| !includes.files.is_empty()) {
-                // NVIDIA's own cache looks at this text, and not at the headers.
-                text += &format!("#define ANYROC_HEADERS_{digest}\n");
-            }
-            let bytes = build(&text, &options).map_err(|error| {
+            let mut translator = Translator::new(&source, &unit, &includes, Dialect::OpenCl);
+            let built = loop {
+                let mut text = staging.with_pinned_includes(&translator.text().bytes, None);
+                if let Some(digest) = includes.digest.filter(|_| !includes.files.is_empty()) {
+                    // NVIDIA's own cache looks at this text, and not at the headers.
+                    text += &format!("#define ANYROC_HEADERS_{digest}\n");
+                }
+                match build(&text, &options) {
+                    Err(error) if translator.learns_from(error.log().unwrap_or_default()) => {}
+                    built => break built,
+                }
+            };
+            let bytes = built.map_err(|error| {
                 let log = error.log().map(|log| staging.with_user_names(log));
                 let error = match (error.kind(), log.as_deref().and_then(cause)) {
                     (ErrorKind::Compile, Some(cause)) => {
@@ -63,7 +79,9 @@ impl Compiler {
                     _ => error,
                 };
                 match log {
-                    Some(log) => error.with_log(log),
+                    Some(log) => {
+                        error.with_log(log.clone() + &translator.advice(&log).unwrap_or_default())
+                    }
                     None => error,
                 }
             })?;

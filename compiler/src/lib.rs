@@ -39,9 +39,11 @@ mod fallback;
 )]
 mod hosted;
 mod includes;
+mod math;
 mod names;
 mod options;
 mod plan;
+mod portable;
 mod prebuild;
 mod select;
 mod settings;
@@ -65,6 +67,9 @@ pub use compiler::Compiler;
 pub use declarations::Parameter;
 pub use define::DefineValue;
 pub use hosted::Stage;
+pub use math::Math;
+#[doc(hidden)]
+pub use portable::KERNEL_PREFIX;
 pub use prebuild::Prebuild;
 pub use settings::{Provider, Settings};
 pub use source::{PORTABLE_HEADER, Source};

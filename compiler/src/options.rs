@@ -41,6 +41,26 @@ pub(crate) fn values<'a>(options: &'a [String], flags: &[&str]) -> Vec<&'a str> 
     values
 }
 
+/// The macros that the options define, with their values, and those that they undefine, in order.
+pub(crate) fn defines(options: &[String]) -> Vec<(&str, Option<&str>)> {
+    let mut defines = Vec::new();
+    for (index, option) in options.iter().enumerate() {
+        let first = |flags| {
+            values(&options[index..options.len().min(index + 2)], flags)
+                .first()
+                .copied()
+        };
+        if option.starts_with("-D") || option.starts_with("--define-macro") {
+            let both = first(&["-D", "--define-macro"])
+                .map(|text| text.split_once('=').unwrap_or((text, "1")));
+            defines.extend(both.map(|(name, value)| (name, Some(value))));
+        } else if option.starts_with("-U") || option.starts_with("--undefine-macro") {
+            defines.extend(first(&["-U", "--undefine-macro"]).map(|name| (name, None)));
+        }
+    }
+    defines
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -3,6 +3,7 @@
 use crate::cache::KeyBuilder;
 use crate::hosted::{Input, Job, USE_BUNDLED_HEADERS};
 use crate::includes::Includes;
+use crate::portable::Dialect;
 use crate::select::Choice;
 use crate::toolchain::CudaHeaders;
 use crate::unit::{Unit, line_marker};
@@ -147,6 +148,31 @@ pub(crate) fn unlisted_reads(choice: &Choice, unit: &Unit, includes: &Includes) 
         _ if choice.info.provider == Provider::Nvrtc => Vec::new(),
         _ => system_headers::places(names, &system_headers::usual_folders()),
     }
+}
+
+/// The options that give a source its meaning with this compiler.
+pub(crate) fn meaning_options(source: &Source, choice: &Choice, job: &Job) -> Vec<String> {
+    if !matches!(job.input, Input::OpenCl | Input::Hip) {
+        return Vec::new();
+    }
+    let dialect = choice.dialect(job.input);
+    let of_language: &[&str] = match (dialect, source.language) {
+        // Each unit of a link would otherwise define the same `inline` function.
+        (Dialect::OpenCl, _) if job.stage == Stage::Bitcode => &["-Dinline=inline"],
+        (Dialect::Hip, Language::Portable) => &[
+            // As in OpenCL C: contract only inside an expression, read any memory as a vector,
+            // leave out a `return`, and put an int in a list of floats.
+            "-ffp-contract=on",
+            "-fno-strict-aliasing",
+            "-fno-strict-return",
+            "-Wno-c++11-narrowing",
+            "-fsigned-char",
+        ],
+        (Dialect::Cuda, Language::Portable) => &["--device-as-default-execution-space"],
+        _ => &[],
+    };
+    let all = of_language.iter().chain(source.math.options(dialect));
+    all.map(ToString::to_string).collect()
 }
 
 /// OpenCL's `printf` must be lowered before the device libraries are linked in.

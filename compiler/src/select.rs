@@ -2,6 +2,7 @@
 
 use crate::cache::Cache;
 use crate::hosted::Input;
+use crate::portable::Dialect;
 use crate::target::{GENERIC_VERSION, Vendor};
 use crate::toolchain::{CudaHeaders, Support, Toolchain, absence};
 use crate::{Error, ErrorKind, Language, Provider, Result, Settings, Target, ToolchainInfo};
@@ -95,6 +96,14 @@ pub(crate) struct Choice<'a> {
 impl Choice<'_> {
     pub(crate) fn is_bare(&self) -> bool {
         self.fit == Fit::Bare
+    }
+
+    pub(crate) fn dialect(&self, input: Input) -> Dialect {
+        match input {
+            Input::Hip if self.info.provider == Provider::Nvrtc => Dialect::Cuda,
+            Input::Hip => Dialect::Hip,
+            _ => Dialect::OpenCl,
+        }
     }
 
     pub(crate) fn input(&self, language: Language) -> Input {

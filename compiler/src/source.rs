@@ -3,7 +3,7 @@
 use crate::define::DefineValue;
 use crate::hosted::is_bitcode;
 use crate::text::{self, Syntax};
-use crate::{Error, ErrorKind, Language, Result, directives, options};
+use crate::{Error, ErrorKind, Language, Math, Result, directives, options};
 use std::collections::BTreeMap;
 use std::fmt;
 use std::fs::File;
@@ -12,7 +12,7 @@ use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
 /// The text of `anyroc.h`, for editors and for builds that run a compiler themselves.
-pub const PORTABLE_HEADER: &str = include_str!("../include/anyroc.h");
+pub const PORTABLE_HEADER: &str = include_str!(concat!(env!("OUT_DIR"), "/anyroc.h"));
 pub(crate) const PORTABLE_HEADER_NAME: &str = "anyroc.h";
 /// The largest source or header.
 pub(crate) const MAX_FILE_BYTES: u64 = 256 << 20;
@@ -45,6 +45,7 @@ pub struct Source {
     pub(crate) headers: BTreeMap<String, Arc<[u8]>>,
     pub(crate) options: Vec<String>,
     pub(crate) name_expressions: Vec<String>,
+    pub(crate) math: Math,
     mistake: Option<String>,
 }
 
@@ -70,11 +71,13 @@ impl Source {
             headers: BTreeMap::new(),
             options: Vec::new(),
             name_expressions: Vec::new(),
+            math: Math::default(),
             mistake: None,
         }
     }
 
-    /// A source that is both OpenCL C and HIP C++. `anyroc.h` is included for it.
+    /// A source that runs on every device, and means there what it means as OpenCL C. `anyroc.h` is
+    /// included for it.
     pub fn portable(text: impl AsRef<str>) -> Self {
         Self::new(Language::Portable, text.as_ref())
     }
@@ -178,6 +181,13 @@ impl Source {
         self
     }
 
+    /// Sets how much freedom the compiler has with floating-point arithmetic. Without this, it is
+    /// [`Math::Standard`]. Assembly and LLVM IR say that for themselves, and take no other choice.
+    pub fn math(mut self, math: Math) -> Self {
+        self.math = math;
+        self
+    }
+
     /// Instantiates a C++ kernel or variable, such as `scale<float>` or `&table`. The same text
     /// then finds it in the program.
     pub fn name_expression(mut self, expression: impl Into<String>) -> Self {
@@ -245,6 +255,12 @@ impl Source {
         if !self.defines.is_empty() && self.language == Language::LlvmIr {
             return Some("LLVM IR has no preprocessor, so it takes no defines".into());
         }
+        if self.math != Math::default() && syntax_of(self.language) != Syntax::C {
+            return Some(format!(
+                "{} spells out its own arithmetic, so it takes no choice of math",
+                self.language
+            ));
+        }
         self.mistake.clone()
     }
 }
@@ -258,6 +274,7 @@ impl fmt::Debug for Source {
         fields
             .field("defines", &self.defines)
             .field("options", &self.options)
+            .field("math", &self.math)
             .finish_non_exhaustive()
     }
 }

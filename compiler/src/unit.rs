@@ -8,15 +8,25 @@ use crate::hosted::{INPUT_STEM, Input};
 use crate::source::PORTABLE_HEADER_NAME;
 use crate::supplied::Header;
 use crate::text::Syntax;
-use crate::{Language, PORTABLE_HEADER, Source};
+use crate::{Language, PORTABLE_HEADER, Source, options};
 use std::collections::BTreeMap;
 use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
+
+/// In C99, a plain `inline` function has no body to call, so it links only where it is inlined.
+const INLINE_HAS_A_BODY: &str =
+    "#ifndef inline\n#define inline inline __attribute__((gnu_inline))\n#endif\n";
+
+/// LLVM moves a kernel's `local` array into a `static` function that is never given another, and PoCL
+/// then crashes. Before OpenCL C 2.0, the word changes nothing else that a kernel can see.
+const NOTHING_IS_STATIC_ON_POCL: &str = "#ifdef POCL_DEVICE_ADDRESS_BITS\n#define static\n#endif\n";
 
 pub(crate) struct Unit {
     pub(crate) input: Input,
     pub(crate) name: String,
     pub(crate) text: Vec<u8>,
+    /// How much of the end of `text` is the user's: the defines and the source.
+    pub(crate) users_length: usize,
     /// Our lines ahead of the source, where no `#line` hides them: comgr's assembler has none.
     unmarked_lines: usize,
     pub(crate) headers: BTreeMap<PathBuf, Arc<[u8]>>,
@@ -40,7 +50,7 @@ impl Unit {
         for (name, text) in &source.headers {
             headers.insert(normalized(Path::new(name)), text.clone());
         }
-        let text = match input {
+        let users_text = match input {
             Input::OpenCl | Input::Hip => c_text(source),
             Input::Assembly => assembly_text(source),
             // comgr refuses an input of no bytes.
@@ -52,7 +62,8 @@ impl Unit {
         Self {
             input,
             name: source.name.clone(),
-            text,
+            text: [preamble(source, input).as_bytes(), &users_text].concat(),
+            users_length: users_text.len(),
             unmarked_lines: if input == Input::Assembly {
                 source.defines.len()
             } else {
@@ -99,11 +110,35 @@ pub(crate) fn line_marker(name: &str) -> String {
     format!("#line 1 \"{name}\"\n")
 }
 
+/// What goes ahead of the defines, which could otherwise capture its names.
+fn preamble(source: &Source, input: Input) -> String {
+    let mut text = String::new();
+    if input == Input::OpenCl {
+        text = format!("{INLINE_HAS_A_BODY}{}", source.math.opencl_pragma());
+    }
+    if source.language == Language::Portable {
+        text += if input == Input::Hip {
+            "#define ANYROC_TRANSLATED 1\n"
+        } else {
+            ""
+        };
+        text += &line_marker(PORTABLE_HEADER_NAME);
+        text += PORTABLE_HEADER;
+    }
+    let is_later = |standard: &&str| !standard.contains("CL1.");
+    if input == Input::OpenCl
+        && !options::values(&source.options, &["-cl-std"])
+            .iter()
+            .any(is_later)
+    {
+        text += NOTHING_IS_STATIC_ON_POCL;
+    }
+    text
+}
+
 fn c_text(source: &Source) -> Vec<u8> {
     let (mut preamble, mut body) = (String::new(), source.text.to_vec());
     if source.language == Language::Portable {
-        // Ahead of the defines, which could otherwise capture the header's own names.
-        preamble = line_marker(PORTABLE_HEADER_NAME) + PORTABLE_HEADER;
         // With its `#include` blanked, most portable sources need no file on disk.
         for reference in directives::in_c(&source.text) {
             if reference.kind == Kind::Include

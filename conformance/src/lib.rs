@@ -37,6 +37,8 @@ mod worker;
 pub use allocator::CountingAllocator;
 pub use case::Case;
 pub use cases::cases;
+#[doc(hidden)]
+pub use cases::portable_texts;
 pub use need::Need;
 pub use outcome::{Check, Outcome, Stop};
 pub use subject::Subject;

@@ -139,8 +139,11 @@ impl Program {
             Some(signature) => signature.clone(),
             None => {
                 let in_source = self.0.declarations.get(symbol).map(Vec::as_slice);
-                let mut signature =
-                    Signature::new(symbol, module.parts[part].kernel(symbol)?, in_source)?;
+                let mut signature = Signature::new(
+                    symbol,
+                    module.parts[part].kernel(names.symbol(symbol))?,
+                    in_source,
+                )?;
                 signature.properties.language = self.0.language;
                 let signature = Arc::new(signature);
                 kernels

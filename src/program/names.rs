@@ -4,24 +4,41 @@ use std::collections::HashMap;
 use std::sync::OnceLock;
 
 use anyroc_code_object::demangle;
+use anyroc_compiler::KERNEL_PREFIX;
 use anyroc_core::Result;
 use anyroc_support::kernel_name::{bare_name, matching};
 use anyroc_support::suggest::nearest;
+
+/// What compilers put before the name of a kernel such as `step`, which a built-in function has too.
+/// The second is PoCL's.
+const PREFIXES: [&str; 2] = [KERNEL_PREFIX, "_cl_"];
 
 /// The kernels of a program, each with the first of its parts that has it.
 #[derive(Default)]
 pub(crate) struct Names {
     in_order: Vec<String>,
     part_of: HashMap<String, usize>,
+    /// The symbols that are not their kernel's name.
+    symbols: HashMap<String, String>,
     demangled: OnceLock<Vec<Option<String>>>,
 }
 
 impl Names {
-    pub fn add(&mut self, name: String, part: usize) {
+    pub fn add(&mut self, mut name: String, part: usize) {
+        if let Some(own) = PREFIXES.iter().find_map(|prefix| name.strip_prefix(prefix)) {
+            let own = own.to_owned();
+            self.symbols
+                .insert(own.clone(), std::mem::replace(&mut name, own));
+        }
         self.part_of.entry(name).or_insert_with_key(|name| {
             self.in_order.push(name.clone());
             part
         });
+    }
+
+    /// What the backend calls the kernel with this name.
+    pub fn symbol<'a>(&'a self, name: &'a str) -> &'a str {
+        self.symbols.get(name).map_or(name, String::as_str)
     }
 
     pub fn contains(&self, name: &str) -> bool {

@@ -17,7 +17,7 @@ static ALLOCATOR: CountingAllocator = CountingAllocator;
 
 fn main() -> ExitCode {
     anyroc::register_backend(outside::Outside).expect("the name is free");
-    let mut others = Vec::new();
+    let mut others = examples::on_each_backend();
     // A run for one backend or on one stack is one of many, and need not repeat these.
     if ["ANYROC_BACKEND", "ANYROC_SIM_STACK"]
         .iter()

@@ -6,6 +6,7 @@
 mod bare_cuda;
 mod bare_opencl;
 mod copies;
+mod decode;
 mod hip;
 mod launches;
 mod opencl;
@@ -18,13 +19,14 @@ type Group = fn(&Device, &mut Report);
 fn main() -> anyroc::Result<()> {
     let (flags, wanted): (Vec<_>, Vec<_>) =
         std::env::args().skip(1).partition(|word| word == "--cpu");
-    let groups: [(&str, &str, Group); 8] = [
+    let groups: [(&str, &str, Group); 9] = [
         ("hip", "launch", hip::launch),
         ("hip", "replay", hip::replay),
         ("hip", "allocate", hip::allocate),
         ("hip", "copies", hip::copies),
         ("hip", "link", hip::link),
         ("hip", "job", hip::job),
+        ("hip", "decode", decode::kernels),
         ("opencl", "launch", opencl::launch),
         ("opencl", "copies", opencl::copies),
     ];

@@ -18,6 +18,7 @@ mod memory;
 mod model;
 mod ownership;
 mod pool;
+mod portable;
 mod program;
 mod queue;
 mod refusal;
@@ -26,6 +27,7 @@ mod transfer;
 mod types;
 
 use crate::Case;
+pub use portable::portable_texts;
 
 /// Every case of the suite, the simplest first.
 pub fn cases() -> Vec<Case> {
@@ -39,6 +41,7 @@ pub fn cases() -> Vec<Case> {
         compile::cases(),
         headers::cases(),
         types::cases(),
+        portable::cases(),
         queue::cases(),
         batch::cases(),
         ownership::cases(),

@@ -1,0 +1,59 @@
+/* What an OpenCL C compiler needs before the parts that all compilers share. */
+#define ANYROC_OPENCL 1
+
+#ifdef cl_khr_fp64
+#pragma OPENCL EXTENSION cl_khr_fp64 : enable
+#define ANYROC_DOUBLES 1
+#endif
+#ifdef cl_khr_int64_base_atomics
+#pragma OPENCL EXTENSION cl_khr_int64_base_atomics : enable
+#define ANYROC_LONG_ATOMICS 1
+#endif
+#ifdef cl_khr_int64_extended_atomics
+#pragma OPENCL EXTENSION cl_khr_int64_extended_atomics : enable
+#endif
+
+#ifdef __AMDGCN__
+#define MAX_GROUP_SIZE(n) __attribute__((amdgpu_flat_work_group_size(1, n)))
+#else
+#define MAX_GROUP_SIZE(n)
+#endif
+#define DEVICE static inline
+#ifdef __NV_CL_C_VERSION
+#define ANYROC_PTX 1
+#define ANYROC_ASM __asm__
+#endif
+
+/* `enable_if` makes ours a better overload than a driver's function of the same name. */
+#define ANYROC_FUNCTION static inline __attribute__((always_inline, overloadable, unused, enable_if(1, "")))
+
+#define make_int2(x, y) ((int2)((int)(x), (int)(y)))
+#define make_int4(x, y, z, w) ((int4)((int)(x), (int)(y), (int)(z), (int)(w)))
+#define make_uint2(x, y) ((uint2)((uint)(x), (uint)(y)))
+#define make_uint4(x, y, z, w) ((uint4)((uint)(x), (uint)(y), (uint)(z), (uint)(w)))
+#define make_float2(x, y) ((float2)((float)(x), (float)(y)))
+#define make_float4(x, y, z, w) ((float4)((float)(x), (float)(y), (float)(z), (float)(w)))
+
+/* The translator puts these in. AMD's library does not saturate a NaN to 0, and in ROCm 5 it rounds -0.25 to +0. */
+#ifdef __AMDGCN__
+#define ANYROC_NAN_AS_ZERO(...) ({ __auto_type anyroc_x = (__VA_ARGS__); anyroc_x == anyroc_x ? anyroc_x : (__typeof__(anyroc_x))0; })
+#define ANYROC_ROUND(...) ({ __auto_type anyroc_x = (__VA_ARGS__); copysign(round(anyroc_x), anyroc_x); })
+#else
+#define ANYROC_NAN_AS_ZERO(...) (__VA_ARGS__)
+#define ANYROC_ROUND round
+#endif
+
+/* In PoCL's vector forms, one huge element spoils the others. */
+#ifdef POCL_DEVICE_ADDRESS_BITS
+#define ANYROC_BY_ELEMENT(name)                                                                      \
+    ANYROC_FUNCTION float2 name(float2 v) { return (float2)(name(v.x), name(v.y)); }                 \
+    ANYROC_FUNCTION float3 name(float3 v) { return (float3)(name(v.x), name(v.y), name(v.z)); }      \
+    ANYROC_FUNCTION float4 name(float4 v) { return (float4)(name(v.xy), name(v.zw)); }
+ANYROC_BY_ELEMENT(sin) ANYROC_BY_ELEMENT(cos) ANYROC_BY_ELEMENT(tan)
+#undef ANYROC_BY_ELEMENT
+#endif
+
+/* Only a kernel can declare group memory, so the translator passes this down to `work_group_*`. */
+#define ANYROC_SCRATCH_PARAMETER __local ulong *anyroc_scratch,
+#define ANYROC_SCRATCH_ARGUMENT anyroc_scratch,
+#define ANYROC_SCRATCH anyroc_scratch

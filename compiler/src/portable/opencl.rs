@@ -1,0 +1,63 @@
+//! The few things that are translated for an OpenCL compiler too.
+
+use std::collections::HashSet;
+
+use super::code::{Code, Function};
+use super::token::{self, Kind, Token};
+use super::{as_long, scratch, vocabulary};
+
+pub(super) fn translate(code: &mut Code, functions: &[Function]) {
+    // A source may have its own `dot` or `ctz`, which the compiler would take for a second declaration.
+    let helpers = functions
+        .iter()
+        .filter(|function| !function.is_kernel && function.body.is_some());
+    let names = helpers.map(|function| code.tokens[function.name].text.clone());
+    let taken: HashSet<_> = names.filter(|name| vocabulary::is_function(name)).collect();
+    for index in 0..code.len() {
+        let word = code.text(index);
+        let is_call = code.text(index + 1) == "(" && code.parent(index).is_some();
+        if taken.contains(word) {
+            code.replace(index, format!("anyroc_own_{word}"));
+        } else if is_call && word == "round" {
+            code.replace(index, "ANYROC_ROUND");
+        } else if is_call && is_saturating_conversion(word) {
+            let close = code.partner(index + 1);
+            code.edits[index + 1].after += "ANYROC_NAN_AS_ZERO(";
+            code.edits[close].before += ")";
+        }
+    }
+    scratch::pass_down(code, functions);
+}
+
+fn is_saturating_conversion(word: &str) -> bool {
+    word.starts_with("convert_") && word.contains("_sat")
+}
+
+/// Whether a file may have something that translation changes. Most do not, and go to the compiler as
+/// they are.
+pub(super) fn needs_translation(text: &str) -> bool {
+    let tokens: Vec<_> = token::lines(text, &"".into())
+        .into_iter()
+        .flatten()
+        .collect();
+    let declares_built_in = |three: &[Token]| {
+        three[2].is("(")
+            && three[0].kind == Kind::Word
+            && !matches!(&*three[0].text, "return" | "else" | "define")
+            && vocabulary::is_function(&three[1].text)
+    };
+    let is_changed = |word: &str| {
+        // A macro may paste `_sat` on.
+        word.starts_with("work_group_")
+            || word == "round"
+            || is_saturating_conversion(word)
+            || word.starts_with("_sat")
+    };
+    tokens
+        .iter()
+        .any(|token| is_changed(&token.text) || as_long(token).is_some())
+        || tokens
+            .windows(2)
+            .any(|two| two[0].is("long") && two[1].is("long"))
+        || tokens.windows(3).any(declares_built_in)
+}
