@@ -165,6 +165,17 @@ fn the_stack_is_raised_and_never_lowered(mut stub: Stub) {
         stub.settings.stack_size = asked;
         assert_eq!(stub.open(1).free_memory().unwrap(), Some(expected));
     }
+
+    // Its kernels have a frame of 16 bytes, which must not come out of the stack.
+    stub.settings.stack_size = 4096;
+    let device = stub.open(1);
+    let (program, mut queue) = (load(&*device), device.queue().unwrap());
+    let out = device.allocate(8, MemoryKind::Device).unwrap();
+    let (kernel, block) = (program.kernel("add").unwrap(), add_block(1, &*out));
+    // SAFETY: the block fits the kernel.
+    unsafe { queue.launch(&add(&*kernel, &block)) }.unwrap();
+    assert_eq!(device.free_memory().unwrap(), Some(4096 + 256));
+
     stub.settings.stack_size = 1 << 20;
     assert_eq!(stub.try_open(1).err().unwrap().kind(), ErrorKind::Config);
 }
