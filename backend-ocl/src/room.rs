@@ -7,10 +7,12 @@ use std::mem::MaybeUninit;
 
 use anyroc_core::{Error, ErrorKind, MemoryKind, Queue, Region, Result};
 use anyroc_support::lock;
+use opencl3::memory::CL_MEM_READ_WRITE;
 
 use crate::context::Context;
 use crate::memory::OclMemory;
 use crate::queue::OclQueue;
+use crate::sys;
 
 /// Enough for what the driver allocates for itself in one call, and more than it has cached.
 const FOR_ONE_CALL: u64 = 8 << 20;
@@ -24,8 +26,18 @@ impl Context {
             return Ok(());
         }
         let bytes = bytes.max(FOR_ONE_CALL);
-        let trial = self.new_buffer(0, bytes.min(self.info.max_allocation) as usize);
-        trial.map(drop).map_err(|_| {
+        let size = bytes.min(self.info.max_allocation) as usize;
+        // A buffer would prove nothing, since the driver puts one in host memory if it has to.
+        // SAFETY: the context is alive, and the memory is freed without having been used.
+        let has_room = unsafe {
+            sys::table().is_none_or(|table| {
+                let trial = table.clSVMAlloc(self.handle(), CL_MEM_READ_WRITE, size, 0);
+                trial.is_none_or(|memory| {
+                    !memory.is_null() && table.clSVMFree(self.handle(), memory).is_some()
+                })
+            })
+        };
+        has_room.then_some(()).ok_or_else(|| {
             let message = format!("out of memory: the driver cannot allocate {bytes} bytes");
             Error::new(ErrorKind::OutOfMemory, message)
         })

@@ -209,9 +209,7 @@ impl<'d> Loader<'d> {
         context.timelines.check_alive()?;
         context.tidy();
         // SAFETY: the device takes this format, and init kernels get here only if the caller vouched for them.
-        context
-            .timelines
-            .watch(unsafe { context.backend.load(image) })
+        context.with_room(|| unsafe { context.backend.load(image) })
     }
 
     fn compile(&self, source: &Source) -> Result<Program> {

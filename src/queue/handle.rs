@@ -44,7 +44,7 @@ impl Drop for Handle {
 impl Device {
     /// A new queue.
     pub fn queue(&self) -> Result<Queue> {
-        self.adopt_queue(|| self.context().backend.queue(), true)
+        self.new_queue(true)
     }
 
     /// A new queue that never waits for another of its own accord, nor another for it, so that
@@ -56,7 +56,12 @@ impl Device {
     /// them, with [`Queue::wait_for`] or by waiting on the host. Allocating a buffer counts as a
     /// write on the queue that made it.
     pub unsafe fn unordered_queue(&self) -> Result<Queue> {
-        self.adopt_queue(|| self.context().backend.queue(), false)
+        self.new_queue(false)
+    }
+
+    fn new_queue(&self, ordered: bool) -> Result<Queue> {
+        let context = self.context();
+        self.adopt_queue(|| context.with_room(|| context.backend.queue()), ordered)
     }
 
     pub(super) fn adopt_queue(
@@ -113,12 +118,15 @@ impl Queue {
     }
 
     /// Hands `work` the backend's queue, ordered after the last use of `uses`, all of this device.
+    /// After a lack of memory, `work` runs once more.
     pub(crate) fn submit<T>(
         &self,
         uses: &impl Uses,
-        work: impl FnOnce(&mut AnyQueue) -> Result<T>,
+        mut work: impl FnMut(&mut AnyQueue) -> Result<T>,
     ) -> Result<T> {
-        self.timelines().watch(work(self.begin(uses)?.queue()?))
+        self.device()
+            .context()
+            .with_room(|| work(self.begin(uses)?.queue()?))
     }
 }
 

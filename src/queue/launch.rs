@@ -46,7 +46,12 @@ impl Queue {
         let is_traced = LevelFilter::current() == LevelFilter::TRACE;
         if !is_traced && let Some(launch) = block.launch(signature, device, &grid, &args) {
             // SAFETY: the caller's terms.
-            return unsafe { self.start(self.begin(&UsesOf(&args))?.queue()?, signature, &launch) };
+            let started =
+                unsafe { self.start(self.begin(&UsesOf(&args))?.queue()?, signature, &launch) };
+            match started {
+                Ok(()) => return Ok(()),
+                Err(error) => device.context().make_room(error)?,
+            }
         }
         // SAFETY: as above.
         unsafe { self.launch_from_heap(signature, grid, args) }
@@ -79,12 +84,14 @@ impl Queue {
         uses: &impl Uses,
     ) -> Result<()> {
         let _span = tracing::trace_span!("launch", kernel = signature.name.as_str()).entered();
-        let mut state = self.begin(uses)?;
-        match packed.launch(signature) {
-            // SAFETY: the caller's terms.
-            Some(launch) => unsafe { self.start(state.queue()?, signature, &launch) },
-            None => Ok(()),
-        }
+        self.device().context().with_room(|| {
+            let mut state = self.begin(uses)?;
+            match packed.launch(signature) {
+                // SAFETY: the caller's terms.
+                Some(launch) => unsafe { self.start(state.queue()?, signature, &launch) },
+                None => Ok(()),
+            }
+        })
     }
 
     /// # Safety

@@ -21,7 +21,7 @@ const LIBRARY: LibrarySpec = LibrarySpec {
     cure: "With an AMD GPU, install ROCm's HIP runtime, or set ROCM_PATH to where it is.",
 };
 
-/// Unchanged from 5.0 on.
+/// HIP's numbers for the device attributes, which have not changed since 5.0.
 pub const ATTRIBUTES: Attributes = Attributes {
     max_group_size: 56,
     max_group_dims: 26,
@@ -55,7 +55,7 @@ pub type GetProperties = unsafe extern "C" fn(properties: *mut Properties, devic
 
 /// Where `hipGetDeviceProperties` puts `gcnArchName`, in every version.
 pub const TARGET_OFFSET: usize = 396;
-/// Where `hipGetDevicePropertiesR0600` puts it.
+/// Where `hipGetDevicePropertiesR0600` puts `gcnArchName`.
 pub const TARGET_OFFSET_R0600: usize = 1160;
 
 /// `hipKernelNodeParams`.
