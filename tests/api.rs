@@ -221,6 +221,7 @@ fn an_error_keeps_its_cause() -> Result<()> {
     let device = queue.device();
     for error in [
         device.load_file("absent.co").unwrap_err(),
+        device.load_file("absent.cl").unwrap_err(),
         Config::from_file("absent.toml").unwrap_err(),
         Library::new("test", &queue)?
             .add_folder("absent")

@@ -66,6 +66,10 @@ impl Compiler {
     }
 
     /// Compiles a source as far as `stage`.
+    ///
+    /// # Errors
+    /// Those of [`compile`](Self::compile), and [`Unsupported`](crate::ErrorKind::Unsupported) if the
+    /// language or the target has no such stage.
     pub fn compile_to(&self, source: &Source, target: &Target, stage: Stage) -> Result<Compiled> {
         source.validate()?;
         let is_nvidia = target.amd_id().is_none();
@@ -92,6 +96,10 @@ impl Compiler {
     }
 
     /// Compiles each source to bitcode, and links them into one code object. AMD only.
+    ///
+    /// # Errors
+    /// Those of [`compile`](Self::compile), and [`Unsupported`](crate::ErrorKind::Unsupported) for no
+    /// sources, for assembly, or for an NVIDIA target.
     pub fn link(&self, sources: &[Source], target: &Target) -> Result<Compiled> {
         sources.iter().try_for_each(Source::validate)?;
         let languages: Vec<_> = sources.iter().map(Source::language).collect();
@@ -114,6 +122,10 @@ impl Compiler {
     }
 
     /// The compiler that [`compile`](Self::compile) would try first.
+    ///
+    /// # Errors
+    /// [`NoCompiler`](crate::ErrorKind::NoCompiler) if no installed compiler can build this language for
+    /// this target.
     pub fn toolchain_for(&self, language: Language, target: &Target) -> Result<ToolchainInfo> {
         let request = Request {
             target,
@@ -144,11 +156,17 @@ impl Compiler {
     }
 
     /// What the cache folder holds, or `None` if there is none.
+    ///
+    /// # Errors
+    /// [`Io`](crate::ErrorKind::Io) if the folder cannot be read.
     pub fn cache_usage(&self) -> Result<Option<CacheUsage>> {
         self.cache.usage()
     }
 
     /// Empties the cache. Files in its folder that are not entries stay.
+    ///
+    /// # Errors
+    /// [`Io`](crate::ErrorKind::Io) if an entry cannot be removed.
     pub fn clear_cache(&self) -> Result<()> {
         self.cache.clear()
     }

@@ -114,9 +114,9 @@ impl Source {
     pub fn from_file(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
         let language = language_of(path)?;
-        let text = read_file(path).map_err(|error| Error::io("read", path, error))?;
+        let text = read_file(path).map_err(|error| Error::file("read", path, error))?;
         let full_path =
-            std::path::absolute(path).map_err(|error| Error::io("find", path, error))?;
+            std::path::absolute(path).map_err(|error| Error::file("find", path, error))?;
         let mut source = Self::new(language, text).named(path.to_string_lossy());
         source
             .include_dirs

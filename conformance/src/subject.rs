@@ -20,6 +20,9 @@ pub struct Subject {
 
 impl Subject {
     /// Opens the device that `selector` picks. Some cases open it again.
+    ///
+    /// # Errors
+    /// Those of [`Selector::open`].
     pub fn open(selector: Selector) -> anyroc::Result<Self> {
         let (common, cpp, rounds) = Default::default();
         Ok(Self {

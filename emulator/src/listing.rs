@@ -29,6 +29,9 @@ pub struct Listing {
 
 impl Listing {
     /// Decodes the instruction at the start of `words`, or says why it is not supported.
+    ///
+    /// # Errors
+    /// The reason, if the words are no instruction that the emulator runs on this processor.
     pub fn of(words: [u32; 2], processor: Processor) -> Result<Self, String> {
         let decoded = decode(words, 0, processor)?;
         let mut listing = Self {

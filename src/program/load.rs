@@ -18,6 +18,12 @@ type Parts = Vec<Box<dyn backend::Program>>;
 
 impl Device {
     /// Compiles `source` for this device, or takes it from the cache, and loads it.
+    ///
+    /// # Errors
+    /// [`Compile`](crate::ErrorKind::Compile) for a mistake in the source, with the compiler's output in
+    /// [`Error::log`]. [`NoCompiler`](crate::ErrorKind::NoCompiler) if no installed compiler can build
+    /// it, [`NoCodeForDevice`](crate::ErrorKind::NoCodeForDevice) if this device does not run its
+    /// language, and [`Timeout`](crate::ErrorKind::Timeout) past the configured time limit.
     pub fn compile(&self, source: impl Borrow<Source>) -> Result<Program> {
         self.load_first([Code::from(source.borrow())])
     }
@@ -26,11 +32,20 @@ impl Device {
     ///
     /// anyroc checks AMD's formats itself. A binary in another driver's own format is passed on,
     /// and is trusted as a shared library is.
+    ///
+    /// # Errors
+    /// [`NoCodeForDevice`](crate::ErrorKind::NoCodeForDevice) if nothing in the binary fits this device,
+    /// [`InvalidBinary`](crate::ErrorKind::InvalidBinary) if it is damaged, and
+    /// [`Unsupported`](crate::ErrorKind::Unsupported) if it has init or fini kernels.
     pub fn load(&self, bytes: &[u8]) -> Result<Program> {
         self.load_first([Code::bytes(bytes)])
     }
 
     /// Loads a [file](Code::file). Of a binary, only the objects that fit this device are read.
+    ///
+    /// # Errors
+    /// [`Io`](crate::ErrorKind::Io) if the file cannot be read, and those of [`load`](Self::load) or
+    /// [`compile`](Self::compile).
     pub fn load_file(&self, path: impl AsRef<Path>) -> Result<Program> {
         self.load_first([Code::file(path.as_ref())])
     }
@@ -48,6 +63,11 @@ impl Device {
     /// let program = device.load_first([Code::bytes(PREBUILT), Code::source(Source::portable(SOURCE))])?;
     /// # Ok::<(), anyroc::Error>(())
     /// ```
+    ///
+    /// # Errors
+    /// [`NoCodeForDevice`](crate::ErrorKind::NoCodeForDevice), with the reason for each, if several
+    /// alternatives were all passed over. Otherwise the error of [`load_file`](Self::load_file) for the
+    /// last one that was tried.
     pub fn load_first<'a>(
         &self,
         alternatives: impl IntoIterator<Item = Code<'a>>,
@@ -57,6 +77,9 @@ impl Device {
 
     /// As [`load_first`](Self::load_first), but also takes code with init or fini kernels (the
     /// constructors and destructors of device globals), which the safe calls refuse.
+    ///
+    /// # Errors
+    /// Those of [`load_first`](Self::load_first).
     ///
     /// # Safety
     /// Those kernels run when the program is loaded and unloaded, and must meet the terms of
@@ -125,7 +148,7 @@ impl<'d> Loader<'d> {
                 let whole = || {
                     std::fs::read(path)
                         .map(Cow::Owned)
-                        .map_err(|cause| Error::io("read", path, cause))
+                        .map_err(|cause| Error::file("read", path, cause))
                 };
                 let name_file = |error: Error| match error.kind() {
                     ErrorKind::Io => error,

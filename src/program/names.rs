@@ -49,7 +49,8 @@ impl Names {
         &self.in_order
     }
 
-    /// The binary's name for `wanted`, and its part. The error is the end of a sentence.
+    /// Returns the binary's name for `wanted`, and the index of the part that has it. The error is
+    /// a hint for the end of the caller's message.
     pub fn find(&self, wanted: &str) -> Result<(&str, usize), String> {
         if let Some((name, &part)) = self.part_of.get_key_value(wanted) {
             return Ok((name, part));

@@ -10,8 +10,8 @@ use crate::identity::identify_by;
 use crate::launch::CheckedLaunch;
 use crate::order::{AnyQueue, Timeline, TimelineState, Timelines, Uses};
 
-/// Work for a device, which runs in the order in which it was given. Different queues run side by
-/// side, except where they use the same buffer.
+/// An in-order queue of work for a device: a stream in HIP and CUDA, and a command queue in OpenCL.
+/// Different queues run side by side, except where they use the same buffer.
 ///
 /// Clones are the same queue, and threads can share it. Dropping it lets its work finish.
 ///
@@ -29,7 +29,8 @@ pub struct Queue(Arc<Handle>);
 
 struct Handle {
     timeline: Arc<Timeline>,
-    /// Reused by the launches that are not plain, so that none allocates. Locked before the timeline.
+    /// The kernarg block for launches that cannot use the stack, reused so that none allocates.
+    /// Its lock is taken before the timeline's.
     scratch: Mutex<CheckedLaunch>,
     device: Device,
 }
@@ -42,14 +43,22 @@ impl Drop for Handle {
 }
 
 impl Device {
-    /// A new queue.
+    /// Creates a queue.
+    ///
+    /// # Errors
+    /// [`DeviceLost`](crate::ErrorKind::DeviceLost) if the device has faulted or stopped, and
+    /// [`Vendor`](crate::ErrorKind::Vendor) if the driver refuses the call.
     pub fn queue(&self) -> Result<Queue> {
         self.new_queue(true)
     }
 
-    /// A new queue that never waits for another of its own accord, nor another for it, so that
-    /// several can read one buffer, or work on its slices, at the same time. Memory is still
-    /// released only once the queue is past it.
+    /// Creates a queue without hazard tracking: it never waits for another queue by itself, and no
+    /// other waits for it. Several such queues can read one buffer, or work on its slices, at the
+    /// same time. Memory is still released only once the queue has finished with it.
+    ///
+    /// # Errors
+    /// [`DeviceLost`](crate::ErrorKind::DeviceLost) if the device has faulted or stopped, and
+    /// [`Vendor`](crate::ErrorKind::Vendor) if the driver refuses the call.
     ///
     /// # Safety
     /// Where this queue and another use the same bytes and one of them writes, the caller orders
@@ -85,7 +94,7 @@ impl Device {
 }
 
 impl Queue {
-    /// The device that it feeds.
+    /// The device that runs its work.
     #[inline]
     pub fn device(&self) -> &Device {
         &self.0.device
@@ -93,6 +102,10 @@ impl Queue {
 
     /// Makes sure that the work so far will start; a driver may hold it back otherwise. Events and
     /// everything that waits do this themselves.
+    ///
+    /// # Errors
+    /// [`DeviceLost`](crate::ErrorKind::DeviceLost) if the device has faulted or stopped, and
+    /// [`Vendor`](crate::ErrorKind::Vendor) if the driver refuses the call.
     pub fn flush(&self) -> Result<()> {
         self.submit(&[], |queue| queue.flush())
     }
@@ -111,7 +124,7 @@ impl Queue {
         &self.0.scratch
     }
 
-    /// `uses` are all of this device.
+    /// Starts a submission, ordered after the last use of `uses`, which all belong to this device.
     #[inline(always)]
     pub(super) fn begin(&self, uses: &impl Uses) -> Result<MutexGuard<'_, TimelineState>> {
         self.timelines().begin(self.timeline(), uses)

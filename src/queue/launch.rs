@@ -31,12 +31,19 @@ impl Queue {
     /// # Ok::<(), anyroc::Error>(())
     /// ```
     ///
+    /// # Errors
+    /// [`InvalidLaunch`](crate::ErrorKind::InvalidLaunch) if the grid or the arguments do not suit the
+    /// kernel, or if the kernel or a buffer belongs to another device. Nothing has been launched then.
+    /// [`OutOfMemory`](crate::ErrorKind::OutOfMemory) if the driver has no room for the kernel's scratch
+    /// memory, and [`DeviceLost`](crate::ErrorKind::DeviceLost) if earlier work has faulted. A fault of
+    /// this kernel is reported by a later call.
+    ///
     /// # Safety
     /// With these arguments and this grid, the kernel
     /// - stays inside its buffers and its group memory;
     /// - reaches no other buffer, unless [`Reaching`](crate::Reaching) names it;
-    /// - reads no memory that is uninitialised, and leaves none so that was not;
-    /// - does not race, with itself or, over device globals, with other queues.
+    /// - reads no uninitialised memory, and writes no uninitialised values over initialised ones;
+    /// - has no data race between its work-items, and none with other queues over device globals.
     ///
     /// On a CPU device a stray access lands in this process, and on a GPU it can end it.
     #[inline]
@@ -58,7 +65,7 @@ impl Queue {
     }
 
     /// # Safety
-    /// That of [`launch`](Self::launch), and the kernel is of this device.
+    /// As for [`launch`](Self::launch), and the kernel belongs to this device.
     #[inline(never)]
     unsafe fn launch_from_heap(
         &self,
@@ -95,7 +102,7 @@ impl Queue {
     }
 
     /// # Safety
-    /// `launch` is checked, its buffers are claimed, and its kernel is sound to run.
+    /// `launch` is checked, its hazards are resolved, and its kernel is sound to run.
     #[inline(always)]
     unsafe fn start(
         &self,
