@@ -20,6 +20,19 @@ const HIPRTC_ASSERT: &str = "#if !defined(assert) && defined(NDEBUG)\n#define as
     #elif !defined(assert)\n\
     #define assert(c) ((c) ? (void)0 : __assert_fail(#c, __FILE__, __LINE__, __func__))\n#endif\n";
 
+/// In hiprtc 5.2 and 5.7, `malloc` and `free` only trap, although the device library has a heap. These
+/// options rename them in hiprtc's built-in header, and the text then defines working ones.
+const HIPRTC_HEAP_OPTIONS: [&str; 2] = ["-Dmalloc=anyroc_old_malloc", "-Dfree=anyroc_old_free"];
+const HIPRTC_HEAP: &str = r#"#undef malloc
+#undef free
+extern "C" {
+__device__ unsigned long long __ockl_dm_alloc(unsigned long long);
+__device__ void __ockl_dm_dealloc(unsigned long long);
+inline __device__ void *malloc(__SIZE_TYPE__ __size) { return (void *)__ockl_dm_alloc(__size); }
+inline __device__ void free(void *__block) { __ockl_dm_dealloc((unsigned long long)__block); }
+}
+"#;
+
 pub(crate) fn unit_for(source: &Source, choice: &Choice) -> Unit {
     let mut unit = Unit::new(source, choice.input(source.language));
     let is_supplied = choice.gets_supplied_headers && source.language == Language::Hip;
@@ -52,6 +65,10 @@ pub(crate) fn unit_for(source: &Source, choice: &Choice) -> Unit {
     }
     if choice.info.provider == Provider::Hiprtc {
         unit.text.splice(..0, HIPRTC_ASSERT.bytes());
+        if choice.info.llvm() < 18 {
+            unit.options.extend(HIPRTC_HEAP_OPTIONS.map(String::from));
+            unit.text.splice(..0, HIPRTC_HEAP.bytes());
+        }
     }
     if choice.info.provider != Provider::Nvrtc {
         unit.text

@@ -135,7 +135,7 @@ impl Grid {
         if !(0..3).all(fits_axis)
             || size[0].saturating_mul(size[1]).saturating_mul(size[2]) > u64::from(largest)
         {
-            return Err(group_too_large(size, largest, kernel.language, device));
+            return Err(group_too_large(size, largest, kernel, device));
         }
         let group_size = size.map(|length| length as u32);
         if let Some(required) = kernel
@@ -206,18 +206,23 @@ fn negative() -> String {
 fn group_too_large(
     size: [u64; 3],
     largest: u32,
-    language: Option<Language>,
+    kernel: &KernelProperties,
     device: &DeviceInfo,
 ) -> String {
+    /// From this much private memory on, it may be what limits a group on a CPU.
+    const LARGE_SCRATCH: u32 = 1024;
     if size.contains(&NEGATIVE) {
         return negative();
     }
     let work_items = size.into_iter().fold(1, u64::saturating_mul);
     let cure = if (u64::from(largest) + 1..=device.max_group_size.into()).contains(&work_items) {
-        format!(
-            "; the limit is the kernel's, which {} sets",
-            group_size_attribute(language)
-        )
+        let attribute = group_size_attribute(kernel.language);
+        match kernel.scratch {
+            Some(bytes @ LARGE_SCRATCH..) if device.target.is_none() => format!(
+                "; the limit is the kernel's, which its {bytes} bytes of private memory for each work-item set, or else {attribute}"
+            ),
+            _ => format!("; the limit is the kernel's, which {attribute} sets"),
+        }
     } else {
         String::new()
     };

@@ -22,6 +22,7 @@ pub fn trials() -> Vec<Trial> {
         ("opencl", Stack::V5_7, opencl_c),
         ("opencl", Stack::V7_2, opencl_c),
         ("hsa", Stack::V7_2, hip),
+        ("opencl", Stack::V5_7, hip),
         ("opencl", Stack::V7_2, hip),
     ] {
         let sim = Sim::new(stack);
@@ -30,6 +31,7 @@ pub fn trials() -> Vec<Trial> {
     }
     for (backend, needs, (name, body)) in [
         ("emu", &clang, opencl_c),
+        ("emu", &clang, hip),
         ("opencl", &[pocl_is_installed()], opencl_c),
     ] {
         let name = format!("services::{name}::{backend}");

@@ -77,7 +77,7 @@ fn a_group_is_kept_within_the_stack() {
 
     // SAFETY: each work-item would write its own element.
     let error = unsafe { queue.launch(&kernel, Grid::groups(1, 67), (&out,)) }.unwrap_err();
-    assert_error(&error, ErrorKind::InvalidLaunch, &["a group of 1 to"]);
+    assert_error(&error, ErrorKind::InvalidLaunch, &["private memory"]);
     let error = device
         .compile(tape(200 << 20))
         .unwrap()
