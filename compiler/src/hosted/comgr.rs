@@ -132,7 +132,7 @@ impl Action {
             }
             // Libraries that are linked in a step of their own would leave unused functions behind.
             Self::GenerateObject | Self::GenerateAssembly
-                if job.input == Input::Hip && version < (2, 6) =>
+                if job.input == Input::Hip && version <= (2, 6) =>
             {
                 [
                     &job.options[..],
@@ -154,8 +154,8 @@ fn actions(job: &Job, version: (usize, usize)) -> Vec<Action> {
             &[AddHeaders, CompileAlone, AddLibraries, LinkBitcode]
         }
         Input::OpenCl => &[AddHeaders, Compile],
-        // Here the action that should link the libraries leaves them out of HIP.
-        Input::Hip if version < (2, 6) => &[CompileAlone, AddLibraries, LinkBitcode],
+        // For HIP, the action that should link the libraries leaves them out or takes the wrong ones.
+        Input::Hip if version <= (2, 6) => &[CompileAlone, AddLibraries, LinkBitcode],
         Input::Hip => &[Compile, LinkBitcode],
         _ if job.inputs.len() > 1 || job.stage == Stage::Bitcode => &[LinkBitcode],
         _ => &[],

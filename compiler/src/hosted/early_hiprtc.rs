@@ -1,8 +1,8 @@
-//! Stands in for the hiprtc of ROCm before 5.7.
+//! Stands in for the hiprtc of ROCm 5.
 //!
-//! That hiprtc never tells comgr the size of a wavefront, so it links the 32-lane device library
-//! into 64-lane code, and votes, lane numbers and `printf` go wrong. It takes no option that
-//! reaches that step. All that it adds to comgr is a header, so comgr is given the header directly.
+//! It links the 32-lane device library into 64-lane code, so that votes, lane numbers and `printf`
+//! go wrong, and it takes no option that reaches that step. All that it adds to comgr is a header,
+//! so comgr is given the header directly.
 
 use super::job::{Job, Stage};
 use std::fs;
@@ -10,6 +10,16 @@ use std::path::Path;
 
 /// A line that only the header has.
 const LANDMARK: &[u8] = b"#define launch_bounds_impl0";
+
+/// Whether the hiprtc that goes with this comgr may link the wrong library. That of ROCm 5.7 is
+/// right for each processor's default wave size.
+pub fn gets_wrong(comgr: (usize, usize), job: &Job) -> bool {
+    let asks_for_64 = job
+        .options
+        .iter()
+        .any(|option| option == "-mwavefrontsize64");
+    comgr < (2, 6) || comgr == (2, 6) && asks_for_64 && job.defaults_to_wave32
+}
 
 pub struct EarlyHiprtc {
     header: Vec<u8>,
@@ -24,7 +34,7 @@ impl EarlyHiprtc {
         let header = [&real, &real.with_file_name("libhiprtc-builtins.so.5")]
             .into_iter()
             .find_map(|file| header_in(&fs::read(file).ok()?))
-            .ok_or("it gets 64-lane code wrong, and comgr cannot do its work without the header in libhiprtc-builtins.so.5")?;
+            .ok_or("this hiprtc gets 64-lane code wrong, and comgr cannot do its work without the header in libhiprtc-builtins.so.5")?;
         let name = real.file_name().unwrap_or_default().to_string_lossy();
         let mut numbers = name.split(['.', '-']).filter_map(|part| part.parse().ok());
         let version = [5, 0, 0].map(|unknown| numbers.next().unwrap_or(unknown));

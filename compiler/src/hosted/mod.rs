@@ -18,16 +18,16 @@ pub use job::*;
 pub use role::Role;
 
 use early_hiprtc::EarlyHiprtc;
-use std::path::Path;
-
-const COMGR_OF_ROCM_5_7: (usize, usize) = (2, 6);
+use std::cell::OnceCell;
+use std::path::{Path, PathBuf};
 
 /// The loaded libraries of one toolchain. hiprtc comes with its comgr, which is bound first.
 #[derive(Default)]
 pub struct Host {
     comgr: Option<(comgr::Comgr, comgr_disassembly::Disassembler)>,
     rtc: Option<rtc::Rtc>,
-    early_hiprtc: Option<EarlyHiprtc>,
+    rtc_path: PathBuf,
+    early_hiprtc: OnceCell<Result<EarlyHiprtc, String>>,
 }
 
 impl Host {
@@ -43,13 +43,7 @@ impl Host {
             }
             self.rtc = Some(rtc::Rtc::bind(role, lookup)?);
         }
-        if self
-            .comgr
-            .as_ref()
-            .is_some_and(|(comgr, _)| comgr.version() < COMGR_OF_ROCM_5_7)
-        {
-            self.early_hiprtc = Some(EarlyHiprtc::find(path)?);
-        }
+        self.rtc_path = path.into();
         Ok(())
     }
 
@@ -68,11 +62,6 @@ impl Host {
     }
 
     fn answer(&self, job: &Job, folder: &Path, reply: &mut Reply) -> Result<(), String> {
-        if let (Input::Hip, Some((comgr, _)), Some(early)) =
-            (job.input, &self.comgr, &self.early_hiprtc)
-        {
-            return comgr.compile(&early.job_for_comgr(job, folder)?, reply);
-        }
         match (job.input, &self.comgr, &self.rtc) {
             (Input::Nothing, Some((comgr, _)), rtc) => {
                 if rtc.is_none() && comgr.lacks_opencl_header() {
@@ -81,6 +70,14 @@ impl Host {
                 comgr.describe(reply)
             }
             (Input::Nothing, None, Some(nvrtc)) => nvrtc.describe(reply),
+            (Input::Hip, Some((comgr, _)), Some(_))
+                if early_hiprtc::gets_wrong(comgr.version(), job) =>
+            {
+                let early = self
+                    .early_hiprtc
+                    .get_or_init(|| EarlyHiprtc::find(&self.rtc_path));
+                comgr.compile(&early.as_ref()?.job_for_comgr(job, folder)?, reply)
+            }
             (Input::Hip, Some((comgr, _)), Some(hiprtc)) if job.stage == Stage::Assembly => {
                 // hiprtc gives bitcode, which comgr takes on as hiprtc itself would.
                 hiprtc.compile(job, folder, reply)?;

@@ -100,6 +100,8 @@ fn check(compiler: &Compiler, source: &Source) {
 }
 
 fn mnemonics(listing: &str) -> Vec<&str> {
+    // LLVM 22 keeps a local copy of each OpenCL kernel, and a disassembly has only exported functions.
+    let listing = listing.split("\n__clang_ocl_kern_imp_").next().unwrap();
     let first_words = listing
         .lines()
         .filter_map(|line| line.split_whitespace().next());
