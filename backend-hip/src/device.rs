@@ -59,10 +59,14 @@ impl HipDevice {
     }
 
     fn allocate_on_device(&self, size: usize) -> Result<HipMemory> {
+        if let Some(shared) = self.shared {
+            let free = || Some(self.context.surely_free_memory());
+            shared.scratch.admit_allocation(size as u64, free)?;
+        }
         let memory = HipMemory::on_device(self.context, size)?;
         if let Some(shared) = self.shared {
-            let require_room = |bytes| self.context.require_room(bytes);
-            shared.scratch.note_allocation(require_room)?;
+            // The check above has left the promised room, and a trial here could take it.
+            shared.scratch.note_allocation(|_| Ok(()))?;
         }
         Ok(memory)
     }

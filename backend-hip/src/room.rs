@@ -30,6 +30,11 @@ impl Context {
         Ok(free as u64)
     }
 
+    /// The bytes of device memory that are free even if HIP's count is too high.
+    pub fn surely_free_memory(&self) -> u64 {
+        self.free_memory().unwrap_or(0).saturating_sub(MARGIN)
+    }
+
     /// Fails with `OutOfMemory` unless the driver still pins host memory and has `bytes` of device memory.
     pub fn require_room(&self, bytes: u64) -> Result<()> {
         if !self.api.quirks.ignores_failed_allocations {
@@ -39,10 +44,17 @@ impl Context {
             let message = "out of memory: the driver refuses to pin any more host memory";
             return Err(Error::new(ErrorKind::OutOfMemory, message));
         }
-        if self.free_memory().is_ok_and(|free| free >= bytes + MARGIN) {
+        if self.surely_free_memory() >= bytes {
             return Ok(());
         }
         // A trial gives the exact answer. It comes last because freeing it waits for every stream.
+        // That wait is made first, or the trial could hold the scratch that a stream is waiting for.
+        if let Platform::Amd(hip, _) = &self.api.platform {
+            // SAFETY: it takes nothing.
+            self.call("wait for the device", |_| unsafe {
+                (hip.hipDeviceSynchronize)()
+            })?;
+        }
         HipMemory::on_device(*self, bytes.max(FOR_ONE_CALL) as usize).map(drop)
     }
 

@@ -63,6 +63,10 @@ unsafe impl Device for HsaDevice {
 
     fn allocate(&self, size: usize, kind: MemoryKind) -> Result<Box<dyn Memory>> {
         let gpu = self.gpu()?;
+        if kind == MemoryKind::Device {
+            let free = || self.free_memory().ok().flatten();
+            gpu.scratch.admit_allocation(size as u64, free)?;
+        }
         let memory = HsaMemory::allocate(gpu, size, kind)?;
         if kind == MemoryKind::Device {
             gpu.scratch

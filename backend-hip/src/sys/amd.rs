@@ -85,6 +85,7 @@ function_table! {
         required {
             fn hipGetErrorName(status: Status) -> *const c_char;
             fn hipGetLastError() -> Status;
+            fn hipDeviceSynchronize() -> Status;
             fn hipGetDevice(ordinal: *mut c_int) -> Status;
             fn hipSetDevice(ordinal: c_int) -> Status;
             fn hipGetDeviceProperties(properties: *mut Properties, device: c_int) -> Status;

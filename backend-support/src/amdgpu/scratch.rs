@@ -7,7 +7,7 @@
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
-use anyroc_core::{Launch, Result};
+use anyroc_core::{Error, ErrorKind, Launch, Result};
 
 /// ROCr sizes scratch for this many waves on each compute unit, if it can.
 const WAVES_PER_UNIT: u64 = 32;
@@ -84,6 +84,19 @@ pub struct ScratchBudget {
 }
 
 impl ScratchBudget {
+    /// Call this before an allocation of device memory, if the driver can tell how much is `free`.
+    /// It refuses one that might take the promised room even for a moment. The facade then waits for
+    /// all queues, which ends the promise, and allocates again.
+    pub fn admit_allocation(&self, size: u64, free: impl FnOnce() -> Option<u64>) -> Result<()> {
+        let promised = self.promised.load(Relaxed);
+        if promised == 0 || free().is_none_or(|free| free >= size.saturating_add(promised)) {
+            return Ok(());
+        }
+        self.promised.store(0, Relaxed);
+        let message = format!("out of memory: {size} bytes do not fit beside a kernel's scratch");
+        Err(Error::new(ErrorKind::OutOfMemory, message))
+    }
+
     /// Call this after each allocation of device memory. `require_room` fails unless so many bytes
     /// are free. After an error, free the allocation and pass the error on: the facade then waits
     /// for all queues, which ends the promise, and allocates again.
@@ -164,8 +177,6 @@ impl ScratchCheck {
 mod tests {
     use std::cell::Cell;
 
-    use anyroc_core::{Error, ErrorKind};
-
     use super::*;
 
     #[test]
@@ -191,7 +202,9 @@ mod tests {
 
         check.admit(small, &budget, room).unwrap();
         free.set(0);
-        assert!(budget.note_allocation(room).is_err());
+        assert!(budget.admit_allocation(1, || Some(small.least)).is_err());
+        budget.admit_allocation(1, || Some(0)).unwrap();
+        budget.note_allocation(room).unwrap();
         check
             .admit(small, &budget, room)
             .expect("the queue kept it");
