@@ -141,7 +141,10 @@ impl Program {
                 let in_source = self.0.declarations.get(symbol).map(Vec::as_slice);
                 let mut signature = Signature::new(
                     symbol,
-                    module.parts[part].kernel(names.symbol(symbol))?,
+                    module
+                        .device
+                        .context()
+                        .with_room(|| module.parts[part].kernel(names.symbol(symbol)))?,
                     in_source,
                 )?;
                 signature.properties.language = self.0.language;
