@@ -63,6 +63,10 @@ pub(crate) fn unit_for(source: &Source, choice: &Choice) -> Unit {
     } else if unit.input == Input::Hip && choice.info.provider == Provider::Clang {
         unit.supplied = supplied::BFLOAT16;
     }
+    if unit.input == Input::OpenCl && choice.info.provider == Provider::Comgr {
+        unit.text
+            .splice(..0, processor_macros(choice, source).bytes());
+    }
     if choice.info.provider == Provider::Hiprtc {
         unit.text.splice(..0, HIPRTC_ASSERT.bytes());
         if choice.info.llvm() < 18 {
@@ -75,6 +79,33 @@ pub(crate) fn unit_for(source: &Source, choice: &Choice) -> Unit {
             .extend(names::declarations(&source.name_expressions).bytes());
     }
     unit
+}
+
+/// comgr takes its macros from a header that was precompiled for no processor, so it would tell a
+/// 32-lane kernel that it has 64.
+fn processor_macros(choice: &Choice, source: &Source) -> String {
+    let Ok(target) = choice.target.parse::<TargetId>() else {
+        return String::new();
+    };
+    let default = target
+        .family()
+        .map_or(64, |family| family.default_wave_size());
+    let asks_for_64 = source
+        .options
+        .iter()
+        .rfind(|option| option.ends_with("wavefrontsize64"));
+    let lanes = if asks_for_64.is_some_and(|option| !option.starts_with("-mno")) {
+        64
+    } else {
+        default
+    };
+    let correct = |name| format!("#ifdef {name}\n#undef {name}\n#define {name} {lanes}\n#endif\n");
+    let processor = format!("__{}__", target.processor().replace('-', "_"));
+    let sizes = ["__AMDGCN_WAVEFRONT_SIZE", "__AMDGCN_WAVEFRONT_SIZE__"].map(correct);
+    format!(
+        "{}#ifndef {processor}\n#define {processor} 1\n#endif\n",
+        sizes.concat()
+    )
 }
 
 /// A job with our options. The user's come after them, and so win.

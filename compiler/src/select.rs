@@ -242,7 +242,7 @@ impl<'a> Chooser<'a> {
             lacks: None,
             fit,
         };
-        if info.provider == Provider::Nvrtc && request.has(Language::Hip) {
+        if info.provider == Provider::Nvrtc {
             choice.cuda_headers = CudaHeaders::find(info);
             choice.lacks = Some(Lack::CudaHeaders);
         }

@@ -23,6 +23,7 @@ pub fn trials() -> Vec<Trial> {
     trials.extend(cases!([rocm.clone()];
         defines_and_includes_on_emu,
         a_template_is_instantiated,
+        math_chooses_the_arithmetic,
         a_gpu_that_does_not_fit_is_passed_over,
     ));
     trials.extend(cases!([opencl, rocm]; hip_gets_a_device_that_runs_it));
@@ -95,4 +96,33 @@ fn a_gpu_that_does_not_fit_is_passed_over() {
         assert_eq!(printed.stderr.contains("emulator"), backend.contains("emu"));
         assert_eq!(scratch.read("r.npy"), npy("<u4", "(1,)", &[1u32]));
     }
+}
+
+fn math_chooses_the_arithmetic() {
+    let scratch = Scratch::new();
+    scratch.write(
+        "k.cl",
+        "kernel void k(global float *x) { x[0] = x[1] / x[2]; x[3] = x[4] * x[5] + x[6]; }",
+    );
+    // Only a correctly rounded division has the first, and only separate steps have the second.
+    for (flag, expected) in [
+        ("--math strict", [true, true]),
+        ("", [true, false]),
+        ("--math fast", [false, false]),
+    ] {
+        scratch.succeeds(&format!(
+            "compile k.cl --target gfx900 --emit assembly {flag} -o k.s"
+        ));
+        let listing = String::from_utf8(scratch.read("k.s")).unwrap();
+        assert_eq!(
+            ["v_div_fixup_f32", "v_add_f32"].map(|name| listing.contains(name)),
+            expected,
+            "{flag}"
+        );
+    }
+    scratch.fails(
+        1,
+        "compile k.s --target gfx900 --math fast -o k.co",
+        &["no choice of math"],
+    );
 }

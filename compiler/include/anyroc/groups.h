@@ -6,11 +6,25 @@
 #if defined(__AMDGCN__)
 
 #define ANYROC_SCRATCH_SLOTS 32
-#if __has_builtin(__builtin_amdgcn_wavefrontsize)
-ANYROC_FUNCTION uint get_max_sub_group_size(void) { return __builtin_amdgcn_wavefrontsize(); }
+#if defined(ANYROC_OPENCL) && __clang_major__ < 22
+/* comgr and AMD's driver take their macros from a header that was precompiled for no processor. */
+extern __constant bool __oclc_wavefrontsize64;
+extern __constant int __oclc_ISA_version;
+#define ANYROC_WAVE_SIZE (__oclc_wavefrontsize64 ? 64 : 32)
+#define ANYROC_IS_RDNA_1_TO_3 (__oclc_ISA_version >= 10000 && __oclc_ISA_version < 12000)
 #else
-ANYROC_FUNCTION uint get_max_sub_group_size(void) { return __AMDGCN_WAVEFRONT_SIZE; }
+#if __clang_major__ < 20
+#define ANYROC_WAVE_SIZE __AMDGCN_WAVEFRONT_SIZE
+#else
+#define ANYROC_WAVE_SIZE __builtin_amdgcn_wavefrontsize()
 #endif
+#if defined(__GFX10__) || defined(__GFX11__)
+#define ANYROC_IS_RDNA_1_TO_3 true
+#else
+#define ANYROC_IS_RDNA_1_TO_3 false
+#endif
+#endif
+ANYROC_FUNCTION uint get_max_sub_group_size(void) { return ANYROC_WAVE_SIZE; }
 ANYROC_FUNCTION uint get_sub_group_local_id(void) {
     uint low = __builtin_amdgcn_mbcnt_lo(~0U, 0);
     return get_max_sub_group_size() == 32 ? low : __builtin_amdgcn_mbcnt_hi(~0U, low);
@@ -22,9 +36,8 @@ ANYROC_FUNCTION ulong anyroc_ballot(int vote, uint members) {
     return get_max_sub_group_size() == 32 ? (uint)votes : votes;
 }
 ANYROC_FUNCTION uint anyroc_read_lane(uint x, uint lane, uint members) {
-#if defined(__GFX10__) || defined(__GFX11__)
     /* These permute each half of a 64-lane wave apart. */
-    if (get_max_sub_group_size() == 64) {
+    if (get_max_sub_group_size() == 64 && ANYROC_IS_RDNA_1_TO_3) {
         uint result = x;
         for (uint i = 0; i < 64; i++) {
             uint found = (uint)__builtin_amdgcn_readlane((int)x, i);
@@ -32,7 +45,6 @@ ANYROC_FUNCTION uint anyroc_read_lane(uint x, uint lane, uint members) {
         }
         return result;
     }
-#endif
     return (uint)__builtin_amdgcn_ds_bpermute((int)(lane << 2), (int)x);
 }
 ANYROC_FUNCTION void anyroc_meet(uint members) {

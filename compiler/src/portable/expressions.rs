@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::rc::Rc;
 
 use super::code::{Code, Function};
-use super::token::Kind;
+use super::token::{Kind, Token};
 use super::{Dialect, Mistake, vocabulary};
 
 pub(super) fn translate(
@@ -28,11 +28,14 @@ pub(super) fn translate(
         } else if token.kind == Kind::Quoted && word.starts_with('\'') && !token.is_native {
             // A character is an int in C.
             code.replace(index, format!("(+{word})"));
+        } else if prints_a_vector(&token) {
+            let advice = "printf's %v is not portable: print the components one by one";
+            return Err(Mistake::at(&token, advice));
         } else if token.kind != Kind::Word {
         } else if own_names.keywords.contains(word) && !token.is_native {
             code.replace(index, format!("anyroc_{word}"));
         } else if code.previous(index) == "." && !own_names.declared.contains(word) {
-            swizzle(code, index);
+            swizzle(code, index)?;
         } else if !code.is_member(index) {
             refuse_if_missing(code, index, &own_names)?;
             promote_arguments(code, index);
@@ -133,17 +136,39 @@ fn vector_literal(code: &mut Code, open: usize, typedefs: &HashSet<Rc<str>>) {
     }
 }
 
+fn prints_a_vector(token: &Token) -> bool {
+    let is_vector = |rest: &str| {
+        let rest = rest.trim_start_matches(|c: char| c.is_ascii_digit() || "+-#.".contains(c));
+        rest.strip_prefix('v')
+            .is_some_and(|rest| rest.starts_with(|c: char| c.is_ascii_digit()))
+    };
+    token.kind == Kind::Quoted
+        && token
+            .text
+            .replace("%%", "")
+            .split('%')
+            .skip(1)
+            .any(is_vector)
+}
+
 fn is_designator(code: &Code, index: usize) -> bool {
     matches!(code.text(index), "." | "[")
         && matches!(code.previous(index), "{" | ",")
         && !code.tokens[index].is_native
 }
 
-fn swizzle(code: &mut Code, index: usize) {
-    if let Some(components) = vocabulary::swizzle(code.text(index)) {
-        let list: Vec<_> = components.iter().map(usize::to_string).collect();
-        code.replace(index, format!("swizzled<{}>()", list.join(", ")));
+fn swizzle(code: &mut Code, index: usize) -> Result<(), Mistake> {
+    let Some(components) = vocabulary::swizzle(code.text(index)) else {
+        return Ok(());
+    };
+    let next = code.text(index + 1);
+    if next.ends_with('=') && !matches!(next, "==" | "!=" | "<=" | ">=") {
+        let advice = "assigning to several components is not portable: assign one at a time";
+        return Err(Mistake::at(&code.tokens[index], advice));
     }
+    let list: Vec<_> = components.iter().map(usize::to_string).collect();
+    code.replace(index, format!("swizzled<{}>()", list.join(", ")));
+    Ok(())
 }
 
 /// In C, a comparison and a choice between small integers are `int`s. In C++ they are narrower, which

@@ -153,11 +153,7 @@ pub(super) fn instead_of_attribute(word: &str) -> Option<&'static str> {
 }
 
 /// Words of a compiler's error, and what to write. Each compiler has its own words.
-const ADVICE: [(&[&str], &str); 8] = [
-    (
-        &["swizzled", "const anyroc::vector", "'const vector"],
-        "assign to a vector's components one at a time",
-    ),
+const ADVICE: [(&[&str], &str); 7] = [
     (
         &["in 'anyroc::vector", "class \"anyroc::vector"],
         "name a vector's components one at a time, as in v.x",

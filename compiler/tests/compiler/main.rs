@@ -8,6 +8,7 @@ mod fallback;
 mod headers;
 mod isolation;
 mod mock;
+mod portable;
 mod saved;
 mod selection;
 mod sources;
@@ -45,6 +46,7 @@ fn main() -> ExitCode {
         fallback::all(),
         headers::all(),
         isolation::all(),
+        portable::all(),
         saved::all(),
         selection::all(),
         sources::all(),
