@@ -1,9 +1,10 @@
 //! An open OpenCL device.
 
 use anyroc_core::{
-    Device, DeviceInfo, Error, Image, Memory, MemoryKind, Ownership, Program, Queue, RawHandle,
-    Result,
+    Device, DeviceInfo, Error, ErrorKind, Image, Memory, MemoryKind, Ownership, Program, Queue,
+    RawHandle, Result,
 };
+use opencl3::device::CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT;
 
 use crate::compile;
 use crate::context::Context;
@@ -24,6 +25,20 @@ impl OclDevice {
             context,
             stack_size,
         })
+    }
+
+    /// A driver that cannot round correctly may take the option and ignore it.
+    fn check_rounding(&self, options: &[String]) -> Result<()> {
+        let is_asked = options
+            .iter()
+            .any(|option| option == "-cl-fp32-correctly-rounded-divide-sqrt");
+        let abilities = self.context.device.single_fp_config().unwrap_or_default();
+        if !is_asked || abilities & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT != 0 {
+            return Ok(());
+        }
+        let message = "this OpenCL driver cannot round division and square root correctly; \
+            if approximate results will do, compile with Math::Fast (--math fast)";
+        Err(Error::new(ErrorKind::NoCompiler, message))
     }
 }
 
@@ -53,6 +68,7 @@ unsafe impl Device for OclDevice {
     }
 
     fn build(&self, source: &str, options: &[String]) -> Result<Vec<u8>> {
+        self.check_rounding(options)?;
         let built = compile::from_users_source(self.context, source, options)?;
         let binary = compile::binary_of(&built)?;
         if self.context.quirks.loads_code_objects {
