@@ -116,6 +116,7 @@ impl Program {
     /// The kernel with this name: the binary's, a demangled one such as `scale<float>`, with or
     /// without its parameters, or one of the source's name expressions.
     pub fn kernel(&self, name: &str) -> Result<Kernel> {
+        self.device().context().timelines.check_process()?;
         let Inner {
             label,
             names,
@@ -167,6 +168,7 @@ impl Program {
     /// The binary has to export it, as it does a `__device__` variable. Most OpenCL drivers have no
     /// way to reach one, which gives [`Unsupported`](ErrorKind::Unsupported).
     pub fn global<T: Pod>(&self, name: &str) -> Result<Buffer<T>> {
+        self.device().context().timelines.check_process()?;
         let symbol = [name, &format!("&{name}")]
             .into_iter()
             .find_map(|key| self.0.lowered.get(key));
