@@ -188,6 +188,10 @@ fn compare_arguments(kernel: &KernelInfo, ours: &[u8], hip: &[u8], rank: u8, wha
     for arg in kernel.hidden_args() {
         let [ours, hip] = both(arg.offset(), arg.size());
         match arg.kind() {
+            // A kernel without parameters could be OpenCL C, so the hip backend gives it the rank too.
+            HiddenKind::GridDims if kernel.args().is_empty() => {
+                assert_eq!([ours, hip], [[rank, 0]; 2], "{arg:?}: {what}")
+            }
             HiddenKind::GridDims => assert_eq!([ours, hip], [[rank, 0], [3, 0]], "{arg:?}: {what}"),
             HiddenKind::HostcallBuffer | HiddenKind::Heap | HiddenKind::QueuePtr => {
                 assert!(is_set(ours) && is_set(hip), "{arg:?}: {what}")
