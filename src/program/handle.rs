@@ -108,6 +108,26 @@ impl Program {
             .map_or(&[], Compiled::included_files)
     }
 
+    /// The name and version of the compiler that built its source, for logs and bug reports.
+    /// `None` if it was loaded from a binary.
+    pub fn compiler(&self) -> Option<String> {
+        let info = self.device().info();
+        let driver = || {
+            let version = info
+                .driver_version
+                .as_deref()
+                .unwrap_or("of an unknown version");
+            format!("the OpenCL driver of {} ({version})", info.name)
+        };
+        Some(
+            self.0
+                .compiled
+                .as_ref()?
+                .compiler()
+                .map_or_else(driver, ToString::to_string),
+        )
+    }
+
     /// The names of its kernels, as the binary spells them.
     pub fn kernel_names(&self) -> &[String] {
         self.0.names.all()
@@ -115,6 +135,10 @@ impl Program {
 
     /// The kernel with this name: the binary's, a demangled one such as `scale<float>`, with or
     /// without its parameters, or one of the source's name expressions.
+    ///
+    /// # Errors
+    /// [`NotFound`](crate::ErrorKind::NotFound) if no kernel has this name, or if several have.
+    /// [`Unsupported`](crate::ErrorKind::Unsupported) if the backend cannot run the kernel.
     pub fn kernel(&self, name: &str) -> Result<Kernel> {
         self.device().context().timelines.check_process()?;
         let Inner {
@@ -167,6 +191,11 @@ impl Program {
     ///
     /// The binary has to export it, as it does a `__device__` variable. Most OpenCL drivers have no
     /// way to reach one, which gives [`Unsupported`](ErrorKind::Unsupported).
+    ///
+    /// # Errors
+    /// [`NotFound`](crate::ErrorKind::NotFound) if the binary exports no such global,
+    /// [`InvalidArgument`](crate::ErrorKind::InvalidArgument) if it is not a whole number of `T`s, and
+    /// [`Unsupported`](crate::ErrorKind::Unsupported) as above.
     pub fn global<T: Pod>(&self, name: &str) -> Result<Buffer<T>> {
         self.device().context().timelines.check_process()?;
         let symbol = [name, &format!("&{name}")]

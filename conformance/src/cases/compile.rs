@@ -18,6 +18,7 @@ pub(super) fn cases() -> Vec<Case> {
             .needs(Need::Compiler(Language::OpenCl))
             .quick(),
         case!(hip_cpp).needs(Need::Compiler(Language::Hip)).quick(),
+        case!(a_compiled_binary_loads_again).needs(portable),
         case!(an_error_shows_the_file_and_line).needs(portable),
         case!(a_foreign_language_is_passed_over).needs(portable),
     ]
@@ -30,6 +31,23 @@ fn answers(subject: &Subject, program: &Program) -> Check<Vec<f32>> {
     // SAFETY: in each of its forms, a work-item writes its own element.
     unsafe { queue.launch(&program.kernel("answer")?, Grid::groups(2, 2), (&out,)) }?;
     Ok(queue.download(&out)?)
+}
+
+fn a_compiled_binary_loads_again(subject: &Subject) -> Check {
+    let compiled = subject
+        .device()
+        .compile(answer_source(Language::Portable))?;
+    let compiler = compiled.compiler().unwrap_or_default();
+    assert!(
+        compiler.contains(|letter: char| letter.is_ascii_digit()),
+        "{compiler:?} has no version"
+    );
+    let loaded = subject
+        .device()
+        .load(compiled.binary().unwrap_or_default())?;
+    assert_eq!(answers(subject, &loaded)?, answers(subject, &compiled)?);
+    assert_eq!((loaded.binary(), loaded.compiler()), (None, None));
+    Ok(())
 }
 
 fn a_portable_file_as_windows_saves_it(subject: &Subject) -> Check {
