@@ -17,7 +17,7 @@ use std::path::{Path, PathBuf};
 
 /// Past this many files, a source is compiled without the cache.
 const MAX_FILES: usize = 20_000;
-pub(crate) const FOLDER_FLAGS: &[&str] = &[
+const FOLDER_FLAGS: &[&str] = &[
     "-I",
     "-Wa,-I,",
     "-Wa,-I",
@@ -39,7 +39,7 @@ pub(crate) const OPAQUE_FLAGS: &[&str] = &[
     "-fmodules",
     "-include-pch",
 ];
-pub(crate) const FOLDER_VARIABLES: [&str; 3] = ["CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH"];
+const FOLDER_VARIABLES: [&str; 3] = ["CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH"];
 
 /// Variables through which compilers and drivers take more options.
 pub(crate) const OPTION_VARIABLES: [&str; 9] = [
@@ -127,16 +127,22 @@ struct Scan<'a> {
     found: Includes,
 }
 
-pub(crate) fn scan(unit: &Unit) -> Includes {
-    let mut folders = unit.include_dirs.clone();
+/// The user's include folders, in the order of search.
+pub(crate) fn folders(include_dirs: &[PathBuf], options: &[String]) -> Vec<PathBuf> {
+    let mut folders = include_dirs.to_vec();
     folders.extend(
-        options::values(&unit.options, FOLDER_FLAGS)
+        options::values(options, FOLDER_FLAGS)
             .into_iter()
             .map(PathBuf::from),
     );
     for list in FOLDER_VARIABLES.into_iter().filter_map(env::var_os) {
         folders.extend(env::split_paths(&list));
     }
+    folders
+}
+
+pub(crate) fn scan(unit: &Unit) -> Includes {
+    let mut folders = folders(&unit.include_dirs, &unit.options);
     if unit.searches_working_folder {
         folders.push(".".into());
     }

@@ -45,6 +45,7 @@ mod options;
 mod plan;
 mod portable;
 mod prebuild;
+mod preprocessor;
 mod select;
 mod settings;
 mod source;

@@ -4,13 +4,10 @@
 //! without saying what it stands for. This reader follows macros, includes and typedefs at the top
 //! level of a source that has compiled. It is no compiler, so it reports only what is certain.
 
-mod condition;
-mod expand;
 mod parse;
 mod preprocess;
 #[cfg(test)]
 mod tests;
-mod token;
 
 use std::collections::HashMap;
 

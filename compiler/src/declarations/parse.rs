@@ -3,8 +3,10 @@
 use std::collections::HashMap;
 
 use super::Parameter;
-use super::token::{BLOCK, BRANCH, Token, UNKNOWN, is_identifier};
+use crate::preprocessor::{BRANCH, Token, UNKNOWN};
 
+/// All that is left of a block in braces.
+const BLOCK: &str = "}";
 /// Words that do not change which numbers a type holds.
 const QUALIFIERS: &[&str] = &[
     "const",
@@ -44,7 +46,8 @@ type Typedefs<'a> = HashMap<&'a str, Option<String>>;
 pub(super) fn functions(tokens: &[Token]) -> HashMap<String, Vec<Parameter>> {
     let (mut typedefs, mut functions) = (Typedefs::new(), HashMap::new());
     let tokens = without_attributes(tokens);
-    for statement in tokens.split(|&token| token == ";") {
+    // The only `{` that is left opens an `extern "C"`.
+    for statement in tokens.split(|&token| token == ";" || token == "{") {
         // No semicolon ends a function's body, so functions can come before the statement proper.
         let start = statement
             .iter()
@@ -84,6 +87,10 @@ pub(super) fn functions(tokens: &[Token]) -> HashMap<String, Vec<Parameter>> {
     functions
 }
 
+fn is_identifier(token: &str) -> bool {
+    token.starts_with(|first: char| first.is_alphabetic() || first == '_')
+}
+
 fn keep_common(known: &mut Vec<Parameter>, other: &[Parameter]) {
     if known.len() != other.len() {
         known.clear();
@@ -99,7 +106,7 @@ fn keep_common(known: &mut Vec<Parameter>, other: &[Parameter]) {
 }
 
 fn without_attributes(tokens: &[Token]) -> Vec<&str> {
-    let all: Vec<&str> = tokens.iter().map(|token| &**token).collect();
+    let all: Vec<&str> = tokens.iter().map(|token| &*token.text).collect();
     let (mut rest, mut kept) = (&all[..], Vec::new());
     while let Some(&token) = rest.split_off_first() {
         if ATTRIBUTES.contains(&token) {

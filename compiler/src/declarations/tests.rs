@@ -144,6 +144,57 @@ fn only_what_all_undecided_branches_share_is_reported() {
 }
 
 #[test]
+fn doubt_spreads_through_macros() {
+    let doubt = "#ifdef __HIP__\n#define T float\n#endif\n";
+    for (text, expected) in [
+        (
+            "#define CAT_(a, b) a##b\n#define CAT(a, b) CAT_(a, b)\nvoid k(CAT(T, 4) a, int n);",
+            "?, int",
+        ),
+        ("#include <T.h>\nvoid k(int n);", "int"),
+        ("#define H <T.h>\n#include H\nvoid k(int n);", ""),
+        (
+            "#define HAS defined(T)\n#if HAS\n#define U int\n#endif\nvoid k(U n);",
+            "?",
+        ),
+        (
+            "#define U int\n#pragma push_macro(\"U\")\n#define U long\n#ifdef T\n#pragma push_macro(\"U\")\n#endif\n#pragma pop_macro(\"U\")\nvoid k(U n);",
+            "?",
+        ),
+        (
+            "#ifdef T\n#if 1\n#define U int\n#endif\n#endif\nvoid k(U n);",
+            "?",
+        ),
+    ] {
+        check(&format!("{doubt}{text}"), expected);
+    }
+}
+
+#[test]
+fn every_macro_of_the_portable_header_may_be_defined() {
+    let tokens: Vec<_> = crate::preprocessor::tokens(crate::PORTABLE_HEADER, &"".into()).collect();
+    let defines = tokens
+        .windows(3)
+        .filter(|three| three[0].is("#") && three[1].is("define"));
+    let names: Vec<_> = defines.map(|three| &*three[2].text).collect();
+    assert!(names.contains(&"NAN"));
+    for name in names {
+        check(
+            &format!("#ifndef {name}\n#define T int\n#endif\nvoid k(T a);"),
+            "?",
+        );
+    }
+}
+
+#[test]
+fn literals_hide_braces() {
+    check(
+        "void f() { g(1'000, '{', R\"(\" {\n#endif)\"); }\nvoid k(int a);",
+        "int",
+    );
+}
+
+#[test]
 fn headers_are_read_from_memory_and_from_disk() {
     let folder = tempfile::tempdir().unwrap();
     std::fs::write(
@@ -183,6 +234,11 @@ fn runaway_text_ends_without_types() {
             Source::portable("#include \"a.h\"\nvoid k(int a);").header("a.h", "#include \"a.h\"")
         ),
         ""
+    );
+    let (calls, ends) = ("D(".repeat(60), ")".repeat(60));
+    check(
+        &format!("#define C(x) x##x\n#define D(x) C(x)\n{calls}x{ends}; void k(int a);"),
+        "",
     );
     check("#endif\n#define\n#\n\"", "");
 }

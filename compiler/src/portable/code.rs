@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::token::{Kind, Token};
+use crate::preprocessor::{Kind, Token};
 
 pub(super) struct Code {
     pub(super) tokens: Vec<Token>,

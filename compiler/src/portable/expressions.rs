@@ -5,8 +5,8 @@ use std::ops::Range;
 use std::rc::Rc;
 
 use super::code::{Code, Function};
-use super::token::{Kind, Token};
 use super::{Dialect, Mistake, vocabulary};
+use crate::preprocessor::{Kind, Token};
 
 pub(super) fn translate(
     code: &mut Code,

@@ -5,10 +5,7 @@
 //! get one only for the few things that they too would get wrong. Line numbers stay the user's.
 
 mod code;
-mod condition;
 mod expressions;
-mod files;
-mod macros;
 mod opencl;
 mod output;
 mod preprocess;
@@ -17,20 +14,18 @@ mod scratch;
 mod spaces;
 #[cfg(test)]
 mod tests;
-mod token;
 mod vocabulary;
 
 use std::path::PathBuf;
 
 use crate::includes::Includes;
+use crate::preprocessor::{Files, Kind, Mistake, Passed, Place, Token, quoted};
 use crate::source::PORTABLE_HEADER_NAME;
 use crate::unit::Unit;
 use crate::{Language, Math, Source, options};
 use code::Code;
-use files::{Files, Place};
-use preprocess::{Passed, Preprocessed, Preprocessor};
+use preprocess::Preprocessed;
 use questions::Answers;
-use token::{Kind, Token};
 
 /// Starts the symbol of a kernel whose own name a C++ compiler has taken, such as `exp` or `norm`.
 #[doc(hidden)]
@@ -43,20 +38,6 @@ pub(crate) enum Dialect {
     OpenCl,
     Hip,
     Cuda,
-}
-
-struct Mistake {
-    at: Token,
-    message: String,
-}
-
-impl Mistake {
-    fn at(token: &Token, message: impl Into<String>) -> Self {
-        Self {
-            at: token.clone(),
-            message: message.into(),
-        }
-    }
 }
 
 /// What a compiler is given.
@@ -178,7 +159,7 @@ impl<'a> Translator<'a> {
                 format!("#define {name} {value}\n")
             });
         }
-        Preprocessor::new(&self.files, &self.answers).run(&(text + &self.users_text()))
+        Preprocessed::new(&(text + &self.users_text()), &self.files, &self.answers)
     }
 
     /// A C++ source is not translated, so there `LOCAL` would leave a variable in private memory.
@@ -193,7 +174,7 @@ impl<'a> Translator<'a> {
         Some(format!(
             "#line {} {}\n#error \"in HIP C++, LOCAL is only for pointers; declare a variable in group memory with SHARED\"\n",
             at.line,
-            macros::quoted(&at.file)
+            quoted(&at.file)
         ))
     }
 }

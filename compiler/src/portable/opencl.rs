@@ -3,8 +3,8 @@
 use std::collections::HashSet;
 
 use super::code::{Code, Function};
-use super::token::{self, Kind, Token};
 use super::{as_long, scratch, vocabulary};
+use crate::preprocessor::{self, Kind, Token};
 
 pub(super) fn translate(code: &mut Code, functions: &[Function]) {
     // A source may have its own `dot` or `ctz`, which the compiler would take for a second declaration.
@@ -36,15 +36,10 @@ fn is_saturating_conversion(word: &str) -> bool {
 /// Whether a file may have something that translation changes. Most do not, and go to the compiler as
 /// they are.
 pub(super) fn needs_translation(text: &str) -> bool {
-    let tokens: Vec<_> = token::lines(text, &"".into())
-        .into_iter()
-        .flatten()
-        .collect();
-    let declares_built_in = |three: &[Token]| {
-        three[2].is("(")
-            && three[0].kind == Kind::Word
-            && !matches!(&*three[0].text, "return" | "else" | "define")
-            && vocabulary::is_function(&three[1].text)
+    let declares_built_in = |before: &Token, name: &Token| {
+        before.kind == Kind::Word
+            && !matches!(&*before.text, "return" | "else" | "define")
+            && vocabulary::is_function(&name.text)
     };
     let is_changed = |word: &str| {
         // A macro may paste `_sat` on.
@@ -53,11 +48,14 @@ pub(super) fn needs_translation(text: &str) -> bool {
             || is_saturating_conversion(word)
             || word.starts_with("_sat")
     };
-    tokens
-        .iter()
-        .any(|token| is_changed(&token.text) || as_long(token).is_some())
-        || tokens
-            .windows(2)
-            .any(|two| two[0].is("long") && two[1].is("long"))
-        || tokens.windows(3).any(declares_built_in)
+    let mut last_two = [None, None];
+    preprocessor::tokens(text, &"".into()).any(|token| {
+        let is_found = match &last_two {
+            [Some(before), Some(name)] if token.is("(") => declares_built_in(before, name),
+            [_, Some(last)] if token.is("long") => last.is("long"),
+            _ => is_changed(&token.text) || as_long(&token).is_some(),
+        };
+        last_two = [last_two[1].take(), Some(token)];
+        is_found
+    })
 }

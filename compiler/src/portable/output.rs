@@ -3,9 +3,9 @@
 use std::rc::Rc;
 
 use super::code::Code;
-use super::preprocess::{Passed, Preprocessed};
-use super::token::Token;
-use super::{Dialect, macros, questions};
+use super::preprocess::Preprocessed;
+use super::{Dialect, questions};
+use crate::preprocessor::{Passed, Token, quoted};
 
 /// Inside these namespaces, the header's names hide the vendor's, and the user's hide both.
 const OPEN: &str = "namespace anyroc { namespace source {\n\
@@ -37,7 +37,7 @@ impl Writer {
             Some(0) => return,
             Some(gap @ ..=MOST_BLANK_LINES) => self.text += &"\n".repeat(gap),
             _ => {
-                let name = macros::quoted(&token.file.replace(char::is_control, "?"));
+                let name = quoted(&token.file.replace(char::is_control, "?"));
                 self.text += &format!("\n#line {} {name}\n", token.line.max(1));
             }
         }
@@ -65,6 +65,8 @@ impl Writer {
             .extend(std::iter::repeat_n(' ', if touches { 0 } else { spaces }));
         self.text += text;
         self.may_join = is_plain;
+        // A raw string can span lines.
+        self.place.take_if(|_| token.text.contains('\n'));
     }
 }
 

@@ -36,7 +36,7 @@ pub(super) fn check(question: &str, assert: &str) -> String {
     };
     // The log also quotes this line, in which the marker must therefore be split.
     let (start, rest) = START.split_at(6);
-    let question = super::macros::quoted(question);
+    let question = crate::preprocessor::quoted(question);
     format!(
         "{condition}\n{assert}(0, \"{start}\" \"{rest}\" {question} \"=\" ANYROC_TEXT({value}) \"{END}\");\n\
          #define ANYROC_MISTAKEN\n#endif\n#endif\n"

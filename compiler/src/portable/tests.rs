@@ -7,7 +7,7 @@ fn preprocessed(text: &str, answers: &Answers) -> Preprocessed {
         .header("dir/a.h", "#pragma once\n#include \"b.h\"\na")
         .header("dir/b.h", "b")
         .header("loop.h", "#include \"loop.h\"");
-    Preprocessor::new(&Files::new(&source, &[]), answers).run(text)
+    Preprocessed::new(text, &Files::new(&source, &[]), answers)
 }
 
 /// The tokens with spaces between, or the first line that is left for the compiler.
@@ -53,6 +53,11 @@ fn macros_expand_as_in_c() {
             "#define f(a) [a]\nf(1\n#if 0\n+ 2\n#else\n+ 3\n#endif\n)",
             "[ 1 + 3 ]",
         ),
+        (
+            "#define A 0\n#define HAS defined(A)\n#if HAS\nyes\n#endif",
+            "yes",
+        ),
+        ("1'000 R\"x(\" //)\n#)x\" R", "1'000 R\"x(\" //)\n#)x\" R"),
         ("#define a (x)\n#define b() 1\na b() b", "( x ) 1 b"),
         (
             "fo\\\no /* a\nb */ 1e+5f 'a' \"//\" // no\n__LINE__ __COUNTER__ __COUNTER__",

@@ -4,10 +4,8 @@ use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 
 use super::Mistake;
-use super::token::{self, Kind, Token};
+use super::token::{self, Kind, Token, quoted};
 
-/// Limits on what macros may produce, so that one that doubles at each level is refused quickly.
-const MAX_TOKENS: usize = 10_000_000;
 const MAX_NESTING: usize = 256;
 
 pub(super) struct Macro {
@@ -15,6 +13,23 @@ pub(super) struct Macro {
     parameters: Option<Vec<Rc<str>>>,
     is_variadic: bool,
     body: Vec<Token>,
+}
+
+impl Macro {
+    /// One that was defined or undefined in a branch that the compiler may not have taken.
+    pub(super) fn uncertain(at: &Token) -> Rc<Self> {
+        Rc::new(Self {
+            parameters: None,
+            is_variadic: false,
+            body: vec![at.unknown()],
+        })
+    }
+
+    pub(super) fn is_certain(&self) -> bool {
+        self.body
+            .first()
+            .is_none_or(|first| first.kind != Kind::Unknown)
+    }
 }
 
 enum Item {
@@ -29,10 +44,19 @@ pub(super) struct Macros {
     expanding: HashSet<Rc<str>>,
     counter: usize,
     produced: usize,
+    max_produced: usize,
     nesting: usize,
+    is_in_condition: bool,
 }
 
 impl Macros {
+    pub(super) fn new(max_produced: usize) -> Self {
+        Self {
+            max_produced,
+            ..Self::default()
+        }
+    }
+
     /// `rest` is what follows the name in a `#define`.
     pub(super) fn define(&mut self, name: &Token, mut rest: &[Token]) -> Result<(), Mistake> {
         let (mut parameters, mut is_variadic) = (None, false);
@@ -68,10 +92,22 @@ impl Macros {
         Ok(())
     }
 
+    /// Leaves the operand of a `defined` that a macro produces as it is.
+    pub(super) fn expand_condition(&mut self, tokens: Vec<Token>) -> Result<Vec<Token>, Mistake> {
+        self.is_in_condition = true;
+        let expanded = self.expand(tokens);
+        self.is_in_condition = false;
+        expanded
+    }
+
     pub(super) fn expand(&mut self, tokens: Vec<Token>) -> Result<Vec<Token>, Mistake> {
-        let mut output = Vec::with_capacity(tokens.len());
+        let mut output = Vec::<Token>::with_capacity(tokens.len());
         let mut input: Vec<_> = tokens.into_iter().rev().map(Item::Token).collect();
-        while let Some(name) = self.next(&mut input) {
+        while let Some(mut name) = self.next(&mut input) {
+            if self.is_in_condition {
+                let before = output.iter().rev().take(2).find(|token| !token.is("("));
+                name.is_spent |= before.is_some_and(|word| word.is("defined"));
+            }
             let is_called = || {
                 let mut ahead = input.iter().rev().filter_map(|item| match item {
                     Item::Token(token) => Some(token),
@@ -90,7 +126,7 @@ impl Macros {
             };
             let arguments = self.arguments(&name, &definition, &mut input)?;
             let mut replacement = self.replacement(&name, &definition, &arguments)?;
-            self.count(&name, replacement.len() + 1)?;
+            self.count(&name, std::slice::from_ref(&name))?;
             if let Some(first) = replacement.first_mut() {
                 first.follows_space = name.follows_space;
             }
@@ -101,12 +137,17 @@ impl Macros {
         Ok(output)
     }
 
-    fn count(&mut self, name: &Token, tokens: usize) -> Result<(), Mistake> {
-        self.produced += tokens;
-        if self.produced <= MAX_TOKENS && self.nesting <= MAX_NESTING {
+    fn count(&mut self, name: &Token, tokens: &[Token]) -> Result<(), Mistake> {
+        // `#` and `##` can double the length of one token too.
+        self.produced += tokens
+            .iter()
+            .map(|token| 1 + token.text.len() / 64)
+            .sum::<usize>();
+        let most = self.max_produced;
+        if self.produced <= most && self.nesting <= MAX_NESTING {
             return Ok(());
         }
-        let limits = format!("{MAX_TOKENS} tokens, or {MAX_NESTING} calls inside one another");
+        let limits = format!("{most} tokens, or {MAX_NESTING} calls inside one another");
         Err(Mistake::at(
             name,
             format!("macros pass the limit of {limits}"),
@@ -213,7 +254,7 @@ impl Macros {
                     Some(known) => Vec::clone(known),
                     None => {
                         self.nesting += 1;
-                        self.count(name, arguments[place].len())?;
+                        self.count(name, &arguments[place])?;
                         let argument = self.expand(arguments[place].clone())?;
                         self.nesting -= 1;
                         expanded[place].insert(argument).clone()
@@ -234,6 +275,7 @@ impl Macros {
                     part[0] = pasted(name, &left, &part[0])?;
                 }
             }
+            self.count(name, &part)?;
             output.extend(part);
         }
         output.retain(|token| !token.text.is_empty());
@@ -267,6 +309,7 @@ fn with_optional_parts(body: &[Token], are_kept: bool) -> Vec<&Token> {
 fn pasted(name: &Token, left: &Token, right: &Token) -> Result<Token, Mistake> {
     let text = format!("{}{}", left.text, right.text);
     match token::kind_of(&text) {
+        _ if [left.kind, right.kind].contains(&Kind::Unknown) => Ok(left.unknown()),
         Some(kind) => Ok(left.with_text(kind, text)),
         None if text.is_empty() => Ok(left.clone()),
         None => Err(Mistake::at(
@@ -274,8 +317,4 @@ fn pasted(name: &Token, left: &Token, right: &Token) -> Result<Token, Mistake> {
             format!("## makes {text}, which is not one token"),
         )),
     }
-}
-
-pub(super) fn quoted(text: &str) -> String {
-    format!("\"{}\"", text.replace('\\', "\\\\").replace('"', "\\\""))
 }

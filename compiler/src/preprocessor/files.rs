@@ -10,20 +10,20 @@ use crate::text::{self, Syntax};
 use crate::unit::normalized;
 
 #[derive(Clone, PartialEq, Eq, Hash)]
-pub(super) enum Place {
+pub(crate) enum Place {
     Memory(PathBuf),
     Disk(PathBuf),
 }
 
 impl Place {
     /// What messages call it.
-    pub(super) fn shown(&self) -> String {
+    pub(crate) fn shown(&self) -> String {
         let (Self::Memory(path) | Self::Disk(path)) = self;
         path.to_string_lossy().into_owned()
     }
 
     /// The same value by every path to one file.
-    pub(super) fn identity(&self) -> Self {
+    pub(crate) fn identity(&self) -> Self {
         match self {
             Self::Disk(path) => Self::Disk(path.canonicalize().unwrap_or_else(|_| path.clone())),
             Self::Memory(_) => self.clone(),
@@ -31,13 +31,13 @@ impl Place {
     }
 }
 
-pub(super) struct Files<'a> {
+pub(crate) struct Files<'a> {
     in_memory: BTreeMap<PathBuf, &'a [u8]>,
     folders: &'a [PathBuf],
 }
 
 impl<'a> Files<'a> {
-    pub(super) fn new(source: &'a Source, folders: &'a [PathBuf]) -> Self {
+    pub(crate) fn new(source: &'a Source, folders: &'a [PathBuf]) -> Self {
         let headers = source.headers.iter();
         let in_memory = headers.map(|(name, text)| (normalized(name.as_ref()), &text[..]));
         Self {
@@ -47,7 +47,7 @@ impl<'a> Files<'a> {
     }
 
     /// Every file that `name` may mean, best first. A name in quotes is looked for `beside` its includer.
-    pub(super) fn find(&self, name: &str, beside: Option<&Place>) -> Vec<Place> {
+    pub(crate) fn find(&self, name: &str, beside: Option<&Place>) -> Vec<Place> {
         let near = beside.map(|includer| match includer {
             Place::Memory(path) => Place::Memory(normalized(&path.with_file_name("").join(name))),
             Place::Disk(path) => Place::Disk(path.with_file_name("").join(name)),
@@ -71,7 +71,7 @@ impl<'a> Files<'a> {
             .collect()
     }
 
-    pub(super) fn read(&self, place: &Place) -> io::Result<String> {
+    pub(crate) fn read(&self, place: &Place) -> io::Result<String> {
         let bytes = match place {
             Place::Memory(path) => self.in_memory[path].to_vec(),
             Place::Disk(path) => text::clean(&read_file(path)?, Syntax::C).into_owned(),

@@ -19,7 +19,7 @@ const LEVELS: [&[&str]; 10] = [
 
 #[derive(Clone, Copy)]
 struct Value {
-    /// `None` after a division by zero, which is no mistake in a branch that is not taken.
+    /// `None` if it is unknown or divides by zero. Neither matters where the rest decides.
     bits: Option<u64>,
     is_unsigned: bool,
 }
@@ -37,8 +37,8 @@ impl Value {
     }
 }
 
-/// Whether the expression is true, or `None` if it is no integer expression.
-pub(super) fn holds(tokens: &[Token]) -> Option<bool> {
+/// Whether the expression is true, or `None` if that is unknown or it is no integer expression.
+pub(crate) fn holds(tokens: &[Token]) -> Option<bool> {
     let mut parser = Parser { rest: tokens };
     let value = parser.choice(0)?;
     value.holds().filter(|_| parser.rest.is_empty())
@@ -88,6 +88,7 @@ impl Parser<'_> {
             (Kind::Number, text) => return number(text),
             (Kind::Quoted, text) => return character(text),
             (Kind::Word, text) => return Some(Value::truth(Some(text == "true"))),
+            (Kind::Unknown, _) => return Some(Value::truth(None)),
             (_, "(") => return self.choice(nesting + 1).filter(|_| self.takes(")")),
             (_, "!") => return Some(Value::truth(self.unary(nesting + 1)?.holds().map(|is| !is))),
             (_, "+") => |bits| bits,
@@ -116,15 +117,13 @@ fn combine(left: Value, operator: &str, right: Value) -> Value {
         bits: both.and_then(|(a, b)| work(a, b)).map(|wide| wide as u64),
         is_unsigned,
     };
+    let either = |decisive: bool| match [left.holds(), right.holds()] {
+        sides if sides.contains(&Some(decisive)) => Value::truth(Some(decisive)),
+        _ => Value::truth(both.map(|_| !decisive)),
+    };
     match operator {
-        "&&" => Value::truth(
-            left.holds()
-                .and_then(|is| if is { right.holds() } else { Some(is) }),
-        ),
-        "||" => Value::truth(
-            left.holds()
-                .and_then(|is| if is { Some(is) } else { right.holds() }),
-        ),
+        "&&" => either(false),
+        "||" => either(true),
         "==" => compare(i128::eq),
         "!=" => compare(i128::ne),
         "<" => compare(i128::lt),
