@@ -4,7 +4,6 @@ use std::env;
 use std::path::PathBuf;
 use std::process::Command;
 
-use anyroc::Selector;
 use anyroc_test_support::sim::Stack;
 use anyroc_test_support::{Need, Trial, case, output_within, succeed_within};
 
@@ -60,11 +59,7 @@ fn trial(name: &'static str, only_rust: bool) -> Trial {
 /// It has no prebuilt kernels, so it needs a compiler.
 fn decode(backend: String) -> Trial {
     let has_compiler = match backend.as_str() {
-        "opencl" => Need::new(
-            "opencl",
-            "an OpenCL driver",
-            Selector::new().backend("opencl").open().is_ok(),
-        ),
+        "opencl" => Need::new("opencl", "an OpenCL driver", has_opencl()),
         _ => Stack::V5_2.need(),
     };
     let needs = [is_built("decode"), has_compiler];
@@ -80,8 +75,16 @@ fn decode(backend: String) -> Trial {
     })
 }
 
+/// A child asks, because some ICD loaders cut `OCL_ICD_FILENAMES` short in the process that loads them.
+fn has_opencl() -> bool {
+    let mut command = Command::new(env::current_exe().unwrap());
+    output_within(120, command.args(["--discover", "opencl"]))
+        .stdout
+        .starts_with(b"device: ")
+}
+
 fn is_built(name: &str) -> Need {
-    Need::new("", "cargo build --examples", built(name).exists())
+    Need::new("", "cargo build --examples", built(name).is_file())
 }
 
 pub fn trials() -> Vec<Trial> {

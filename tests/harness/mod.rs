@@ -89,9 +89,9 @@ fn this_program() -> Command {
     Command::new(env::current_exe().expect("the test program has a path"))
 }
 
-/// The `main` of a test program. Up to `processes` cases run on one device at once; `others` are
-/// tests that need no device.
-pub fn main(cases: Vec<Case>, processes: usize, others: Vec<Trial>) -> ExitCode {
+/// The `main` of a test program. Up to `processes` cases run on one device at once; `others` gives
+/// the tests that need no device.
+pub fn main(cases: Vec<Case>, processes: usize, others: impl FnOnce() -> Vec<Trial>) -> ExitCode {
     let words: Vec<_> = env::args().skip(1).collect();
     match words.iter().map(String::as_str).collect::<Vec<_>>()[..] {
         ["--discover", backend] => discovery::print_devices(backend),
@@ -99,7 +99,7 @@ pub fn main(cases: Vec<Case>, processes: usize, others: Vec<Trial>) -> ExitCode 
             anyroc_conformance::serve(discovery::selector(backend, device), &cases)
                 .expect("the parent is listening");
         }
-        _ => return run_everywhere(cases, processes, others),
+        _ => return run_everywhere(cases, processes, others()),
     }
     ExitCode::SUCCESS
 }

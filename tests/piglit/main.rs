@@ -56,7 +56,7 @@ fn main() -> ExitCode {
     harness::main(
         cases,
         thread::available_parallelism().map_or(1, |cores| cores.get().min(4)),
-        others,
+        || others,
     )
 }
 

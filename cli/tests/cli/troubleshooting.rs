@@ -120,7 +120,11 @@ fn from_the_library() -> Vec<String> {
         .unwrap()
         .kernel("saxpy")
         .unwrap();
+    let doubles = emu.queue().unwrap().upload(&[1.0]).unwrap();
     let errors = [
+        emu.batch()
+            .launch(&saxpy, Grid::exact(1), (2f32, &doubles, Null, 0))
+            .err(),
         pocl.load_first([prebuilt("common-v4.hipfb")]).err(),
         emu.load_first([prebuilt("init-v4.hipfb")]).err(),
         record(&ours.slice(1..).unwrap()),
