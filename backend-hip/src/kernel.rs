@@ -24,6 +24,8 @@ pub struct HipKernel {
     pub calls_the_host: bool,
     /// Whether [`metadata`] has made the grid's rank one of its arguments.
     pub takes_rank: bool,
+    /// Whether it may read the rank from the dispatch packet, in which HIP always writes 3.
+    pub needs_rank_3: bool,
     pub can_be_in_a_graph: bool,
     /// Bytes of scratch and stack that a launch has to provide for each work-item, or 0.
     pub scratch: u32,
@@ -49,13 +51,16 @@ impl HipKernel {
         if context.api.quirks.has_only_the_first_hostcall_protocol {
             amdgpu::check_hostcall_protocol(object, kernel)?;
         }
+        let needs_rank_3 = object.version() < 5
+            && object.has_symbol(|name| name == amdgpu::READS_RANK_FROM_PACKET.as_bytes());
         let segments = Segments::of(kernel, stack_size);
         segments.check_scratch(kernel)?;
         let mut kernel = Self {
             context,
             function,
             properties: KernelProperties::from(kernel),
-            can_be_in_a_graph: printf.is_none() && !may_be_dropped,
+            can_be_in_a_graph: printf.is_none() && !may_be_dropped && !needs_rank_3,
+            needs_rank_3,
             printf,
             calls_the_host,
             takes_rank: metadata::takes_rank(kernel),
@@ -84,6 +89,7 @@ impl HipKernel {
             printf: None,
             calls_the_host: false,
             takes_rank: false,
+            needs_rank_3: false,
             can_be_in_a_graph: true,
             scratch: 0,
             compute_units: device.compute_units,

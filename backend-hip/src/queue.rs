@@ -209,6 +209,9 @@ unsafe impl Queue for HipQueue {
     #[inline]
     unsafe fn launch(&mut self, launch: &Launch<'_>) -> Result<()> {
         let kernel = downcast::<HipKernel>(launch.kernel)?;
+        if kernel.needs_rank_3 && launch.rank != 3 {
+            return Err(wrong_rank(launch.rank));
+        }
         // SAFETY: the caller's terms are the same.
         unsafe {
             match &kernel.printf {
@@ -383,4 +386,14 @@ unsafe impl Queue for HipQueue {
             Platform::Nvidia(_) => RawHandle::CudaStream(self.handle.0),
         })
     }
+}
+
+#[cold]
+fn wrong_rank(rank: u8) -> Error {
+    let message = format!(
+        "this program calls get_work_dim(), which HIP would answer with 3 for this grid of {rank} dimensions, \
+         since the code object is older than version 5. Compile it for version 5, use the hsa backend, \
+         or give the grid three dimensions"
+    );
+    Error::new(ErrorKind::Unsupported, message)
 }

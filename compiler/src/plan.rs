@@ -11,6 +11,7 @@ use crate::{
     Error, ErrorKind, Language, Provider, Result, Source, Stage, names, supplied, system_headers,
 };
 use anyroc_code_object::TargetId;
+use anyroc_support::amdgpu::READS_RANK_FROM_PACKET;
 use std::path::Path;
 
 const HIP_RUNTIME: &str = include_str!("../include/hip_runtime_stand_in.h");
@@ -66,6 +67,13 @@ pub(crate) fn unit_for(source: &Source, choice: &Choice) -> Unit {
     if unit.input == Input::OpenCl && choice.info.provider == Provider::Comgr {
         unit.text
             .splice(..0, processor_macros(choice, source).bytes());
+    }
+    if unit.input == Input::OpenCl && choice.versions.is_some_and(|(version, _)| version < 5) {
+        // HIP always writes 3 there, so its backend has to know.
+        let marker = format!(
+            "#define get_work_dim() ({{ __asm volatile(\".set {READS_RANK_FROM_PACKET}, 1\"); get_work_dim(); }})\n"
+        );
+        unit.text.splice(..0, marker.bytes());
     }
     if choice.info.provider == Provider::Hiprtc {
         unit.text.splice(..0, HIPRTC_ASSERT.bytes());

@@ -13,9 +13,7 @@ use std::collections::BTreeMap;
 use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
-/// In C99, a plain `inline` function has no body to call, so it links only where it is inlined.
-const INLINE_HAS_A_BODY: &str =
-    "#ifndef inline\n#define inline inline __attribute__((gnu_inline))\n#endif\n";
+const OPENCL_PRELUDE: &str = include_str!("../include/opencl_prelude.h");
 
 /// LLVM moves a kernel's `local` array into a `static` function that is never given another, and PoCL
 /// then crashes. Before OpenCL C 2.0, the word changes nothing else that a kernel can see.
@@ -114,7 +112,7 @@ pub(crate) fn line_marker(name: &str) -> String {
 fn preamble(source: &Source, input: Input) -> String {
     let mut text = String::new();
     if input == Input::OpenCl {
-        text = format!("{INLINE_HAS_A_BODY}{}", source.math.opencl_pragma());
+        text = format!("{OPENCL_PRELUDE}{}", source.math.opencl_pragma());
     }
     if source.language == Language::Portable {
         text += if input == Input::Hip {

@@ -62,8 +62,8 @@ pub const EXCLUSIONS: &[Exclusion] = &[
     ),
     file(
         "get-work-dim.cl",
-        |device| device.backend() == "hip",
-        "HIP always reports three dimensions",
+        |device| device.backend() == "hip" && device.info().max_code_object_version() < Some(5),
+        "HIP reports three dimensions to an old code object, so anyroc refuses other grids",
     ),
     Exclusion {
         file: "amdgcn-f32-inline-immediates.cl",

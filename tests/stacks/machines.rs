@@ -49,6 +49,12 @@ pub fn trials() -> Vec<Trial> {
         a_kernel_knows_its_grids_rank,
     );
     add(
+        "an_old_kernel_is_never_told_a_wrong_rank",
+        &[],
+        &[("hip", V5_2)],
+        an_old_kernel_is_never_told_a_wrong_rank,
+    );
+    add(
         "only_calls_to_the_host_need_pcie_atomics",
         &["--no-pcie-atomics"],
         &[("hip", V5_7), ("hip", V7_2), ("hsa", V6_3)],
@@ -205,6 +211,20 @@ fn a_kernel_knows_its_grids_rank(backend: &str) {
         unsafe { queue.replay(&mut batch) }.unwrap();
         assert_eq!(queue.download(&out).unwrap(), [123_123]);
     }
+}
+
+fn an_old_kernel_is_never_told_a_wrong_rank(backend: &str) {
+    let device = open(backend, "");
+    let source = Source::opencl("kernel void rank(global uint *out) { *out = get_work_dim(); }");
+    let kernel = device.compile(source).unwrap().kernel("rank").unwrap();
+    let queue = device.queue().unwrap();
+    let out = queue.zeros::<u32>(1).unwrap();
+    // SAFETY: there is one work-item.
+    let launch = |grid| unsafe { queue.launch(&kernel, grid, (&out,)) };
+    let refusal = launch(Grid::groups(1, 1)).unwrap_err();
+    assert!(refusal.to_string().contains("get_work_dim"), "{refusal}");
+    launch(Grid::groups([1; 3], [1; 3])).unwrap();
+    assert_eq!(queue.download(&out).unwrap(), [3]);
 }
 
 fn only_calls_to_the_host_need_pcie_atomics(backend: &str) {

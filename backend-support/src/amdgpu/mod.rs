@@ -12,3 +12,6 @@ pub use kernel::{
 };
 pub use scratch::{ScratchBudget, ScratchCheck, ScratchDemand};
 pub use segments::{Segments, with_fixed_stacks};
+
+/// A symbol that anyroc's compiler leaves in an object which reads the grid's rank from the dispatch packet.
+pub const READS_RANK_FROM_PACKET: &str = "anyroc_reads_rank_from_packet";

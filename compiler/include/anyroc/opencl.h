@@ -43,16 +43,6 @@
 #define ANYROC_ROUND round
 #endif
 
-/* In PoCL's vector forms, one huge element spoils the others. */
-#ifdef POCL_DEVICE_ADDRESS_BITS
-#define ANYROC_BY_ELEMENT(name)                                                                      \
-    ANYROC_FUNCTION float2 name(float2 v) { return (float2)(name(v.x), name(v.y)); }                 \
-    ANYROC_FUNCTION float3 name(float3 v) { return (float3)(name(v.x), name(v.y), name(v.z)); }      \
-    ANYROC_FUNCTION float4 name(float4 v) { return (float4)(name(v.xy), name(v.zw)); }
-ANYROC_BY_ELEMENT(sin) ANYROC_BY_ELEMENT(cos) ANYROC_BY_ELEMENT(tan)
-#undef ANYROC_BY_ELEMENT
-#endif
-
 /* Only a kernel can declare group memory, so the translator passes this down to `work_group_*`. */
 #define ANYROC_SCRATCH_PARAMETER __local ulong *anyroc_scratch,
 #define ANYROC_SCRATCH_ARGUMENT anyroc_scratch,

@@ -110,6 +110,8 @@ KERNEL void floats(PARAMETERS) {
     float narrowed[2] = {in[1], in[2]};
     EXPECT((int)((float)(in[7] * 41) / in[41]) == 7 && narrowed[1] == 2 && sizeof(pow(narrowed[0], 2)) == 4);
     EXPECT(as_uint(FLT_MAX) == 0x7f7fffff && as_uint(FLT_MIN) == 1 << 23 && FLT_EPSILON == 0x1p-23f);
+    EXPECT(fabs(sin((float2)(in[0] + 1e-30f, in[1] * 1e19f)).x) < 1e-20f && signbit(round(in[1] * -0.25f)));
+    EXPECT(convert_int_sat(as_float(0x7fc00000 + in[1])) == 0);
     EXPECT(MAXFLOAT == FLT_MAX && as_uint(INFINITY) == 0x7f800000 && isnan(NAN));
     EXPECT(M_PI_F == 0x1.921fb6p1f && M_PI_2_F * 2 == M_PI_F && M_E_F == 0x1.5bf0a8p1f);
     EXPECT(M_LN2_F == 0x1.62e43p-1f && M_LOG2E_F == 0x1.715476p0f);
