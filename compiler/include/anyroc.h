@@ -24,6 +24,7 @@
 
 #include "anyroc/qualifiers.h"
 #include "anyroc/opencl.h"
+#include "anyroc/opencl_mends.h"
 #include "anyroc/extensions.h"
 #include "anyroc/groups.h"
 

@@ -34,15 +34,6 @@
 #define make_float2(x, y) ((float2)((float)(x), (float)(y)))
 #define make_float4(x, y, z, w) ((float4)((float)(x), (float)(y), (float)(z), (float)(w)))
 
-/* The translator puts these in. AMD's library does not saturate a NaN to 0, and in ROCm 5 it rounds -0.25 to +0. */
-#ifdef __AMDGCN__
-#define ANYROC_NAN_AS_ZERO(...) ({ __auto_type anyroc_x = (__VA_ARGS__); anyroc_x == anyroc_x ? anyroc_x : (__typeof__(anyroc_x))0; })
-#define ANYROC_ROUND(...) ({ __auto_type anyroc_x = (__VA_ARGS__); copysign(round(anyroc_x), anyroc_x); })
-#else
-#define ANYROC_NAN_AS_ZERO(...) (__VA_ARGS__)
-#define ANYROC_ROUND round
-#endif
-
 /* Only a kernel can declare group memory, so the translator passes this down to `work_group_*`. */
 #define ANYROC_SCRATCH_PARAMETER __local ulong *anyroc_scratch,
 #define ANYROC_SCRATCH_ARGUMENT anyroc_scratch,

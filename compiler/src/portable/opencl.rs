@@ -6,6 +6,9 @@ use super::code::{Code, Function};
 use super::{as_long, scratch, vocabulary};
 use crate::preprocessor::{self, Kind, Token};
 
+/// Each has a stand-in in `opencl_mends.h`.
+const MENDED: [&str; 3] = ["round", "sign", "mad_sat"];
+
 pub(super) fn translate(code: &mut Code, functions: &[Function]) {
     // A source may have its own `dot` or `ctz`, which the compiler would take for a second declaration.
     let helpers = functions
@@ -18,11 +21,11 @@ pub(super) fn translate(code: &mut Code, functions: &[Function]) {
         let is_call = code.text(index + 1) == "(" && code.parent(index).is_some();
         if taken.contains(word) {
             code.replace(index, format!("anyroc_own_{word}"));
-        } else if is_call && word == "round" {
-            code.replace(index, "ANYROC_ROUND");
+        } else if is_call && MENDED.contains(&word) {
+            code.replace(index, format!("anyroc_{word}"));
         } else if is_call && is_saturating_conversion(word) {
             let close = code.partner(index + 1);
-            code.edits[index + 1].after += "ANYROC_NAN_AS_ZERO(";
+            code.edits[index + 1].after += "anyroc_nan_as_zero(";
             code.edits[close].before += ")";
         }
     }
@@ -44,7 +47,7 @@ pub(super) fn needs_translation(text: &str) -> bool {
     let is_changed = |word: &str| {
         // A macro may paste `_sat` on.
         word.starts_with("work_group_")
-            || word == "round"
+            || MENDED.contains(&word)
             || is_saturating_conversion(word)
             || word.starts_with("_sat")
     };
