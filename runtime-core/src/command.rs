@@ -1,5 +1,8 @@
 //! Work as a value, already validated.
 
+use std::any::Any;
+use std::fmt;
+
 use crate::kernel::Launch;
 use crate::memory::Region;
 
@@ -28,4 +31,28 @@ pub enum Command<'a> {
         /// What to repeat.
         pattern: &'a [u8],
     },
+    /// Copies to or from a [`Pinned`](crate::MemoryKind::Pinned) block, as a read-back does.
+    PinnedCopy {
+        /// The destination.
+        to: Region<'a>,
+        /// The source.
+        from: Region<'a>,
+        /// Bytes to copy.
+        size: usize,
+    },
+    /// Notes the device's clock, for [`Recording::take_timestamps`](crate::Recording::take_timestamps).
+    /// Even in a graph it follows all earlier commands, and all later ones follow it.
+    Timestamp,
+    /// Runs work that other code submitted, as [`Queue::run_captured`](crate::Queue::run_captured) does.
+    Captured(&'a dyn Captured),
+}
+
+/// Work that other code submitted during [`Device::capture`](crate::Device::capture). It is dropped
+/// only once the device has finished with it, and after the recordings that name it.
+pub trait Captured: Any + Send + Sync {}
+
+impl fmt::Debug for dyn Captured {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("Captured")
+    }
 }

@@ -1,14 +1,16 @@
 //! An open device.
 
 use std::any::Any;
+use std::ptr::NonNull;
 
-use crate::command::Command;
+use crate::command::{Captured, Command};
 use crate::device_info::DeviceInfo;
 use crate::error::{Error, Result};
-use crate::memory::{Memory, MemoryKind};
+use crate::memory::{HostAccess, Memory, MemoryKind};
 use crate::program::{Image, Program};
-use crate::queue::{Queue, Recording};
+use crate::queue::Queue;
 use crate::raw::{Ownership, RawHandle};
+use crate::recording::Recording;
 
 /// An open device, used from any thread.
 ///
@@ -20,7 +22,10 @@ use crate::raw::{Ownership, RawHandle};
 ///   no other live block. Pinned memory has a host pointer.
 /// - [`load`](Self::load) runs no code of the image except its init kernels, and keeps no reference
 ///   to the image's bytes.
-/// - [`record`](Self::record) starts no work, and copies the kernarg blocks and fill patterns.
+/// - [`record`](Self::record), [`record_graph`](Self::record_graph) and [`capture`](Self::capture) start
+///   no work. A recording has its own copy of the kernarg blocks and fill patterns.
+/// - Once memory from [`register`](Self::register) has been dropped, the caller's bytes hold all that
+///   the device wrote, and neither the device nor its driver touches them again.
 /// - Every object that it returns works with all its other objects, on any thread.
 pub unsafe trait Device: Any + Send + Sync {
     /// The device's description and limits.
@@ -88,6 +93,75 @@ pub unsafe trait Device: Any + Send + Sync {
     unsafe fn record(&self, commands: &[Command<'_>]) -> Result<Option<Box<dyn Recording>>> {
         let _ = commands;
         Ok(None)
+    }
+
+    /// As [`record`](Self::record), but the command at `index` need only follow those that
+    /// `after[index]` lists, so that independent commands may run together. The order of `commands` is
+    /// a valid one, and the default keeps to it.
+    ///
+    /// # Errors
+    /// Those of [`record`](Self::record).
+    ///
+    /// # Safety
+    /// The terms of [`record`](Self::record). There is one list for each command, and it holds only
+    /// lower indices, each once.
+    unsafe fn record_graph(
+        &self,
+        commands: &[Command<'_>],
+        after: &[Vec<usize>],
+    ) -> Result<Option<Box<dyn Recording>>> {
+        let _ = after;
+        // SAFETY: the caller's terms.
+        unsafe { self.record(commands) }
+    }
+
+    /// Calls `submit` once with a vendor's stream, and keeps the work that it puts there instead of
+    /// running it. The device stays usable if `submit` panics.
+    ///
+    /// # Errors
+    /// [`Unsupported`](crate::ErrorKind::Unsupported), without a call of `submit`, if the driver cannot
+    /// capture. [`InvalidArgument`](crate::ErrorKind::InvalidArgument) if `submit` did something that
+    /// cannot be captured, such as waiting for the stream.
+    ///
+    /// # Safety
+    /// `submit` neither releases the stream nor keeps it, and what its work names outlives the result.
+    unsafe fn capture(&self, submit: &mut dyn FnMut(RawHandle)) -> Result<Box<dyn Captured>> {
+        let _ = submit;
+        Err(Error::unsupported("the capture of other code's work"))
+    }
+
+    /// Sets up [`Queue::copy_from_peer`] for the device memory of `peer`, which may belong to any
+    /// backend. Returns `false` if the bytes would have to pass through the host.
+    ///
+    /// # Errors
+    /// The driver's failure, as [`OutOfMemory`](crate::ErrorKind::OutOfMemory) or
+    /// [`DeviceLost`](crate::ErrorKind::DeviceLost) where it means that, and otherwise as
+    /// [`Vendor`](crate::ErrorKind::Vendor).
+    fn reach_peer(&self, peer: &dyn Device) -> Result<bool> {
+        let _ = peer;
+        Ok(false)
+    }
+
+    /// Lets kernels use the caller's own host memory in place, as they do [`MemoryKind::Host`].
+    ///
+    /// # Errors
+    /// [`Unsupported`](crate::ErrorKind::Unsupported) if the device cannot use these pages in place, or
+    /// if its atomics would not work on them. [`OutOfMemory`](crate::ErrorKind::OutOfMemory) if the
+    /// driver cannot lock that much.
+    ///
+    /// # Safety
+    /// `size` is at least 1. The bytes stay valid for `access` until the result is dropped, and
+    /// meanwhile the host writes them only between [`Queue::map`] and [`Queue::unmap`]. The same goes
+    /// for reading them, unless `access` is [`ReadOnly`](HostAccess::ReadOnly), in which case no work
+    /// writes to the result.
+    unsafe fn register(
+        &self,
+        start: NonNull<u8>,
+        size: usize,
+        access: HostAccess,
+    ) -> Result<Box<dyn Memory>> {
+        let _ = (start, size, access);
+        Err(Error::unsupported("the use of the caller's own memory"))
     }
 
     /// The vendor's handle to it.

@@ -1,9 +1,14 @@
 //! A point in a queue.
 
 use std::any::Any;
+use std::sync::Arc;
+use std::thread;
 use std::time::{Duration, Instant};
 
-use crate::error::Result;
+use crate::error::{Error, ErrorKind, Result};
+
+/// What [`Event::notify`] calls, with the result that [`Event::wait`] would give.
+pub type Notice = Box<dyn FnOnce(Result<()>) + Send>;
 
 /// A fence: a point in a queue that the host or another queue can wait for. It may outlive the queue, and may be dropped before it is done.
 ///
@@ -42,12 +47,34 @@ pub unsafe trait Event: Any + Send + Sync {
             if waited >= timeout {
                 return Ok(false);
             }
-            std::thread::sleep((waited / 8).min(LONGEST_NAP).min(timeout - waited));
+            thread::sleep((waited / 8).min(LONGEST_NAP).min(timeout - waited));
             // The clock is read before the next poll. Otherwise a thread that was descheduled
             // could report a timeout on the strength of an old answer.
             waited = start.elapsed();
         }
         Ok(true)
+    }
+
+    /// Has `notice` called once, when the event is done or the device has failed, and returns at once.
+    ///
+    /// The call comes from another thread, which holds no lock and has dropped its handle to the
+    /// event, so `notice` may use or drop any object of the device. The default gives each notice a
+    /// thread of its own.
+    ///
+    /// # Errors
+    /// [`OutOfMemory`](crate::ErrorKind::OutOfMemory) if no thread can be started. `notice` is then
+    /// dropped without a call.
+    fn notify(self: Arc<Self>, notice: Notice) -> Result<()> {
+        let watch = move || {
+            let outcome = self.wait();
+            drop(self);
+            notice(outcome);
+        };
+        let builder = thread::Builder::new().name("anyroc-notice".into());
+        builder.spawn(watch).map(drop).map_err(|cause| {
+            let message = format!("cannot start a thread to wait for an event: {cause}");
+            Error::new(ErrorKind::OutOfMemory, message).with_source(cause)
+        })
     }
 
     /// The device's time from `earlier` to this event, or zero if that is negative. Both are timed
@@ -74,7 +101,7 @@ mod tests {
     unsafe impl Event for Overtaken {
         fn is_done(&self) -> Result<bool> {
             let was_done = self.0.swap(true, SeqCst);
-            std::thread::sleep(2 * TIMEOUT);
+            thread::sleep(2 * TIMEOUT);
             Ok(was_done)
         }
 

@@ -8,7 +8,7 @@
 //!   program, and the [`Device`] last. Only an [`Event`] may be dropped while still pending.
 //! - **A queue has one user at a time**, so its methods take `&mut self` and need no lock.
 //! - **A backend only meets its own objects**, from the same device, and gets them back to their
-//!   concrete type with [`downcast()`].
+//!   concrete type with [`downcast()`]. The methods with `peer` in their names are the exception.
 //! - **Traits grow by methods with defaults**, and plain types are `#[non_exhaustive]`. Where a
 //!   backend could not safely ignore a new field, as in a [`Region`] or a [`Command::Copy`], there
 //!   will be a new method or variant instead.
@@ -26,20 +26,22 @@ mod memory;
 mod program;
 mod queue;
 mod raw;
+mod recording;
 mod settings;
 
 pub use anyroc_code_object::CodeObject;
 pub use backend::Backend;
-pub use command::Command;
+pub use command::{Captured, Command};
 pub use device::Device;
 pub use device_info::{CodeFormat, DeviceInfo, DeviceKind, Feature, Language};
 pub use downcast::downcast;
 pub use error::{Error, ErrorKind, Result};
-pub use event::Event;
+pub use event::{Event, Notice};
 pub use kernel::{Kernel, Launch, Slot, SlotKind};
 pub use kernel_info::{KernelProperties, Param, ParamKind};
-pub use memory::{Memory, MemoryKind, Pitched, Region};
+pub use memory::{HostAccess, Memory, MemoryKind, Pitched, Region};
 pub use program::{Image, Program};
-pub use queue::{Queue, Recording};
+pub use queue::Queue;
 pub use raw::{Ownership, RawHandle};
+pub use recording::Recording;
 pub use settings::Settings;

@@ -19,6 +19,16 @@ pub enum MemoryKind {
     Pinned,
 }
 
+/// What a device may do to host memory that is [registered](crate::Device::register) with it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum HostAccess {
+    /// It only reads, so the pages need not be writable.
+    ReadOnly,
+    /// It reads and writes, also with atomics.
+    ReadWrite,
+}
+
 /// A block of memory, freed on drop.
 ///
 /// # Safety
@@ -27,7 +37,7 @@ pub enum MemoryKind {
 /// - [`handle`](Self::handle), [`address`](Self::address) and [`host_pointer`](Self::host_pointer)
 ///   always return the same values.
 /// - A host pointer is valid for reads and writes of the whole block from any thread, and the
-///   backend touches those bytes only in copies that it is asked for. The facade makes Rust slices of it.
+///   backend touches those bytes only in work that it is asked for. The facade makes Rust slices of it.
 /// - An object from [`sub_range`](Self::sub_range) stands for exactly that range, and dropping it
 ///   does not free the block.
 pub unsafe trait Memory: Any + Send + Sync {
@@ -43,7 +53,8 @@ pub unsafe trait Memory: Any + Send + Sync {
         Ok(self.handle())
     }
 
-    /// Where the host sees [`Pinned`](MemoryKind::Pinned) memory.
+    /// Where the host sees [`Pinned`](MemoryKind::Pinned) memory. Other host memory has such a
+    /// pointer if the host can use it in place whenever the device has finished with it.
     fn host_pointer(&self) -> Option<NonNull<u8>> {
         None
     }

@@ -1,14 +1,17 @@
-//! A queue, and the recordings that it replays.
+//! An in-order queue.
 
 use std::any::Any;
 use std::mem::MaybeUninit;
+use std::ptr::NonNull;
+use std::sync::Arc;
 
-use crate::command::Command;
+use crate::command::Captured;
 use crate::error::{Error, Result};
 use crate::event::Event;
 use crate::kernel::Launch;
-use crate::memory::{Pitched, Region};
+use crate::memory::{Memory, Pitched, Region};
 use crate::raw::RawHandle;
+use crate::recording::Recording;
 
 /// Hands the declaration of [`Queue`] to another macro: `enum_dispatch` has to see its text in the
 /// crate that declares the enum. It may use only plain names, which that crate imports.
@@ -31,8 +34,9 @@ macro_rules! with_queue_trait {
             ///   it has returned, even with an error.
             /// - A successful [`read`](Self::read) has written every byte of its destination, and all
             ///   earlier work has finished.
-            /// - No work that is submitted after [`wait_for`](Self::wait_for) starts before that event
-            ///   is done.
+            /// - No work that is submitted after [`wait_for`](Self::wait_for), or after a
+            ///   [`wait_for_peer`](Self::wait_for_peer) that returned `true`, starts before that event is
+            ///   done or its device is lost.
             pub unsafe trait Queue: Any + Send {
                 /// Starts a kernel, without allocating. The arguments are copied before it returns.
                 ///
@@ -121,6 +125,69 @@ macro_rules! with_queue_trait {
                     Err(Error::unsupported("recordings"))
                 }
 
+                /// Starts work that [`Device::capture`](crate::Device::capture) has kept.
+                ///
+                /// # Errors
+                /// The driver's failure, as [`OutOfMemory`](crate::ErrorKind::OutOfMemory) or
+                /// [`DeviceLost`](crate::ErrorKind::DeviceLost) where it means that, and otherwise as
+                /// [`Vendor`](crate::ErrorKind::Vendor).
+                ///
+                /// # Safety
+                /// The common requirements hold, and the work is sound to run.
+                unsafe fn run_captured(&mut self, work: &dyn Captured) -> Result<()> {
+                    let _ = work;
+                    Err(Error::unsupported("the capture of other code's work"))
+                }
+
+                /// Starts a copy from another device's memory that does not pass through the host.
+                ///
+                /// # Errors
+                /// The driver's failure, as [`OutOfMemory`](crate::ErrorKind::OutOfMemory) or
+                /// [`DeviceLost`](crate::ErrorKind::DeviceLost) where it means that, and otherwise as
+                /// [`Vendor`](crate::ErrorKind::Vendor).
+                ///
+                /// # Safety
+                /// The common requirements hold, except that `from` belongs to a device for which
+                /// [`Device::reach_peer`](crate::Device::reach_peer) has returned `true`. Both are device memory.
+                unsafe fn copy_from_peer(&mut self, to: Region<'_>, from: Region<'_>, size: usize) -> Result<()> {
+                    let _ = (to, from, size);
+                    Err(Error::unsupported("direct copies between devices"))
+                }
+
+                /// Starts to hand a range of host memory to the host, without blocking. The host may use the
+                /// pointer from when a later event of this queue is done until [`unmap`](Self::unmap).
+                ///
+                /// # Errors
+                /// [`Unsupported`](crate::ErrorKind::Unsupported) if the host cannot use this memory in place, or
+                /// the driver's failure.
+                ///
+                /// # Safety
+                /// The common requirements hold, and the memory is [`Host`](crate::MemoryKind::Host) or registered.
+                /// No work uses the range until it is unmapped, which happens before the memory is dropped.
+                unsafe fn map(&mut self, from: Region<'_>, size: usize) -> Result<NonNull<u8>> {
+                    let _ = size;
+                    match from.memory.host_pointer() {
+                        // SAFETY: the offset is in bounds.
+                        Some(start) => Ok(unsafe { start.add(from.offset) }),
+                        None => Err(Error::unsupported("the use of its buffers in place")),
+                    }
+                }
+
+                /// Hands a range back to the device, so that later work sees what the host wrote to it.
+                ///
+                /// # Errors
+                /// The driver's failure, as [`OutOfMemory`](crate::ErrorKind::OutOfMemory) or
+                /// [`DeviceLost`](crate::ErrorKind::DeviceLost) where it means that, and otherwise as
+                /// [`Vendor`](crate::ErrorKind::Vendor).
+                ///
+                /// # Safety
+                /// `pointer` came from a [`map`](Self::map) of `memory` that has finished, on any queue of this
+                /// device, and is not used again.
+                unsafe fn unmap(&mut self, memory: &dyn Memory, pointer: NonNull<u8>) -> Result<()> {
+                    let _ = (memory, pointer);
+                    Ok(())
+                }
+
                 /// Records a fence that is done when all work so far is, and the host and other queues
                 /// see its writes. It flushes. A `timed` event notes the device's clock.
                 ///
@@ -138,6 +205,19 @@ macro_rules! with_queue_trait {
                 /// [`DeviceLost`](crate::ErrorKind::DeviceLost) where it means that, and otherwise as
                 /// [`Vendor`](crate::ErrorKind::Vendor).
                 fn wait_for(&mut self, event: &dyn Event) -> Result<()>;
+
+                /// As [`wait_for`](Self::wait_for), for an event of another device, which may belong to any
+                /// backend and stays open until this queue is past the wait. Returns `false`, having done nothing,
+                /// if only the host can wait for that event.
+                ///
+                /// # Errors
+                /// The driver's failure, as [`OutOfMemory`](crate::ErrorKind::OutOfMemory) or
+                /// [`DeviceLost`](crate::ErrorKind::DeviceLost) where it means that, and otherwise as
+                /// [`Vendor`](crate::ErrorKind::Vendor).
+                fn wait_for_peer(&mut self, event: &Arc<dyn Event>) -> Result<bool> {
+                    let _ = event;
+                    Ok(false)
+                }
 
                 /// Makes sure that all work so far will start.
                 ///
@@ -202,6 +282,30 @@ unsafe impl Queue for Box<dyn Queue> {
         // SAFETY: as above.
         unsafe { (**self).replay(recording) }
     }
+    unsafe fn run_captured(&mut self, work: &dyn Captured) -> Result<()> {
+        // SAFETY: as above.
+        unsafe { (**self).run_captured(work) }
+    }
+    unsafe fn copy_from_peer(
+        &mut self,
+        to: Region<'_>,
+        from: Region<'_>,
+        size: usize,
+    ) -> Result<()> {
+        // SAFETY: as above.
+        unsafe { (**self).copy_from_peer(to, from, size) }
+    }
+    unsafe fn map(&mut self, from: Region<'_>, size: usize) -> Result<NonNull<u8>> {
+        // SAFETY: as above.
+        unsafe { (**self).map(from, size) }
+    }
+    unsafe fn unmap(&mut self, memory: &dyn Memory, pointer: NonNull<u8>) -> Result<()> {
+        // SAFETY: as above.
+        unsafe { (**self).unmap(memory, pointer) }
+    }
+    fn wait_for_peer(&mut self, event: &Arc<dyn Event>) -> Result<bool> {
+        (**self).wait_for_peer(event)
+    }
     fn event(&mut self, timed: bool) -> Result<Box<dyn Event>> {
         (**self).event(timed)
     }
@@ -213,38 +317,5 @@ unsafe impl Queue for Box<dyn Queue> {
     }
     fn raw(&self) -> Option<RawHandle> {
         (**self).raw()
-    }
-}
-
-/// Commands that a backend has prepared for cheap replay, on any queue of the device.
-///
-/// # Safety
-/// The facade's safe functions rely on these invariants:
-/// - A replay has the effect of submitting the commands one by one, in the queue's order.
-/// - A replay that has been started keeps the arguments that it had then, whatever later updates do.
-/// - An [`update`](Self::update) that returns `true` takes effect for every later replay, and from
-///   then on no later replay touches what only the old command named.
-/// - [`has_started`](Self::has_started) returns `false` only if the failed replay started nothing.
-pub unsafe trait Recording: Any + Send {
-    /// Gives the launch at `index` a new grid and new arguments. Replays that have been started keep
-    /// the old ones, even if they have not run yet. `false` if it cannot: the facade then records anew.
-    ///
-    /// # Errors
-    /// The driver's failure, as [`OutOfMemory`](crate::ErrorKind::OutOfMemory) or
-    /// [`DeviceLost`](crate::ErrorKind::DeviceLost) where it means that, and otherwise as
-    /// [`Vendor`](crate::ErrorKind::Vendor).
-    ///
-    /// # Safety
-    /// The command at `index` is a launch of the same kernel, and `command` meets the terms of
-    /// [`Device::record`](crate::Device::record).
-    unsafe fn update(&mut self, index: usize, command: &Command<'_>) -> Result<bool> {
-        let _ = (index, command);
-        Ok(false)
-    }
-
-    /// Whether the replay that has just failed may have started any command. If it has not, the
-    /// facade answers a lack of memory by emptying its pool and replaying again.
-    fn has_started(&self) -> bool {
-        true
     }
 }

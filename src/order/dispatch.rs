@@ -2,9 +2,12 @@
 
 use std::any::Any;
 use std::mem::MaybeUninit;
+use std::ptr::NonNull;
+use std::sync::Arc;
 
 use anyroc_core::{
-    Command, Error, Event, Launch, Pitched, Queue, RawHandle, Recording, Region, Result,
+    Captured, Command, Error, Event, Launch, Memory, Pitched, Queue, RawHandle, Recording, Region,
+    Result,
 };
 
 macro_rules! declare_enum {
@@ -12,7 +15,10 @@ macro_rules! declare_enum {
         // `enum_dispatch` reads this copy; the impls that it writes bind to the real trait.
         #[allow(dead_code, clippy::missing_safety_doc)]
         mod shadow {
-            use super::{Any, Error, Event, Launch, MaybeUninit, Pitched, RawHandle, Recording, Region, Result};
+            use super::{
+                Any, Arc, Captured, Error, Event, Launch, MaybeUninit, Memory, NonNull, Pitched, RawHandle,
+                Recording, Region, Result,
+            };
             #[enum_dispatch::enum_dispatch]
             $queue_trait
         }
@@ -52,7 +58,7 @@ impl AnyQueue {
             .fold(Self::Other(queue), |queue, unbox| unbox(queue))
     }
 
-    /// Starts one command.
+    /// Starts one command. A timestamp is left to the caller, who keeps its event.
     ///
     /// # Safety
     /// The command meets the safety requirements of the `Queue` method with the same name.
@@ -61,7 +67,10 @@ impl AnyQueue {
         unsafe {
             match *command {
                 Command::Launch(ref launch) => self.launch(launch),
-                Command::Copy { to, from, size } => self.copy(to, from, size),
+                Command::Copy { to, from, size } | Command::PinnedCopy { to, from, size } => {
+                    self.copy(to, from, size)
+                }
+                Command::Captured(work) => self.run_captured(work),
                 Command::Fill { to, size, pattern } => self.fill(to, size, pattern),
                 _ => Err(Error::unsupported("this command")),
             }
