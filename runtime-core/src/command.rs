@@ -31,18 +31,6 @@ pub enum Command<'a> {
         /// What to repeat.
         pattern: &'a [u8],
     },
-    /// Copies to or from a [`Pinned`](crate::MemoryKind::Pinned) block, as a read-back does.
-    PinnedCopy {
-        /// The destination.
-        to: Region<'a>,
-        /// The source.
-        from: Region<'a>,
-        /// Bytes to copy.
-        size: usize,
-    },
-    /// Notes the device's clock, for [`Recording::take_timestamps`](crate::Recording::take_timestamps).
-    /// Even in a graph it follows all earlier commands, and all later ones follow it.
-    Timestamp,
     /// Runs work that other code submitted, as [`Queue::run_captured`](crate::Queue::run_captured) does.
     Captured(&'a dyn Captured),
 }

@@ -60,6 +60,19 @@ macro_rules! with_queue_trait {
                 /// The common requirements hold.
                 unsafe fn write(&mut self, to: Region<'_>, from: &[u8]) -> Result<()>;
 
+                /// As [`write`](Self::write) if that need not wait for earlier work. Otherwise it does nothing and
+                /// returns `false`.
+                ///
+                /// # Errors
+                /// Those of [`write`](Self::write).
+                ///
+                /// # Safety
+                /// The common requirements hold.
+                unsafe fn try_write(&mut self, to: Region<'_>, from: &[u8]) -> Result<bool> {
+                    let _ = (to, from);
+                    Ok(false)
+                }
+
                 /// Copies to the host, and returns when that and all earlier work is done.
                 ///
                 /// # Errors
@@ -142,6 +155,8 @@ macro_rules! with_queue_trait {
                 /// Starts a copy from another device's memory that does not pass through the host.
                 ///
                 /// # Errors
+                /// [`Unsupported`](crate::ErrorKind::Unsupported), with nothing started, if these two blocks
+                /// cannot be copied directly.
                 /// The driver's failure, as [`OutOfMemory`](crate::ErrorKind::OutOfMemory) or
                 /// [`DeviceLost`](crate::ErrorKind::DeviceLost) where it means that, and otherwise as
                 /// [`Vendor`](crate::ErrorKind::Vendor).
@@ -196,6 +211,12 @@ macro_rules! with_queue_trait {
                 /// [`DeviceLost`](crate::ErrorKind::DeviceLost) where it means that, and otherwise as
                 /// [`Vendor`](crate::ErrorKind::Vendor).
                 fn event(&mut self, timed: bool) -> Result<Box<dyn Event>>;
+
+                /// Returns `false` if [`event`](Self::event) is known to have to wait for the device now, as it does
+                /// when a ring of commands is full.
+                fn has_room(&self) -> bool {
+                    true
+                }
 
                 /// Holds later work back until `event`, of this device, is done. It does not block
                 /// the host, and the event may be dropped at once.
@@ -311,6 +332,13 @@ unsafe impl Queue for Box<dyn Queue> {
     }
     fn wait_for(&mut self, event: &dyn Event) -> Result<()> {
         (**self).wait_for(event)
+    }
+    unsafe fn try_write(&mut self, to: Region<'_>, from: &[u8]) -> Result<bool> {
+        // SAFETY: as above.
+        unsafe { (**self).try_write(to, from) }
+    }
+    fn has_room(&self) -> bool {
+        (**self).has_room()
     }
     fn flush(&mut self) -> Result<()> {
         (**self).flush()

@@ -4,7 +4,6 @@ use std::any::Any;
 
 use crate::command::Command;
 use crate::error::Result;
-use crate::event::Event;
 
 /// Commands that a backend has prepared for cheap replay, on any queue of the device.
 ///
@@ -32,12 +31,6 @@ pub unsafe trait Recording: Any + Send {
     unsafe fn update(&mut self, index: usize, command: &Command<'_>) -> Result<bool> {
         let _ = (index, command);
         Ok(false)
-    }
-
-    /// Hands over the timed events of the latest replay, one for each [`Command::Timestamp`], in
-    /// order. Each replay makes new ones.
-    fn take_timestamps(&mut self) -> Vec<Box<dyn Event>> {
-        Vec::new()
     }
 
     /// Whether the replay that has just failed may have started any command. If it has not, the

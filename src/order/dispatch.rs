@@ -58,7 +58,7 @@ impl AnyQueue {
             .fold(Self::Other(queue), |queue, unbox| unbox(queue))
     }
 
-    /// Starts one command. A timestamp is left to the caller, who keeps its event.
+    /// Starts one command.
     ///
     /// # Safety
     /// The command meets the safety requirements of the `Queue` method with the same name.
@@ -67,9 +67,7 @@ impl AnyQueue {
         unsafe {
             match *command {
                 Command::Launch(ref launch) => self.launch(launch),
-                Command::Copy { to, from, size } | Command::PinnedCopy { to, from, size } => {
-                    self.copy(to, from, size)
-                }
+                Command::Copy { to, from, size } => self.copy(to, from, size),
                 Command::Captured(work) => self.run_captured(work),
                 Command::Fill { to, size, pattern } => self.fill(to, size, pattern),
                 _ => Err(Error::unsupported("this command")),
