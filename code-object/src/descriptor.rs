@@ -96,6 +96,11 @@ impl KernelDescriptor {
         }
     }
 
+    /// Whether a group's waves may spread over a pair of compute units, as they can from gfx10 on.
+    pub fn uses_wgp_mode(&self) -> bool {
+        self.rsrc1 >> 29 & 1 != 0
+    }
+
     /// Whether the kernel needs more stack than [`private_bytes`](Self::private_bytes) can tell.
     pub fn uses_dynamic_stack(&self) -> bool {
         self.properties & 1 << 11 != 0

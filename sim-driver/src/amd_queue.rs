@@ -50,13 +50,12 @@ impl Queue {
             != 0
     }
 
-    /// Bytes of scratch memory that the runtime has provided for each work-item.
-    pub fn scratch_size(&self) -> u32 {
-        bits(
-            self.view
-                .load_u32(self.descriptor() + SCRATCH_RING_SIZE, "a queue"),
-            12,
-            13,
-        ) * 16
+    /// Bytes of scratch memory that the runtime has provided for each wave.
+    pub fn scratch_per_wave(&self) -> u32 {
+        let generation = self.machine.settings.card.generation;
+        let register = self
+            .view
+            .load_u32(self.descriptor() + SCRATCH_RING_SIZE, "a queue");
+        bits(register, 12, generation.wave_scratch_bits) * generation.wave_scratch_unit
     }
 }

@@ -6,7 +6,7 @@
 
 use std::sync::atomic::{AtomicU16, Ordering::SeqCst};
 
-use crate::amd_queue::{PROPERTY_PROFILING, PROPERTY_USE_SCRATCH_ONCE};
+use crate::amd_queue::PROPERTY_PROFILING;
 use crate::clock::gpu_clock;
 use crate::dispatch;
 use crate::fetched::Fetched;
@@ -16,10 +16,6 @@ use crate::packet::{Body, PACKET_SIZE, Packet, TYPE_INVALID};
 use crate::queue::{Engine, Inbox, Queue, Stopped};
 use crate::report::violation;
 use crate::signal::Signal;
-
-// What the device tells the runtime through the inactive signal, errors aside.
-const NEEDS_SCRATCH: u64 = 1;
-const DONE_WITH_SCRATCH: u64 = 512;
 
 const PM4_NOP: u32 = 0x10;
 const PM4_ACQUIRE_MEM: u32 = 0x58;
@@ -99,7 +95,7 @@ fn step(queue: &Queue) -> Result<(), Stopped> {
     let mut start = gpu_clock();
     match (&packet.body, &fetched.prepared) {
         (Body::Dispatch(launch), Some(prepared)) => {
-            acquire_scratch(queue, launch.private_segment)?;
+            queue.acquire_scratch(launch.private_segment, prepared.descriptor.wave_size)?;
             // If a kernel reads its own packet, the slot is not handed back until it ends, because
             // HIP 7 reuses a slot as soon as it can.
             let keeps_slot = prepared.descriptor.reads_packet;
@@ -111,7 +107,7 @@ fn step(queue: &Queue) -> Result<(), Stopped> {
             if keeps_slot {
                 release_slot(queue, index);
             }
-            return_scratch(queue)?;
+            queue.return_scratch()?;
         }
         (body, _) => {
             synchronize(queue, index, body)?;
@@ -184,23 +180,4 @@ fn synchronize(queue: &Queue, index: u64, body: &Body) -> Result<(), Stopped> {
         }
         Body::Dispatch(_) => Ok(()),
     }
-}
-
-/// The emulator brings its own scratch memory. The runtime is still made to provide it, as on
-/// hardware, because that allocates and can fail.
-fn acquire_scratch(queue: &Queue, bytes: u32) -> Result<(), Stopped> {
-    while bytes > 0 && bytes > queue.scratch_size() {
-        let signal = queue.inactive_signal();
-        signal.store(NEEDS_SCRATCH);
-        queue.stall_until(|| signal.value() == 0)?;
-    }
-    Ok(())
-}
-
-fn return_scratch(queue: &Queue) -> Result<(), Stopped> {
-    if queue.has_property(PROPERTY_USE_SCRATCH_ONCE) {
-        queue.inactive_signal().store(DONE_WITH_SCRATCH);
-        queue.stall_until(|| !queue.has_property(PROPERTY_USE_SCRATCH_ONCE))?;
-    }
-    Ok(())
 }

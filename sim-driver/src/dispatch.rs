@@ -38,6 +38,15 @@ pub fn prepare(queue: &Queue, index: u64, launch: &Launch) -> Prepared {
             );
         }
     }
+    let processor = queue.machine.settings.card.processor.facts();
+    if !processor.family.wave_sizes.contains(&descriptor.wave_size) {
+        violation!(
+            "malformed {}: {name} is for waves of {} lanes, which {} lacks",
+            queue.place(index),
+            descriptor.wave_size,
+            processor.name
+        );
+    }
     if descriptor.kernarg_size > MAX_KERNARG_SIZE {
         violation!(
             "stray address: the kernel object of {} is no kernel descriptor",

@@ -15,7 +15,6 @@ const AMDGPU_INFO: u8 = 0x45;
 
 const INFO_ACCEL_WORKING: u32 = 0x00;
 const INFO_DEVICE: u32 = 0x16;
-const FAMILY_VEGA: u32 = 141;
 
 /// # Safety
 ///
@@ -53,10 +52,11 @@ fn info(driver: &Driver, query: u32) -> [u8; 168] {
     match query {
         INFO_ACCEL_WORKING => reply.set_u32(0, 1),
         INFO_DEVICE => {
-            reply.set_u32(0, driver.machine.settings.model.device_id);
-            reply.set_u32(16, FAMILY_VEGA);
-            reply.set_u32(20, 1); // shader engines
-            reply.set_u32(24, 1); // shader arrays in each
+            let card = &driver.machine.settings.card;
+            reply.set_u32(0, card.device_id);
+            reply.set_u32(16, card.generation.drm_family);
+            reply.set_u32(20, (card.engines / card.compute_dies) as u32);
+            reply.set_u32(24, card.generation.arrays_per_engine as u32);
             reply.set_u32(28, GPU_CLOCK_KHZ);
             reply.set_u64(136, driver.machine.settings.apu.into()); // flags, of which bit 0 is FUSION
             reply.set_u64(144, 0x20_0000); // lowest address

@@ -36,5 +36,5 @@ impl Fields for [u8] {
 
 /// The `width` bits of `value` from bit `low` up.
 pub fn bits(value: u32, low: u32, width: u32) -> u32 {
-    (value >> low) & ((1 << width) - 1)
+    (value >> low) & (u32::MAX >> (32 - width))
 }

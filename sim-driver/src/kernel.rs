@@ -18,6 +18,7 @@ pub struct Descriptor {
     /// Zero in some hand-written kernels that do have arguments.
     pub kernarg_size: u32,
     pub reads_packet: bool,
+    pub wave_size: u32,
     bytes: [u8; 64],
 }
 
@@ -25,6 +26,7 @@ impl Descriptor {
     pub fn read(view: View, address: u64) -> Self {
         const WHAT: &str = "a kernel descriptor";
         const ENABLE_DISPATCH_POINTER: u16 = 2;
+        const ENABLE_WAVE32: u16 = 1 << 10;
         let bytes: [u8; 64] = view.read(address, WHAT);
         // Code object v2 has an `amd_kernel_code_t` here: version 1, for machine kind 1, gfx9.
         let [group_segment, private_segment, kernarg_size] =
@@ -39,6 +41,11 @@ impl Descriptor {
             private_segment,
             kernarg_size,
             reads_packet,
+            wave_size: if bytes.u16_at(56) & ENABLE_WAVE32 != 0 {
+                32
+            } else {
+                64
+            },
             bytes,
         }
     }

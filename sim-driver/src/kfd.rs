@@ -125,7 +125,7 @@ pub unsafe fn ioctl(driver: &'static Driver, number: u8, fields: &mut [u8]) -> R
         AVAILABLE_MEMORY => {
             let (machine, gpu) = (driver.machine, driver.gpu_index(fields.u32_at(8))?);
             // An APU's driver also counts system memory that the GPU could borrow.
-            let borrowed = u64::from(machine.settings.apu) * machine.settings.model.memory;
+            let borrowed = u64::from(machine.settings.apu) * machine.settings.card.memory;
             fields.set_u64(0, machine.memory.available(gpu) + borrowed);
         }
 

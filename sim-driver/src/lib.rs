@@ -2,7 +2,7 @@
 //!
 //! `scripts/sim` preloads this library. It answers for `/dev/kfd`, the render nodes and the
 //! topology in sysfs (`hooks`), serves their ioctls (`kfd`, `drm`), and plays the command
-//! processor with one thread for each queue (`queue`, `aql`, `sdma`).
+//! processor with one thread for each queue (`queue`, `aql`, `sdma`). `card` describes the GPUs.
 //!
 //! Its purpose is to find mistakes in the code that drives it, so it is stricter than hardware: a
 //! mistake in a packet ends the process (`report`). A fault inside a user's kernel is delivered as
@@ -12,6 +12,7 @@
 
 mod amd_queue;
 mod aql;
+mod card;
 mod clock;
 mod control;
 mod dispatch;
@@ -28,9 +29,11 @@ mod log;
 mod machine;
 mod memory;
 mod packet;
+mod preflight;
 mod queue;
 mod report;
 mod scheduler;
+mod scratch;
 mod sdma;
 mod settings;
 mod signal;

@@ -41,7 +41,7 @@ impl Machine {
         Ok(Self {
             memory: Memory::new(&settings)?,
             events: Events::default(),
-            emulator: Emulator::new(settings.model.processor),
+            emulator: Emulator::new(settings.card.processor),
             names: Names::default(),
             log: Log::open(settings.log.as_deref())?,
             gpus: Default::default(),

@@ -136,7 +136,7 @@ impl Memory {
             doorbells: doorbells.collect::<io::Result<_>>()?,
             identity: (metadata.dev(), metadata.ino()),
             file,
-            capacity: settings.model.memory,
+            capacity: settings.card.memory,
             link_atomics: if settings.pcie_atomics {
                 Atomics::Pcie
             } else {

@@ -1,7 +1,8 @@
-//! The copy engine, with the commands that ROCr gives it on gfx9.
+//! The copy engine, with the commands that ROCr gives it.
 
 use std::sync::atomic::{AtomicU32, AtomicU64, Ordering::SeqCst};
 
+use crate::card::RectangleFields;
 use crate::clock::gpu_clock;
 use crate::fields::{Fields, bits};
 use crate::queue::{Engine, Inbox, Queue, Stopped};
@@ -38,6 +39,8 @@ fn decode(header: u32) -> Option<(Command, u64)> {
         (10, 0) if header >> 25 == ATOMIC_ADD_64 => (Command::Atomic, 8),
         (11, 0) if header >> 30 == 2 => (Command::Fill, 5),
         (13, 2) => (Command::Timestamp, 3),
+        // From gfx10 on, this flushes or invalidates caches, of which the simulated device has none.
+        (17, 1) => (Command::Nop, 5),
         _ => return None,
     })
 }
@@ -92,7 +95,10 @@ fn execute(queue: &Queue, command: Command, fields: &[u8]) -> Result<(), Stopped
                 .copy(queue.origin(), source, destination, bytes);
             copy(view, source, destination, bytes);
         }
-        Command::CopyRectangle => copy_rectangle(view, fields),
+        Command::CopyRectangle => {
+            let widths = &queue.machine.settings.card.generation.rectangle;
+            copy_rectangle(view, fields, widths)
+        }
         Command::Fill => {
             let dwords = bits(fields.u32_at(16), 2, 28) as usize + 1;
             view.write(
@@ -136,27 +142,28 @@ fn copy(view: View, source: u64, destination: u64, bytes: u64) {
     }
 }
 
-fn copy_rectangle(view: View, fields: &[u8]) {
+fn copy_rectangle(view: View, fields: &[u8], widths: &RectangleFields) {
     let field = |at, low, width| u64::from(bits(fields.u32_at(at), low, width));
     let element = 1 << field(0, 29, 3);
     // Each side has an address, an origin and two pitches, which count elements.
     let row = |side: usize, y: u64, z: u64| {
         let origin = [
-            field(side + 8, 0, 14),
-            field(side + 8, 16, 14),
-            field(side + 12, 0, 11),
+            field(side + 8, 0, widths.x_and_y),
+            field(side + 8, 16, widths.x_and_y),
+            field(side + 12, 0, widths.z),
         ];
-        let (pitch, slice_pitch) = (field(side + 12, 13, 19) + 1, field(side + 16, 0, 28) + 1);
+        let pitch = field(side + 12, 32 - widths.pitch, widths.pitch) + 1;
+        let slice_pitch = field(side + 16, 0, widths.slice_pitch) + 1;
         fields.u64_at(side)
             + element * (origin[0] + (origin[1] + y) * pitch + (origin[2] + z) * slice_pitch)
     };
-    for z in 0..=field(48, 0, 11) {
-        for y in 0..=field(44, 16, 14) {
+    for z in 0..=field(48, 0, widths.z) {
+        for y in 0..=field(44, 16, widths.x_and_y) {
             copy(
                 view,
                 row(4, y, z),
                 row(24, y, z),
-                element * (field(44, 0, 14) + 1),
+                element * (field(44, 0, widths.x_and_y) + 1),
             );
         }
     }

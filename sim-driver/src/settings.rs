@@ -6,12 +6,14 @@ use std::path::PathBuf;
 
 use anyroc_emulator::Processor;
 
+use crate::card::Card;
+
 pub const MAX_GPUS: usize = 2;
 
 pub struct Settings {
     /// The run's temporary folder.
     pub folder: PathBuf,
-    pub model: Model,
+    pub card: Card,
     pub gpus: usize,
     /// Complete users' kernels without running them.
     pub null: bool,
@@ -24,38 +26,6 @@ pub struct Settings {
     pub failing_allocations: Range<u64>,
 }
 
-/// A kind of card. Each has few compute units, because ROCm sizes its copy kernels by them.
-pub struct Model {
-    pub processor: Processor,
-    pub device_id: u32,
-    pub firmware: u64,
-    pub compute_dies: u64,
-    pub compute_units: u64,
-    pub memory: u64,
-    /// Whether the host can reach all of the device's memory.
-    pub large_bar: bool,
-}
-
-const GFX900: Model = Model {
-    processor: Processor::Gfx900,
-    device_id: 0x6860,
-    firmware: 464,
-    compute_dies: 1,
-    compute_units: 8,
-    memory: 4 << 30,
-    large_bar: false,
-};
-
-const GFX942: Model = Model {
-    processor: Processor::Gfx942,
-    device_id: 0x74a1,
-    firmware: 150,
-    compute_dies: 8,
-    compute_units: 16,
-    memory: 8 << 30,
-    large_bar: true,
-};
-
 /// The run's temporary folder. Outside `scripts/sim` there is none, and the library does nothing.
 pub fn folder() -> Option<PathBuf> {
     env::var_os("ANYROC_SIM_FOLDER").map(PathBuf::from)
@@ -63,11 +33,10 @@ pub fn folder() -> Option<PathBuf> {
 
 impl Settings {
     pub fn from_environment(folder: PathBuf) -> Result<Self, String> {
-        let model = variable("ANYROC_SIM_GPU", "gfx900 or gfx942", |name| {
-            [GFX900, GFX942]
-                .into_iter()
-                .find(|model| model.processor.name() == name)
-        })?;
+        let card = match env::var("ANYROC_SIM_GPU") {
+            Ok(name) if !name.is_empty() => Card::named(&name)?,
+            _ => Card::of(Processor::ALL[0]),
+        };
         let gpus = variable("ANYROC_SIM_GPUS", "1 or 2", |count| {
             count
                 .parse()
@@ -77,11 +46,11 @@ impl Settings {
         let failing = variable("ANYROC_SIM_FAIL_ALLOCATION", "N, N-M or N-", parse_range)?;
         Ok(Self {
             folder,
-            model: model.unwrap_or(GFX900),
             gpus: gpus.unwrap_or(1),
             null: is_set("ANYROC_SIM_NULL"),
             pcie_atomics: !is_set("ANYROC_SIM_NO_PCIE_ATOMICS"),
-            apu: is_set("ANYROC_SIM_APU"),
+            apu: card.is_apu || is_set("ANYROC_SIM_APU"),
+            card,
             log: env::var_os("ANYROC_SIM_LOG")
                 .filter(|path| !path.is_empty())
                 .map(PathBuf::from),

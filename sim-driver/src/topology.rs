@@ -30,7 +30,7 @@ pub fn gpu_index(id: u32, gpus: usize) -> Option<usize> {
 pub fn create(settings: &Settings) -> io::Result<PathBuf> {
     let name = format!(
         "topology-{}-{}",
-        settings.model.processor.name(),
+        settings.card.processor.name(),
         settings.gpus
     );
     let root = settings.folder.join(name);
@@ -49,7 +49,7 @@ pub fn create(settings: &Settings) -> io::Result<PathBuf> {
 fn write_host(root: &Path, settings: &Settings) -> io::Result<()> {
     let node = root.join("nodes/0");
     // ROCm infers a large BAR from a link that leads from the host to the GPU.
-    let links = if settings.model.large_bar {
+    let links = if settings.card.large_bar {
         settings.gpus as u64
     } else {
         0
@@ -87,10 +87,11 @@ fn write_host(root: &Path, settings: &Settings) -> io::Result<()> {
 }
 
 fn write_gpu(node: &Path, settings: &Settings, gpu: usize) -> io::Result<()> {
-    let (model, index) = (&settings.model, gpu as u64);
+    let (card, index) = (&settings.card, gpu as u64);
     let first_simd = 0x8000_1000 + index * 0x1000;
-    let facts = model.processor.facts();
-    let version = facts.version;
+    let facts = card.processor.facts();
+    let (version, generation) = (facts.version, card.generation);
+    let simds_per_unit = facts.family.simds_per_compute_unit.into();
     let target_version = version.major * 10_000 + version.minor * 100 + version.stepping;
     let sram_ecc = if facts.has_sramecc {
         CAPABILITY_SRAM_ECC
@@ -101,28 +102,25 @@ fn write_gpu(node: &Path, settings: &Settings, gpu: usize) -> io::Result<()> {
         node,
         &[
             ("cpu_cores_count", 0),
-            ("simd_count", model.compute_units * 4),
+            ("simd_count", card.compute_units * simds_per_unit),
             ("mem_banks_count", 1),
             ("caches_count", 2),
             ("io_links_count", 1),
             ("cpu_core_id_base", 0),
             ("simd_id_base", first_simd),
             ("max_waves_per_simd", facts.family.max_waves_per_simd.into()),
-            ("lds_size_in_kb", 64),
+            ("lds_size_in_kb", (facts.family.max_lds_bytes >> 10).into()),
             ("gds_size_in_kb", 0),
             ("num_gws", 0),
-            ("wave_front_size", 64),
-            ("array_count", model.compute_dies),
-            ("simd_arrays_per_engine", 1),
-            (
-                "cu_per_simd_array",
-                model.compute_units / model.compute_dies,
-            ),
-            ("simd_per_cu", 4),
+            ("wave_front_size", facts.family.default_wave_size().into()),
+            ("array_count", card.arrays()),
+            ("simd_arrays_per_engine", generation.arrays_per_engine),
+            ("cu_per_simd_array", card.compute_units / card.arrays()),
+            ("simd_per_cu", simds_per_unit),
             ("max_slots_scratch_cu", 32),
             ("gfx_target_version", target_version.into()),
             ("vendor_id", 0x1002),
-            ("device_id", model.device_id.into()),
+            ("device_id", card.device_id.into()),
             ("location_id", (3 + index) << 8),
             ("domain", 0),
             ("drm_render_minor", (FIRST_RENDER_MINOR + gpu) as u64),
@@ -130,24 +128,24 @@ fn write_gpu(node: &Path, settings: &Settings, gpu: usize) -> io::Result<()> {
             ("num_sdma_engines", 2),
             ("num_sdma_xgmi_engines", 0),
             ("num_sdma_queues_per_engine", 2),
-            ("num_cp_queues", 24),
+            ("num_cp_queues", generation.hardware_queues),
             ("max_engine_clk_fcompute", 1500),
             ("max_engine_clk_ccompute", 3000),
             ("local_mem_size", 0),
-            ("fw_version", model.firmware),
+            ("fw_version", card.firmware),
             ("capability", CAPABILITY_64_BIT_DOORBELLS | sram_ecc),
             ("debug_prop", 0),
             ("sdma_fw_version", 434),
             ("unique_id", 0x5100_0000_0000_0001 + index),
-            ("num_xcc", model.compute_dies),
+            ("num_xcc", card.compute_dies),
         ],
     )?;
-    let heap = if model.large_bar {
+    let heap = if card.large_bar {
         HEAP_DEVICE_PUBLIC
     } else {
         HEAP_DEVICE_PRIVATE
     };
-    write_memory_bank(node, heap, model.memory)?;
+    write_memory_bank(node, heap, card.memory)?;
     write_link(&node.join("io_links/0"), index + 1, 0, settings)?;
     for (level, kibibytes) in [(1, 16), (2, 4096)] {
         write_properties(
@@ -156,7 +154,7 @@ fn write_gpu(node: &Path, settings: &Settings, gpu: usize) -> io::Result<()> {
                 ("processor_id_low", first_simd),
                 ("level", level),
                 ("size", kibibytes),
-                ("cache_line_size", 64),
+                ("cache_line_size", generation.cache_line),
                 ("type", 9),
             ],
         )?;

@@ -12,8 +12,14 @@ pub struct Family {
     pub matrix_instructions: Option<MatrixInstructions>,
     /// The most waves that one SIMD holds at once.
     pub max_waves_per_simd: u32,
+    /// The SIMDs of one compute unit. Where it has two, a group can span a pair of units (a WGP).
+    pub simds_per_compute_unit: u32,
     /// The most bytes of LDS that one group can have.
     pub max_lds_bytes: u32,
+    /// A group gets a multiple of this many bytes of LDS.
+    pub lds_granule: u32,
+    /// Whether `ds_bpermute` and `ds_permute` treat each half of a 64-lane wave as a wave of its own.
+    pub permutes_half_waves: bool,
     /// The SGPRs that the waves of one SIMD share. `None` if every wave has a full set of its own.
     pub shared_sgprs: Option<RegisterFile>,
     /// Whether the three work-item IDs arrive in `v0`, 10 bits each, instead of in `v0` to `v2`.
@@ -81,7 +87,10 @@ pub(super) const GCN1: Family = Family {
     wave_sizes: &[64],
     matrix_instructions: None,
     max_waves_per_simd: 10,
+    simds_per_compute_unit: 4,
     max_lds_bytes: 32 * KIB,
+    lds_granule: 256,
+    permutes_half_waves: false,
     shared_sgprs: Some(RegisterFile::new(512, 8)),
     packs_work_item_ids: false,
     packs_group_ids: false,
@@ -92,6 +101,7 @@ pub(super) const GCN1: Family = Family {
 pub(super) const GCN2: Family = Family {
     name: "GCN 2",
     max_lds_bytes: 64 * KIB,
+    lds_granule: 512,
     ..GCN1
 };
 
@@ -129,6 +139,7 @@ pub(super) const CDNA3: Family = Family {
 pub(super) const CDNA4: Family = Family {
     name: "CDNA 4",
     max_lds_bytes: 160 * KIB,
+    lds_granule: 1280,
     ..CDNA3
 };
 
@@ -136,6 +147,8 @@ pub(super) const RDNA1: Family = Family {
     name: "RDNA 1",
     wave_sizes: &[32, 64],
     max_waves_per_simd: 20,
+    simds_per_compute_unit: 2,
+    permutes_half_waves: true,
     shared_sgprs: None,
     ..GCN5
 };
@@ -143,6 +156,7 @@ pub(super) const RDNA1: Family = Family {
 pub(super) const RDNA2: Family = Family {
     name: "RDNA 2",
     max_waves_per_simd: 16,
+    lds_granule: KIB,
     ..RDNA1
 };
 
@@ -166,6 +180,7 @@ pub(super) const GFX11_7: Family = Family {
 
 pub(super) const RDNA4: Family = Family {
     name: "RDNA 4",
+    permutes_half_waves: false,
     packs_group_ids: true,
     ..RDNA3_5
 };
@@ -173,7 +188,9 @@ pub(super) const RDNA4: Family = Family {
 pub(super) const GFX12_5: Family = Family {
     name: "GFX12.5",
     wave_sizes: &[32],
+    simds_per_compute_unit: 4,
     max_lds_bytes: 320 * KIB,
+    lds_granule: 2 * KIB,
     preloads_kernargs: true,
     ..RDNA4
 };
@@ -182,5 +199,6 @@ pub(super) const GFX12_5: Family = Family {
 pub(super) const GFX13: Family = Family {
     name: "GFX13",
     matrix_instructions: None,
+    permutes_half_waves: true,
     ..RDNA4
 };

@@ -15,6 +15,11 @@ pub fn cases() -> Vec<Trial> {
     let mut cases = vec![
         case("script::wrong_usage", &system, wrong_usage),
         case(
+            "script::refuses_cards_that_it_cannot_play",
+            &system,
+            refuses_cards_that_it_cannot_play,
+        ),
+        case(
             "script::passes_arguments_and_status",
             &system,
             passes_arguments_and_status,
@@ -44,10 +49,6 @@ pub fn cases() -> Vec<Trial> {
 fn wrong_usage() {
     for (arguments, complaint) in [
         (&["--stack", "4.5", "--", "true"][..], "unknown stack 4.5"),
-        (
-            &["--gpu", "gfx942", "--", "true"],
-            "ROCm 5.2 does not know gfx942",
-        ),
         (&["--gpus", "3", "--", "true"], "1 or 2 GPUs"),
         (&["--fail-allocation", "0", "--", "true"], "N, N-M or N-"),
         (&["--log"], "--log needs a value"),
@@ -61,6 +62,21 @@ fn wrong_usage() {
         assert!(
             output.status.code() == Some(2) && stderr.contains(complaint),
             "{arguments:?}: {stderr}"
+        );
+    }
+}
+
+fn refuses_cards_that_it_cannot_play() {
+    for (gpu, complaint) in [
+        ("gfx942", "does not know gfx942"),
+        ("gfx803", "unknown GPU gfx803; the emulator plays gfx900, "),
+        ("gfx11-generic", "unknown GPU gfx11-generic"),
+    ] {
+        let output = output_within(SECONDS, &mut Sim::new(Stack::V5_2).gpu(gpu).command("true"));
+        let stderr = String::from_utf8_lossy(&output.stderr);
+        assert!(
+            output.status.code() == Some(2) && stderr.contains(complaint),
+            "{gpu}: {stderr}"
         );
     }
 }
