@@ -1,8 +1,6 @@
 //! Which processor the emulator plays, and its description.
 
-use std::num::NonZeroUsize;
-use std::thread;
-
+use anyroc_code_object::TargetId;
 use anyroc_core::{
     CodeFormat, CodeObject, DeviceInfo, DeviceKind, Error, ErrorKind, Feature, Result, Settings,
 };
@@ -10,30 +8,48 @@ use anyroc_emulator::{MAX_GROUP_SEGMENT, MAX_GROUP_SIZE, Processor};
 
 use crate::space::CAPACITY;
 
+/// The most groups that the emulator runs at once, so that they can wait for each other.
+pub(crate) const RESIDENT_GROUPS: u32 = 128;
+/// The highest occupancy of any processor that is played.
+const MOST_GROUPS_PER_UNIT: u32 = 64;
+
+/// The one that is played unless another is named.
+pub(crate) const DEFAULT: Processor = Processor::ALL[0];
+
+/// The configured processor if it fits the device that was asked for, or else the first that does.
 pub(crate) fn processor(settings: &Settings) -> Result<Processor> {
-    let Some(wanted) = &settings.emulated_target else {
-        return Ok(Processor::Gfx900);
+    let configured = match &settings.emulated_target {
+        Some(wanted) => named(wanted).ok_or_else(|| refusal(ErrorKind::Config, wanted))?,
+        None => DEFAULT,
     };
-    let is_wanted = |&processor: &Processor| {
+    let Some(part) = &settings.device_name else {
+        return Ok(configured);
+    };
+    let lower_case = part.to_lowercase();
+    let fits = |processor: &Processor| processor.target().to_string().contains(&lower_case);
+    let mut candidates = std::iter::once(configured).chain(Processor::ALL.iter().copied());
+    match candidates.find(fits) {
+        Some(processor) => Ok(processor),
+        None if part.parse::<TargetId>().is_ok() => Err(refusal(ErrorKind::NoDevice, part)),
+        None => Ok(configured),
+    }
+}
+
+fn named(wanted: &str) -> Option<Processor> {
+    Processor::ALL.iter().copied().find(|processor| {
         [processor.name(), &processor.target().to_string()]
             .iter()
             .any(|name| name.eq_ignore_ascii_case(wanted))
-    };
-    Processor::ALL
-        .iter()
-        .copied()
-        .find(is_wanted)
-        .ok_or_else(|| {
-            let known: Vec<_> = Processor::ALL
-                .iter()
-                .map(|processor| processor.name())
-                .collect();
-            let message = format!(
-                "the emulator cannot play {wanted:?}, only {}",
-                known.join(" or ")
-            );
-            Error::new(ErrorKind::Config, message)
-        })
+    })
+}
+
+fn refusal(kind: ErrorKind, wanted: &str) -> Error {
+    let known: Vec<_> = Processor::ALL.iter().map(|known| known.name()).collect();
+    let message = format!(
+        "the emulator cannot play {wanted:?}, only {}, each with xnack off",
+        known.join(", ")
+    );
+    Error::new(kind, message)
 }
 
 pub(crate) fn describe(processor: Processor) -> DeviceInfo {
@@ -46,7 +62,8 @@ pub(crate) fn describe(processor: Processor) -> DeviceInfo {
         max_version: CodeObject::MAX_VERSION,
     }];
     info.driver_version = Some(env!("CARGO_PKG_VERSION").into());
-    info.compute_units = thread::available_parallelism().map_or(1, NonZeroUsize::get) as u32;
+    // As on a GPU, a grid of units times occupancy must run all at once.
+    info.compute_units = RESIDENT_GROUPS / MOST_GROUPS_PER_UNIT;
     let family = processor.facts().family;
     info.wave_size = Some(family.default_wave_size());
     info.max_groups = family.max_groups();

@@ -12,6 +12,7 @@ use anyroc_support::printf::{HostMemory, Hostcall, PrintfBuffer};
 
 use crate::block::Purpose;
 use crate::context::Context;
+use crate::describe::RESIDENT_GROUPS;
 use crate::fault;
 use crate::kernel::{Code, MAX_ARGUMENT_BYTES};
 use crate::space::{Allocation, View};
@@ -173,7 +174,9 @@ impl Executor {
         if let Some((_, buffer)) = &self.hostcall {
             return Ok(buffer.span.address);
         }
-        let waves = (context.info.compute_units * MAX_GROUP_SIZE / 64) as usize;
+        // A wave does not check that it got a packet, so there is one for each that can run at once.
+        let threads = std::thread::available_parallelism().map_or(1, usize::from);
+        let waves = threads.max(RESIDENT_GROUPS as usize) * MAX_GROUP_SIZE as usize / 32;
         let buffer = context
             .space
             .allocate(Hostcall::size(waves) as u64, Purpose::Printing)?;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use anyroc_code_object::{ArgLayout, KernelInfo};
 use anyroc_core::{Error, ErrorKind, Kernel, KernelProperties, Result};
 use anyroc_emulator::MAX_PRIVATE_SEGMENT;
-use anyroc_support::amdgpu::Segments;
+use anyroc_support::amdgpu::{Occupancy, Segments};
 use anyroc_support::printf::Formats;
 
 /// The most bytes of visible and hidden arguments.
@@ -70,12 +70,14 @@ impl Code {
 pub(crate) struct EmuKernel {
     pub(crate) code: Arc<Code>,
     properties: KernelProperties,
+    occupancy: Option<Occupancy>,
 }
 
 impl EmuKernel {
-    pub(crate) fn new(code: Code) -> Self {
+    pub(crate) fn new(code: Code, target: Option<&str>) -> Self {
         let properties = KernelProperties::from(&code.metadata);
         Self {
+            occupancy: target.and_then(|target| Occupancy::of(target, &code.metadata)),
             code: Arc::new(code),
             properties,
         }
@@ -86,5 +88,9 @@ impl EmuKernel {
 unsafe impl Kernel for EmuKernel {
     fn properties(&self) -> &KernelProperties {
         &self.properties
+    }
+
+    fn occupancy(&self, group_size: u32, dynamic_group_memory: u32) -> Result<Option<u32>> {
+        Ok((self.occupancy).map(|room| room.groups(group_size, dynamic_group_memory)))
     }
 }

@@ -84,7 +84,8 @@ unsafe impl Program for EmuProgram {
     fn kernel(&self, name: &str) -> Result<Box<dyn Kernel>> {
         let kernel = amdgpu::kernel(&self.object, name)?;
         amdgpu::check_hostcall_protocol(&self.object, kernel)?;
-        Ok(Box::new(EmuKernel::new(self.code(kernel)?)))
+        let target = self.context.info.target.as_deref();
+        Ok(Box::new(EmuKernel::new(self.code(kernel)?, target)))
     }
 
     fn global(&self, name: &str) -> Result<Option<(Box<dyn Memory>, usize)>> {

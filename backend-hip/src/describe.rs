@@ -3,7 +3,7 @@
 use std::ffi::c_int;
 
 use anyroc_core::{CodeFormat, DeviceInfo, DeviceKind, Error, ErrorKind, Feature, Result};
-use anyroc_support::text_in;
+use anyroc_support::{amdgpu, text_in};
 
 use crate::sys::{self, Api, Platform, amd, nvidia};
 
@@ -81,12 +81,21 @@ pub fn describe(api: &Api, ordinal: c_int) -> Result<DeviceInfo> {
     // AMD's names come from a file of libdrm, which may be missing or older than the card.
     let name = Some(text_in(&name)).filter(|name| !name.is_empty());
     let mut info = DeviceInfo::new(name.unwrap_or_else(|| target.clone()), DeviceKind::Gpu);
+    info.compute_units = attribute(numbers.compute_units)?;
+    // HIP counts RDNA's compute units in pairs, unless GPU_ENABLE_WGP_MODE is 0.
+    if let Some(family) =
+        amdgpu::family_of(&target).filter(|family| family.simds_per_compute_unit == 2)
+    {
+        let per_simd = family.max_waves_per_simd * family.default_wave_size();
+        let is_single = attribute(amd::WORK_ITEMS_PER_UNIT)? <= 2 * per_simd;
+        info.compute_units =
+            amdgpu::compute_units(info.compute_units, if is_single { 2 } else { 4 });
+    }
     info.target = Some(target);
     info.formats = vec![format];
     info.pci_address = has_pci_address.then(|| text_in(&pci_address).to_ascii_lowercase());
     info.uuid = has_uuid.then_some(uuid);
     info.driver_version = Some(format!("{title} {major}.{minor}"));
-    info.compute_units = attribute(numbers.compute_units)?;
     info.wave_size = Some(attribute(numbers.wave_size)?);
     info.total_memory = memory as u64;
     info.max_allocation = memory as u64;

@@ -5,7 +5,7 @@ use std::ptr;
 
 use anyroc_code_object::{CodeObject, HiddenKind, KernelInfo};
 use anyroc_core::{DeviceInfo, Kernel, KernelProperties, Launch, Param, ParamKind, Result};
-use anyroc_support::amdgpu::{self, ScratchDemand, Segments};
+use anyroc_support::amdgpu::{self, Occupancy, ScratchDemand, ScratchSlots, Segments};
 use anyroc_support::printf::Formats;
 
 use crate::context::Context;
@@ -29,7 +29,9 @@ pub struct HipKernel {
     pub can_be_in_a_graph: bool,
     /// Bytes of scratch and stack that a launch has to provide for each work-item, or 0.
     pub scratch: u32,
-    compute_units: u32,
+    scratch_slots: ScratchSlots,
+    /// On AMD it replaces HIP's answer, which on RDNA is for a unit or a pair by turns.
+    occupancy: Option<Occupancy>,
 }
 
 impl HipKernel {
@@ -65,8 +67,8 @@ impl HipKernel {
             calls_the_host,
             takes_rank: metadata::takes_rank(kernel),
             scratch: segments.private_bytes,
-            // Where waves have 32 lanes, HIP counts pairs of compute units.
-            compute_units: device.compute_units * 64 / device.wave_size.unwrap_or(64).max(1),
+            scratch_slots: ScratchSlots::of(device),
+            occupancy: (device.target.as_ref()).and_then(|target| Occupancy::of(target, kernel)),
         };
         let limit = kernel.attribute(sys::FUNCTION_MAX_THREADS)?;
         kernel.properties.max_group_size = kernel.properties.max_group_size.min(limit);
@@ -92,7 +94,8 @@ impl HipKernel {
             needs_rank_3: false,
             can_be_in_a_graph: true,
             scratch: 0,
-            compute_units: device.compute_units,
+            scratch_slots: ScratchSlots::of(device),
+            occupancy: None,
         };
         let mut properties = KernelProperties::new(
             kernel.cuda_params(cuda)?,
@@ -127,7 +130,7 @@ impl HipKernel {
 
     #[inline]
     pub fn scratch_demand(&self, launch: &Launch<'_>) -> ScratchDemand {
-        ScratchDemand::of(self.scratch, launch, self.compute_units)
+        ScratchDemand::of(self.scratch, launch, self.scratch_slots)
     }
 
     fn attribute(&self, attribute: c_int) -> Result<u32> {
@@ -169,6 +172,9 @@ unsafe impl Kernel for HipKernel {
     fn occupancy(&self, group_size: u32, dynamic_group_memory: u32) -> Result<Option<u32>> {
         if group_size == 0 || group_size > self.properties.max_group_size {
             return Ok(Some(0));
+        }
+        if let Some(room) = self.occupancy {
+            return Ok(Some(room.groups(group_size, dynamic_group_memory)));
         }
         let (mut groups, size, memory) =
             (0, group_size.cast_signed(), dynamic_group_memory as usize);

@@ -1,6 +1,7 @@
 //! What ROCr tells about a GPU and the memory that it can reach.
 
 use anyroc_core::{DeviceInfo, Error, ErrorKind, Result};
+use anyroc_support::amdgpu::ScratchSlots;
 
 use crate::describe::{describe, target};
 use crate::quirks::Quirks;
@@ -15,6 +16,7 @@ pub struct Agent {
     pub info: DeviceInfo,
     pub quirks: Quirks,
     pub limits: Limits,
+    pub scratch_slots: ScratchSlots,
     pub pools: Pools,
     /// The fewest and the most packets in a ring.
     pub ring_sizes: (u32, u32),
@@ -23,14 +25,12 @@ pub struct Agent {
 }
 
 /// The properties of a GPU that are needed to set up a kernel.
-#[derive(Clone)]
 pub struct Limits {
     /// Such as `gfx90a`.
     pub processor: String,
     pub cache_line: u32,
-    pub waves_per_unit: u32,
-    pub simds_per_unit: u32,
-    pub group_memory: u32,
+    /// The most waves that the whole GPU holds at once.
+    pub waves: u32,
 }
 
 pub struct Pools {
@@ -107,13 +107,12 @@ impl Agent {
         let limits = Limits {
             processor: target.processor().to_owned(),
             cache_line: api.agent_info(handle, sys::AGENT_CACHE_LINE)?,
-            waves_per_unit: api.agent_info(handle, sys::AGENT_WAVES_PER_UNIT)?,
-            simds_per_unit: api.agent_info(handle, sys::AGENT_SIMDS_PER_UNIT)?,
-            group_memory: api.pool_info(group_pool, sys::POOL_SIZE)? as u32,
+            waves: api.agent_info(handle, sys::AGENT_WAVES_PER_UNIT)?
+                * api.agent_info(handle, sys::AGENT_COMPUTE_UNITS)?,
         };
         let quirks = Quirks::of(api);
         let mut info = describe(api, quirks, handle, &target, pools.device)?;
-        info.max_group_memory = limits.group_memory;
+        info.max_group_memory = api.pool_info(group_pool, sys::POOL_SIZE)? as u32;
         // Old APUs have no pool of their own. Newer ones have one, which is taken from the host's memory.
         let properties = api.agent_info(handle, sys::AGENT_MEMORY_PROPERTIES);
         info.shares_host_memory = own.is_none()
@@ -122,6 +121,7 @@ impl Agent {
             handle,
             cpu,
             profile: api.agent_info(handle, sys::AGENT_PROFILE)?,
+            scratch_slots: ScratchSlots::of(&info),
             info,
             quirks,
             limits,

@@ -58,7 +58,10 @@ pub fn describe(
         .strip_prefix("GPU-")
         .and_then(|digits| digits.as_bytes().try_into().ok());
     info.driver_version = Some(format!("HSA {}.{}", version[0], version[1]));
-    info.compute_units = api.agent_info(agent, sys::AGENT_COMPUTE_UNITS)?;
+    info.compute_units = amdgpu::compute_units(
+        api.agent_info(agent, sys::AGENT_COMPUTE_UNITS)?,
+        api.agent_info(agent, sys::AGENT_SIMDS_PER_UNIT)?,
+    );
     info.wave_size = Some(api.agent_info(agent, sys::AGENT_WAVE_SIZE)?);
     info.total_memory = api.pool_info(memory, sys::POOL_SIZE)? as u64;
     info.max_allocation = info

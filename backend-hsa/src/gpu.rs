@@ -43,7 +43,7 @@ impl Gpu {
     /// What `launch` needs, if its kernel has `per_item` bytes of scratch and stack.
     #[inline]
     pub fn scratch_demand(&self, per_item: u32, launch: &Launch<'_>) -> ScratchDemand {
-        ScratchDemand::of(per_item, launch, self.agent.info.compute_units)
+        ScratchDemand::of(per_item, launch, self.agent.scratch_slots)
     }
 }
 

@@ -73,7 +73,7 @@ impl Drop for LazyListener {
 impl Listener {
     fn start(gpu: &'static Gpu) -> Result<(Arc<Self>, JoinHandle<()>)> {
         // A wave does not check that it got a packet, so there is one for each that the GPU can hold.
-        let waves = (gpu.agent.info.compute_units * gpu.agent.limits.waves_per_unit) as usize;
+        let waves = gpu.agent.limits.waves as usize;
         let (buffer, doorbell) = (
             Block::coherent(gpu, Hostcall::size(waves))?,
             RawSignal::new(&gpu.signals)?,

@@ -5,12 +5,11 @@ use std::sync::Arc;
 use anyroc_code_object::{ArgLayout, HiddenKind, KernelInfo};
 use anyroc_core::{Error, ErrorKind, Kernel, KernelProperties, Result};
 use anyroc_support::Shape;
-use anyroc_support::amdgpu::Segments;
+use anyroc_support::amdgpu::{Occupancy, Segments};
 use anyroc_support::printf::Formats;
 
 use crate::agent::Limits;
 use crate::hostcall::HostServices;
-use crate::occupancy::{Demand, groups_per_unit};
 use crate::packet::Packet;
 
 /// The largest block of arguments, hidden ones included.
@@ -99,8 +98,7 @@ impl Entry {
 pub struct HsaKernel {
     pub entry: Entry,
     properties: KernelProperties,
-    demand: Demand,
-    limits: Limits,
+    occupancy: Option<Occupancy>,
 }
 
 impl HsaKernel {
@@ -110,7 +108,7 @@ impl HsaKernel {
         limits: &Limits,
         stack_size: u32,
     ) -> Result<Self> {
-        let (layout, wave_size) = (ArgLayout::new(info), info.wave_size());
+        let layout = ArgLayout::new(info);
         let line = (limits.cache_line as usize).next_power_of_two();
         let align = layout.align().max(MIN_ARGUMENT_ALIGN).max(line);
         let segments = Segments::of(info, stack_size);
@@ -137,16 +135,10 @@ impl HsaKernel {
                 .filter(|_| layout.declares(HiddenKind::PrintfBuffer)),
             layout,
         };
-        let demand = Demand {
-            wave_size,
-            vector_registers: info.vgprs(),
-            scalar_registers: info.sgprs(),
-        };
         Ok(Self {
             entry,
             properties: KernelProperties::from(info),
-            demand,
-            limits: limits.clone(),
+            occupancy: Occupancy::of(&limits.processor, info),
         })
     }
 }
@@ -158,21 +150,10 @@ unsafe impl Kernel for HsaKernel {
     }
 
     fn occupancy(&self, group_size: u32, dynamic_group_memory: u32) -> Result<Option<u32>> {
-        let group_memory = self
-            .entry
-            .segments
-            .group_bytes
-            .saturating_add(dynamic_group_memory);
-        Ok(groups_per_unit(
-            &self.limits,
-            self.demand,
-            group_size,
-            group_memory,
-        ))
+        Ok((self.occupancy).map(|room| room.groups(group_size, dynamic_group_memory)))
     }
 }
 
-/// The simulated driver runs no wave32 code, so these check what a gfx1100 would be given.
 #[cfg(test)]
 mod tests {
     use anyroc_code_object::CodeObject;
@@ -184,9 +165,7 @@ mod tests {
         let limits = Limits {
             processor: "gfx1100".into(),
             cache_line: 256,
-            waves_per_unit: 32,
-            simds_per_unit: 2,
-            group_memory: 65536,
+            waves: 96 * 32,
         };
         let loaded = Loaded {
             code_address: 0x7000_0040,
@@ -222,8 +201,8 @@ mod tests {
             ),
             (Some(32), 1024)
         );
-        assert_eq!(kernel.occupancy(256, 0).unwrap(), Some(4));
-        assert_eq!(kernel.occupancy(32, 32 << 10).unwrap(), Some(1));
+        assert_eq!(kernel.occupancy(256, 0).unwrap(), Some(8));
+        assert_eq!(kernel.occupancy(32, 32 << 10).unwrap(), Some(3));
     }
 
     #[test]

@@ -26,7 +26,6 @@ mod host;
 mod hostcall;
 mod kernel;
 mod memory;
-mod occupancy;
 mod packet;
 mod packet_ring;
 mod printf;

@@ -156,6 +156,12 @@ fn add_amd(device: &Device, info: &mut DeviceInfo) {
         info.name = product;
     }
     info.wave_size = device.wavefront_width_amd().ok();
+    if compiles_for_wave64() {
+        info.wave_size = Some(64);
+    }
+    if let Ok(simds @ 1..) = device.simd_per_compute_unit_amd() {
+        info.compute_units = amdgpu::compute_units(info.compute_units, simds);
+    }
     // The standard query gives the default limit, which a kernel's attributes may raise to this.
     if let Ok(size) = device.max_work_group_size_amd() {
         info.max_group_size = saturate(size);
@@ -165,6 +171,12 @@ fn add_amd(device: &Device, info: &mut DeviceInfo) {
         library::is_loaded("libamd_comgr.so.3"),
     );
     info.formats.push(CodeFormat::AmdGpu { max_version });
+}
+
+/// AMD's driver obeys this variable in its compiler, but still reports the hardware's default.
+fn compiles_for_wave64() -> bool {
+    let is_on = |value: &str| value == "true" || value.trim().parse().is_ok_and(|n: i64| n != 0);
+    std::env::var("GPU_ENABLE_WAVE32_MODE").is_ok_and(|value| !is_on(&value))
 }
 
 /// Build numbers rise up to ROCm 6.4 and then fall back, so newer stacks are known by their comgr.

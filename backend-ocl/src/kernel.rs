@@ -4,7 +4,7 @@ use std::ptr::{null, null_mut};
 use std::sync::Mutex;
 
 use anyroc_core::{Error, ErrorKind, Kernel, KernelProperties, Launch, ParamKind, Result};
-use anyroc_support::amdgpu::{self, Segments};
+use anyroc_support::amdgpu::{self, Occupancy, ScratchDemand, ScratchSlots, Segments};
 use anyroc_support::lock;
 use opencl3::error_codes::{
     CL_INVALID_WORK_GROUP_SIZE, CL_INVALID_WORK_ITEM_SIZE, CL_OUT_OF_RESOURCES,
@@ -33,6 +33,8 @@ pub(crate) struct OclKernel {
     properties: KernelProperties,
     /// On AMD, the bytes of scratch and stack for each work-item. Elsewhere it is 0.
     pub(crate) scratch: u32,
+    scratch_slots: ScratchSlots,
+    occupancy: Option<Occupancy>,
     /// Whether it can address group memory that no parameter points to, as HIP's kernels can.
     reaches_unnamed_group_memory: bool,
     /// What it needs from the host while it runs, on AMD.
@@ -77,12 +79,20 @@ impl OclKernel {
             handle,
             name: name.to_owned(),
             scratch,
+            scratch_slots: ScratchSlots::of(&context.info),
+            occupancy: (context.info.target.as_ref().zip(metadata))
+                .and_then(|(target, kernel)| Occupancy::of(target, kernel)),
             reaches_unnamed_group_memory: !has_group_parameter
                 && metadata.is_some_and(|metadata| !amd::metadata::is_opencl_c(metadata)),
             services,
             arguments: Mutex::new(Arguments::new(&properties.params)),
             properties,
         })
+    }
+
+    #[inline]
+    pub(crate) fn scratch_demand(&self, launch: &Launch<'_>) -> ScratchDemand {
+        ScratchDemand::of(self.scratch, launch, self.scratch_slots)
     }
 
     /// # Safety
@@ -212,5 +222,9 @@ unsafe impl Kernel for OclKernel {
     #[inline]
     fn properties(&self) -> &KernelProperties {
         &self.properties
+    }
+
+    fn occupancy(&self, group_size: u32, dynamic_group_memory: u32) -> Result<Option<u32>> {
+        Ok((self.occupancy).map(|room| room.groups(group_size, dynamic_group_memory)))
     }
 }

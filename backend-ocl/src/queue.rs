@@ -10,7 +10,7 @@ use anyroc_core::{
     Error, ErrorKind, Event, Launch, Memory, Ownership, Pitched, Queue, RawHandle, Region, Result,
     downcast,
 };
-use anyroc_support::amdgpu::{ScratchCheck, ScratchDemand};
+use anyroc_support::amdgpu::ScratchCheck;
 use anyroc_support::copy_row_by_row;
 use anyroc_support::printf::PrintfBuffer;
 use opencl3::command_queue::{
@@ -163,10 +163,7 @@ unsafe impl Queue for OclQueue {
     unsafe fn launch(&mut self, launch: &Launch<'_>) -> Result<()> {
         let kernel = downcast::<OclKernel>(launch.kernel)?;
         if kernel.scratch != 0 {
-            let (context, info) = (self.context, &self.context.info);
-            // Where waves have 32 lanes, AMD's driver counts pairs of compute units.
-            let units = info.compute_units * 64 / info.wave_size.unwrap_or(64).max(1);
-            let demand = ScratchDemand::of(kernel.scratch, launch, units);
+            let (context, demand) = (self.context, kernel.scratch_demand(launch));
             self.scratch.admit(demand, &context.scratch, |bytes| {
                 context.require_room(bytes)
             })?;

@@ -12,7 +12,7 @@ pub struct SelectionArgs {
     /// Use only this backend: hip, hsa, opencl or emu; repeat it, or separate with commas
     #[arg(long = "backend", value_name = "NAME", value_delimiter = ',', value_parser = anyroc::backend_name)]
     pub backends: Vec<String>,
-    /// Use only this device: an index, gpu, cpu, local-rank, or a part of a name or target
+    /// Use only this device: an index, gpu, cpu, local-rank, or a part of a name or target, which emu then plays
     #[arg(long, value_name = "WHICH")]
     pub device: Option<String>,
     #[command(flatten)]

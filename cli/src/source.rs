@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyroc::{Config, ErrorKind, Language, Math, Source};
 use anyroc_compiler::Provider;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 
 use crate::usage::UsageError;
 
@@ -24,6 +25,9 @@ pub struct SourceArgs {
     /// How much freedom floating-point arithmetic has [default: standard]
     #[arg(long, value_enum, ignore_case = true)]
     math: Option<MathChoice>,
+    /// Compile for waves of this many lanes; RDNA has both sizes [default: the device's]
+    #[arg(long, value_name = "LANES", value_parser = PossibleValuesParser::new(["32", "64"]).try_map(|lanes| lanes.parse::<u32>()))]
+    wave_size: Option<u32>,
     /// Options for the compiler itself
     #[arg(last = true, value_name = "OPTION")]
     options: Vec<String>,
@@ -48,6 +52,7 @@ impl SourceArgs {
             ("--instantiate", self.name_expressions.len()),
             ("--compiler", self.providers.len()),
             ("--math", usize::from(self.math.is_some())),
+            ("--wave-size", usize::from(self.wave_size.is_some())),
             ("what follows --", self.options.len()),
         ];
         match flags.into_iter().find(|(_, count)| *count > 0) {
@@ -82,6 +87,7 @@ impl SourceArgs {
             let (name, value) = define.split_once('=').unwrap_or((define, "1"));
             source = source.define(name, value);
         }
+        source = self.wave_size.into_iter().fold(source, Source::wave_size);
         source = self.include_dirs.iter().fold(source, Source::include_dir);
         source = self.options.iter().fold(source, Source::option);
         Ok(self

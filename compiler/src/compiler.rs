@@ -13,6 +13,7 @@ use crate::select::{Choice, Chooser, Installed, Request};
 use crate::staging::{Reader, StagedHeaders};
 use crate::unit::Unit;
 use crate::verdict::{failure, finish};
+use crate::wave_size::WAVE64_OPTION;
 use crate::{
     CacheUsage, Compiled, Error, ErrorKind, Language, Provider, Result, Settings, Source, Stage,
 };
@@ -72,6 +73,7 @@ impl Compiler {
     /// language or the target has no such stage.
     pub fn compile_to(&self, source: &Source, target: &Target, stage: Stage) -> Result<Compiled> {
         source.validate()?;
+        let source = &*source.sized_for(target)?;
         let is_nvidia = target.amd_id().is_none();
         if is_nvidia && stage == Stage::Bitcode
             || source.language == Language::Assembly && stage != Stage::Binary
@@ -99,7 +101,8 @@ impl Compiler {
     ///
     /// # Errors
     /// Those of [`compile`](Self::compile), and [`Unsupported`](crate::ErrorKind::Unsupported) for no
-    /// sources, for assembly, or for an NVIDIA target.
+    /// sources, for assembly, or for an NVIDIA target. [`InvalidArgument`](crate::ErrorKind::InvalidArgument)
+    /// if the sources differ in their wave size.
     pub fn link(&self, sources: &[Source], target: &Target) -> Result<Compiled> {
         sources.iter().try_for_each(Source::validate)?;
         let languages: Vec<_> = sources.iter().map(Source::language).collect();
@@ -110,6 +113,21 @@ impl Compiler {
             let message =
                 "linking takes one or more sources, none of them assembly, and an AMD target";
             return Err(Error::new(ErrorKind::Unsupported, message));
+        }
+        let sized = |source: &Source| Ok(source.sized_for(target)?.into_owned());
+        let sources = &sources.iter().map(sized).collect::<Result<Vec<_>>>()?;
+        let has_choice = (target.amd_id().and_then(|id| id.family()))
+            .is_some_and(|family| family.wave_sizes.len() > 1);
+        let is_source = |source: &&Source| source.language != Language::LlvmIr;
+        if has_choice
+            && sources.iter().any(Source::asks_for_wave64)
+            && !sources
+                .iter()
+                .filter(is_source)
+                .all(Source::asks_for_wave64)
+        {
+            let message = "sources that are linked must all have the same wave size";
+            return Err(Error::new(ErrorKind::InvalidArgument, message));
         }
         let request = Request {
             target,
@@ -288,6 +306,9 @@ impl Compiler {
 
     fn link_units(&self, sources: &[Source], choice: &Choice) -> Result<Compiled, Failure> {
         let mut job = job_for(choice, Input::LlvmIr, Stage::Binary);
+        if sources.iter().any(Source::asks_for_wave64) {
+            job.options.push(WAVE64_OPTION.into());
+        }
         let (mut log, mut files) = (String::new(), Vec::new());
         for source in sources {
             let unit = self.compile_unit(source, choice, Stage::Bitcode)?;

@@ -58,6 +58,7 @@ mod text;
 mod toolchain;
 mod unit;
 mod verdict;
+mod wave_size;
 
 pub use anyroc_code_object::{CodeObject, TargetId};
 pub use anyroc_core::{Error, ErrorKind, Language, Result};

@@ -82,6 +82,10 @@ pub(crate) fn unit_for(source: &Source, choice: &Choice) -> Unit {
             unit.text.splice(..0, HIPRTC_HEAP.bytes());
         }
     }
+    if let Some([option, text]) = source.shuffle_mend(&choice.target) {
+        unit.options.push(option.into());
+        unit.text.splice(..0, text.bytes());
+    }
     if choice.info.provider != Provider::Nvrtc {
         unit.text
             .extend(names::declarations(&source.name_expressions).bytes());
@@ -98,11 +102,7 @@ fn processor_macros(choice: &Choice, source: &Source) -> String {
     let default = target
         .family()
         .map_or(64, |family| family.default_wave_size());
-    let asks_for_64 = source
-        .options
-        .iter()
-        .rfind(|option| option.ends_with("wavefrontsize64"));
-    let lanes = if asks_for_64.is_some_and(|option| !option.starts_with("-mno")) {
+    let lanes = if source.asks_for_wave64() {
         64
     } else {
         default

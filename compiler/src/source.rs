@@ -46,6 +46,7 @@ pub struct Source {
     pub(crate) options: Vec<String>,
     pub(crate) name_expressions: Vec<String>,
     pub(crate) math: Math,
+    pub(crate) wave_size: Option<u32>,
     mistake: Option<String>,
 }
 
@@ -72,6 +73,7 @@ impl Source {
             options: Vec::new(),
             name_expressions: Vec::new(),
             math: Math::default(),
+            wave_size: None,
             mistake: None,
         }
     }
@@ -261,7 +263,7 @@ impl Source {
                 self.language
             ));
         }
-        self.mistake.clone()
+        self.wave_size_mistake().or_else(|| self.mistake.clone())
     }
 }
 
@@ -275,6 +277,7 @@ impl fmt::Debug for Source {
             .field("defines", &self.defines)
             .field("options", &self.options)
             .field("math", &self.math)
+            .field("wave_size", &self.wave_size)
             .finish_non_exhaustive()
     }
 }

@@ -1,4 +1,5 @@
-//! The suite's own kernels: their sources, and bundles of them for gfx900 and gfx942.
+//! The suite's own kernels: their sources, and bundles of them for one processor of each family
+//! that the emulator plays.
 
 use anyroc::{Buffer, Grid, Kernel, Language, Queue, Source};
 
@@ -18,6 +19,11 @@ pub(crate) const COMMON: [(u32, &[u8]); 3] = [
 ];
 pub(crate) const CPP: [(u32, &[u8]); 2] = [(4, prebuilt!("cpp-v4")), (5, prebuilt!("cpp-v5"))];
 pub(crate) const INIT: &[u8] = prebuilt!("init-v4");
+/// For RDNA with waves of 64 lanes, in versions 4 and 5.
+pub(crate) const COMMON_WAVE64: &[u8] = prebuilt!("common-v4-wave64");
+pub(crate) const CPP_WAVE64: &[u8] = prebuilt!("cpp-v5-wave64");
+/// For generic targets, in version 6.
+pub(crate) const COMMON_GENERIC: &[u8] = prebuilt!("common-v6-generic");
 
 pub(crate) fn common_source() -> Source {
     Source::portable(include_str!("../kernels/common.cl")).named("common.cl")

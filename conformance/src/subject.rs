@@ -4,6 +4,7 @@ use std::sync::OnceLock;
 use std::time::{Duration, Instant};
 
 use anyroc::{Device, ErrorKind, Feature, Kernel, Language, Program, Queue, Selector, Source};
+use anyroc_support::amdgpu::family_of;
 
 use crate::kernels::{self, Stepper};
 use crate::{Check, Need, Outcome, Stop, allocator};
@@ -53,9 +54,11 @@ impl Subject {
             .map(|name| format!("emu.target = '{name}'\n"))
             .unwrap_or_default();
         let selector = Selector::new().backend(backend).device(self.device.index());
-        Ok(selector
-            .config(anyroc::Config::from_toml(&(played + config))?)
-            .open()?)
+        let mut config = anyroc::Config::from_toml(&(played + config))?;
+        if let Some(lanes @ (32 | 64)) = self.device.info().wave_size {
+            config = config.wave_size(lanes)?;
+        }
+        Ok(selector.config(config).open()?)
     }
 
     pub(crate) fn queue(&self) -> Check<Queue> {
@@ -85,7 +88,8 @@ impl Subject {
 
     /// A new copy of `common.cl` on `device`.
     pub(crate) fn load_common(device: &Device) -> Check<Program> {
-        load(device, kernels::COMMON[0].1, kernels::common_source())
+        let bundles = [kernels::COMMON[0].1, kernels::COMMON_WAVE64];
+        load(device, bundles, kernels::common_source())
     }
 
     pub(crate) fn common(&self) -> Check<Program> {
@@ -105,7 +109,7 @@ impl Subject {
             .is_some_and(|version| version >= 5);
         load(
             &self.device,
-            kernels::CPP[usize::from(newest)].1,
+            [kernels::CPP[usize::from(newest)].1, kernels::CPP_WAVE64],
             kernels::cpp_source(),
         )
     }
@@ -185,7 +189,20 @@ fn stepper(program: &Program, rounds: u32) -> Check<Stepper> {
     })
 }
 
-fn load(device: &Device, bundle: &[u8], source: Source) -> Check<Program> {
+/// The wave sizes that a device runs, its processor's default first.
+pub(crate) fn wave_sizes(device: &Device) -> Vec<u32> {
+    let info = device.info();
+    let target = info.max_code_object_version().and(info.target.as_deref());
+    match target.and_then(family_of) {
+        Some(family) => family.wave_sizes.to_vec(),
+        None => info.wave_size.into_iter().collect(),
+    }
+}
+
+/// The second bundle is for a device that has been set to RDNA's other wave size.
+fn load(device: &Device, [usual, wave64]: [&[u8]; 2], source: Source) -> Check<Program> {
+    let is_usual = device.info().wave_size == wave_sizes(device).first().copied();
+    let bundle = if is_usual { usual } else { wave64 };
     match device.load(bundle) {
         Err(error) if error.kind() == ErrorKind::NoCodeForDevice => {
             unless_no_compiler(device.compile(source))
@@ -207,9 +224,9 @@ pub(crate) fn unless_no_compiler(compiled: anyroc::Result<Program>) -> Check<Pro
 #[track_caller]
 pub(crate) fn unless_other_target(loaded: anyroc::Result<Program>) -> Check<Program> {
     match loaded {
-        Err(error) if error.kind() == ErrorKind::NoCodeForDevice => Err(Stop::skip(
-            "the kernel is prebuilt for gfx900 and gfx942 alone",
-        )),
+        Err(error) if error.kind() == ErrorKind::NoCodeForDevice => {
+            Err(Stop::skip("the device takes none of the prebuilt code"))
+        }
         other => Ok(other?),
     }
 }

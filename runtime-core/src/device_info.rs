@@ -111,9 +111,11 @@ pub struct DeviceInfo {
     pub uuid: Option<[u8; 16]>,
     /// The version of the vendor's runtime or driver.
     pub driver_version: Option<String>,
-    /// Compute units, multiprocessors or cores.
+    /// The parts of the device that each hold whole groups: compute units, multiprocessors or cores.
+    /// On RDNA such a part is a pair of compute units (a WGP), so this is half the advertised number.
     pub compute_units: u32,
-    /// Work-items that run in lockstep.
+    /// Work-items that run in lockstep, in a kernel that is compiled for this device and names no
+    /// wave size. A prebuilt kernel can have another, which its properties tell.
     pub wave_size: Option<u32>,
     /// Bytes of device memory.
     pub total_memory: u64,

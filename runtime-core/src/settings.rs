@@ -19,6 +19,9 @@ pub struct Settings {
     pub queue_size: Option<u32>,
     /// The processor that an emulating backend plays, such as `gfx942`.
     pub emulated_target: Option<String>,
+    /// The part of a device's name or target that was asked for. The facade does the matching, so
+    /// only a backend that makes its devices on demand needs it.
+    pub device_name: Option<String>,
     /// Instructions after which an emulating backend stops a launch.
     pub instruction_limit: Option<u64>,
 }
@@ -32,6 +35,7 @@ impl Default for Settings {
             graphs: true,
             queue_size: None,
             emulated_target: None,
+            device_name: None,
             instruction_limit: None,
         }
     }

@@ -88,6 +88,14 @@ setters! {
 }
 
 impl Config {
+    /// Sets `wave_size`: the wave size for which sources are compiled, on devices that have a choice.
+    ///
+    /// # Errors
+    /// [`ErrorKind::Config`](crate::ErrorKind::Config) unless it is 32 or 64.
+    pub fn wave_size(self, lanes: u32) -> Result<Self> {
+        Ok(Self::from_toml(&format!("wave_size = {lanes}"))?.or(self))
+    }
+
     /// Sets `hsa.queue_size`: the number of packets in a queue's ring.
     ///
     /// # Errors

@@ -4,9 +4,11 @@ use std::env;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyroc_core::{Error, ErrorKind, Result, Settings};
+use anyroc_core::{DeviceInfo, Error, ErrorKind, Result, Settings};
+use anyroc_support::amdgpu;
 use etcetera::BaseStrategy as _;
 
+use super::choice::DeviceChoice;
 use super::environment::variable;
 use super::keys::Keys;
 
@@ -58,6 +60,9 @@ impl Config {
                 ErrorKind::Config,
                 format!("hsa.queue_size should be a power of two, but is {size}"),
             ));
+        }
+        if let Some(lanes) = config.keys.wave_size {
+            wave_size_from("wave_size", &lanes.to_string())?;
         }
         config.compiler_settings().map(|_| config)
     }
@@ -152,8 +157,32 @@ impl Config {
         settings.graphs = keys.hip.graphs.unwrap_or(settings.graphs);
         settings.queue_size = keys.hsa.queue_size;
         settings.emulated_target = keys.emu.target.clone();
+        if let Some(DeviceChoice::Name(part)) = &keys.device {
+            settings.device_name = Some(part.clone());
+        }
         settings.instruction_limit = keys.emu.instruction_limit;
         settings
+    }
+
+    /// Applies `ANYROC_WAVE_SIZE`, which comes before the file.
+    pub(crate) fn with_wave_size_of_environment(mut self) -> Result<Self> {
+        const NAME: &str = "ANYROC_WAVE_SIZE";
+        if let Some(text) = variable(NAME) {
+            self.keys.wave_size = Some(wave_size_from(NAME, &text)?);
+        }
+        Ok(self)
+    }
+
+    /// A backend's description of a device, with the configured wave size if the device runs that.
+    pub(crate) fn describe(&self, mut info: DeviceInfo) -> DeviceInfo {
+        let family = || {
+            let target = info.max_code_object_version().and(info.target.as_deref())?;
+            amdgpu::family_of(target)
+        };
+        let is_offered =
+            |lanes: &u32| family().is_some_and(|family| family.wave_sizes.contains(lanes));
+        info.wave_size = self.keys.wave_size.filter(is_offered).or(info.wave_size);
+        info
     }
 
     /// What it asks of the compiler.
@@ -196,6 +225,16 @@ impl Config {
     }
 }
 
+fn wave_size_from(name: &str, text: &str) -> Result<u32> {
+    match text.trim().parse() {
+        Ok(lanes @ (32 | 64)) => Ok(lanes),
+        _ => Err(Error::new(
+            ErrorKind::Config,
+            format!("{name} should be 32 or 64, but is {text:?}"),
+        )),
+    }
+}
+
 /// Refuses what is left of a path whose backslashes were escapes, or whose bytes were not UTF-8.
 fn check_path(key: &str, path: &Path) -> Result<()> {
     let text = path.to_string_lossy();
@@ -217,7 +256,6 @@ fn check_path(key: &str, path: &Path) -> Result<()> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::DeviceChoice;
 
     fn read(bytes: &[u8]) -> Result<Config> {
         let file = tempfile::NamedTempFile::new().unwrap();
@@ -280,6 +318,7 @@ mod tests {
             ("device = -1", "local-rank"),
             ("backend = 3", "a list"),
             ("backend =\u{a0}'hip'", "no-break spaces"),
+            ("wave_size = 16", "32 or 64"),
             ("hsa.queue_size = 100", "power of two"),
             ("compiler.providers = ['gcc']", "hiprtc, comgr"),
         ] {

@@ -49,7 +49,7 @@ impl Device {
             shortage::trim_pools(|_| true);
             open()
         })?;
-        let info = device.info().clone();
+        let info = config.describe(device.info().clone());
         let shared = Arc::new(Shared::new(Context {
             retired: Retired::new(),
             staging: StagingPool::new(&info, &config.keys.transfer),

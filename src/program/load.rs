@@ -23,7 +23,7 @@ impl Device {
     /// [`Compile`](crate::ErrorKind::Compile) for a mistake in the source, with the compiler's output in
     /// [`Error::log`]. [`NoCompiler`](crate::ErrorKind::NoCompiler) if no installed compiler can build
     /// it, [`NoCodeForDevice`](crate::ErrorKind::NoCodeForDevice) if this device does not run its
-    /// language, and [`Timeout`](crate::ErrorKind::Timeout) past the configured time limit.
+    /// language or its wave size, and [`Timeout`](crate::ErrorKind::Timeout) past the configured time limit.
     pub fn compile(&self, source: impl Borrow<Source>) -> Result<Program> {
         self.load_first([Code::from(source.borrow())])
     }
@@ -242,9 +242,18 @@ impl<'d> Loader<'d> {
             _ => None,
         });
         let is_opencl_c = matches!(source.language(), Language::Portable | Language::OpenCl);
-        let (compiled, part) = if is_opencl_c && info.formats.contains(&CodeFormat::OpenCl) {
+        let amd_target = self.device.amd_target()?;
+        let source = &match info.wave_size.filter(|_| amd_target.is_some()) {
+            Some(lanes) => source.with_default_wave_size(lanes),
+            None => source.clone(),
+        };
+        // An OpenCL driver compiles for one wave size. On AMD, our own compilers make the other.
+        let drivers_own = self.device.context().backend.info().wave_size;
+        let other_size = (source.wanted_wave_size()).filter(|&lanes| Some(lanes) != drivers_own);
+        let has_driver = is_opencl_c && info.formats.contains(&CodeFormat::OpenCl);
+        let (compiled, part) = if has_driver && other_size.is_none() {
             self.compile_with_driver(source)?
-        } else if let Some((target, max_version)) = self.device.amd_target()? {
+        } else if let Some((target, max_version)) = amd_target {
             let compiled = compiler.compile(source, &Target::amd(target, max_version))?;
             let part = self.code_object(&CodeObject::parse(compiled.bytes())?)?;
             (compiled, part)
@@ -254,7 +263,11 @@ impl<'d> Loader<'d> {
             (compiled, part)
         } else {
             let (name, language) = (source.name(), source.language());
-            let message = format!("{name:?} is {language}, which {} does not run", self.device);
+            let need = match other_size.filter(|_| has_driver) {
+                Some(lanes) => format!("needs waves of {lanes} lanes"),
+                None => format!("is {language}"),
+            };
+            let message = format!("{name:?} {need}, which {} does not run", self.device);
             return Err(Error::new(ErrorKind::NoCodeForDevice, message));
         };
         Program::new(
@@ -278,7 +291,8 @@ impl<'d> Loader<'d> {
                 &info.name,
                 &info.target,
                 &info.driver_version,
-                &info.extensions
+                &info.extensions,
+                context.backend.info().wave_size,
             )
         );
         let mut may_retry = true;

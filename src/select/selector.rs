@@ -60,6 +60,7 @@ impl Selector {
     }
 
     /// Asks for a device by index, `"gpu"`, `"cpu"`, `"local-rank"`, or a part of its name or target.
+    /// The emulator plays the processor that is named here, such as `"gfx1100"`.
     pub fn device(mut self, choice: impl Into<DeviceChoice>) -> Self {
         self.device = Some(choice.into());
         self
@@ -146,18 +147,29 @@ impl Selector {
         let report = |written: &String| {
             let name = canonical(written);
             let devices = find_backend(written)?
-                .and_then(|backend| backend.devices(&config.backend_settings(&name)));
+                .and_then(|backend| backend.devices(&config.backend_settings(&name)))
+                .map(|infos| {
+                    infos
+                        .into_iter()
+                        .map(|info| config.describe(info))
+                        .collect()
+                });
             Ok(BackendReport { name, devices })
         };
         names.iter().map(report).collect()
     }
 
+    /// The configuration, with this selector's and the environment's choices in place of its own.
     fn read_config(&self) -> Result<Config> {
-        match &self.config {
-            Some(ConfigSource::File(path)) => Config::from_file(path),
-            Some(ConfigSource::Given(config)) => Ok((**config).clone()),
-            None => Config::discover(),
-        }
+        let mut config = match &self.config {
+            Some(ConfigSource::File(path)) => Config::from_file(path)?,
+            Some(ConfigSource::Given(config)) => (**config).clone(),
+            None => Config::discover()?,
+        };
+        config.keys.device = (self.device.clone())
+            .or_else(|| Some(variable("ANYROC_DEVICE")?.as_str().into()))
+            .or(config.keys.device);
+        config.with_wave_size_of_environment()
     }
 
     fn request(&self) -> Result<Request> {
@@ -179,13 +191,9 @@ impl Selector {
                 "the list of backends is empty; leave it out to probe them all",
             ));
         }
-        let choice = self
-            .device
-            .clone()
-            .or_else(|| Some(variable("ANYROC_DEVICE")?.as_str().into()));
         Ok(Request {
             named,
-            choice: choice.or_else(|| config.keys.device.clone()),
+            choice: config.keys.device.clone(),
             required: self.required.clone(),
             allow_emulator: self.allow_emulator || config.keys.allow_emulator == Some(true),
             config,

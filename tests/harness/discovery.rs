@@ -4,12 +4,13 @@ use std::process::Command;
 use std::sync::Barrier;
 use std::{env, thread};
 
-use anyroc::{Config, ErrorKind, Selector};
+use anyroc::{ErrorKind, Selector};
 use anyroc_test_support::{downloads, is_required, output_within};
 use libtest_mimic::{Completion, Trial};
 
 use super::this_program;
 
+/// What `emu` plays, unless `ANYROC_DEVICE` names a processor.
 const EMULATED_TARGETS: [&str; 2] = ["gfx900", "gfx942"];
 
 pub struct Place {
@@ -27,32 +28,31 @@ impl Place {
     pub fn worker_command(&self) -> Command {
         let mut command = this_program();
         command.args(["--serve", &self.backend, &self.device]);
-        // Debian 12's ROCm is older than gfx942.
+        // Debian 12's ROCm is older than most processors.
         let newer_stack = downloads().join("stacks/6.3");
-        if self.device == "gfx942" && env::var_os("ROCM_PATH").is_none() && newer_stack.exists() {
+        if self.needs_newer_compiler() && env::var_os("ROCM_PATH").is_none() && newer_stack.exists()
+        {
             command.env("ROCM_PATH", newer_stack);
         }
         command
     }
 
+    fn needs_newer_compiler(&self) -> bool {
+        self.backend == "emu" && self.device != "gfx900"
+    }
+
     /// Whether the lack of a compiler is a failure.
     pub fn must_compile(&self) -> bool {
-        match (self.backend.as_str(), self.device.as_str()) {
-            ("emu", "gfx942") => is_required("rocm-6.3"),
-            ("emu", _) => is_required("tools"),
-            (backend, _) => is_required("tools") || is_required(backend),
+        match self.backend.as_str() {
+            _ if self.needs_newer_compiler() => is_required("rocm-6.3"),
+            "emu" => is_required("tools"),
+            backend => is_required("tools") || is_required(backend),
         }
     }
 }
 
 pub fn selector(backend: &str, device: &str) -> Selector {
-    let selector = Selector::new().backend(backend);
-    match device.parse::<usize>() {
-        Ok(index) => selector.device(index),
-        Err(_) => selector
-            .device(0)
-            .config(Config::from_toml(&format!("emu.target = '{device}'")).expect("it is TOML")),
-    }
+    Selector::new().backend(backend).device(device)
 }
 
 /// The child's side. Some drivers hide their devices from all but one of several first queries.
@@ -119,7 +119,15 @@ pub fn find(trials: &mut Vec<Trial>) -> Vec<Place> {
                 name: name.into(),
             };
             if backend == "emu" {
-                places.extend(EMULATED_TARGETS.map(|target| place(target.into(), "the emulator")));
+                let targets = match env::var("ANYROC_DEVICE") {
+                    Ok(named) if named.starts_with("gfx") => vec![named],
+                    _ => EMULATED_TARGETS.map(String::from).into(),
+                };
+                places.extend(
+                    targets
+                        .into_iter()
+                        .map(|target| place(target, "the emulator")),
+                );
             } else {
                 places.push(place(index.to_string(), name));
             }

@@ -263,8 +263,8 @@ fn a_huge_allocation_is_an_error() {
 }
 
 fn an_unknown_target_lists_the_known() {
-    let error = select("emu.target = 'gfx1100'").unwrap_err();
-    assert_error(&error, ErrorKind::Config, &["gfx1100", "gfx900 or gfx942"]);
+    let error = select("emu.target = 'gfx803'").unwrap_err();
+    assert_error(&error, ErrorKind::Config, &["gfx803", "only gfx900, "]);
 }
 
 fn compiled(source: Source) -> (Queue, Kernel) {

@@ -34,6 +34,8 @@ pub const ATTRIBUTES: Attributes = Attributes {
 
 /// `hipDeviceAttributeHostNativeAtomicSupported`. HIP before 6 always answers no.
 pub const HAS_HOST_ATOMICS: c_int = 15;
+/// `hipDeviceAttributeMaxThreadsPerMultiProcessor`.
+pub const WORK_ITEMS_PER_UNIT: c_int = 57;
 /// `hipHostMallocNonCoherent`, which asks for coarse-grained memory.
 pub const HOST_NON_COHERENT: c_uint = 0x8000_0000;
 /// `hipErrorIllegalState`.

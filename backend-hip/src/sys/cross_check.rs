@@ -107,6 +107,7 @@ fn constants_agree() {
         attributes.max_groups + 2 => Attribute::hipDeviceAttributeMaxGridDimZ,
         attributes.max_group_memory => Attribute::hipDeviceAttributeMaxSharedMemoryPerBlock,
         attributes.compute_units => Attribute::hipDeviceAttributeMultiprocessorCount,
+        amd::WORK_ITEMS_PER_UNIT => Attribute::hipDeviceAttributeMaxThreadsPerMultiProcessor,
         attributes.wave_size => Attribute::hipDeviceAttributeWarpSize,
         attributes.integrated => Attribute::hipDeviceAttributeIntegrated,
     }

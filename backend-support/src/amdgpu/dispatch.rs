@@ -5,10 +5,14 @@ use anyroc_code_object::{Family, HiddenValues, TargetId};
 use super::Segments;
 use crate::Shape;
 
+/// The family of a device's target, or `None` if that is not AMD's.
+pub fn family_of(target: &str) -> Option<&'static Family> {
+    target.parse::<TargetId>().ok()?.family()
+}
+
 /// The most groups in each dimension that the kernels of `target` can tell apart.
 pub fn max_groups(target: &str) -> [u32; 3] {
-    let family = target.parse().ok().and_then(|id: TargetId| id.family());
-    family.map_or([u32::MAX; 3], Family::max_groups)
+    family_of(target).map_or([u32::MAX; 3], Family::max_groups)
 }
 
 impl Shape {

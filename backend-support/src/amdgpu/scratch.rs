@@ -7,22 +7,61 @@
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
-use anyroc_core::{Error, ErrorKind, Launch, Result};
+use anyroc_core::{DeviceInfo, Error, ErrorKind, Launch, Result};
 
-/// ROCr sizes scratch for this many waves on each compute unit, if it can.
+use super::family_of;
+
+/// ROCr sizes scratch for this many waves on each of the hardware's compute units, if it can.
 const WAVES_PER_UNIT: u64 = 32;
-/// A wave of 32 needs half as much, so this errs on the safe side.
-const LANES: u64 = 64;
+/// A wave's scratch is a multiple of this many bytes, or from gfx11 on of fewer.
+const WAVE_GRANULE: u64 = 1024;
 /// Scratch up to this size stays with its queue. Anything larger goes back after each launch.
 const LARGEST_KEPT: u64 = 140 << 20;
 /// ROCr rounds a grid up to the same number of groups for each shader engine, of which MI300X has 32.
 const MOST_ENGINES: u64 = 32;
+/// On RDNA, which has fewer engines, each also gets at least 256 work-items or 16 groups.
+const MOST_RDNA_ENGINES: u64 = 8;
+
+/// The properties of a GPU by which ROCr sizes scratch.
+#[derive(Clone, Copy, Debug)]
+pub struct ScratchSlots {
+    /// The hardware's compute units, of which RDNA has two in each of ours.
+    units: u64,
+    is_rdna: bool,
+}
+
+impl ScratchSlots {
+    /// Those of `device`.
+    pub fn of(device: &DeviceInfo) -> Self {
+        let family = device.target.as_deref().and_then(family_of);
+        let is_rdna = family.is_some_and(|family| family.simds_per_compute_unit == 2);
+        Self {
+            units: u64::from(device.compute_units) << u32::from(is_rdna),
+            is_rdna,
+        }
+    }
+
+    /// The most groups for which ROCr needs room to run a grid of `groups`.
+    fn groups_at_once(self, groups: u64, group_size: u64) -> u64 {
+        let step = if self.is_rdna {
+            (MOST_RDNA_ENGINES * 256_u64.div_ceil(group_size).min(16)).max(MOST_ENGINES)
+        } else {
+            MOST_ENGINES
+        };
+        groups
+            .min(self.units)
+            .next_multiple_of(step)
+            .min(self.units)
+    }
+}
 
 /// What a launch needs in scratch memory.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct ScratchDemand {
     /// Bytes for each work-item.
     pub per_item: u32,
+    /// Bytes for each wave. One queue can run kernels of both wave sizes.
+    per_wave: u64,
     /// The fewest bytes with which it can run, which is at one group for each compute unit.
     least: u64,
     /// The bytes that ROCr asks for first, which serve any grid.
@@ -30,36 +69,37 @@ pub struct ScratchDemand {
 }
 
 impl ScratchDemand {
-    /// That of `launch`, whose kernel needs `per_item` bytes, on a GPU with `units` compute units.
+    /// That of `launch`, whose kernel needs `per_item` bytes.
     #[inline]
-    pub fn of(per_item: u32, launch: &Launch<'_>, units: u32) -> Self {
+    pub fn of(per_item: u32, launch: &Launch<'_>, slots: ScratchSlots) -> Self {
         let count = |sizes: [u32; 3]| {
             sizes
                 .into_iter()
                 .map(u64::from)
                 .fold(1, u64::saturating_mul)
         };
-        Self::new(
-            per_item,
-            count(launch.groups),
-            count(launch.group_size),
-            units.into(),
-        )
+        let lanes = match launch.kernel.properties().wave_size {
+            Some(32) => 32,
+            _ => 64,
+        };
+        let (groups, group_size) = (count(launch.groups), count(launch.group_size));
+        Self::new(per_item, lanes, groups, group_size, slots)
     }
 
     #[inline]
-    fn new(per_item: u32, groups: u64, group_size: u64, units: u64) -> Self {
-        let per_wave = u64::from(per_item).next_multiple_of(16) * LANES;
-        let whole = per_wave * WAVES_PER_UNIT * units;
+    fn new(per_item: u32, lanes: u64, groups: u64, group_size: u64, slots: ScratchSlots) -> Self {
+        let per_wave = (u64::from(per_item) * lanes).next_multiple_of(WAVE_GRANULE);
+        let whole = per_wave * WAVES_PER_UNIT * slots.units;
         // Only large scratch is sized by the grid.
         let groups = if whole > LARGEST_KEPT {
-            groups.min(units).next_multiple_of(MOST_ENGINES).min(units)
+            slots.groups_at_once(groups, group_size)
         } else {
-            units
+            slots.units
         };
         Self {
             per_item,
-            least: per_wave * group_size.div_ceil(LANES) * groups,
+            per_wave,
+            least: per_wave * group_size.div_ceil(lanes) * groups,
             whole,
         }
     }
@@ -69,6 +109,7 @@ impl ScratchDemand {
     pub fn max(self, other: Self) -> Self {
         Self {
             per_item: self.per_item.max(other.per_item),
+            per_wave: self.per_wave.max(other.per_wave),
             least: self.least.max(other.least),
             whole: self.whole.max(other.whole),
         }
@@ -118,8 +159,8 @@ impl ScratchBudget {
 /// What one queue has already checked, so that a loop of launches asks the driver nothing.
 #[derive(Default)]
 pub struct ScratchCheck {
-    /// Bytes for each work-item that ROCr keeps for the queue.
-    kept_per_item: u32,
+    /// Bytes for each wave that ROCr keeps for the queue.
+    kept_per_wave: u64,
     /// Bytes that were free when the budget had counted `allocations`.
     room: u64,
     allocations: u64,
@@ -135,7 +176,7 @@ impl ScratchCheck {
         require_room: impl Fn(u64) -> Result<()>,
     ) -> Result<()> {
         let has_room = demand.least <= self.room && self.allocations == budget.allocations();
-        if demand.per_item <= self.kept_per_item || has_room {
+        if demand.per_wave <= self.kept_per_wave || has_room {
             return Ok(());
         }
         self.ask(demand, budget, &require_room)
@@ -158,14 +199,14 @@ impl ScratchCheck {
                 ))
             })?;
         }
-        let (kept_per_item, room, promised) = if is_kept {
-            (demand.per_item, 0, demand.whole)
+        let (kept_per_wave, room, promised) = if is_kept {
+            (demand.per_wave, 0, demand.whole)
         } else {
             (0, demand.least, demand.least)
         };
         budget.promised.fetch_max(promised, Relaxed);
         *self = Self {
-            kept_per_item,
+            kept_per_wave,
             room,
             allocations,
         };
@@ -179,6 +220,30 @@ mod tests {
 
     use super::*;
 
+    fn slots_of(target: &str, compute_units: u32) -> ScratchSlots {
+        let mut info = DeviceInfo::new(target, anyroc_core::DeviceKind::Gpu);
+        (info.target, info.compute_units) = (Some(target.into()), compute_units);
+        ScratchSlots::of(&info)
+    }
+
+    #[test]
+    fn scratch_that_was_kept_for_32_lanes_does_not_serve_64() {
+        let slots = slots_of("gfx1100", 48);
+        let [narrow, wide] = [32, 64].map(|lanes| ScratchDemand::new(512, lanes, 1, 64, slots));
+        assert_eq!([narrow.whole, wide.whole], [48 << 20, 96 << 20]);
+        let (budget, mut check) = (ScratchBudget::default(), ScratchCheck::default());
+        let full = |_| Err(Error::new(ErrorKind::OutOfMemory, "full"));
+        check.admit(narrow, &budget, |_| Ok(())).unwrap();
+        check.admit(narrow, &budget, full).unwrap();
+        assert!(check.admit(wide, &budget, full).is_err());
+    }
+
+    #[test]
+    fn one_small_group_takes_16_slots_of_each_engine_on_rdna() {
+        let demand = ScratchDemand::new(65536, 64, 1, 1, slots_of("gfx1100", 48));
+        assert_eq!(demand.least, 65536 * 64 * 16 * 6);
+    }
+
     #[test]
     fn the_driver_is_asked_again_only_when_its_answer_may_have_changed() {
         let (free, questions) = (Cell::new(u64::MAX), Cell::new(0));
@@ -188,7 +253,9 @@ mod tests {
             (bytes <= free.get()).then_some(()).ok_or(full)
         };
         let (budget, mut check) = (ScratchBudget::default(), ScratchCheck::default());
-        let [small, large] = [1024, 100_000].map(|bytes| ScratchDemand::new(bytes, 1000, 256, 8));
+        let slots = slots_of("gfx900", 8);
+        let [small, large] =
+            [1024, 100_000].map(|bytes| ScratchDemand::new(bytes, 64, 1000, 256, slots));
         assert_eq!(large.least, 100_000 * 256 * 8);
         for demand in [large, large, small, large] {
             check.admit(demand, &budget, room).unwrap();

@@ -157,9 +157,11 @@ fn narrow_by_environment(selection: &mut SelectionArgs) -> anyhow::Result<()> {
 }
 
 fn test(device: &Device, cases: &[Case], args: &Args) -> anyhow::Result<DeviceResult> {
+    // An index does not say which processor the emulator plays.
+    let played = device.target.clone().filter(|_| device.backend == "emu");
     let selection = SelectionArgs {
         backends: vec![device.backend.clone()],
-        device: Some(device.index.to_string()),
+        device: Some(played.unwrap_or_else(|| device.index.to_string())),
         ..args.selection.clone()
     };
     let mut command = this_program()?;

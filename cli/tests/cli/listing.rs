@@ -76,9 +76,15 @@ fn flags_narrow_the_list() {
         &["gfx942"],
     );
     assert_eq!(listing["default"], json!({"backend": "emu", "index": 0}));
+    assert_has(
+        &scratch
+            .succeeds("devices --backend emu --device gfx942")
+            .stdout,
+        &["emulator (gfx942)"],
+    );
     scratch.fails(
         1,
-        "devices --backend emu --device gfx942",
+        "devices --backend emu --device mi300",
         &["no device matches"],
     );
     scratch.write("typo.toml", "backnd = 'emu'");

@@ -11,17 +11,17 @@
 extern __constant bool __oclc_wavefrontsize64;
 extern __constant int __oclc_ISA_version;
 #define ANYROC_WAVE_SIZE (__oclc_wavefrontsize64 ? 64 : 32)
-#define ANYROC_IS_RDNA_1_TO_3 (__oclc_ISA_version >= 10000 && __oclc_ISA_version < 12000)
+#define ANYROC_PERMUTES_HALF_WAVES (__oclc_ISA_version >= 10000 && __oclc_ISA_version / 1000 != 12)
 #else
 #if __clang_major__ < 20
 #define ANYROC_WAVE_SIZE __AMDGCN_WAVEFRONT_SIZE
 #else
 #define ANYROC_WAVE_SIZE __builtin_amdgcn_wavefrontsize()
 #endif
-#if defined(__GFX10__) || defined(__GFX11__)
-#define ANYROC_IS_RDNA_1_TO_3 true
+#if defined(__GFX10__) || defined(__GFX11__) || defined(__GFX13__)
+#define ANYROC_PERMUTES_HALF_WAVES true
 #else
-#define ANYROC_IS_RDNA_1_TO_3 false
+#define ANYROC_PERMUTES_HALF_WAVES false
 #endif
 #endif
 ANYROC_FUNCTION uint get_max_sub_group_size(void) { return ANYROC_WAVE_SIZE; }
@@ -36,16 +36,17 @@ ANYROC_FUNCTION ulong anyroc_ballot(int vote, uint members) {
     return get_max_sub_group_size() == 32 ? (uint)votes : votes;
 }
 ANYROC_FUNCTION uint anyroc_read_lane(uint x, uint lane, uint members) {
-    /* These permute each half of a 64-lane wave apart. */
-    if (get_max_sub_group_size() == 64 && ANYROC_IS_RDNA_1_TO_3) {
-        uint result = x;
-        for (uint i = 0; i < 64; i++) {
-            uint found = (uint)__builtin_amdgcn_readlane((int)x, i);
-            result = i == lane ? found : result;
+    uint result = (uint)__builtin_amdgcn_ds_bpermute((int)(lane << 2), (int)x);
+    /* That may reach only its own half of a 64-lane wave. Each lane that is wanted from the other is then read in turn. */
+    if (get_max_sub_group_size() == 64 && ANYROC_PERMUTES_HALF_WAVES) {
+        for (ulong left = anyroc_ballot((int)((lane ^ get_sub_group_local_id()) & 32), members); left;) {
+            uint next = (uint)__builtin_amdgcn_readlane((int)lane, (int)ctz(left));
+            uint found = (uint)__builtin_amdgcn_readlane((int)x, (int)(next & 63));
+            result = lane == next ? found : result;
+            left &= anyroc_ballot(lane != next, members);
         }
-        return result;
     }
-    return (uint)__builtin_amdgcn_ds_bpermute((int)(lane << 2), (int)x);
+    return result;
 }
 ANYROC_FUNCTION void anyroc_meet(uint members) {
     __builtin_amdgcn_fence(__ATOMIC_RELEASE, "workgroup");

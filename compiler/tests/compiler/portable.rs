@@ -59,7 +59,7 @@ fn refusals_give_advice(toolchain: &Toolchain) {
         .unwrap();
 }
 
-/// No device here runs 32-lane code, so this reads it.
+/// It reads the code, so that it covers compilers which the conformance suite does not reach.
 fn sub_groups_follow_the_wave_size(toolchain: &Toolchain) {
     let text = "KERNEL void k(GLOBAL uint *x) {
         x[0] = 0x7700 + get_max_sub_group_size();
@@ -67,10 +67,10 @@ fn sub_groups_follow_the_wave_size(toolchain: &Toolchain) {
         x[get_local_id(0) + 2] = sub_group_reduce_add(x[get_local_id(0) + 2]);
     }";
     // On RDNA, the instruction reaches only 32 lanes.
-    for (target, option, lanes, permutes) in [
-        ("gfx900", "", 64, true),
-        ("gfx1030", "", 32, true),
-        ("gfx1030", "-mwavefrontsize64", 64, false),
+    for (target, option, lanes, reads_lanes) in [
+        ("gfx900", "", 64, false),
+        ("gfx1030", "", 32, false),
+        ("gfx1030", "-mwavefrontsize64", 64, true),
     ] {
         let (source, target) = (
             Source::portable(text).options(option),
@@ -88,6 +88,6 @@ fn sub_groups_follow_the_wave_size(toolchain: &Toolchain) {
         ];
         assert_mentions(&listing, &facts.each_ref().map(String::as_str));
         let found = ["ds_bpermute", "v_readlane"].map(|name| listing.contains(name));
-        assert_eq!(found, [permutes, !permutes], "{target} {option}");
+        assert_eq!(found, [true, reads_lanes], "{target} {option}");
     }
 }

@@ -19,6 +19,7 @@ pub(super) fn cases() -> Vec<Case> {
         case!(version_4_sees_the_grid).needs(code_objects),
         case!(version_5_sees_the_grid).needs(code_objects),
         case!(version_6_sees_the_grid).needs(code_objects),
+        case!(generic_code_sees_the_grid).needs(code_objects),
         case!(an_empty_grid_does_nothing),
         case!(the_largest_group_runs),
         case!(an_exact_grid_takes_the_required_group),
@@ -110,6 +111,11 @@ fn version_5_sees_the_grid(subject: &Subject) -> Check {
 
 fn version_6_sees_the_grid(subject: &Subject) -> Check {
     version_sees_the_grid(subject, kernels::COMMON[2])
+}
+
+/// A runtime that is older than generic targets must say that it has no code.
+fn generic_code_sees_the_grid(subject: &Subject) -> Check {
+    version_sees_the_grid(subject, (6, kernels::COMMON_GENERIC))
 }
 
 fn an_empty_grid_does_nothing(subject: &Subject) -> Check {

@@ -25,6 +25,7 @@ mod refusal;
 mod silicon;
 mod transfer;
 mod types;
+mod waves;
 
 use crate::Case;
 pub use portable::portable_texts;
@@ -42,6 +43,7 @@ pub fn cases() -> Vec<Case> {
         headers::cases(),
         types::cases(),
         portable::cases(),
+        waves::cases(),
         queue::cases(),
         batch::cases(),
         ownership::cases(),

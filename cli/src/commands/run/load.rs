@@ -87,17 +87,38 @@ fn for_amd_targets(
     args: &Args,
     targets: &[TargetId],
 ) -> anyroc::Result<Selector> {
-    let runs_on = |device: &str| {
+    let selector = selector.require(Feature::CodeObjects);
+    Ok(match emulated_processor_for(targets) {
+        Some(name) => {
+            let unless_set = Config::default().emu_target(name);
+            selector.config(args.selection.config.read()?.or(unless_set))
+        }
+        None => selector,
+    })
+}
+
+/// The oldest processor that the emulator plays and that runs code for one of `targets`.
+fn emulated_processor_for(targets: &[TargetId]) -> Option<&'static str> {
+    let has_code = |device: &str| {
         device
             .parse()
             .is_ok_and(|device| targets.iter().any(|target| target.runs_on(&device)))
     };
-    let mut selector = selector.require(Feature::CodeObjects);
-    if !runs_on("gfx900:xnack-") && runs_on("gfx942:sramecc+:xnack-") {
-        let unless_set = Config::from_toml("emu.target = 'gfx942'")?;
-        selector = selector.config(args.selection.config.read()?.or(unless_set));
-    }
-    Ok(selector)
+    // The full ID, since code can ask for a feature that the emulator has off.
+    let as_played = |name: &str| {
+        let emulator = Selector::new().backend("emu").config(Config::default());
+        emulator
+            .device(name)
+            .survey()
+            .ok()?
+            .pop()?
+            .devices
+            .ok()?
+            .pop()?
+            .target
+    };
+    TargetId::known_processors()
+        .find(|name| has_code(name) && as_played(name).is_some_and(|target| has_code(&target)))
 }
 
 fn targets(args: &Args) -> anyhow::Result<Vec<TargetId>> {
