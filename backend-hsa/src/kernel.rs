@@ -249,10 +249,11 @@ mod tests {
         let scratch = |stack_size| {
             wave32_kernel("recursive", stack_size).map(|kernel| encode(&kernel, &[]).0.0[3] as u32)
         };
-        assert_eq!(scratch(1024).unwrap(), 1024);
-        assert_eq!(scratch(262_112).unwrap(), 262_112);
+        // The stack comes on top of a frame of 32 bytes.
+        assert_eq!(scratch(1024).unwrap(), 1056);
+        assert_eq!(scratch(262_080).unwrap(), 262_112);
         assert!(
-            scratch(262_113)
+            scratch(262_081)
                 .unwrap_err()
                 .to_string()
                 .contains("the limit is 262112")
