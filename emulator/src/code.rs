@@ -2,23 +2,41 @@
 
 use std::collections::HashMap;
 
-use crate::decode::{Instruction, decode};
+use crate::decode::{Decoded, Instruction, LONGEST_INSTRUCTION, decode};
 use crate::fault::{Step, Stop};
+use crate::lanes::WaveSize;
 use crate::memory::spaces::Global;
-use crate::scalar::control::Control;
-use crate::scalar::table::Form;
-use crate::{Access, FaultKind, Processor, Segment};
+use crate::{Access, FaultKind, Listing, Processor, Segment};
 
 /// The instruction limit and the cancel flag are checked between blocks, so a block's length is
 /// limited.
-const LONGEST_BLOCK: usize = 512;
+const LONGEST_BLOCK: u64 = 512;
+
+/// All that decoding depends on, besides the code.
+#[derive(Clone, Copy)]
+pub struct Dialect {
+    pub processor: Processor,
+    pub wave_size: WaveSize,
+    pub is_observed: bool,
+}
+
+impl Dialect {
+    /// How many there are for one processor.
+    pub const COUNT: usize = 4;
+
+    pub fn index(self) -> usize {
+        usize::from(self.wave_size == WaveSize::Wave32) + 2 * usize::from(self.is_observed)
+    }
+}
 
 /// Instructions that run one after the other. Only the last may branch or leave the running state.
 pub struct Block {
     pub start: u64,
     pub end: u64,
-    /// Each instruction, and its distance from `start`.
-    pub instructions: Box<[(Instruction, u16)]>,
+    /// The number of machine instructions. Each takes any number of steps: a hint takes none.
+    pub length: u64,
+    /// Each step, and the distance of its instruction from `start`.
+    pub steps: Box<[(Instruction, u16)]>,
     /// The blocks that most recently ran after this one. Caching them avoids a look-up at each
     /// branch.
     successors: [usize; 2],
@@ -35,12 +53,7 @@ pub struct Code {
 impl Code {
     /// The block that starts at `pc`.
     #[inline(always)]
-    pub fn block(
-        &mut self,
-        pc: u64,
-        global: &mut Global<'_>,
-        processor: Processor,
-    ) -> Step<&Block> {
+    pub fn block(&mut self, pc: u64, global: &mut Global<'_>, dialect: Dialect) -> Step<&Block> {
         let successors = self.blocks.get(self.current).map(|block| block.successors);
         self.current = match successors.and_then(|known| {
             known
@@ -48,16 +61,16 @@ impl Code {
                 .find(|index| self.blocks[*index].start == pc)
         }) {
             Some(index) => index,
-            None => self.find(pc, global, processor)?,
+            None => self.find(pc, global, dialect)?,
         };
         Ok(&self.blocks[self.current])
     }
 
-    fn find(&mut self, pc: u64, global: &mut Global<'_>, processor: Processor) -> Step<usize> {
+    fn find(&mut self, pc: u64, global: &mut Global<'_>, dialect: Dialect) -> Step<usize> {
         let index = match self.by_address.get(&pc) {
             Some(index) => *index,
             None => {
-                self.blocks.push(decode_block(pc, global, processor)?);
+                self.blocks.push(decode_block(pc, global, dialect)?);
                 self.by_address.insert(pc, self.blocks.len() - 1);
                 self.blocks.len() - 1
             }
@@ -68,26 +81,24 @@ impl Code {
     }
 }
 
-fn decode_block(start: u64, global: &mut Global<'_>, processor: Processor) -> Step<Block> {
-    let mut instructions = Vec::new();
-    let mut end = start;
-    while instructions.len() < LONGEST_BLOCK {
-        let (instruction, size) = match fetch(end, global, processor) {
-            Ok(fetched) => fetched,
-            Err(stop) if instructions.is_empty() => return Err(stop),
+fn decode_block(start: u64, global: &mut Global<'_>, dialect: Dialect) -> Step<Block> {
+    let (mut steps, mut length, mut end) = (Vec::new(), 0, start);
+    while length < LONGEST_BLOCK {
+        let decoded = match fetch(end, global, dialect) {
+            Ok(decoded) => decoded,
+            Err(stop) if length == 0 => return Err(stop),
             // The block ends here. The bad instruction faults when it starts the next block, after
             // those before it have run.
             Err(_) => break,
         };
-        let is_last = match &instruction {
-            Instruction::Scalar(scalar) => matches!(scalar.op.form, Form::Branch | Form::UsesPc),
-            Instruction::Control(control) => {
-                matches!(control, Control::Enter(_) | Control::Trap(_))
-            }
-            _ => false,
-        };
-        instructions.push((instruction, (end - start) as u16));
-        end = end.wrapping_add(size.into());
+        let offset = end.wrapping_sub(start) as u16;
+        if dialect.is_observed {
+            let listing = Box::new(Listing::new(&decoded, dialect));
+            steps.push((Instruction::Observe(listing), offset));
+        }
+        let is_last = decoded.steps.iter().any(Instruction::ends_block);
+        steps.extend(decoded.steps.into_iter().map(|step| (step, offset)));
+        (length, end) = (length + 1, end.wrapping_add(decoded.size as u64));
         if is_last {
             break;
         }
@@ -95,12 +106,13 @@ fn decode_block(start: u64, global: &mut Global<'_>, processor: Processor) -> St
     Ok(Block {
         start,
         end,
-        instructions: instructions.into(),
+        length,
+        steps: steps.into(),
         successors: [0; 2],
     })
 }
 
-fn fetch(pc: u64, global: &mut Global<'_>, processor: Processor) -> Step<(Instruction, u8)> {
+fn fetch(pc: u64, global: &mut Global<'_>, dialect: Dialect) -> Step<Decoded> {
     let bad_fetch = |size| {
         Stop::new(FaultKind::BadAddress {
             address: pc,
@@ -109,14 +121,14 @@ fn fetch(pc: u64, global: &mut Global<'_>, processor: Processor) -> Step<(Instru
             segment: Segment::Global,
         })
     };
-    let mut words = [0; 2];
+    let mut words = [0; LONGEST_INSTRUCTION];
     let available = global.read(pc, &mut words);
     if available < 4 || !pc.is_multiple_of(4) {
         return Err(bad_fetch(4));
     }
-    let decoded = decode(words, pc, processor).map_err(Stop::unsupported)?;
-    if available < decoded.size.into() {
-        return Err(bad_fetch(decoded.size.into()));
+    let decoded = decode(words, pc, dialect).map_err(Stop::unsupported)?;
+    if available < decoded.size {
+        return Err(bad_fetch(decoded.size as u32));
     }
-    Ok((decoded.instruction, decoded.size))
+    Ok(decoded)
 }

@@ -2,6 +2,8 @@
 
 use std::sync::atomic::AtomicBool;
 
+use crate::Observer;
+
 /// The most work-items in a group.
 pub const MAX_GROUP_SIZE: u32 = 1024;
 /// The most bytes of LDS for a group.
@@ -50,7 +52,7 @@ impl Dispatch {
         self
     }
 
-    /// Makes a write past that size a fault. Hardware rounds the size up, to 512 bytes.
+    /// Makes a write past that size a fault. Hardware rounds the size up, to 512 or 1024 bytes.
     #[must_use]
     pub fn exact_group_segment(mut self) -> Self {
         self.group_segment_is_exact = true;
@@ -86,12 +88,13 @@ impl Dispatch {
     }
 }
 
-/// Ways to stop a running dispatch and to receive its interrupts. The default has neither.
+/// Ways to stop or watch a running dispatch, and to receive its interrupts. The default has none.
 #[derive(Clone, Copy, Default)]
 pub struct Controls<'a> {
     pub(crate) instruction_limit: Option<u64>,
     pub(crate) cancel: Option<&'a AtomicBool>,
     pub(crate) interrupt: Option<&'a (dyn Fn(u32) + Sync)>,
+    pub(crate) observer: Option<&'a dyn Observer>,
 }
 
 impl<'a> Controls<'a> {
@@ -113,6 +116,13 @@ impl<'a> Controls<'a> {
     #[must_use]
     pub fn on_interrupt(mut self, handler: &'a (dyn Fn(u32) + Sync)) -> Self {
         self.interrupt = Some(handler);
+        self
+    }
+
+    /// Shows `observer` each instruction and each memory access.
+    #[must_use]
+    pub fn observer(mut self, observer: &'a dyn Observer) -> Self {
+        self.observer = Some(observer);
         self
     }
 }

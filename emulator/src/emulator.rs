@@ -8,7 +8,6 @@ use std::thread::{self, Scope};
 
 use anyroc_support::with_default_float_mode;
 
-use crate::code::Code;
 use crate::job::Job;
 use crate::launch::Launch;
 use crate::memory::spaces::Global;
@@ -16,7 +15,7 @@ use crate::worker::{Demand, Worker};
 use crate::{AddressSpace, Controls, Dispatch, Fault, Processor};
 
 /// The most groups that can wait for each other, each on a thread of its own.
-const RESIDENT_GROUPS: usize = 128;
+pub const RESIDENT_GROUPS: usize = 128;
 
 /// How many workers are kept between dispatches, beyond one for each thread.
 const SPARE_WORKERS: usize = 8;
@@ -50,7 +49,7 @@ const SPARE_WORKERS: usize = 8;
 /// let memory = Memory(words.map(AtomicU32::new));
 ///
 /// let dispatch = Dispatch::new(0x1000, 0x1000 + 4 * 31, [100, 1, 1], [100, 1, 1]);
-/// Emulator::new(Processor::Gfx900).run(&memory, &dispatch, &Controls::default())?;
+/// Emulator::new(Processor::GFX900).run(&memory, &dispatch, &Controls::default())?;
 /// assert_eq!(memory.0[31].load(Ordering::Relaxed), (0..100).sum());
 /// # Ok::<(), anyroc_emulator::Fault>(())
 /// ```
@@ -143,7 +142,7 @@ impl Emulator {
         let mut worker = idle.unwrap_or_default();
         let generation = self.generation.load(Ordering::Acquire);
         if worker.generation != generation {
-            (worker.code, worker.generation) = (Code::default(), generation);
+            (worker.code, worker.generation) = (Default::default(), generation);
         }
         with_default_float_mode(|| {
             worker.work(job, is_extra, &|demand| self.recruit(demand, job, scope));

@@ -75,6 +75,10 @@ pub enum FaultKind {
         /// The trap's number.
         id: u8,
     },
+    /// A wavefront waits at the barrier, but some that wait with it never signalled. Hardware would
+    /// hang.
+    #[error("a wavefront waits at a barrier that cannot complete, since not all have signalled it")]
+    StuckBarrier,
     /// A wavefront passed [`Controls::instruction_limit`](crate::Controls::instruction_limit).
     #[error("a wavefront passed the limit of {limit} instructions")]
     InstructionLimit {

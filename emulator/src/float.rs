@@ -83,14 +83,8 @@ impl Float for f16 {
     }
 
     fn narrow(value: f64) -> Self {
-        // `f16::from_f64` rounds twice. Rounding to odd first makes the second rounding exact.
-        let single = value as f32;
-        let bits = single.to_bits();
-        if f64::from(single) == value || !single.is_finite() {
-            return Self::from_f32(single);
-        }
-        let truncated = bits - u32::from(f64::from(single).abs() > value.abs());
-        Self::from_f32(f32::from_bits(truncated | 1))
+        // `f16::from_f64` rounds twice.
+        Self::from_f32(round_to_odd(value))
     }
 
     fn fused(self, b: Self, c: Self) -> Self {
@@ -145,6 +139,16 @@ impl Float for f64 {
     fn fused(self, b: Self, c: Self) -> Self {
         self.mul_add(b, c)
     }
+}
+
+/// Narrows `value` so that rounding the result to a still shorter format is rounding once.
+pub fn round_to_odd(value: f64) -> f32 {
+    let single = value as f32;
+    if f64::from(single) == value || !single.is_finite() {
+        return single;
+    }
+    let truncated = single.to_bits() - u32::from(f64::from(single).abs() > value.abs());
+    f32::from_bits(truncated | 1)
 }
 
 /// 2 to a power between -1022 and 1023.

@@ -1,18 +1,23 @@
 //! The loop that executes one wavefront's instructions.
 
-use crate::code::Code;
+use crate::Controls;
+use crate::code::{Code, Dialect};
 use crate::decode::Instruction;
 use crate::fault::Step;
+use crate::memory::addressing::Addresses;
 use crate::memory::spaces::Spaces;
 use crate::vector::OperandScratch;
 use crate::wave::{State, Wave};
-use crate::{Controls, Processor};
 
 /// All that a wavefront uses besides its own registers.
 pub struct Interpreter<'a> {
-    pub processor: Processor,
+    pub dialect: Dialect,
     pub code: &'a mut Code,
     pub operand_scratch: &'a mut OperandScratch,
+    /// Room for the addresses of a memory instruction.
+    pub addresses: Addresses,
+    /// The most times that any wavefront of the group has arrived at the barrier.
+    pub barrier_signals: u64,
     pub spaces: Spaces<'a>,
     pub controls: &'a Controls<'a>,
 }
@@ -45,10 +50,10 @@ impl Interpreter<'_> {
         while wave.state == State::Running && wave.executed < until {
             let block = self
                 .code
-                .block(wave.pc, &mut self.spaces.global, self.processor)?;
+                .block(wave.pc, &mut self.spaces.global, self.dialect)?;
             wave.pc = block.end;
-            wave.executed += block.instructions.len() as u64;
-            for (instruction, offset) in &block.instructions {
+            wave.executed += block.length;
+            for (instruction, offset) in &block.steps {
                 let mut step = Ok(());
                 match instruction {
                     Instruction::Scalar(scalar) => scalar.execute(wave),
@@ -56,12 +61,23 @@ impl Interpreter<'_> {
                     Instruction::Vector(vector) => unsafe {
                         vector.execute::<SIMD>(wave, self.operand_scratch)
                     },
+                    Instruction::Uniform(uniform) => uniform.execute(wave, self.operand_scratch),
+                    Instruction::Matrix(matrix) => matrix.execute(wave),
                     Instruction::CrossLane(cross_lane) => cross_lane.execute(wave),
-                    Instruction::Control(control) => step = control.execute(wave, self.controls),
+                    Instruction::Control(control) => {
+                        step = control.execute(wave, self.controls, &mut self.barrier_signals)
+                    }
                     Instruction::ScalarMemory(memory) => {
                         step = memory.execute(wave, &mut self.spaces)
                     }
-                    Instruction::Memory(memory) => step = memory.execute(wave, &mut self.spaces),
+                    Instruction::Memory(memory) => {
+                        step = memory.execute(wave, &mut self.spaces, &mut self.addresses)
+                    }
+                    Instruction::Observe(listing) => {
+                        if let Some(watch) = &mut self.spaces.watch {
+                            watch.instruction(wave, block.start + u64::from(*offset), listing);
+                        }
+                    }
                 }
                 step.inspect_err(|_| wave.pc = block.start + u64::from(*offset))?;
             }

@@ -1,15 +1,60 @@
-//! A value for each of a wavefront's 64 lanes, and masks over them.
+//! A value for each of a wavefront's lanes, and masks over them.
 //!
 //! These helpers are inlined so that they are compiled with their caller's vector instructions.
 
 use std::ops::{Deref, DerefMut};
 
+/// The most lanes that a wavefront has.
 pub const LANES: usize = 64;
+
+/// How many lanes a wavefront has. The value is the mask of all of them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(u64)]
+pub enum WaveSize {
+    Wave32 = 0xffff_ffff,
+    Wave64 = u64::MAX,
+}
+
+impl WaveSize {
+    pub fn with_lanes(lanes: u32) -> Self {
+        if lanes == 32 {
+            Self::Wave32
+        } else {
+            Self::Wave64
+        }
+    }
+
+    #[inline(always)]
+    pub fn lanes(self) -> usize {
+        match self {
+            Self::Wave32 => 32,
+            Self::Wave64 => 64,
+        }
+    }
+
+    #[inline(always)]
+    pub fn all(self) -> u64 {
+        self as u64
+    }
+
+    /// Visits each lane, in loops of a fixed length that the compiler can vectorise.
+    #[inline(always)]
+    pub fn for_each(self, mut visit: impl FnMut(usize)) {
+        for lane in 0..32 {
+            visit(lane);
+        }
+        if self == Self::Wave64 {
+            for lane in 32..64 {
+                visit(lane);
+            }
+        }
+    }
+}
 
 /// With fewer active lanes than this, handling them one by one is quicker.
 pub const FEW_LANES: u32 = 4;
 
-/// One vector register.
+/// One vector register. In a wave of 32, the upper lanes mean nothing.
 #[derive(Clone, Copy)]
 #[repr(align(64))]
 pub struct Row(pub [u32; LANES]);
@@ -51,46 +96,50 @@ impl Row {
     pub const ZERO: Self = Self([0; LANES]);
 
     #[inline(always)]
-    pub fn update(&mut self, change: impl Fn(u32) -> u32) {
-        for value in &mut self.0 {
-            *value = change(*value);
+    pub fn update(&mut self, size: WaveSize, change: impl Fn(u32) -> u32) {
+        size.for_each(|lane| self[lane] = change(self[lane]));
+    }
+
+    #[inline(always)]
+    pub fn splat(&mut self, size: WaveSize, value: u32) {
+        size.for_each(|lane| self[lane] = value);
+    }
+
+    #[inline(always)]
+    pub fn copy(&mut self, size: WaveSize, from: &Self) {
+        self[..32].copy_from_slice(&from[..32]);
+        if size == WaveSize::Wave64 {
+            self[32..].copy_from_slice(&from[32..]);
         }
     }
 
     /// Sets the lanes of `mask` to all ones, and the others to zero.
     #[inline(always)]
-    pub fn expand(&mut self, mask: u64) {
-        for (start, bits) in [(0, mask as u32), (32, (mask >> 32) as u32)] {
-            for lane in start..start + 32 {
-                self[lane] = all_ones_if(bits & LANE_BITS[lane] != 0);
-            }
-        }
+    pub fn expand(&mut self, size: WaveSize, mask: u64) {
+        size.for_each(|lane| self[lane] = lane_of(mask, lane));
     }
 
     /// The inverse of [`Self::expand`].
     #[inline(always)]
-    pub fn compress(&self) -> u64 {
-        let (mut low, mut high) = (0, 0);
-        for lane in 0..32 {
-            low |= self[lane] & LANE_BITS[lane];
-            high |= self[lane + 32] & LANE_BITS[lane];
-        }
-        join(low, high)
+    pub fn compress(&self, size: WaveSize) -> u64 {
+        let mut halves = [0; 2];
+        size.for_each(|lane| halves[lane / 32] |= self[lane] & LANE_BITS[lane]);
+        join(halves[0], halves[1])
     }
 
     /// Copies the lanes of `mask` from `new`.
     #[inline(always)]
-    pub fn assign(&mut self, new: &Self, mask: u64) {
-        if mask == u64::MAX {
-            *self = *new;
-            return;
+    pub fn assign(&mut self, size: WaveSize, new: &Self, mask: u64) {
+        if mask == size.all() {
+            return self.copy(size, new);
         }
-        for (start, bits) in [(0, mask as u32), (32, (mask >> 32) as u32)] {
-            for lane in start..start + 32 {
-                self[lane] ^= (self[lane] ^ new[lane]) & all_ones_if(bits & LANE_BITS[lane] != 0);
-            }
-        }
+        size.for_each(|lane| self[lane] ^= (self[lane] ^ new[lane]) & lane_of(mask, lane));
     }
+}
+
+#[inline(always)]
+fn lane_of(mask: u64, lane: usize) -> u32 {
+    all_ones_if((mask >> (lane & 32)) as u32 & LANE_BITS[lane] != 0)
 }
 
 #[inline(always)]

@@ -2,17 +2,16 @@
 
 use anyroc_code_object::{Family, KernelDescriptor, UserSgpr};
 
-use crate::lanes::{LANES, Row};
+use crate::lanes::{Row, WaveSize};
 use crate::memory::buffer::{SCRATCH_BASE, SCRATCH_DESCRIPTOR};
 use crate::memory::spaces::Global;
 use crate::mode::Mode;
-use crate::wave::{EXEC, State, Wave};
+use crate::wave::{EXEC, State, TTMP0, Wave};
 use crate::{
     Access, Dispatch, FaultKind, MAX_GROUP_SEGMENT, MAX_GROUP_SIZE, MAX_PRIVATE_SEGMENT, Processor,
     Segment,
 };
 
-const LDS_GRANULE: u32 = 512;
 const SCRATCH_GRANULE: u32 = 16;
 const MAX_USER_SGPRS: usize = 32;
 /// Firmware that preloads arguments skips the prologue that would load them.
@@ -21,6 +20,7 @@ const PRELOAD_PROLOGUE: u64 = 256;
 /// A dispatch that has been checked, with what all its groups share.
 pub struct Launch {
     pub processor: Processor,
+    pub wave_size: WaveSize,
     pub group_count: u64,
     pub lds_size: u32,
     pub writable_lds: u32,
@@ -43,6 +43,7 @@ pub struct Group {
     pub size: [u32; 3],
     /// The ID in the grid of its first work-item.
     pub origin: [u32; 3],
+    pub wave_size: WaveSize,
 }
 
 impl Group {
@@ -51,11 +52,12 @@ impl Group {
     }
 
     pub fn waves(&self) -> usize {
-        self.work_items().div_ceil(LANES)
+        self.work_items().div_ceil(self.wave_size.lanes())
     }
 
     pub fn local_id(&self, wave: usize, lane: usize) -> [u32; 3] {
-        let (index, [width, height, _]) = ((wave * LANES + lane) as u32, self.size);
+        let index = (wave * self.wave_size.lanes() + lane) as u32;
+        let [width, height, _] = self.size;
         [
             index % width,
             index / width % height,
@@ -113,6 +115,17 @@ fn check_limits(dispatch: &Dispatch) -> Result<(), FaultKind> {
     Ok(())
 }
 
+/// `present` has the bits that the processor's `MODE` register has.
+fn first_mode(descriptor: &KernelDescriptor, present: u32) -> Mode {
+    let flag = |is_set: bool, mode: u32| if is_set { mode } else { 0 };
+    let asked = u32::from(descriptor.float_mode())
+        | flag(descriptor.dx10_clamp(), Mode::DX10_CLAMP)
+        | flag(descriptor.ieee_mode(), Mode::IEEE)
+        | flag(descriptor.clamps_f16_overflow(), Mode::FP16_OVERFLOW);
+    // Where there is no choice, the clamp turns a NaN into 0.
+    Mode(asked & present | Mode::DX10_CLAMP & !present)
+}
+
 impl Launch {
     pub fn new(
         processor: Processor,
@@ -127,14 +140,14 @@ impl Launch {
         };
 
         let descriptor = read_descriptor(global, dispatch.descriptor)?;
-        if descriptor.clamps_f16_overflow() {
-            return invalid("the kernel asks for FP16_OVFL mode, which is not emulated".into());
-        }
-        let flag = |is_set: bool, mode: u32| if is_set { mode } else { 0 };
+        let family = processor.facts().family;
+        // A processor that has only waves of 64 ignores the descriptor's bit.
+        let lanes = Some(descriptor.wave_size()).filter(|lanes| family.wave_sizes.contains(lanes));
         let mut launch = Self {
             processor,
+            wave_size: WaveSize::with_lanes(lanes.unwrap_or(family.default_wave_size())),
             group_count: group_count as u64,
-            lds_size: dispatch.group_segment.next_multiple_of(LDS_GRANULE),
+            lds_size: dispatch.group_segment.next_multiple_of(family.lds_granule),
             writable_lds: if dispatch.group_segment_is_exact {
                 dispatch.group_segment
             } else {
@@ -147,14 +160,10 @@ impl Launch {
             entry: dispatch
                 .descriptor
                 .wrapping_add_signed(descriptor.entry_offset),
-            mode: Mode(
-                u32::from(descriptor.float_mode())
-                    | flag(descriptor.dx10_clamp(), Mode::DX10_CLAMP)
-                    | flag(descriptor.ieee_mode(), Mode::IEEE),
-            ),
+            mode: first_mode(&descriptor, processor.isa.mode_bits),
             user_sgprs: [0; MAX_USER_SGPRS],
             descriptor,
-            family: processor.facts().family,
+            family,
         };
         let used = launch.fill_user_sgprs(dispatch);
         if launch.family.preloads_kernargs {
@@ -220,7 +229,12 @@ impl Launch {
         .map(|id| id as u32);
         let origin = [0, 1, 2].map(|axis| id[axis] * self.group_size[axis]);
         let size = [0, 1, 2].map(|axis| self.group_size[axis].min(self.grid[axis] - origin[axis]));
-        Group { id, size, origin }
+        Group {
+            id,
+            size,
+            origin,
+            wave_size: self.wave_size,
+        }
     }
 
     /// `ids` holds the x, y and z of each of the wavefront's work-items.
@@ -228,16 +242,26 @@ impl Launch {
         let descriptor = &self.descriptor;
         let mut next = descriptor.user_sgpr_count();
         wave.sgprs[..next].copy_from_slice(&self.user_sgprs[..next]);
+        let (index, wants_id) = (wave.index as u32, |axis| descriptor.wants_group_id(axis));
+        let ids_in_trap_registers = self.family.packs_group_ids;
+        if ids_in_trap_registers {
+            let z = if wants_id(2) { group.id[2] } else { 0 };
+            wave.set_sgpr(TTMP0 + 7, group.id[1] & 0xffff | z << 16);
+            wave.set_sgpr(TTMP0 + 8, index << 25);
+            wave.set_sgpr(TTMP0 + 9, group.id[0]);
+        }
         let mut push = |wanted: bool, value: u32| {
             if wanted {
                 wave.sgprs[next] = value;
                 next += 1;
             }
         };
-        (0..3).for_each(|axis| push(descriptor.wants_group_id(axis), group.id[axis]));
+        (0..3).for_each(|axis| push(wants_id(axis) && !ids_in_trap_registers, group.id[axis]));
         push(
             descriptor.wants_group_info(),
-            u32::from(wave.index == 0) << 31 | (wave.index as u32) << 6 | group.waves() as u32,
+            u32::from(index == 0) << 31
+                | index << self.processor.isa.wave_index_bit
+                | group.waves() as u32,
         );
         // The wavefront's offset into scratch memory is 0, since each sees its own at the same
         // address.
@@ -259,13 +283,16 @@ impl Launch {
             wave.vgprs[..axes].copy_from_slice(&ids[..axes]);
         }
 
-        let lanes = (group.work_items() - wave.index * LANES).min(LANES);
-        wave.set_pair(EXEC, u64::MAX >> (LANES - lanes));
-        let scratch_words = self.scratch_size as usize * LANES / 8;
+        let lanes = self.wave_size.lanes();
+        let active = (group.work_items() - wave.index * lanes).min(lanes);
+        wave.size = self.wave_size;
+        wave.set_pair(EXEC, u64::MAX >> (64 - active));
+        let scratch_words = self.scratch_size as usize * lanes / 8;
         if wave.scratch.len() < scratch_words {
             wave.scratch = vec![0; scratch_words];
         }
         (wave.pc, wave.mode, wave.state) = (self.entry, self.mode, State::Running);
         (wave.executed, wave.trap_status, wave.scc) = (0, 0, false);
+        (wave.barrier_signals, wave.barrier_waits) = (0, 0);
     }
 }

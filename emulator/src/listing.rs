@@ -1,228 +1,362 @@
-//! Describes a decoded instruction in terms that tests can compare with a disassembler's output.
+//! Describes a decoded instruction, for a checker and for comparison with a disassembler.
 
 use std::collections::BTreeSet;
 
-use crate::Processor;
-use crate::decode::{Instruction, decode};
+use crate::code::Dialect;
+use crate::decode::{Decoded, Instruction, LONGEST_INSTRUCTION, decode};
+use crate::lanes::WaveSize;
 use crate::memory::Memory;
 use crate::memory::addressing::Address;
-use crate::memory::transfer::Action;
+use crate::memory::forms::Form as MemoryForm;
+use crate::memory::scalar::ScalarMemory;
+use crate::memory::transfer::Transfer;
 use crate::operand::{Operand, Type};
+use crate::scalar::Scalar;
 use crate::scalar::control::Control;
 use crate::scalar::table::Form;
 use crate::vector::Vector;
-use crate::vector::cross_lane::CrossLane;
-use crate::wave::{FIRST_AGPR, SPARE_VGPR};
+use crate::vector::cross_lane::{CrossLane, Partner};
+use crate::wave::{EXEC, FIRST_AGPR, SPARE_SGPR};
+use crate::{Counter, Processor, Synchronisation};
+
+/// One register of 32 bits for each lane, or for the whole wave.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Register {
+    /// An SGPR, or on every processor 106 for `vcc_lo`, 108 for `ttmp0`, 124 for `m0` and 126 for
+    /// `exec_lo`.
+    Scalar(u8),
+    /// A VGPR.
+    Vector(u8),
+    /// An accumulation register.
+    Accumulator(u8),
+}
 
 /// An instruction as the decoder understands it.
-#[derive(Debug, Default)]
+///
+/// Its registers are those that its operands name, and the masks that it uses without naming them.
+/// Other implicit uses of `exec`, `vcc`, `m0` and `scc` are left out, and so is an index in `m0`.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
 pub struct Listing {
-    /// Its mnemonic, without a suffix for the encoding.
+    /// Its mnemonic, without a suffix for the encoding. A dual instruction has two, around ` :: `.
     pub name: String,
     /// Its length in bytes.
     pub size: usize,
-    /// The registers that it uses: `'s'` with an operand code, or `'v'` or `'a'` with a number.
-    pub registers: BTreeSet<(char, u16)>,
+    /// The registers whose values it uses.
+    pub reads: BTreeSet<Register>,
+    /// The registers that it writes, wholly or in part.
+    pub writes: BTreeSet<Register>,
     /// The constant offset of a memory instruction that has just one.
     pub offset: Option<i32>,
+    /// The counters that count it until it completes.
+    pub counters: Vec<Counter>,
+    /// What it does, if it is a wait, a barrier or a cache operation.
+    pub synchronisation: Option<Synchronisation>,
 }
 
 impl Listing {
-    /// Decodes the instruction at the start of `words`, or says why it is not supported.
+    /// Decodes the instruction at the start of `words`, for waves of `wave_size` lanes.
     ///
     /// # Errors
     /// The reason, if the words are no instruction that the emulator runs on this processor.
-    pub fn of(words: [u32; 2], processor: Processor) -> Result<Self, String> {
-        let decoded = decode(words, 0, processor)?;
-        let mut listing = Self {
-            name: decoded.name.concat(),
-            size: decoded.size.into(),
-            ..Self::default()
+    pub fn of(words: &[u32], processor: Processor, wave_size: u32) -> Result<Self, String> {
+        let dialect = Dialect {
+            processor,
+            wave_size: WaveSize::with_lanes(wave_size),
+            is_observed: false,
         };
-        listing.add_instruction(&decoded.instruction);
-        Ok(listing)
+        let padded: [_; LONGEST_INSTRUCTION] =
+            std::array::from_fn(|index| words.get(index).copied().unwrap_or(0));
+        Ok(Self::new(&decode(padded, 0, dialect)?, dialect))
     }
 
-    fn add_instruction(&mut self, instruction: &Instruction) {
-        match *instruction {
-            Instruction::Scalar(ref scalar) => {
-                for (index, (&source, &ty)) in
-                    scalar.sources.iter().zip(scalar.op.arguments).enumerate()
-                {
-                    match (scalar.op.form, index, source) {
-                        (Form::IndexedSource, 0, Operand::Constant(register))
-                        | (Form::IndexedDestination, 1, Operand::Constant(register)) => {
-                            self.scalars(register as u8, width(ty))
-                        }
-                        _ => self.operand(source, width(ty)),
-                    }
-                }
-                self.scalars(scalar.destination, width(scalar.op.result));
+    pub(crate) fn new(decoded: &Decoded, dialect: Dialect) -> Self {
+        let names: Vec<_> = decoded
+            .first_name
+            .into_iter()
+            .chain([decoded.name])
+            .collect();
+        let listing = Self {
+            name: names.join(" :: "),
+            size: decoded.size,
+            ..Self::default()
+        };
+        let mut lister = Lister { listing, dialect };
+        decoded.steps.iter().for_each(|step| lister.add(step));
+        lister.listing
+    }
+}
+
+struct Lister {
+    listing: Listing,
+    dialect: Dialect,
+}
+
+impl Lister {
+    fn add(&mut self, step: &Instruction) {
+        match step {
+            Instruction::Scalar(scalar) => self.add_scalar(scalar),
+            Instruction::Control(control) => self.add_control(control),
+            Instruction::ScalarMemory(memory) => self.add_scalar_memory(memory),
+            Instruction::Vector(vector) => self.add_vector(vector),
+            Instruction::Uniform(uniform) => {
+                self.add_sources(&uniform.vector);
+                uniform
+                    .destination
+                    .inspect(|register| self.write(Operand::Scalar(*register), 1));
             }
-            Instruction::Control(Control::Clock { destination, .. }) => {
-                self.scalars(destination, 2)
-            }
-            Instruction::Control(Control::GetRegister { destination, .. }) => {
-                self.scalars(destination, 1)
-            }
-            Instruction::Control(Control::SetRegister { source, .. }) => self.operand(source, 1),
-            Instruction::Control(_) => {}
-            Instruction::ScalarMemory(ref memory) => {
-                let values = if self.name.contains("cmpswap") { 2 } else { 1 };
-                self.scalars(
-                    memory.transfer.result as u8,
-                    values * memory.transfer.dwords(),
-                );
-                self.scalars(memory.base, if memory.through_descriptor { 4 } else { 2 });
-                memory
-                    .offset_register
+            Instruction::Matrix(matrix) => {
+                let [sources @ .., (result, count)] = matrix.registers(self.dialect.wave_size);
+                sources
                     .into_iter()
-                    .for_each(|register| self.scalars(register, 1));
+                    .for_each(|(first, count)| self.read(Operand::Vector(first), count));
+                self.write(Operand::Vector(result), count);
             }
-            Instruction::Vector(ref vector) => self.add_vector(vector),
-            Instruction::CrossLane(ref cross_lane) => self.add_cross_lane(cross_lane),
-            Instruction::Memory(ref memory) => self.add_memory(memory),
+            Instruction::CrossLane(cross_lane) => self.add_cross_lane(cross_lane),
+            Instruction::Memory(memory) => self.add_memory(memory),
+            Instruction::Observe(_) => {}
+        }
+    }
+
+    fn add_scalar(&mut self, scalar: &Scalar) {
+        for (index, (&source, &ty)) in scalar.sources.iter().zip(scalar.op.arguments).enumerate() {
+            match (scalar.op.form, index, source) {
+                (Form::IndexedSource | Form::IndexedBoth, 0, Operand::Constant(number)) => {
+                    self.read(Operand::Scalar(number as u8), width(ty))
+                }
+                (Form::IndexedDestination | Form::IndexedBoth, 1, Operand::Constant(number)) => {
+                    self.write(Operand::Scalar(number as u8), width(ty))
+                }
+                _ => self.read(source, width(ty)),
+            }
+        }
+        self.write(Operand::Scalar(scalar.destination), width(scalar.op.result));
+    }
+
+    fn add_control(&mut self, control: &Control) {
+        match *control {
+            Control::Synchronise(synchronisation) => {
+                self.listing.synchronisation = Some(synchronisation)
+            }
+            Control::Clock {
+                destination,
+                is_wide,
+                ..
+            } => {
+                self.write(Operand::Scalar(destination), 1 + u16::from(is_wide));
+                self.count_as_scalar();
+            }
+            Control::Interrupt => self.count_as_scalar(),
+            Control::GetRegister { destination, .. } => self.write(Operand::Scalar(destination), 1),
+            Control::SetRegister { source, .. } => self.read(source, 1),
+            Control::IsFirstAtBarrier | Control::Enter(_) | Control::Trap(_) => {}
+        }
+    }
+
+    fn count_as_scalar(&mut self) {
+        self.listing
+            .counters
+            .push(self.dialect.processor.isa.scalar_counter);
+    }
+
+    fn add_scalar_memory(&mut self, memory: &ScalarMemory) {
+        let transfer = &memory.transfer;
+        self.add_data(
+            transfer,
+            |register| Operand::Scalar(register as u8),
+            transfer.dwords(),
+            false,
+        );
+        self.read(
+            Operand::Scalar(memory.base),
+            if memory.through_descriptor { 4 } else { 2 },
+        );
+        self.read_any(memory.offset_register.map(Operand::Scalar), 1);
+        self.listing.offset = Some(memory.offset);
+        self.count_as_scalar();
+    }
+
+    fn add_sources(&mut self, vector: &Vector) {
+        let high_sources = vector
+            .high_sources
+            .iter()
+            .flat_map(|sources| sources.iter());
+        for source in vector.sources.iter().chain(high_sources) {
+            self.read(source.operand, width(source.ty));
         }
     }
 
     fn add_vector(&mut self, vector: &Vector) {
-        for source in vector.sources.iter().chain(
-            vector
-                .high_sources
-                .iter()
-                .flat_map(|sources| sources.iter()),
-        ) {
-            self.operand(source.operand, width(source.ty));
-        }
+        self.add_sources(vector);
         let is_pair = vector.high_sources.is_some() && !vector.op.result.is_short();
-        self.vectors(
-            vector.destination.register,
-            if is_pair { 2 } else { width(vector.op.result) },
-        );
-        vector
-            .mask_source
-            .into_iter()
-            .for_each(|mask| self.operand(mask, 2));
+        let count = if is_pair { 2 } else { width(vector.op.result) };
+        self.write(Operand::Vector(vector.destination.register), count);
+        let mask_width = self.dialect.wave_size.lanes() as u16 / 32;
+        self.read_any(vector.mask_source, mask_width);
         if vector.op.gives_mask {
-            self.scalars(vector.mask_destination, 2);
+            self.write(Operand::Scalar(vector.mask_destination), mask_width);
+        }
+        if vector.writes_exec {
+            self.write(Operand::Scalar(EXEC), mask_width);
         }
     }
 
     fn add_cross_lane(&mut self, cross_lane: &CrossLane) {
         use Operand::{Scalar, Vector};
-        let operands = match *cross_lane {
+        let (destination, source, others) = match *cross_lane {
             CrossLane::Read {
                 destination,
                 source,
                 lane,
-            } => [Scalar(destination), source, lane.unwrap_or(source)],
+            } => (Scalar(destination), source, [lane, None]),
             CrossLane::Write {
                 destination,
                 source,
                 lane,
-            } => [Vector(destination), source, lane],
-            CrossLane::Swap(a, b)
-            | CrossLane::Swizzle {
-                destination: a,
-                source: b,
-                ..
-            } => [a, b, b].map(Vector),
-            CrossLane::Permute {
+            } => (Vector(destination), source, [Some(lane), None]),
+            CrossLane::Gather {
                 destination,
                 source,
-                address,
+                partner,
                 ..
-            } => [destination, source, address].map(Vector),
+            }
+            | CrossLane::Scatter {
+                destination,
+                source,
+                partner,
+            } => {
+                if matches!(partner, Partner::Swizzle(_) | Partner::Address { .. }) {
+                    self.listing.counters.push(Counter::Lds);
+                }
+                let others = match partner {
+                    Partner::Address { register, .. } => [Some(Vector(register)), None],
+                    Partner::Table { halves, .. } => halves.map(Some),
+                    Partner::Column { column, .. } => [Some(column), None],
+                    Partner::Swizzle(_) | Partner::OtherHalf => [None; 2],
+                };
+                (Vector(destination), Vector(source), others)
+            }
         };
-        operands
-            .into_iter()
-            .for_each(|operand| self.operand(operand, 1));
+        self.write(destination, 1);
+        self.read(source, 1);
+        others.into_iter().for_each(|other| self.read_any(other, 1));
+    }
+
+    fn add_data(
+        &mut self,
+        transfer: &Transfer,
+        file: fn(u16) -> Operand,
+        count: u16,
+        is_pair: bool,
+    ) {
+        if transfer.writes() {
+            self.read(file(transfer.data[0]), count);
+            self.read(
+                file(transfer.data[usize::from(is_pair || transfer.takes_two())]),
+                count,
+            );
+        }
+        if transfer.returns() {
+            self.write(file(transfer.result), count << u16::from(is_pair));
+        }
     }
 
     fn add_memory(&mut self, memory: &Memory) {
-        let transfer = &memory.transfer;
-        let is_pair = matches!(memory.address, Address::LdsPair { .. });
-        let takes_two = is_pair
-            || ["cmp", "mskor", "wrap"]
-                .iter()
-                .any(|word| self.name.contains(word));
-        if !matches!(transfer.action, Action::Load { .. }) {
-            self.vectors(transfer.data[0], transfer.dwords());
-            self.vectors(transfer.data[usize::from(takes_two)], transfer.dwords());
-        }
-        if transfer.returns() && transfer.result != SPARE_VGPR {
-            self.vectors(transfer.result, transfer.dwords() << u16::from(is_pair));
-        }
-        self.offset = match memory.address {
-            Address::Flat { vector, offset }
-            | Address::Global {
-                vector,
-                base: None,
-                offset,
-            } => {
-                self.vectors(vector, 2);
-                Some(offset)
-            }
+        use Operand::{Scalar, Vector};
+        let transfer = match memory.form {
+            // Its operand is no register.
+            Some(MemoryForm::Count) => &Transfer {
+                result: memory.transfer.result,
+                ..memory.transfer.in_spare_registers()
+            },
+            _ => &memory.transfer,
+        };
+        let count = memory.form.map_or(transfer.dwords(), |form| {
+            form.registers(transfer, self.dialect.wave_size)
+        });
+        self.add_data(
+            transfer,
+            Vector,
+            count,
+            matches!(memory.address, Address::LdsPair { .. }),
+        );
+
+        // The vector and the scalar part of the address, each with its number of registers.
+        let (vector, scalar, offset) = match memory.address {
+            Address::Flat { vector, offset } => ((Some(vector), 2), (None, 0), Some(offset)),
             Address::Global {
                 vector,
-                base: Some(base),
+                base,
                 offset,
-            } => {
-                self.vectors(vector, 1);
-                self.scalars(base, 2);
-                Some(offset)
-            }
+            } => (
+                (Some(vector), 1 + u16::from(base.is_none())),
+                (base, 2),
+                Some(offset),
+            ),
+            Address::GlobalByLane { base, offset } => ((None, 0), (base, 2), Some(offset)),
             Address::Scratch {
                 vector,
                 base,
                 offset,
-            } => {
-                vector
-                    .into_iter()
-                    .for_each(|vector| self.vectors(vector, 1));
-                base.into_iter().for_each(|base| self.scalars(base, 1));
-                Some(offset)
-            }
+            } => ((vector, 1), (base, 1), Some(offset)),
             Address::Buffer(ref buffer) => {
-                buffer
-                    .vector_index
-                    .into_iter()
-                    .chain(buffer.vector_offset)
-                    .for_each(|vector| self.vectors(vector, 1));
-                self.scalars(buffer.descriptor, 4);
-                self.operand(buffer.scalar_offset, 1);
-                Some(buffer.offset as i32)
+                self.read_any(buffer.vector_index.map(Vector), 1);
+                self.read(buffer.scalar_offset, 1);
+                (
+                    (buffer.vector_offset, 1),
+                    (Some(buffer.descriptor), 4),
+                    Some(buffer.offset as i32),
+                )
             }
-            Address::Lds { vector, offset } => {
-                self.vectors(vector, 1);
-                Some(offset as i32)
+            Address::Lds { vector, offset } => ((Some(vector), 1), (None, 0), Some(offset as i32)),
+            Address::LdsPair { vector, .. } => ((Some(vector), 1), (None, 0), None),
+            Address::LdsByLane { offset } => ((None, 0), (None, 0), Some(offset as i32)),
+        };
+        self.read_any(vector.0.map(Vector), vector.1);
+        self.read_any(scalar.0.map(Scalar), scalar.1);
+        self.listing.offset = offset;
+
+        let outside = if transfer.returns() {
+            Counter::Load
+        } else {
+            self.dialect.processor.isa.store_counter
+        };
+        self.listing.counters = match memory.address {
+            Address::Flat { .. } => vec![outside, Counter::Lds],
+            Address::Lds { .. } | Address::LdsPair { .. } | Address::LdsByLane { .. } => {
+                vec![Counter::Lds]
             }
-            Address::LdsPair { vector, .. } => {
-                self.vectors(vector, 1);
-                None
-            }
-            Address::LdsByLane { offset } => Some(offset as i32),
+            _ => vec![outside],
         };
     }
 
-    fn operand(&mut self, operand: Operand, count: u16) {
-        match operand {
-            Operand::Scalar(register) => self.scalars(register, count),
-            Operand::Vector(register) => self.vectors(register, count),
-            _ => {}
+    fn read(&mut self, first: Operand, count: u16) {
+        self.listing.reads.extend(registers(first, count));
+    }
+
+    fn read_any(&mut self, first: Option<Operand>, count: u16) {
+        first.into_iter().for_each(|first| self.read(first, count));
+    }
+
+    fn write(&mut self, first: Operand, count: u16) {
+        self.listing.writes.extend(registers(first, count));
+    }
+}
+
+/// Leaves out constants, and the emulator's spare registers.
+fn registers(first: Operand, count: u16) -> impl Iterator<Item = Register> {
+    (0..count).filter_map(move |index| match first {
+        Operand::Scalar(first) => {
+            let register = u16::from(first) + index;
+            (register < SPARE_SGPR.into()).then_some(Register::Scalar(register as u8))
         }
-    }
-
-    fn scalars(&mut self, first: u8, count: u16) {
-        self.registers
-            .extend((0..count).map(|index| ('s', u16::from(first) + index)));
-    }
-
-    fn vectors(&mut self, first: u16, count: u16) {
-        let file = if first < FIRST_AGPR { 'v' } else { 'a' };
-        self.registers
-            .extend((0..count).map(|index| (file, first % FIRST_AGPR + index)));
-    }
+        Operand::Vector(first) => match (first + index) / FIRST_AGPR {
+            0 => Some(Register::Vector((first + index) as u8)),
+            1 => Some(Register::Accumulator((first + index) as u8)),
+            _ => None,
+        },
+        _ => None,
+    })
 }
 
 fn width(ty: Type) -> u16 {

@@ -7,6 +7,7 @@ use crate::rounding::Rounding;
 pub struct Mode(pub u32);
 
 impl Mode {
+    pub const ROUNDING: u32 = 0xf;
     pub const DENORMALS: u32 = 0xf0;
     pub const DX10_CLAMP: u32 = 1 << 8;
     pub const IEEE: u32 = 1 << 9;
@@ -27,7 +28,7 @@ impl Mode {
 
     #[inline(always)]
     pub fn always_rounds_to_nearest(self) -> bool {
-        !self.has(0xf)
+        !self.has(Self::ROUNDING)
     }
 
     #[inline(always)]

@@ -1,12 +1,16 @@
 //! The registers of one wavefront.
 
-use crate::lanes::{LANES, Row, join};
+use crate::lanes::{Row, WaveSize, join};
 use crate::mode::Mode;
 use crate::operand::Operand;
 
+// Scalar registers have gfx10's operand codes on every processor.
 pub const VCC: u8 = 106;
+pub const TTMP0: u8 = 108;
 pub const M0: u8 = 124;
 pub const EXEC: u8 = 126;
+/// Receives what is written to `null`.
+pub const SPARE_SGPR: u8 = 128;
 
 /// Accumulation registers follow the 256 ordinary ones.
 pub const FIRST_AGPR: u16 = 256;
@@ -30,6 +34,7 @@ pub struct Wave {
     /// long enough for 16 registers starting at any `u8` index.
     pub sgprs: [u32; 256 + 16],
     pub vgprs: Box<[Row; VGPR_ROWS]>,
+    pub size: WaveSize,
     pub scc: bool,
     pub mode: Mode,
     pub trap_status: u32,
@@ -37,6 +42,9 @@ pub struct Wave {
     pub pc: u64,
     pub state: State,
     pub executed: u64,
+    /// How often it has arrived at the group's barrier, and how often it has waited there.
+    pub barrier_signals: u64,
+    pub barrier_waits: u64,
     /// The wavefront's place in its group.
     pub index: usize,
     /// Each lane's scratch memory, one after the other.
@@ -51,12 +59,15 @@ impl Wave {
         Self {
             sgprs: [0; 256 + 16],
             vgprs,
+            size: WaveSize::Wave64,
             scc: false,
             mode: Mode(0),
             trap_status: 0,
             pc: 0,
             state: State::Finished,
             executed: 0,
+            barrier_signals: 0,
+            barrier_waits: 0,
             index,
             scratch: Vec::new(),
         }
@@ -83,9 +94,23 @@ impl Wave {
         self.sgprs[usize::from(register) + 1] = (value >> 32) as u32;
     }
 
+    /// One bit for each lane. In a wave of 32, that is a single register.
+    #[inline(always)]
+    pub fn mask(&self, register: u8) -> u64 {
+        self.pair(register) & self.size.all()
+    }
+
+    #[inline(always)]
+    pub fn set_mask(&mut self, register: u8, mask: u64) {
+        match self.size {
+            WaveSize::Wave32 => self.set_sgpr(register, mask as u32),
+            WaveSize::Wave64 => self.set_pair(register, mask),
+        }
+    }
+
     #[inline(always)]
     pub fn exec(&self) -> u64 {
-        self.pair(EXEC)
+        self.mask(EXEC)
     }
 
     #[inline(always)]
@@ -106,10 +131,10 @@ impl Wave {
             Operand::Scalar(register) => self.pair(register),
             Operand::Constant(value) => value,
             Operand::Vector(register) => join(
-                self.vgpr(register)[lane % LANES],
-                self.vgpr(register + 1)[lane % LANES],
+                self.vgpr(register)[lane % self.size.lanes()],
+                self.vgpr(register + 1)[lane % self.size.lanes()],
             ),
-            Operand::VccIsZero => u64::from(self.pair(VCC) == 0),
+            Operand::VccIsZero => u64::from(self.mask(VCC) == 0),
             Operand::ExecIsZero => u64::from(self.exec() == 0),
             Operand::Scc => u64::from(self.scc),
         }

@@ -4,13 +4,14 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::thread;
 use std::time::Duration;
 
-use crate::code::Code;
+use crate::code::{Code, Dialect};
 use crate::fault::{Step, Stop};
 use crate::interpreter::Interpreter;
 use crate::job::Job;
-use crate::lanes::{LANES, Row, first_lane};
+use crate::lanes::{Row, first_lane};
 use crate::launch::Group;
 use crate::memory::spaces::{Global, Spaces};
+use crate::observer::Watch;
 use crate::vector::OperandScratch;
 use crate::wave::{State, Wave};
 use crate::{Fault, FaultKind, Location};
@@ -39,7 +40,8 @@ pub enum Demand {
 /// What a thread needs to run groups. It is kept between dispatches.
 #[derive(Default)]
 pub struct Worker {
-    pub code: Code,
+    /// By [`Dialect::index`].
+    pub code: [Code; Dialect::COUNT],
     /// The value of the emulator's counter when `code` was last emptied.
     pub generation: u64,
     waves: Vec<Wave>,
@@ -48,20 +50,21 @@ pub struct Worker {
     work_items: WorkItemIds,
 }
 
-/// Caches the work-item IDs of each wavefront, for the group size that was used last.
+/// Caches the work-item IDs of each wavefront, for the sizes that were used last.
 #[derive(Default)]
 struct WorkItemIds {
-    group_size: [u32; 3],
+    sizes: ([u32; 3], usize),
     waves: Vec<[Row; 3]>,
 }
 
 impl WorkItemIds {
     fn of(&mut self, group: &Group) -> &[[Row; 3]] {
-        if self.group_size != group.size {
-            self.group_size = group.size;
+        let lanes = group.wave_size.lanes();
+        if self.sizes != (group.size, lanes) {
+            self.sizes = (group.size, lanes);
             self.waves = vec![[Row::ZERO; 3]; group.waves()];
             for index in 0..group.work_items() {
-                let (wave, lane) = (index / LANES, index % LANES);
+                let (wave, lane) = (index / lanes, index % lanes);
                 for (row, id) in self.waves[wave].iter_mut().zip(group.local_id(wave, lane)) {
                     row[lane] = id;
                 }
@@ -77,9 +80,17 @@ impl Worker {
     pub fn work(&mut self, job: &Job<'_>, is_extra: bool, recruit: &dyn Fn(Demand)) {
         let launch = job.launch;
         self.lds.resize(launch.lds_size as usize / 8, 0);
-        let interpreter = Interpreter {
+        let observer = job.controls.observer;
+        let dialect = Dialect {
             processor: launch.processor,
-            code: &mut self.code,
+            wave_size: launch.wave_size,
+            is_observed: observer.is_some(),
+        };
+        let interpreter = Interpreter {
+            dialect,
+            code: &mut self.code[dialect.index()],
+            addresses: [0; _],
+            barrier_signals: 0,
             operand_scratch: &mut self.operand_scratch,
             spaces: Spaces {
                 global: Global::new(job.memory),
@@ -87,6 +98,7 @@ impl Worker {
                 writable_lds: launch.writable_lds,
                 scratch_size: launch.scratch_size,
                 polled: false,
+                watch: None,
             },
             controls: job.controls,
         };
@@ -105,10 +117,15 @@ impl Worker {
             for (wave, ids) in waves.iter_mut().zip(self.work_items.of(&group)) {
                 launch.start(wave, &group, ids);
             }
-            scheduler.interpreter.spaces.lds.fill(0);
+            let interpreter = &mut scheduler.interpreter;
+            interpreter.barrier_signals = 0;
+            interpreter.spaces.lds.fill(0);
+            interpreter.spaces.watch =
+                observer.map(|observer| Watch::new(observer.begin_group(group.id, group.size)));
             if let Err(fault) = scheduler.run_group(waves, &group) {
                 job.fail(index, fault);
             }
+            scheduler.interpreter.spaces.watch = None;
         }
     }
 }
@@ -133,22 +150,20 @@ impl Scheduler<'_> {
             }
             let any = |state| waves.iter().any(|wave| wave.state == state);
             let polled = std::mem::take(&mut self.interpreter.spaces.polled);
-            let resumed = if any(State::Running) || any(State::Sleeping) {
-                if polled || any(State::Sleeping) {
-                    polling_turns = polling_turns.wrapping_add(1);
-                    self.give_way(polling_turns, self.executed - before);
-                }
-                State::Sleeping
-            } else if any(State::AtBarrier) {
-                // A barrier does not wait for wavefronts that have ended.
-                State::AtBarrier
-            } else {
-                break;
-            };
-            waves
-                .iter_mut()
-                .filter(|wave| wave.state == resumed)
-                .for_each(|wave| wave.state = State::Running);
+            if any(State::Sleeping) || (polled && any(State::Running)) {
+                polling_turns = polling_turns.wrapping_add(1);
+                self.give_way(polling_turns, self.executed - before);
+            }
+            resume(waves);
+            if waves.iter().all(|wave| wave.state != State::Running) {
+                let Some(wave) = waves.iter_mut().find(|wave| wave.state == State::AtBarrier)
+                else {
+                    break;
+                };
+                // The wait is the last instruction of its block, and one word long.
+                wave.pc = wave.pc.wrapping_sub(4);
+                return Err(locate(*Stop::new(FaultKind::StuckBarrier), wave, group));
+            }
         }
         Ok(())
     }
@@ -186,6 +201,21 @@ impl Scheduler<'_> {
             thread::sleep(Duration::from_nanos(share * NANOSECONDS_PER_INSTRUCTION));
         } else {
             thread::yield_now();
+        }
+    }
+}
+
+/// Lets those wavefronts run that sleep, or that wait for a barrier which all have signalled.
+fn resume(waves: &mut [Wave]) {
+    // A barrier does not wait for wavefronts that have ended, and does nothing for a lone one.
+    let unfinished = waves.iter().filter(|wave| wave.state != State::Finished);
+    let signals = unfinished.map(|wave| wave.barrier_signals).min();
+    let completed = signals.filter(|_| waves.len() > 1).unwrap_or(u64::MAX);
+    for wave in waves {
+        if wave.state == State::Sleeping
+            || (wave.state == State::AtBarrier && wave.barrier_waits <= completed)
+        {
+            wave.state = State::Running;
         }
     }
 }

@@ -1,324 +1,245 @@
 //! The flat, global, scratch, buffer and scalar memory encodings.
 
 use super::bits::Bits;
-use super::instruction::{Decoding, Instruction, named, unknown};
+use super::control::REAL_TIME_PERIOD;
+use super::memory_names::Meaning;
+use super::{Decoding, Instruction, Refusal};
+use crate::isa::formats::Encoding;
+use crate::isa::memory::CacheBits;
 use crate::memory::Memory;
 use crate::memory::addressing::{Address, Buffer};
-use crate::memory::atomic::{self, Updates};
+use crate::memory::formats::Formatted;
+use crate::memory::forms::Form;
 use crate::memory::scalar::ScalarMemory;
-use crate::memory::transfer::{Action, Half, Transfer};
+use crate::memory::transfer::{Action, Transfer};
 use crate::operand::Type;
 use crate::scalar::control::Control;
-use crate::wave::{FIRST_AGPR, SPARE_VGPR};
+use crate::{Scope, Synchronisation};
 
-pub const LOAD: Action = Action::Load {
-    signed: false,
-    half: None,
-};
-pub const SIGNED_LOAD: Action = Action::Load {
-    signed: true,
-    half: None,
-};
-pub const STORE: Action = Action::Store { high: false };
-pub const HIGH_STORE: Action = Action::Store { high: true };
+const SCOPES: [Scope; 4] = [Scope::Wave, Scope::Group, Scope::Device, Scope::System];
 
-const NO_SCALAR_BASE: u32 = 0x7f;
-
-pub fn half_load(bits: &Bits, signed: bool, high: bool) -> Action {
-    Action::Load {
-        signed,
-        half: Some(Half {
-            high,
-            keeps_other: !bits.is_gfx942(),
-        }),
+/// The scope of an access, or with no action that of a cache operation.
+fn scope(bits: &Bits, flags: [usize; 2], action: Option<Action>) -> Scope {
+    let [first, second] = flags.map(|bit| bits.flag(bit));
+    let encoded = SCOPES[usize::from(first) + 2 * usize::from(second)];
+    match (bits.isa.cache_bits, action) {
+        (CacheBits::Sc0Sc1, Some(Action::Atomic { .. })) => SCOPES[2 + usize::from(second)],
+        (CacheBits::Scope, Some(Action::Atomic { .. })) => encoded.max(Scope::Group),
+        (CacheBits::Sc0Sc1 | CacheBits::Scope, _) => encoded,
+        (_, None | Some(Action::Atomic { .. })) => Scope::System,
+        _ if !first => Scope::Wave,
+        (CacheBits::GlcDlc, Some(Action::Load { .. })) if !second => Scope::Group,
+        _ => Scope::System,
     }
 }
 
-/// The first data register. On gfx942, the `acc` bit makes it an accumulation register.
-pub fn data_register(bits: &Bits, start: usize, accumulation_bit: usize) -> u16 {
-    bits.byte(start) + FIRST_AGPR * u16::from(bits.is_gfx942() && bits.flag(accumulation_bit))
-}
-
-/// Looks up an opcode that the flat and buffer encodings share. It gives the two parts of the
-/// mnemonic, the action and the size.
-fn operation(bits: &Bits, opcode: u32, returns: bool) -> Option<([&'static str; 2], Action, u8)> {
-    let (name, action, size) = match opcode {
-        16 => ("load_ubyte", LOAD, 1),
-        17 => ("load_sbyte", SIGNED_LOAD, 1),
-        18 => ("load_ushort", LOAD, 2),
-        19 => ("load_sshort", SIGNED_LOAD, 2),
-        20 => ("load_dword", LOAD, 4),
-        21 => ("load_dwordx2", LOAD, 8),
-        22 => ("load_dwordx3", LOAD, 12),
-        23 => ("load_dwordx4", LOAD, 16),
-        24 => ("store_byte", STORE, 1),
-        25 => ("store_byte_d16_hi", HIGH_STORE, 1),
-        26 => ("store_short", STORE, 2),
-        27 => ("store_short_d16_hi", HIGH_STORE, 2),
-        28 => ("store_dword", STORE, 4),
-        29 => ("store_dwordx2", STORE, 8),
-        30 => ("store_dwordx3", STORE, 12),
-        31 => ("store_dwordx4", STORE, 16),
-        32 => ("load_ubyte_d16", half_load(bits, false, false), 1),
-        33 => ("load_ubyte_d16_hi", half_load(bits, false, true), 1),
-        34 => ("load_sbyte_d16", half_load(bits, true, false), 1),
-        35 => ("load_sbyte_d16_hi", half_load(bits, true, true), 1),
-        36 => ("load_short_d16", half_load(bits, false, false), 2),
-        37 => ("load_short_d16_hi", half_load(bits, false, true), 2),
-        77..=82 if bits.is_gfx942() => {
-            let (name, updates, wide) = FLOAT_ATOMICS[opcode as usize - 77];
-            (
-                name,
-                atomic_action(updates, wide, returns),
-                if wide { 8 } else { 4 },
-            )
+/// Decodes an instruction that writes back or invalidates a cache. `encoded` is the scope of those
+/// that let the kernel choose.
+fn cache_operation(bits: &mut Bits, name: &str, encoded: Scope) -> Option<Decoding> {
+    let (writes_back, invalidates, scope) = match name {
+        "s_dcache_inv" | "s_dcache_inv_vol" | "s_gl1_inv" => (false, true, Scope::Wave),
+        "s_dcache_wb" | "s_dcache_wb_vol" => (true, false, Scope::Wave),
+        "buffer_gl0_inv" => (false, true, Scope::Group),
+        "buffer_wbinvl1" | "buffer_wbinvl1_vol" | "buffer_gl1_inv" | "buffer_invl2" => {
+            (false, true, Scope::System)
         }
-        64..128 => return integer_atomic(opcode, returns),
+        "buffer_inv" | "global_inv" => (false, true, encoded),
+        "buffer_wbl2" | "global_wb" => (true, false, encoded),
+        "global_wbinv" => (true, true, encoded),
         _ => return None,
     };
-    Some(([name, ""], action, size))
-}
-
-const FLOAT_ATOMICS: [(&str, Updates, bool); 6] = [
-    ("atomic_add_f32", atomic::FLOAT_ADD, false),
-    ("atomic_pk_add_f16", atomic::PACKED_F16_ADD, false),
-    ("atomic_add_f64", atomic::FLOAT_ADD, true),
-    ("atomic_min_f64", atomic::FLOAT_MIN, true),
-    ("atomic_max_f64", atomic::FLOAT_MAX, true),
-    ("atomic_pk_add_bf16", atomic::PACKED_BF16_ADD, false),
-];
-
-const INTEGER_ATOMICS: [(&str, Updates); 13] = [
-    ("atomic_swap", atomic::SWAP),
-    ("atomic_cmpswap", atomic::COMPARE_SWAP),
-    ("atomic_add", atomic::ADD),
-    ("atomic_sub", atomic::SUBTRACT),
-    ("atomic_smin", atomic::SIGNED_MIN),
-    ("atomic_umin", atomic::UNSIGNED_MIN),
-    ("atomic_smax", atomic::SIGNED_MAX),
-    ("atomic_umax", atomic::UNSIGNED_MAX),
-    ("atomic_and", atomic::AND),
-    ("atomic_or", atomic::OR),
-    ("atomic_xor", atomic::XOR),
-    ("atomic_inc", atomic::INCREMENT),
-    ("atomic_dec", atomic::DECREMENT),
-];
-
-pub fn atomic_action(updates: Updates, wide: bool, returns: bool) -> Action {
-    Action::Atomic {
-        update: updates[usize::from(wide)],
-        returns,
-        crosses_pcie: false,
-    }
-}
-
-fn integer_atomic(opcode: u32, returns: bool) -> Option<([&'static str; 2], Action, u8)> {
-    let &(name, updates) = INTEGER_ATOMICS.get(opcode as usize % 32)?;
-    let wide = opcode & 32 != 0;
-    Some((
-        [name, if wide { "_x2" } else { "" }],
-        Action::Atomic {
-            update: updates[usize::from(wide)],
-            returns,
-            crosses_pcie: matches!(name, "atomic_swap" | "atomic_cmpswap" | "atomic_add"),
-        },
-        if wide { 8 } else { 4 },
-    ))
+    let operation = Synchronisation::Cache {
+        writes_back,
+        invalidates,
+        scope,
+    };
+    Some(bits.emit_control(Control::Synchronise(operation)))
 }
 
 /// A transfer whose second operand, if it has one, follows the first.
-fn transfer(action: Action, size: u8, data: u16, result: u16) -> Transfer {
+fn transfer(action: Action, size: u8, data: u16, result: u16, scope: Scope) -> Transfer {
     Transfer {
         action,
         size,
         data: [data, data + u16::from(size / 4)],
         result,
+        scope,
     }
 }
 
-/// `scope` says whether the cache bits ask for more than the compute unit's view of memory.
-fn vector_memory(
+fn emit_vector(
+    bits: &mut Bits,
     address: Address,
-    mut transfer: Transfer,
-    scope: bool,
-    to_lds: Option<u32>,
-) -> Result<Instruction, String> {
-    if to_lds.is_some() {
-        if transfer.writes() || transfer.size > 4 {
-            return Err("that sends more than a loaded dword to LDS".into());
-        }
-        transfer.result = SPARE_VGPR;
+    transfer: Transfer,
+    form: Option<Form>,
+) -> Decoding {
+    if matches!(form, Some(Form::ToLds(_))) && (transfer.writes() || transfer.size > 4) {
+        return Err(Refusal::with("lds, other than as a load of one dword"));
     }
-    Ok(Instruction::Memory(Memory {
+    let polls = transfer.scope > Scope::Wave && transfer.returns();
+    bits.emit(Instruction::Memory(Memory {
         address,
         transfer,
-        coherent: scope && transfer.returns(),
-        to_lds,
+        polls,
+        form,
     }))
 }
 
-pub fn flat(bits: &mut Bits) -> Decoding {
-    let opcode = bits.get(18, 7);
-    let (vector, offset) = (bits.byte(32), bits.signed(0, 13));
-    let base = Some(bits.get(48, 7))
-        .filter(|base| *base != NO_SCALAR_BASE)
-        .map(|base| base as u8);
-    let (prefix, address) = match bits.get(14, 2) {
-        0 => (
-            "flat_",
-            Address::Flat {
-                vector,
-                offset: offset & 0xfff,
-            },
-        ),
-        1 => {
-            let has_vector = if bits.is_gfx942() {
-                bits.flag(13)
-            } else {
-                base.is_none()
-            };
-            (
-                "scratch_",
-                Address::Scratch {
-                    vector: has_vector.then_some(vector),
-                    base,
-                    offset,
-                },
-            )
-        }
-        2 => (
-            "global_",
-            Address::Global {
-                vector,
+/// The words of a mnemonic after the first, which names its encoding.
+fn meaning(name: &str) -> Decoding<Meaning<'_>> {
+    Meaning::of(name.split_once('_').unwrap_or_default().1)
+}
+
+pub fn flat(bits: &mut Bits, name: &str, encoding: Encoding) -> Decoding {
+    let fields = bits.isa.flat;
+    if let Some(decoding) = cache_operation(bits, name, scope(bits, fields.cache, None)) {
+        return decoding;
+    }
+    let meaning = meaning(name)?;
+    let action = meaning.action(bits, bits.flag(fields.returns))?;
+    let (vector, offset) = (bits.byte(fields.address), bits.signed(fields.offset));
+    let code = bits.get(fields.base, 7);
+    let base = bits.scalar_register(code).filter(|_| code != 0x7f);
+    let address = match encoding {
+        Encoding::Flat if fields.flat_offset_is_signed => Address::Flat { vector, offset },
+        Encoding::Flat => Address::Flat {
+            vector,
+            offset: bits.field(fields.offset) as i32 & 0xfff,
+        },
+        Encoding::Scratch => {
+            let has_vector = fields
+                .scratch_vector
+                .map_or(code == fields.no_base, |bit| bits.flag(bit));
+            Address::Scratch {
+                vector: has_vector.then_some(vector),
                 base,
                 offset,
-            },
+            }
+        }
+        _ if meaning.by_lane => Address::GlobalByLane { base, offset },
+        _ => Address::Global {
+            vector,
+            base,
+            offset,
+        },
+    };
+    let form = [
+        (
+            meaning.to_lds || bits.optional(fields.to_lds),
+            Form::ToLds(offset as u32),
         ),
-        _ => return Err(unknown("FLAT (reserved segment)", opcode)),
-    };
-    // gfx942 has separate opcodes for loads into LDS. gfx900 sets a bit in an ordinary load
-    // instead.
-    let lds_opcode = bits.is_gfx942() && (38..=42).contains(&opcode);
-    let to_lds = (lds_opcode || (!bits.is_gfx942() && bits.flag(13))).then_some(offset as u32);
-    let ([name, suffix], action, size) = operation(
+        (meaning.is_transposed, Form::Transposed),
+        (meaning.is_block, Form::Block),
+    ];
+    let form = form
+        .into_iter()
+        .find_map(|(applies, form)| applies.then_some(form));
+    let [data, result] =
+        [fields.data, fields.result].map(|start| bits.data_register(start, fields.accumulation));
+    let scope = scope(bits, fields.cache, Some(action));
+    emit_vector(
         bits,
-        if lds_opcode { opcode - 22 } else { opcode },
-        bits.flag(16),
+        address,
+        transfer(action, meaning.size, data, result, scope),
+        form,
     )
-    .ok_or_else(|| unknown("FLAT", opcode))?;
-    let name = if lds_opcode {
-        [prefix, "load_lds", &name["load".len()..], ""]
-    } else {
-        [prefix, name, suffix, ""]
-    };
-    let transfer = transfer(
-        action,
-        size,
-        data_register(bits, 40, 55),
-        data_register(bits, 56, 55),
-    );
-    Ok((
-        vector_memory(address, transfer, bits.flag(16) || bits.flag(25), to_lds)?,
-        name,
-    ))
 }
 
-pub fn buffer(bits: &mut Bits) -> Decoding {
-    let opcode = bits.get(18, 7);
-    let fence = |name| Ok((Instruction::Control(Control::Fence), named(name)));
-    match opcode {
-        0..16 | 38 | 39 => return Err(unknown("MUBUF (formatted access)", opcode)),
-        40 if bits.is_gfx942() => return fence("buffer_wbl2"),
-        41 if bits.is_gfx942() => return fence("buffer_inv"),
-        62 => return fence("buffer_wbinvl1"),
-        63 => return fence("buffer_wbinvl1_vol"),
-        _ => {}
+pub fn buffer(bits: &mut Bits, name: &str) -> Decoding {
+    let fields = bits.isa.buffer;
+    if let Some(decoding) = cache_operation(bits, name, scope(bits, fields.cache, None)) {
+        return decoding;
     }
-    let ([name, suffix], action, size) =
-        operation(bits, opcode, bits.flag(14)).ok_or_else(|| unknown("MUBUF", opcode))?;
-    if !bits.is_gfx942() && bits.flag(55) {
-        return Err(format!("buffer_{name} with tfe"));
+    let meaning = meaning(name)?;
+    let action = meaning.action(bits, bits.flag(fields.returns))?;
+    if bits.optional(fields.status) {
+        return Err(Refusal::with("tfe"));
     }
-    let (vector, indexed, offset) = (bits.byte(32), bits.flag(13), bits.get(0, 12));
+    let (vector, offset) = (bits.byte(fields.address), bits.field(fields.offset));
+    let indexed = bits.flag(fields.has_vector_index);
     let address = Address::Buffer(Buffer {
-        descriptor: 4 * bits.get(48, 5) as u8,
+        descriptor: 4 * bits.field(fields.descriptor) as u8,
+        rules: bits.isa.descriptor,
         vector_index: indexed.then_some(vector),
-        vector_offset: bits.flag(12).then_some(vector + u16::from(indexed)),
-        scalar_offset: bits.operand(bits.get(56, 8), Type::B32)?,
+        vector_offset: bits
+            .flag(fields.has_vector_offset)
+            .then_some(vector + u16::from(indexed)),
+        scalar_offset: bits.operand(bits.field(fields.scalar_offset), Type::B32)?,
         offset,
     });
-    let data = data_register(bits, 40, 55);
-    let (scope, to_lds) = (
-        bits.flag(14) || bits.flag(15),
-        bits.flag(16).then_some(offset),
-    );
-    Ok((
-        vector_memory(address, transfer(action, size, data, data), scope, to_lds)?,
-        ["buffer_", name, suffix, ""],
-    ))
+    let is_typed = name.starts_with("tbuffer");
+    let to_lds = meaning.to_lds || (!is_typed && bits.optional(fields.to_lds));
+    let form = match meaning.components {
+        Some(_) if to_lds => return Err(Refusal::with("lds")),
+        Some(components) => Some(Form::Formatted(Formatted {
+            code: is_typed.then_some(bits.field(fields.format) as u8),
+            components,
+            first_half: meaning.is_d16.then_some(meaning.is_high.into()),
+        })),
+        None => to_lds.then_some(Form::ToLds(offset)),
+    };
+    let data = bits.data_register(fields.data, fields.accumulation);
+    let scope = scope(bits, fields.cache, Some(action));
+    emit_vector(
+        bits,
+        address,
+        transfer(action, meaning.size, data, data, scope),
+        form,
+    )
 }
 
-pub fn scalar(bits: &mut Bits) -> Decoding {
-    const WIDTHS: [&str; 5] = ["", "x2", "x4", "x8", "x16"];
-    let (opcode, data) = (bits.get(18, 8), bits.get(6, 7) as u8);
-    let control = |name, control| Ok((Instruction::Control(control), named(name)));
-    let plain = |name, action| {
-        (
-            [name, WIDTHS[opcode as usize % 8]],
-            action,
-            4 << (opcode % 8),
-        )
+pub fn scalar(bits: &mut Bits, name: &str) -> Decoding {
+    let (fields, data) = (
+        bits.isa.scalar_memory,
+        bits.scalar_destination(bits.get(6, 7)),
+    );
+    if let Some(decoding) = cache_operation(bits, name, Scope::Wave) {
+        return decoding;
+    }
+    let clock = |period| Control::Clock {
+        destination: data,
+        is_wide: true,
+        period,
     };
-    let ([name, suffix], action, size) = match opcode {
-        0..=4 | 8..=12 => plain("load_dword", LOAD),
-        16..=18 | 24..=26 => plain("store_dword", STORE),
-        32 => return control("s_dcache_inv", Control::Fence),
-        33 => return control("s_dcache_wb", Control::Fence),
-        34 => return control("s_dcache_inv_vol", Control::Fence),
-        35 => return control("s_dcache_wb_vol", Control::Fence),
-        36 => {
-            return control(
-                "s_memtime",
-                Control::Clock {
-                    destination: data,
-                    nanoseconds: 1,
-                },
-            );
+    match name {
+        "s_memtime" => return bits.emit_control(clock(1)),
+        "s_memrealtime" => return bits.emit_control(clock(REAL_TIME_PERIOD)),
+        _ if ["prefetch", "atc_probe", "dcache_discard"]
+            .iter()
+            .any(|hint| name.contains(hint)) =>
+        {
+            return Ok(());
         }
-        37 => {
-            return control(
-                "s_memrealtime",
-                Control::Clock {
-                    destination: data,
-                    nanoseconds: 10,
-                },
-            );
-        }
-        64..192 => integer_atomic(opcode, bits.flag(16)).ok_or_else(|| unknown("SMEM", opcode))?,
-        _ => return Err(unknown("SMEM", opcode)),
+        _ => {}
+    }
+    let through_descriptor = name.starts_with("s_buffer_");
+    let meaning = meaning(if through_descriptor {
+        &name["s_".len()..]
+    } else {
+        name
+    })?;
+    let is_coherent = bits.field(fields.coherent) != 0;
+    let action = meaning.action(bits, is_coherent)?;
+    let [has_constant, has_register] = fields
+        .enables
+        .map_or([true; 2], |flags| flags.map(|bit| bits.flag(bit)));
+    // With neither, the constant's field names the register.
+    let register =
+        (has_register || !has_constant).then(|| bits.get(if has_register { 57 } else { 32 }, 7));
+    let scope = if is_coherent || matches!(action, Action::Atomic { .. }) {
+        Scope::System
+    } else {
+        Scope::Wave
     };
-    let through_descriptor = matches!(opcode, 8..16 | 24..32 | 64..128);
-    let (has_constant, has_register) = (bits.flag(17), bits.flag(14));
-    let instruction = ScalarMemory {
-        transfer: transfer(action, size, data.into(), data.into()),
+    bits.emit(Instruction::ScalarMemory(ScalarMemory {
+        transfer: transfer(action, meaning.size, data.into(), data.into(), scope),
         base: 2 * bits.get(0, 6) as u8,
         through_descriptor,
-        coherent: bits.flag(16),
-        offset_register: (has_register || !has_constant)
-            .then(|| bits.get(if has_register { 57 } else { 32 }, 7) as u8),
-        offset: if has_constant { bits.signed(32, 21) } else { 0 },
-    };
-    Ok((
-        Instruction::ScalarMemory(instruction),
-        [
-            if through_descriptor {
-                "s_buffer_"
-            } else {
-                "s_"
-            },
-            name,
-            suffix,
-            "",
-        ],
-    ))
+        offset_register: register.and_then(|code| bits.scalar_register(code)),
+        offset: if has_constant {
+            bits.signed(fields.offset)
+        } else {
+            0
+        },
+    }))
 }

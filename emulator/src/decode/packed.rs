@@ -1,47 +1,12 @@
-//! VOP3P: packed and mixed-precision arithmetic, dot products and accumulation registers.
+//! VOP3P: packed and mixed-precision arithmetic, and dot products.
 
 use super::bits::Bits;
-use super::instruction::{Decoding, Instruction, named, unknown};
-use super::vector::{bare, move_register};
+use super::vector::{source_codes, sources_with_dpp};
+use super::{Decoding, lanes, matrix, operation};
 use crate::operand::{Operand, Type};
+use crate::vector::Vector;
 use crate::vector::modifiers::{Destination, Part, Source};
-use crate::vector::table::{VOP1, VOP2, VOP3P};
-use crate::vector::{Vector, catalog};
-use crate::wave::FIRST_AGPR;
-
-/// The mnemonic of a packed operation, and the operation that it applies to each half.
-fn halves(opcode: u32, is_gfx942: bool) -> Option<(&'static str, u16)> {
-    Some(match opcode {
-        0 => ("v_pk_mad_i16", 517),
-        1 => ("v_pk_mul_lo_u16", VOP2 + 41),
-        2 => ("v_pk_add_i16", 670),
-        3 => ("v_pk_sub_i16", 671),
-        4 => ("v_pk_lshlrev_b16", VOP2 + 42),
-        5 => ("v_pk_lshrrev_b16", VOP2 + 43),
-        6 => ("v_pk_ashrrev_i16", VOP2 + 44),
-        7 => ("v_pk_max_i16", VOP2 + 48),
-        8 => ("v_pk_min_i16", VOP2 + 50),
-        9 => ("v_pk_mad_u16", 516),
-        10 => ("v_pk_add_u16", VOP2 + 38),
-        11 => ("v_pk_sub_u16", VOP2 + 39),
-        12 => ("v_pk_max_u16", VOP2 + 47),
-        13 => ("v_pk_min_u16", VOP2 + 49),
-        FMA_F16 => ("v_pk_fma_f16", 518),
-        15 => ("v_pk_add_f16", VOP2 + 31),
-        16 => ("v_pk_mul_f16", VOP2 + 34),
-        17 => ("v_pk_min_f16", VOP2 + 46),
-        18 => ("v_pk_max_f16", VOP2 + 45),
-        48 if is_gfx942 => ("v_pk_fma_f32", 459),
-        49 if is_gfx942 => ("v_pk_mul_f32", VOP2 + 5),
-        50 if is_gfx942 => ("v_pk_add_f32", VOP2 + 1),
-        MOVE if is_gfx942 => ("v_pk_mov_b32", VOP1 + 1),
-        _ => return None,
-    })
-}
-
-const FMA_F16: u32 = 14;
-const MIX_HIGH: u32 = 34;
-const MOVE: u32 = 51;
+use crate::vector::table::{CHOOSES_SIGNS, MIXED};
 
 /// The fields of one source. Each pair is for the low and the high half of the result.
 struct Fields {
@@ -51,16 +16,8 @@ struct Fields {
 }
 
 impl Fields {
-    fn of(bits: &Bits, index: usize) -> Self {
-        Self {
-            code: bits.get(32 + 9 * index, 9),
-            selects_high: [bits.flag(11 + index), bits.flag([59, 60, 14][index])],
-            negates: [bits.flag(61 + index), bits.flag(8 + index)],
-        }
-    }
-
-    fn half(&self, bits: &mut Bits, ty: Type, half: usize) -> Result<Source, String> {
-        let mut source = Source::new(bits.operand(self.code, ty)?, ty);
+    fn half(&self, bits: &mut Bits, ty: Type, half: usize) -> Decoding<Source> {
+        let mut source = Source::new(bits.source(self.code, ty)?, ty);
         source.set_signs(false, self.negates[half]);
         if self.selects_high[half] {
             match &mut source.operand {
@@ -73,97 +30,78 @@ impl Fields {
         }
         Ok(source)
     }
+
+    /// Here `op_sel_hi` says that the source is an f16, and `neg_hi` means `abs`.
+    fn mixed(&self, bits: &mut Bits, source: &mut Source) -> Decoding {
+        source.widens = self.selects_high[1];
+        source.operand =
+            bits.source(self.code, if source.widens { Type::F16 } else { Type::F32 })?;
+        if source.widens {
+            source.part = Part::half(self.selects_high[0]);
+        }
+        source.set_signs(self.negates[1], self.negates[0]);
+        Ok(())
+    }
+
+    fn of_dot_product(&self, bits: &mut Bits, source: &mut Source) -> Decoding {
+        source.operand = match source.ty {
+            Type::TwoBF16 => bits.both_halves(self.code, source.ty)?,
+            ty => bits.source(self.code, ty)?,
+        };
+        if source.ty.has_two_halves() {
+            source.halves = self.selects_high;
+            source.flipped = u32::from(self.negates[0]) << 15 | u32::from(self.negates[1]) << 31;
+        } else if source.ty.is_float() {
+            source.set_signs(false, self.negates[0]);
+        }
+        Ok(())
+    }
 }
 
-pub fn decode(bits: &mut Bits) -> Decoding {
-    let (opcode, destination) = (bits.get(16, 7), bits.byte(0));
-    let fields = [0, 1, 2].map(|index| Fields::of(bits, index));
-    if halves(opcode, bits.is_gfx942()).is_some() {
-        let (vector, name) = twice(bits, opcode, destination, &fields)?;
-        return Ok((
-            Instruction::Vector(Vector {
-                clamp: bits.flag(15),
-                ..vector
-            }),
-            named(name),
-        ));
+pub fn decode(bits: &mut Bits, name: &str) -> Decoding {
+    if name.starts_with("v_mfma_") || name.starts_with("v_wmma_") {
+        return matrix::decode(bits, name);
     }
-    match (opcode, fields[0].code) {
-        (88, code @ 256..) if bits.is_gfx942() => {
-            return move_register(
-                bits,
-                "v_accvgpr_read_b32",
-                destination,
-                Operand::Vector(FIRST_AGPR + code as u16 - 256),
-            );
-        }
-        (89, code) if bits.is_gfx942() => {
-            let source = bits.operand(code, Type::B32)?;
-            return move_register(
-                bits,
-                "v_accvgpr_write_b32",
-                FIRST_AGPR + destination,
-                source,
-            );
-        }
-        (62.., _) => return Err(unknown("VOP3P (matrix)", opcode)),
-        _ => {}
+    let destination = bits.byte(0);
+    if let Some(decoding) = lanes::decode(bits, name, destination, source_codes(bits)) {
+        return decoding;
     }
-
-    let op = catalog::find(VOP3P + opcode as u16, bits.processor)
-        .ok_or_else(|| unknown("VOP3P", opcode))?;
-    let mut vector = Vector {
-        clamp: bits.flag(15),
-        ..bare(op, destination)
-    };
+    let packed_stem = name.strip_prefix("v_pk_");
+    let mut vector = operation::find(
+        bits,
+        packed_stem.unwrap_or(operation::stem(name)),
+        destination,
+    )?;
+    let codes = sources_with_dpp(bits, &mut vector)?;
+    let fields = [0, 1, 2].map(|index| Fields {
+        code: codes[index],
+        selects_high: [bits.flag(11 + index), bits.flag([59, 60, 14][index])],
+        negates: [bits.flag(61 + index), bits.flag(8 + index)],
+    });
+    vector.clamp = bits.flag(15);
+    if vector.has(CHOOSES_SIGNS) {
+        vector.selector = bits.get(61, 2) as u8;
+    }
+    if packed_stem.is_some() {
+        return twice(bits, vector, &fields, name == "v_pk_mov_b32");
+    }
+    let is_mixed = vector.has(MIXED);
     for (source, fields) in vector.sources.iter_mut().zip(&fields) {
-        if opcode <= MIX_HIGH {
-            // In these instructions, `op_sel_hi` says that the source is an f16, and `neg_hi` means
-            // `abs`.
-            source.widens = fields.selects_high[1];
-            source.operand = bits.operand(
-                fields.code,
-                if source.widens { Type::F16 } else { Type::F32 },
-            )?;
-            source.part = if source.widens {
-                Part::half(fields.selects_high[0])
-            } else {
-                Part::WHOLE
-            };
-            source.set_signs(fields.negates[1], fields.negates[0]);
-        } else if fields.selects_high[0] {
-            return Err(format!("{} with op_sel", op.name));
+        if is_mixed {
+            fields.mixed(bits, source)?;
         } else {
-            let holds_halves = op.result == Type::F32 && source.ty == Type::B32;
-            source.operand = bits.operand(
-                fields.code,
-                if holds_halves { Type::F16 } else { source.ty },
-            )?;
-            source.set_signs(false, fields.negates[0]);
-            if holds_halves {
-                source.flipped =
-                    u32::from(fields.negates[0]) << 15 | u32::from(fields.negates[1]) << 31;
-            }
+            fields.of_dot_product(bits, source)?;
         }
     }
-    if opcode == MIX_HIGH {
-        vector.destination.part = Part::half(true);
-    }
-    Ok((Instruction::Vector(vector), named(op.name)))
+    bits.emit_vector(vector)
 }
 
-fn twice(
-    bits: &mut Bits,
-    opcode: u32,
-    destination: u16,
-    fields: &[Fields; 3],
-) -> Result<(Vector, &'static str), String> {
-    let (name, op) = halves(opcode, bits.is_gfx942())
-        .and_then(|(name, code)| Some((name, catalog::find(code, bits.processor)?)))
-        .ok_or_else(|| unknown("VOP3P", opcode))?;
+/// Makes the operation run for each half of the result.
+fn twice(bits: &mut Bits, mut vector: Vector, fields: &[Fields; 3], is_move: bool) -> Decoding {
+    let op = vector.op;
     let mut sources = [[Source::NONE; 3]; 2];
     for (half, sources) in sources.iter_mut().enumerate() {
-        if opcode == MOVE {
+        if is_move {
             // Each half of the result comes from a source of its own.
             sources[0] = fields[half].half(bits, Type::B32, 0)?;
             continue;
@@ -172,39 +110,27 @@ fn twice(
             sources[index] = fields[index].half(bits, op.source(index), half)?;
         }
     }
-    let destination = Destination::whole(destination);
-    Ok((
-        Vector {
-            sources: sources[0],
-            high_sources: Some(Box::new(sources[1])),
-            destination,
-            ..bare(op, 0)
-        },
-        name,
-    ))
+    vector.sources = sources[0];
+    emit_halves(bits, vector, sources[1])
 }
 
-/// Whether a 32-bit vector instruction is `v_pk_fmac_f16`, the only packed operation in those
-/// encodings.
-pub fn is_accumulating(bits: &Bits) -> bool {
-    bits.get(25, 6) == 60 && bits.is_gfx942()
-}
-
-/// `v_pk_fmac_f16`.
-pub fn accumulating(bits: &mut Bits) -> Decoding {
-    let destination = bits.byte(17);
-    let first = bits.operand_or_literal(bits.get(0, 9), Type::F16)?;
-    let fields = [0, 256 + bits.get(9, 8), 256 + u32::from(destination)].map(|code| Fields {
-        code,
-        selects_high: [false, true],
-        negates: [false; 2],
-    });
-    let (mut vector, _) = twice(bits, FMA_F16, destination, &fields)?;
-    for sources in [&mut vector.sources]
-        .into_iter()
-        .chain(vector.high_sources.as_deref_mut())
+/// Finishes a packed operation in an encoding that cannot pick halves. `first` is the code of its
+/// first source.
+pub fn in_order(bits: &mut Bits, mut vector: Vector, first: u32) -> Decoding {
+    if let Operand::Constant(_) = vector.sources[0].operand
+        && let Ok(operand) = bits.both_halves(first, Type::TwoF16)
     {
-        sources[0].operand = first;
+        vector.sources[0].operand = operand;
     }
-    Ok((Instruction::Vector(vector), named("v_pk_fmac_f16")))
+    let high = vector.sources.map(|source| Source {
+        part: Part::half(true),
+        ..source
+    });
+    emit_halves(bits, vector, high)
+}
+
+fn emit_halves(bits: &mut Bits, mut vector: Vector, high: [Source; 3]) -> Decoding {
+    vector.high_sources = Some(Box::new(high));
+    vector.destination = Destination::whole(vector.destination.register);
+    bits.emit_vector(vector)
 }

@@ -1,90 +1,75 @@
 //! The scalar ALU's encodings.
 
 use super::bits::Bits;
-use super::instruction::{Decoding, Instruction, named, unknown};
+use super::{Decoding, Instruction, Refusal, control, operation};
+use crate::isa::bits as field;
+use crate::isa::formats::Encoding::{self, Sop1, Sopc, Sopk, Sopp};
 use crate::operand::{Operand, Type};
 use crate::scalar::Scalar;
-use crate::scalar::control::{Control, RegisterField};
-use crate::scalar::table::{self, Form, SOP1, SOP2, SOPC, SOPK, SOPP};
-use crate::wave::State;
+use crate::scalar::table::{self, Form};
+use crate::vector::modifiers::Part;
+use crate::vector::table::{ACCUMULATES, HIGH_SOURCE};
+use crate::vector::uniform::Uniform;
 
-const INTERRUPT_MESSAGE: u16 = 1;
-
-pub fn alu(bits: &mut Bits) -> Decoding {
-    let (encoding, base, opcode) = match bits.get(23, 7) {
-        0x7f => ("SOPP", SOPP, bits.get(16, 7)),
-        0x7e => ("SOPC", SOPC, bits.get(16, 7)),
-        0x7d => ("SOP1", SOP1, bits.get(8, 8)),
-        0x60.. => ("SOPK", SOPK, bits.get(23, 5)),
-        opcode => ("SOP2", SOP2, opcode),
+pub fn decode(bits: &mut Bits, name: &str, encoding: Encoding) -> Decoding {
+    let Some(op) = table::find(name) else {
+        return if name.contains("_f32") || name.contains("_f16") {
+            float(bits, name, encoding)
+        } else {
+            control::decode(bits, name)
+        };
     };
-    if let Some((name, control)) = control(bits, base, opcode) {
-        return Ok((Instruction::Control(control), named(name)));
-    }
-    let op = table::find(base + opcode as u16).ok_or_else(|| unknown(encoding, opcode))?;
-    let destination = bits.get(16, 7) as u8;
+    let (register, constant) = (bits.get(16, 7), field(15, 0));
+    let number = |code| Operand::Constant(bits.scalar_destination(code).into());
+    let numbers = [number(bits.get(0, 8)), number(register)];
     let mut sources = [Operand::Constant(0); 2];
     for (index, &ty) in op.arguments.iter().enumerate() {
-        let field = bits.get(8 * index, 8);
-        sources[index] = match (op.form, base, index) {
-            (Form::Branch, ..) => Operand::Constant(
-                bits.pc
-                    .wrapping_add_signed(4 + 4 * i64::from(bits.signed(0, 16))),
-            ),
-            (Form::IndexedSource, ..) | (Form::RawSecond, _, 1) => Operand::Constant(field.into()),
-            (Form::IndexedDestination, _, 1) => Operand::Constant(destination.into()),
-            (_, SOPK | SOPP, 0) => Operand::Constant(bits.get(0, 16).into()),
-            (_, SOPK | SOP1, 1) => Operand::Scalar(destination),
-            _ => bits.operand_or_literal(field, ty)?,
+        let code = bits.get(8 * index, 8);
+        sources[index] = match (op.form, encoding, index) {
+            (Form::Branch, ..) => {
+                let distance = 4 + 4 * i64::from(bits.signed(constant));
+                Operand::Constant(bits.pc.wrapping_add_signed(distance))
+            }
+            (Form::IndexedSource | Form::IndexedBoth, _, 0) if code >= 128 => {
+                return Err(Refusal::with("a source that is no register"));
+            }
+            (Form::IndexedSource | Form::IndexedBoth, ..) | (Form::IndexedDestination, _, 1) => {
+                numbers[index]
+            }
+            (Form::RawSecond, _, 1) => Operand::Constant(code.into()),
+            (_, Sopk | Sopp, 0) => Operand::Constant(bits.field(constant).into()),
+            (_, Sopk | Sop1, 1) => bits.operand(register, ty)?,
+            _ => bits.source(code, ty)?,
         };
     }
-    Ok((
-        Instruction::Scalar(Scalar {
-            op,
-            sources,
-            destination,
-        }),
-        named(op.name),
-    ))
+    let destination = bits.scalar_destination(register);
+    bits.emit(Instruction::Scalar(Scalar {
+        op,
+        sources,
+        destination,
+    }))
 }
 
-fn control(bits: &mut Bits, base: u16, opcode: u32) -> Option<(&'static str, Control)> {
-    let (constant, register) = (bits.get(0, 16) as u16, bits.get(16, 7) as u8);
-    let field = RegisterField(constant);
-    Some(match (base, opcode) {
-        (SOPP, 0) => ("s_nop", Control::Hint),
-        (SOPP, 1) => ("s_endpgm", Control::Enter(State::Finished)),
-        (SOPP, 3) => ("s_wakeup", Control::Hint),
-        (SOPP, 10) => ("s_barrier", Control::Enter(State::AtBarrier)),
-        (SOPP, 12) => ("s_waitcnt", Control::Wait),
-        (SOPP, 14) => ("s_sleep", Control::Enter(State::Sleeping)),
-        (SOPP, 15) => ("s_setprio", Control::Hint),
-        (SOPP, 16) if constant & 0xf == INTERRUPT_MESSAGE => ("s_sendmsg", Control::Interrupt),
-        (SOPP, 18) => ("s_trap", Control::Trap(constant as u8)),
-        (SOPP, 20) => ("s_incperflevel", Control::Hint),
-        (SOPP, 21) => ("s_decperflevel", Control::Hint),
-        (SOPP, 22) => ("s_ttracedata", Control::Hint),
-        (SOPK, 17) => (
-            "s_getreg_b32",
-            Control::GetRegister {
-                destination: register,
-                field,
-            },
-        ),
-        (SOPK, 18) => (
-            "s_setreg_b32",
-            Control::SetRegister {
-                source: Operand::Scalar(register),
-                field,
-            },
-        ),
-        (SOPK, 20) => (
-            "s_setreg_imm32_b32",
-            Control::SetRegister {
-                source: bits.literal(Type::B32),
-                field,
-            },
-        ),
-        _ => return None,
-    })
+/// An operation on floats, which means what the vector operation of the same name does.
+fn float(bits: &mut Bits, name: &str, encoding: Encoding) -> Decoding {
+    let register = bits.get(16, 7);
+    let mut vector = operation::find(bits, name.strip_prefix("s_").ok_or(Refusal::default())?, 0)?;
+    let second = operation::place_literal(bits, &mut vector);
+    for (index, start) in [(0, 0), (second, 8)] {
+        let source = &mut vector.sources[index];
+        if source.ty != Type::None {
+            source.operand = bits.source(bits.get(start, 8), source.ty)?;
+        }
+    }
+    if vector.has(ACCUMULATES) {
+        vector.sources[2].operand = bits.operand(register, Type::B32)?;
+    }
+    if vector.has(HIGH_SOURCE) {
+        vector.sources[0].part = Part::half(true);
+    }
+    let destination = (encoding != Sopc).then(|| bits.scalar_destination(register));
+    bits.emit(Instruction::Uniform(Box::new(Uniform {
+        vector,
+        destination,
+    })))
 }

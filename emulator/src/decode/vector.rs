@@ -1,127 +1,88 @@
-//! The vector ALU's encodings: VOP1, VOP2 and VOPC, their SDWA and DPP forms, and VOP3.
+//! VOP1, VOP2, VOPC and VOP3, and the words of SDWA and DPP that can follow them.
 
-use super::bits::Bits;
-use super::instruction::{Decoding, Instruction, Name, named, unknown};
-use crate::operand::{Operand, Type};
-use crate::scalar::control::Control;
-use crate::vector::compare::Comparison;
-use crate::vector::cross_lane::{CrossLane, Dpp};
-use crate::vector::modifiers::{Destination, Part, Rest, Source};
-use crate::vector::table::{
-    ACCUMULATES, KEEPS_HALF, LITERAL_ADDEND, LITERAL_FACTOR, Op, VOP1, VOP2, VOPC,
+use super::bits::{Bits, FIRST_VGPR};
+use super::operation::{
+    self, select_half, set_destination, set_mask_destination, set_source, stem,
 };
-use crate::vector::{Vector, catalog};
-use crate::wave::{FIRST_AGPR, VCC};
+use super::{Decoding, Instruction, Refusal, lanes, packed};
+use crate::isa::formats::Encoding;
+use crate::operand::{Operand, Type};
+use crate::vector::Vector;
+use crate::vector::dpp::Dpp;
+use crate::vector::modifiers::{Destination, Part, Rest};
+use crate::vector::table::{ACCUMULATES, BYTE_RESULT, BYTE_SOURCE, FOUR_RESULTS};
+use crate::vector::uniform::Uniform;
 
+// Codes of the first source that announce a further word.
+const DPP8: u32 = 233;
+const DPP8_WITH_INACTIVE: u32 = 234;
 const SDWA: u32 = 249;
-const DPP: u32 = 250;
-const FIRST_VOP3_ONLY: u16 = 0x1c0;
-
-/// Starts an instruction for an operation. It has no sources or modifiers yet, and its lane mask is
-/// in `vcc`.
-pub fn bare(op: &'static Op, destination: u16) -> Vector {
-    let mut vector = Vector {
-        op,
-        sources: [0, 1, 2].map(|index| Source::new(Operand::Constant(0), op.source(index))),
-        high_sources: None,
-        dpp: None,
-        mask_source: op
-            .arguments
-            .contains(&Type::Mask)
-            .then_some(Operand::Scalar(VCC)),
-        destination: Destination::whole(destination),
-        mask_destination: VCC,
-        writes_exec: false,
-        condition: 0,
-        clamp: false,
-        multiplier: 0,
-        plain_unless: None,
-    };
-    if op.has(KEEPS_HALF) {
-        vector.destination = Destination {
-            register: destination,
-            part: Part::half(false),
-            rest: Rest::Kept,
-        };
-    }
-    if op.has(ACCUMULATES) {
-        vector.sources[2].operand = Operand::Vector(destination);
-    }
-    vector
-}
-
-fn look_up(bits: &Bits, code: u16, destination: u16) -> Option<(Vector, Name)> {
-    if code >= VOP2 {
-        return catalog::find(code, bits.processor)
-            .map(|op| (bare(op, destination), named(op.name)));
-    }
-    let Comparison {
-        code,
-        condition,
-        infix,
-        writes_exec,
-    } = Comparison::of(code);
-    let op = catalog::find(code, bits.processor)?;
-    let prefix = if writes_exec { "v_cmpx_" } else { "v_cmp_" };
-    Some((
-        Vector {
-            condition,
-            writes_exec,
-            ..bare(op, destination)
-        },
-        [prefix, infix, op.name, ""],
-    ))
-}
+const DPP16: u32 = 250;
 
 /// VOP1, VOP2 and VOPC.
-pub fn short(bits: &mut Bits) -> Decoding {
-    let (encoding, base, opcode) = match bits.get(25, 6) {
-        0x3f => ("VOP1", VOP1, bits.get(9, 8)),
-        0x3e => ("VOPC", VOPC, bits.get(17, 8)),
-        opcode => ("VOP2", VOP2, opcode),
-    };
-    let (code, destination, first) = (base + opcode as u16, bits.byte(17), bits.get(0, 9));
-    if base == VOP1 && code >= FIRST_VOP3_ONLY {
-        return Err(unknown(encoding, opcode));
+pub fn short(bits: &mut Bits, name: &str, encoding: Encoding) -> Decoding {
+    let (destination, mut first) = (bits.byte(17), bits.get(0, 9));
+    if name == "v_nop" && matches!(first, SDWA | DPP16 | DPP8 | DPP8_WITH_INACTIVE) {
+        return Err(Refusal::with("a source"));
     }
-    if let Some(decoding) = irregular(bits, code, destination, [first, 0]) {
+    if let Some(decoding) = lanes::decode(bits, name, destination, [first, 0, 0]) {
         return decoding;
     }
-    let (mut vector, name) =
-        look_up(bits, code, destination).ok_or_else(|| unknown(encoding, opcode))?;
-    if base != VOP1 {
-        let index = if vector.op.has(LITERAL_FACTOR) { 2 } else { 1 };
-        vector.sources[index].operand = Operand::Vector(bits.byte(9));
-        if vector.op.has(LITERAL_FACTOR | LITERAL_ADDEND) {
-            vector.sources[3 - index].operand = bits.literal(vector.op.result);
+    let packed_stem = name.strip_prefix("v_pk_");
+    let mut vector = operation::find(bits, packed_stem.unwrap_or(stem(name)), destination)?;
+    let second = operation::place_literal(bits, &mut vector);
+    if encoding != Encoding::Vop1 {
+        vector.sources[second].operand = Operand::Vector(bits.byte(9));
+    }
+    if first == SDWA && bits.isa.has_sdwa {
+        sdwa(bits, &mut vector)?;
+    } else {
+        if first == DPP16 {
+            vector.sources[0].set_signs(bits.flag(53), bits.flag(52));
+            vector.sources[1].set_signs(bits.flag(55), bits.flag(54));
         }
+        first = dpp(bits, &mut vector, first)?;
+        set_source(bits, &mut vector.sources[0], first)?;
     }
-    match first {
-        SDWA => sdwa(bits, &mut vector)?,
-        DPP => dpp(bits, &mut vector)?,
-        _ => vector.sources[0].operand = bits.operand_or_literal(first, vector.sources[0].ty)?,
+    if packed_stem.is_some() {
+        return packed::in_order(bits, vector, first);
     }
-    Ok((Instruction::Vector(vector), name))
+    if bits.isa.has_true16 {
+        select_halves_by_register(bits, &mut vector, destination);
+    }
+    bits.emit_vector(vector)
 }
 
-fn sdwa(bits: &mut Bits, vector: &mut Vector) -> Result<(), String> {
-    bits.long = true;
+fn select_halves_by_register(bits: &Bits, vector: &mut Vector, destination: u16) {
+    for source in &mut vector.sources {
+        if let Operand::Vector(register @ 128..) = source.operand
+            && source.ty.is_short()
+        {
+            source.operand = Operand::Vector(register - 128);
+            select_half(source, true);
+        }
+    }
+    if vector.op.result.is_short() {
+        set_destination(bits, vector, destination % 128, destination >= 128);
+    }
+}
+
+fn sdwa(bits: &mut Bits, vector: &mut Vector) -> Decoding {
+    bits.extension();
     let part = |selector: u32| match selector {
-        0..=3 => Ok(Part {
-            shift: 8 * selector as u8,
-            bits: 8,
-        }),
+        0..=3 => Ok(Part::byte(selector)),
         4 | 5 => Ok(Part::half(selector == 5)),
         6 => Ok(Part::WHOLE),
-        _ => Err("with a reserved SDWA selector".to_owned()),
+        _ => Err(Refusal::with("a reserved SDWA selector")),
     };
     for (source, (register, modifiers)) in vector.sources.iter_mut().zip([(32, 48), (9, 56)]) {
         if source.ty != Type::None {
-            let is_scalar = bits.flag(modifiers + 7);
-            source.operand = bits.operand(
-                bits.get(register, 8) + if is_scalar { 0 } else { 256 },
-                source.ty,
-            )?;
+            let file = if bits.flag(modifiers + 7) {
+                0
+            } else {
+                FIRST_VGPR
+            };
+            source.operand = bits.operand(file + bits.get(register, 8), source.ty)?;
             source.part = part(bits.get(modifiers, 3))?;
             source.sign_extends = bits.flag(modifiers + 3);
             source.set_signs(bits.flag(modifiers + 5), bits.flag(modifiers + 4));
@@ -129,7 +90,7 @@ fn sdwa(bits: &mut Bits, vector: &mut Vector) -> Result<(), String> {
     }
     if vector.op.result == Type::None {
         if bits.flag(47) {
-            vector.mask_destination = bits.get(40, 7) as u8;
+            set_mask_destination(bits, vector, bits.get(40, 7));
         }
     } else if !vector.op.result.is_wide() {
         vector.destination.part = part(bits.get(40, 3))?;
@@ -141,132 +102,104 @@ fn sdwa(bits: &mut Bits, vector: &mut Vector) -> Result<(), String> {
     Ok(())
 }
 
-fn dpp(bits: &mut Bits, vector: &mut Vector) -> Result<(), String> {
-    bits.long = true;
-    let control = bits.get(40, 9);
-    let dpp = Dpp::new(control, bits.get(60, 4), bits.get(56, 4), bits.flag(51));
-    vector.dpp = Some(Box::new(
-        dpp.ok_or_else(|| format!("with DPP control {control:#x}"))?,
-    ));
-    vector.sources[0].operand = Operand::Vector(bits.byte(32));
-    vector.sources[0].set_signs(bits.flag(53), bits.flag(52));
-    vector.sources[1].set_signs(bits.flag(55), bits.flag(54));
-    Ok(())
+/// Reads the word of DPP if `first` announces one. Returns the first source's real code.
+fn dpp(bits: &mut Bits, vector: &mut Vector, first: u32) -> Decoding<u32> {
+    let is_dpp8 = bits.isa.has_dpp8 && matches!(first, DPP8 | DPP8_WITH_INACTIVE);
+    if first != DPP16 && !is_dpp8 {
+        return Ok(first);
+    }
+    let word = bits.extension();
+    let dpp = if is_dpp8 {
+        Dpp::within_eights(word, first == DPP8_WITH_INACTIVE)
+    } else {
+        Dpp::within_rows(word, bits.isa)
+            .ok_or_else(|| Refusal::with(format_args!("DPP control {:#x}", word >> 8 & 0x1ff)))?
+    };
+    vector.dpp = Some(Box::new(dpp));
+    Ok(FIRST_VGPR + (word & 0xff))
+}
+
+/// The fields of the three sources of VOP3 or VOP3P.
+pub fn source_codes(bits: &Bits) -> [u32; 3] {
+    [32, 41, 50].map(|start| bits.get(start, 9))
+}
+
+/// Like [`source_codes`], but it also reads the word of DPP that may follow.
+pub fn sources_with_dpp(bits: &mut Bits, vector: &mut Vector) -> Decoding<[u32; 3]> {
+    let mut codes = source_codes(bits);
+    if bits.isa.has_long_dpp {
+        codes[0] = dpp(bits, vector, codes[0])?;
+    }
+    Ok(codes)
 }
 
 /// VOP3.
-pub fn long(bits: &mut Bits) -> Decoding {
-    let (opcode, destination) = (bits.get(16, 10), bits.byte(0));
-    let codes = [32, 41, 50].map(|start| bits.get(start, 9));
-    if let Some(decoding) = irregular(bits, opcode as u16, destination, [codes[0], codes[1]]) {
+pub fn long(bits: &mut Bits, name: &str) -> Decoding {
+    let destination = bits.byte(0);
+    if let Some(decoding) = lanes::decode(bits, name, destination, source_codes(bits)) {
         return decoding;
     }
-    let (mut vector, name) =
-        look_up(bits, opcode as u16, destination).ok_or_else(|| unknown("VOP3", opcode))?;
-    let op = vector.op;
+    let (packed_stem, uniform_stem) = (name.strip_prefix("v_pk_"), name.strip_prefix("v_s_"));
+    let stem = packed_stem.or(uniform_stem).unwrap_or(stem(name));
+    let mut vector = operation::find(bits, stem, destination)?;
+    let (op, codes) = (vector.op, sources_with_dpp(bits, &mut vector)?);
     // An operation with two results (VOP3B) encodes the second destination in the bits of `abs` and
     // `op_sel`.
     let two_results = op.gives_mask && op.result != Type::None;
-    let selects_halves = op.code >= FIRST_VOP3_ONLY && !two_results;
+    let (abs, op_sel) = if two_results {
+        (0, 0)
+    } else {
+        (bits.get(8, 3), bits.get(11, 4))
+    };
 
-    for (index, source) in vector.sources.iter_mut().enumerate() {
-        if source.ty == Type::None || (index == 2 && op.has(ACCUMULATES)) {
-            break;
-        }
-        source.operand = bits.operand(codes[index], source.ty)?;
-        source.set_signs(!two_results && bits.flag(8 + index), bits.flag(61 + index));
-        if selects_halves && source.ty.is_short() && bits.flag(11 + index) {
-            source.part = Part::half(true);
+    let encoded = if vector.has(ACCUMULATES) { 2 } else { 3 };
+    for (index, source) in vector.sources[..encoded].iter_mut().enumerate() {
+        if source.ty != Type::None {
+            set_source(bits, source, codes[index])?;
+            source.set_signs(abs >> index & 1 != 0, bits.flag(61 + index));
+            select_half(source, op_sel >> index & 1 != 0);
         }
     }
     if op.arguments.get(2) == Some(&Type::Mask) {
-        vector.mask_source = Some(bits.operand(codes[2], Type::Mask)?);
+        vector.mask_source = Some(bits.source(codes[2], Type::Mask)?);
     }
-    if selects_halves && op.result.is_short() && bits.flag(14) {
-        vector.destination = Destination {
-            register: destination,
-            part: Part::half(true),
-            rest: Rest::Kept,
-        };
-    }
-    vector.mask_destination = bits.get(if two_results { 8 } else { 0 }, 7) as u8;
+    set_destination(bits, &mut vector, destination, op_sel & 8 != 0);
+    set_mask_destination(
+        bits,
+        &mut vector,
+        bits.get(if two_results { 8 } else { 0 }, 7),
+    );
     vector.clamp = bits.flag(15);
     vector.multiplier = bits.get(59, 2) as u8;
-    Ok((Instruction::Vector(vector), name))
-}
 
-/// Decodes the instructions that cannot be written as a function of one lane's values.
-fn irregular(
-    bits: &mut Bits,
-    code: u16,
-    destination: u16,
-    [first, second]: [u32; 2],
-) -> Option<Decoding> {
-    let is_short = !bits.long;
-    let mut operand = |code| {
-        if is_short {
-            bits.operand_or_literal(code, Type::B32)
-        } else {
-            bits.operand(code, Type::B32)
-        }
-    };
-    let cross_lane = |name, result: Result<CrossLane, String>| {
-        Some(result.map(|op| (Instruction::CrossLane(op), named(name))))
-    };
-    let scalar = destination as u8;
-    match code {
-        VOP1 if first != SDWA && first != DPP => {
-            Some(Ok((Instruction::Control(Control::Hint), named("v_nop"))))
-        }
-        0x142 => cross_lane(
-            "v_readfirstlane_b32",
-            operand(first).map(|source| CrossLane::Read {
-                destination: scalar,
-                source,
-                lane: None,
-            }),
-        ),
-        0x289 => cross_lane(
-            "v_readlane_b32",
-            operand(first).and_then(|source| {
-                Ok(CrossLane::Read {
-                    destination: scalar,
-                    source,
-                    lane: Some(operand(second)?),
-                })
-            }),
-        ),
-        0x28a => cross_lane(
-            "v_writelane_b32",
-            operand(first).and_then(|source| {
-                Ok(CrossLane::Write {
-                    destination,
-                    source,
-                    lane: operand(second)?,
-                })
-            }),
-        ),
-        0x191 if first >= 256 => cross_lane(
-            "v_swap_b32",
-            Ok(CrossLane::Swap(destination, first as u16 - 256)),
-        ),
-        0x192 if first >= 256 && bits.is_gfx942() => Some(move_register(
-            bits,
-            "v_accvgpr_mov_b32",
-            FIRST_AGPR + destination,
-            Operand::Vector(FIRST_AGPR + first as u16 - 256),
-        )),
-        _ => None,
+    if vector.has(BYTE_SOURCE) {
+        // The first bit of `op_sel` is the higher one of the byte's number.
+        vector.sources[0].part = Part::byte((op_sel & 1) << 1 | op_sel >> 1 & 1);
+    } else if vector.has(BYTE_RESULT) {
+        vector.destination = Destination::within(destination, Part::byte(op_sel >> 2));
+    } else if vector.has(FOUR_RESULTS) {
+        return four_times(bits, &vector);
+    } else if packed_stem.is_some() {
+        return packed::in_order(bits, vector, codes[0]);
+    } else if uniform_stem.is_some() {
+        let destination = Some(bits.scalar_destination(destination.into()));
+        return bits.emit(Instruction::Uniform(Box::new(Uniform {
+            vector,
+            destination,
+        })));
     }
+    bits.emit_vector(vector)
 }
 
-pub fn move_register(
-    bits: &Bits,
-    name: &'static str,
-    destination: u16,
-    source: Operand,
-) -> Decoding {
-    let (mut vector, _) = look_up(bits, VOP1 + 1, destination).ok_or(name)?;
-    vector.sources[0].operand = source;
-    Ok((Instruction::Vector(vector), named(name)))
+fn four_times(bits: &mut Bits, first: &Vector) -> Decoding {
+    let Operand::Vector(sums) = first.sources[2].operand else {
+        return Err(Refusal::with("sums that are not in VGPRs"));
+    };
+    (0..4).try_for_each(|index| {
+        let mut vector = first.clone();
+        vector.selector = index as u8;
+        vector.sources[2].operand = Operand::Vector(sums + index);
+        vector.destination.register += index;
+        bits.emit_vector(vector)
+    })
 }

@@ -7,8 +7,7 @@ use crate::Segment;
 use crate::fault::Step;
 use crate::wave::Wave;
 
-/// Carries out `transfer` for the lanes of `mask`. It overwrites `addresses` with their
-/// translations.
+/// Carries out `transfer` for the lanes of `mask`. It may overwrite `addresses`.
 #[inline(never)]
 pub fn access(
     wave: &mut Wave,
@@ -18,6 +17,15 @@ pub fn access(
     addresses: &mut Addresses,
     mask: u64,
 ) -> Step {
+    if spaces.watch.is_some() && mask != 0 {
+        spaces.report(
+            wave,
+            transfer,
+            segment,
+            &addresses[..wave.size.lanes()],
+            mask,
+        );
+    }
     let request = Request {
         transfer,
         segment,
@@ -54,16 +62,19 @@ impl Request<'_> {
             mask,
             ..
         } = self;
-        let reached = match self.segment {
-            Segment::Global => spaces.global.translate_lanes(addresses, transfer, mask)?,
-            Segment::Group => spaces.translate_lds(addresses, transfer, mask)?,
+        let size = wave.size;
+        let hosts = match self.segment {
+            Segment::Global => spaces
+                .global
+                .translate_lanes(addresses, size, transfer, mask)?,
+            Segment::Group => spaces.translate_lds(addresses, size, transfer, mask)?,
             Segment::Private => {
-                spaces.translate_scratch(&mut wave.scratch, addresses, transfer, mask)?
+                spaces.translate_scratch(&mut wave.scratch, addresses, size, transfer, mask)?
             }
         };
-        // SAFETY: translation checked each lane of `reached` for this transfer.
-        unsafe { transfer.run(wave, addresses, reached) };
-        transfer.give_zeros(wave, mask & !reached);
+        // SAFETY: translation checked each of these lanes for this transfer.
+        unsafe { transfer.run(wave, addresses, hosts) };
+        transfer.give_zeros(wave, mask & !hosts.lanes);
         Ok(())
     }
 }

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicU32, AtomicU64};
 use half::{bf16, f16};
 
 use super::host::cell;
-use crate::min_max::{max, min};
+use crate::min_max::{max, max_number, min, min_number};
 use crate::mode::Mode;
 use crate::operand::Value;
 
@@ -49,11 +49,22 @@ updates! {
     INCREMENT: u32, u64 = |old, limit, _| if old >= limit { 0 } else { old + 1 };
     DECREMENT: u32, u64 = |old, limit, _| if old == 0 || old > limit { limit } else { old - 1 };
     WRAP: u32, u64 = |old, a, b| if old >= a { old - a } else { old.wrapping_add(b) };
+    SUBTRACT_TO_ZERO: u32, u64 = |old, a, _| old.saturating_sub(a);
+    SUBTRACT_IF_ENOUGH: u32, u64 = |old, a, _| old.checked_sub(a).unwrap_or(old);
+    FLOAT_COMPARE_SWAP: f32, f64 = |old, new, expected| if old == expected { new } else { old };
     FLOAT_COMPARE_STORE: f32, f64 = |old, expected, new| if old == expected { new } else { old };
     FLOAT_ADD: f32, f64 = |old, a, _| old + a;
     FLOAT_MIN: f32, f64 = |old, a, _| min(old, a, Mode(Mode::IEEE));
     FLOAT_MAX: f32, f64 = |old, a, _| max(old, a, Mode(Mode::IEEE));
+    FLOAT_MIN_NUMBER: f32, f64 = |old, a, _| min_number(a, old);
+    FLOAT_MAX_NUMBER: f32, f64 = |old, a, _| max_number(a, old);
 }
+
+/// Replaces each dword for which the operand has its top bit set, with the operand's other bits.
+pub const SWAP_MARKED: Updates = [|old, a, _| {
+    let marked = (a >> 31 & 0x1_0000_0001) * 0xffff_ffff;
+    old & !marked | a & marked & 0x7fff_ffff_7fff_ffff
+}; 2];
 
 pub const PACKED_F16_ADD: Updates = [|old, a, _| {
     per_half(old, a, |x, y| {

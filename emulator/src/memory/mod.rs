@@ -7,6 +7,8 @@ mod access;
 pub mod addressing;
 pub mod atomic;
 pub mod buffer;
+pub mod formats;
+pub mod forms;
 mod host;
 pub mod scalar;
 pub mod spaces;
@@ -14,64 +16,74 @@ pub mod transfer;
 
 use self::access::access;
 use self::addressing::{Address, Addresses, for_each_lane};
+use self::forms::Form;
 use self::spaces::Spaces;
-use self::transfer::{Action, Transfer};
-use crate::Segment;
+use self::transfer::Transfer;
 use crate::fault::Step;
 use crate::lanes::lanes_where;
-use crate::wave::{M0, SPARE_VGPR, Wave};
-use crate::{PRIVATE_APERTURE, SHARED_APERTURE};
+use crate::wave::Wave;
+use crate::{PRIVATE_APERTURE, SHARED_APERTURE, Segment};
 
 /// A decoded vector memory or LDS instruction.
 pub struct Memory {
     pub address: Address,
     pub transfer: Transfer,
-    /// The access bypasses the caches, so the kernel may be synchronising with another thread.
-    pub coherent: bool,
-    /// If set, the loaded data goes to LDS at this offset from `m0`, instead of to a register.
-    pub to_lds: Option<u32>,
+    /// It reads past the caches, so the kernel may be waiting for another thread.
+    pub polls: bool,
+    pub form: Option<Form>,
 }
 
 impl Memory {
+    /// `addresses` is room to work in.
     #[inline(always)]
-    pub fn execute(&self, wave: &mut Wave, spaces: &mut Spaces<'_>) -> Step {
+    pub fn execute(
+        &self,
+        wave: &mut Wave,
+        spaces: &mut Spaces<'_>,
+        addresses: &mut Addresses,
+    ) -> Step {
         let exec = wave.exec();
         if exec == 0 {
             return Ok(());
         }
-        if self.coherent {
+        if self.polls {
             spaces.poll();
         }
-        let (transfer, addresses) = (&self.transfer, &mut self.address.compute(wave));
-        match self.address {
-            Address::Flat { .. } => access_flat(wave, spaces, transfer, addresses, exec)?,
-            Address::Buffer(ref buffer) => {
-                buffer.access(wave, spaces, transfer, addresses, exec)?
-            }
-            Address::LdsPair { offsets, .. } => {
+        self.address.compute(wave, addresses);
+        match (&self.form, self.address.segment()) {
+            (None, Some(segment)) => access(wave, spaces, &self.transfer, segment, addresses, exec),
+            (None, None) => self.route(wave, spaces, &self.transfer, addresses, exec),
+            (Some(form), _) => form.execute(self, wave, spaces, addresses),
+        }
+    }
+
+    /// Makes the accesses to which the lanes' addresses lead.
+    #[inline(never)]
+    fn route(
+        &self,
+        wave: &mut Wave,
+        spaces: &mut Spaces<'_>,
+        transfer: &Transfer,
+        addresses: &mut Addresses,
+        lanes: u64,
+    ) -> Step {
+        match (&self.address, self.address.segment()) {
+            (_, Some(segment)) => access(wave, spaces, transfer, segment, addresses, lanes),
+            (Address::Buffer(buffer), _) => buffer.access(wave, spaces, transfer, addresses, false),
+            (Address::LdsPair { offsets, .. }, _) => {
                 let distance = offsets[1].wrapping_sub(offsets[0]);
-                let second = &mut for_each_lane(|lane| {
+                let second = &mut for_each_lane(wave.size, |lane| {
                     (addresses[lane] as u32).wrapping_add(distance).into()
                 });
-                access(wave, spaces, transfer, Segment::Group, addresses, exec)?;
+                access(wave, spaces, transfer, Segment::Group, addresses, lanes)?;
                 let transfer = &transfer.second_of_pair();
-                access(wave, spaces, transfer, Segment::Group, second, exec)?;
+                access(wave, spaces, transfer, Segment::Group, second, lanes)
             }
-            ref address => {
-                let segment = match address {
-                    Address::Global { .. } => Segment::Global,
-                    Address::Scratch { .. } => Segment::Private,
-                    _ => Segment::Group,
-                };
-                access(wave, spaces, transfer, segment, addresses, exec)?;
-            }
+            _ => access_flat(wave, spaces, transfer, addresses, lanes),
         }
-        self.to_lds
-            .map_or(Ok(()), |offset| forward_to_lds(wave, spaces, offset, exec))
     }
 }
 
-#[inline(always)]
 fn access_flat(
     wave: &mut Wave,
     spaces: &mut Spaces<'_>,
@@ -79,32 +91,20 @@ fn access_flat(
     addresses: &mut Addresses,
     exec: u64,
 ) -> Step {
-    let mut global = exec;
-    if addresses.iter().fold(0, |bits, address| bits | address) >= SHARED_APERTURE {
+    let (mut global, mut any_bits) = (exec, 0);
+    wave.size.for_each(|lane| any_bits |= addresses[lane]);
+    if any_bits >= SHARED_APERTURE {
         for (aperture, segment) in [
             (SHARED_APERTURE, Segment::Group),
             (PRIVATE_APERTURE, Segment::Private),
         ] {
             let mask = lanes_where(global, |lane| addresses[lane] >> 32 == aperture >> 32);
             if mask != 0 {
-                let offsets = &mut for_each_lane(|lane| addresses[lane] & 0xffff_ffff);
+                let offsets = &mut for_each_lane(wave.size, |lane| addresses[lane] & 0xffff_ffff);
                 access(wave, spaces, transfer, segment, offsets, mask)?;
                 global &= !mask;
             }
         }
     }
     access(wave, spaces, transfer, Segment::Global, addresses, global)
-}
-
-/// Writes what a load left in the spare register to LDS, a dword for each lane.
-fn forward_to_lds(wave: &mut Wave, spaces: &mut Spaces<'_>, offset: u32, exec: u64) -> Step {
-    let start = (wave.sgpr(M0) & 0xffff).wrapping_add(offset);
-    let mut addresses = for_each_lane(|lane| start.wrapping_add(4 * lane as u32).into());
-    let store = Transfer {
-        action: Action::Store { high: false },
-        size: 4,
-        data: [SPARE_VGPR; 2],
-        result: 0,
-    };
-    access(wave, spaces, &store, Segment::Group, &mut addresses, exec)
 }

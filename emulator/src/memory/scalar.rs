@@ -5,9 +5,9 @@ use super::buffer::Descriptor;
 use super::host::store;
 use super::spaces::{Spaces, bad_address};
 use super::transfer::{Action, Transfer};
-use crate::Segment;
 use crate::fault::{Step, Stop};
 use crate::wave::Wave;
+use crate::{Scope, Segment};
 
 pub struct ScalarMemory {
     /// Its registers are scalar ones.
@@ -15,32 +15,45 @@ pub struct ScalarMemory {
     /// The registers that hold a pointer, or a buffer descriptor.
     pub base: u8,
     pub through_descriptor: bool,
-    pub coherent: bool,
     pub offset_register: Option<u8>,
     pub offset: i32,
 }
 
 impl ScalarMemory {
     pub fn execute(&self, wave: &mut Wave, spaces: &mut Spaces<'_>) -> Step {
-        if self.coherent {
+        if self.transfer.scope > Scope::Wave {
             spaces.poll();
         }
-        let (transfer, global) = (&self.transfer, &mut spaces.global);
+        let transfer = &self.transfer;
         let offset = u64::from(
             self.offset_register
                 .map_or(0, |register| wave.sgpr(register)),
         )
         .wrapping_add_signed(self.offset.into());
-        let dwords = usize::from(transfer.dwords());
+        // A byte or a short counts as one dword, and is aligned to its own size.
+        let (dwords, unit) = (usize::from(transfer.dwords()), transfer.size.min(4));
         let (base, in_range) = if self.through_descriptor {
             let descriptor = Descriptor::read(wave, self.base);
             let room = (descriptor.records * descriptor.stride.max(1)).saturating_sub(offset);
-            (descriptor.base, (room / 4).min(dwords as u64) as usize)
+            (
+                descriptor.base,
+                (room / u64::from(unit)).min(dwords as u64) as usize,
+            )
         } else {
             (wave.pair(self.base), dwords)
         };
-        let address = base.wrapping_add(offset) & !3;
-        let registers = usize::from(transfer.result);
+        let address = base.wrapping_add(offset) & !u64::from(unit - 1);
+        if spaces.watch.is_some() && in_range > 0 {
+            let size = unit * in_range as u8;
+            spaces.report(
+                wave,
+                &Transfer { size, ..*transfer },
+                Segment::Global,
+                &[address],
+                1,
+            );
+        }
+        let (registers, global) = (usize::from(transfer.result), &mut spaces.global);
 
         match transfer.action {
             Action::Load { .. } => {
@@ -50,6 +63,7 @@ impl ScalarMemory {
                 if in_range > 0 && global.read(address, loaded) == 0 {
                     return Err(Stop::new(bad_address(address, transfer, Segment::Global)));
                 }
+                wave.sgprs[registers] = transfer.merge(wave.sgprs[registers], 0);
             }
             Action::Store { .. } => {
                 for (dword, value) in wave.sgprs[registers..][..in_range].iter().enumerate() {

@@ -3,10 +3,15 @@
 use std::sync::atomic::{Ordering, fence};
 
 use super::addressing::Addresses;
-use super::transfer::{Action, Transfer};
+use super::transfer::{Action, Hosts, Transfer};
 use crate::fault::{Step, Stop};
-use crate::lanes::{FEW_LANES, LANES, active, first_lane, lanes_where};
-use crate::{Access, AddressSpace, Atomics, FaultKind, MAX_GROUP_SEGMENT, Region, Segment};
+use crate::lanes::{FEW_LANES, WaveSize, active, first_lane, lanes_where};
+use crate::observer::Watch;
+use crate::wave::Wave;
+use crate::{
+    Access, AddressSpace, AtomicOperation, Atomics, FaultKind, MAX_GROUP_SEGMENT, MemoryAccess,
+    Region, Segment,
+};
 
 /// The number of regions that are cached. If a kernel uses more, the oldest is evicted and looked
 /// up again.
@@ -24,6 +29,7 @@ pub struct Spaces<'a> {
     pub scratch_size: u32,
     /// Set by accesses with which a kernel may be waiting for another group or the host.
     pub polled: bool,
+    pub watch: Option<Watch<'a>>,
 }
 
 /// The caller's address space, with the regions that were used lately.
@@ -99,8 +105,9 @@ impl<'a> Global<'a> {
                     && (region.writable || !transfer.writes())
             })
             .ok_or_else(|| bad_address(address, transfer, Segment::Global))?;
-        if let Action::Atomic { crosses_pcie, .. } = transfer.action
-            && (region.atomics == Atomics::None || region.atomics == Atomics::Pcie && !crosses_pcie)
+        if let Action::Atomic { operation, .. } = transfer.action
+            && (region.atomics == Atomics::None
+                || region.atomics == Atomics::Pcie && operation == AtomicOperation::Other)
         {
             return Err(FaultKind::DroppedAtomic { address });
         }
@@ -115,25 +122,50 @@ impl<'a> Global<'a> {
     pub fn translate_lanes(
         &mut self,
         addresses: &mut Addresses,
+        size: WaveSize,
         transfer: &Transfer,
         mask: u64,
-    ) -> Step<u64> {
+    ) -> Step<Hosts> {
         if mask.count_ones() >= FEW_LANES
             && let Some(region) = self.region(addresses[first_lane(mask)])
-            && translate_all(addresses, &region, transfer)
+            && let Some(hosts) = translate_all(addresses, size, &region, transfer, mask)
         {
-            return Ok(mask);
+            return Ok(hosts);
         }
         for lane in active(mask) {
             addresses[lane] = self
                 .translate(addresses[lane], transfer)
                 .map_err(|kind| Stop::in_lane(kind, lane))?;
         }
-        Ok(mask)
+        Ok(Hosts::in_place(mask))
     }
 }
 
 impl Spaces<'_> {
+    /// Tells the observer, if there is one. The scalar unit has a single address.
+    #[cold]
+    pub fn report(
+        &mut self,
+        wave: &Wave,
+        transfer: &Transfer,
+        segment: Segment,
+        addresses: &[u64],
+        lanes: u64,
+    ) {
+        if let Some(watch) = &mut self.watch {
+            let access = MemoryAccess {
+                segment,
+                kind: transfer.kind(),
+                scope: transfer.scope,
+                is_scalar: addresses.len() == 1,
+                lanes,
+                addresses,
+                size: transfer.size.into(),
+            };
+            watch.access(wave, &access);
+        }
+    }
+
     /// Prepares for a read that must see what other threads wrote.
     pub fn poll(&mut self) {
         fence(Ordering::SeqCst);
@@ -147,9 +179,10 @@ impl Spaces<'_> {
     pub fn translate_lds(
         &mut self,
         addresses: &mut Addresses,
+        size: WaveSize,
         transfer: &Transfer,
         mask: u64,
-    ) -> Step<u64> {
+    ) -> Step<Hosts> {
         let limit = if transfer.writes() {
             self.writable_lds
         } else {
@@ -161,8 +194,8 @@ impl Spaces<'_> {
             self.lds.as_mut_ptr().cast(),
             true,
         );
-        if translate_all(addresses, &region, transfer) {
-            return Ok(mask);
+        if let Some(hosts) = translate_all(addresses, size, &region, transfer, mask) {
+            return Ok(hosts);
         }
         let reached = lanes_where(mask, |lane| {
             region.remaining(addresses[lane]) >= transfer.size.into()
@@ -182,7 +215,7 @@ impl Spaces<'_> {
             addresses[lane] = aligned(address + region.displacement(), address, transfer)
                 .map_err(|kind| Stop::in_lane(kind, lane))?;
         }
-        Ok(reached)
+        Ok(Hosts::in_place(reached))
     }
 
     #[inline(always)]
@@ -190,56 +223,60 @@ impl Spaces<'_> {
         &self,
         scratch: &mut [u64],
         addresses: &mut Addresses,
+        size: WaveSize,
         transfer: &Transfer,
         mask: u64,
-    ) -> Step<u64> {
-        let size = u64::from(self.scratch_size);
-        assert!(size_of_val(scratch) as u64 >= size * LANES as u64);
-        let region = Region::new(0, size, scratch.as_mut_ptr().cast(), true);
+    ) -> Step<Hosts> {
+        let bytes = u64::from(self.scratch_size);
+        assert!(size_of_val(scratch) as u64 >= bytes * size.lanes() as u64);
+        let region = Region::new(0, bytes, scratch.as_mut_ptr().cast(), true);
         let start = region.displacement();
-        if translate_all(addresses, &region, transfer) {
+        if let Some(hosts) = translate_all(addresses, size, &region, transfer, mask) {
             let mut lane_start = 0;
-            for address in addresses {
-                *address += lane_start;
-                lane_start += size;
-            }
-            return Ok(mask);
+            size.for_each(|lane| {
+                addresses[lane] += lane_start;
+                lane_start += bytes;
+            });
+            return Ok(hosts);
         }
         for lane in active(mask) {
             let address = addresses[lane];
-            let host = if size.saturating_sub(address) >= transfer.size.into() {
-                aligned(start + lane as u64 * size + address, address, transfer)
+            let host = if bytes.saturating_sub(address) >= transfer.size.into() {
+                aligned(start + lane as u64 * bytes + address, address, transfer)
             } else {
                 Err(bad_address(address, transfer, Segment::Private))
             };
             addresses[lane] = host.map_err(|kind| Stop::in_lane(kind, lane))?;
         }
-        Ok(mask)
+        Ok(Hosts::in_place(mask))
     }
 }
 
-/// The common case, without branches: translates all 64 addresses if `region` allows every one.
+/// The common case, without branches: `region` allows the address of every lane, active or not.
 #[inline(always)]
-fn translate_all(addresses: &mut Addresses, region: &Region, transfer: &Transfer) -> bool {
-    let Some(last) = region.len.checked_sub(transfer.size.into()) else {
-        return false;
-    };
+fn translate_all(
+    addresses: &Addresses,
+    size: WaveSize,
+    region: &Region,
+    transfer: &Transfer,
+    lanes: u64,
+) -> Option<Hosts> {
+    let last = region.len.checked_sub(transfer.size.into())?;
     if matches!(transfer.action, Action::Atomic { .. }) || (transfer.writes() && !region.writable) {
-        return false;
+        return None;
     }
     // An address outside the region makes one of the two differences negative.
-    let signs = addresses.iter().fold(0, |signs, address| {
-        let offset = address.wrapping_sub(region.base);
-        signs | offset | last.wrapping_sub(offset)
+    let (mut from_start, mut to_end) = (0, 0);
+    size.for_each(|lane| {
+        let offset = addresses[lane].wrapping_sub(region.base);
+        from_start |= offset;
+        to_end |= last.wrapping_sub(offset);
     });
-    if signs >> 63 != 0 {
-        return false;
-    }
-    let displacement = region.displacement();
-    for address in addresses {
-        *address = address.wrapping_add(displacement);
-    }
-    true
+    ((from_start | to_end) >> 63 == 0).then(|| Hosts {
+        lanes,
+        displacement: region.displacement(),
+        are_aligned: (from_start | region.host.addr() as u64).is_multiple_of(4),
+    })
 }
 
 #[inline(always)]

@@ -8,7 +8,8 @@ use super::atomic::{self, Update};
 use super::host::{cell, load, store};
 use crate::lanes::active;
 use crate::operand::Operand;
-use crate::wave::Wave;
+use crate::wave::{SPARE_VGPR, Wave};
+use crate::{AccessKind, AtomicOperation, Scope};
 
 #[derive(Clone, Copy)]
 pub struct Transfer {
@@ -19,6 +20,29 @@ pub struct Transfer {
     pub data: [u16; 2],
     /// The first register that receives a value.
     pub result: u16,
+    pub scope: Scope,
+}
+
+/// Says how to read checked addresses as the host's.
+#[derive(Clone, Copy)]
+pub struct Hosts {
+    /// The lanes that reach memory.
+    pub lanes: u64,
+    /// What to add to each address.
+    pub displacement: u64,
+    /// Whether it is known that each sum is a multiple of 4.
+    pub are_aligned: bool,
+}
+
+impl Hosts {
+    /// The addresses have been replaced with the host's.
+    pub fn in_place(lanes: u64) -> Self {
+        Self {
+            lanes,
+            displacement: 0,
+            are_aligned: false,
+        }
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -34,8 +58,9 @@ pub enum Action {
     Atomic {
         update: Update,
         returns: bool,
-        /// Whether PCIe has this operation.
-        crosses_pcie: bool,
+        operation: AtomicOperation,
+        /// Whether it has a second operand.
+        takes_two: bool,
     },
 }
 
@@ -60,9 +85,37 @@ impl Transfer {
         )
     }
 
+    pub fn takes_two(&self) -> bool {
+        matches!(
+            self.action,
+            Action::Atomic {
+                takes_two: true,
+                ..
+            }
+        )
+    }
+
     #[inline(always)]
     pub fn dwords(&self) -> u16 {
         u16::from(self.size).div_ceil(4)
+    }
+
+    pub fn kind(&self) -> AccessKind {
+        match self.action {
+            Action::Load { .. } => AccessKind::Load,
+            Action::Store { .. } => AccessKind::Store,
+            Action::Atomic {
+                operation, returns, ..
+            } => AccessKind::Atomic { operation, returns },
+        }
+    }
+
+    pub fn in_spare_registers(&self) -> Self {
+        Self {
+            data: [SPARE_VGPR; 2],
+            result: SPARE_VGPR,
+            ..*self
+        }
     }
 
     pub fn second_of_pair(&self) -> Self {
@@ -97,7 +150,7 @@ impl Transfer {
 
     /// The new value of a register that receives `loaded`.
     #[inline(always)]
-    fn merge(&self, loaded: u32, old: u32) -> u32 {
+    pub fn merge(&self, loaded: u32, old: u32) -> u32 {
         let Action::Load { signed, half } = self.action else {
             return loaded;
         };
@@ -105,7 +158,7 @@ impl Transfer {
         let value = if signed {
             ((loaded << above) as i32 >> above) as u32
         } else {
-            loaded
+            loaded << above >> above
         };
         let Some(Half { high, keeps_other }) = half else {
             return value;
@@ -120,28 +173,31 @@ impl Transfer {
 
     /// # Safety
     ///
-    /// For each lane of `mask`, `hosts` must hold an exposed address that is valid for `size` bytes,
+    /// For each of its lanes, `hosts` must lead to an exposed address that is valid for `size` bytes,
     /// writable unless this is a load, and aligned to `size` if it is an atomic.
     #[inline(always)]
-    pub unsafe fn run(&self, wave: &mut Wave, hosts: &Addresses, mask: u64) {
+    pub unsafe fn run(&self, wave: &mut Wave, addresses: &Addresses, hosts: Hosts) {
+        let (mask, lanes) = (hosts.lanes, wave.size);
+        let host = |lane: usize, dword: u16| {
+            addresses[lane].wrapping_add(hosts.displacement.wrapping_add(4 * u64::from(dword)))
+        };
         let size = usize::from(self.size.min(4));
-        let all_dwords = mask == u64::MAX
-            && size == 4
-            && hosts.iter().fold(0, |bits, host| bits | host) % 4 == 0;
+        let all_dwords = mask == lanes.all() && size == 4 && hosts.are_aligned;
         match self.action {
             Action::Load { .. } => {
                 for dword in 0..self.dwords() {
-                    let (row, step) = (wave.vgpr_mut(self.result + dword), 4 * u64::from(dword));
+                    let row = wave.vgpr_mut(self.result + dword);
                     if all_dwords {
-                        for (value, host) in row.iter_mut().zip(hosts) {
+                        lanes.for_each(|lane| {
                             // SAFETY: the caller's promise; alignment was checked above.
-                            *value = unsafe { cell::<AtomicU32>(host + step) }.load(Relaxed);
-                        }
+                            row[lane] =
+                                unsafe { cell::<AtomicU32>(host(lane, dword)) }.load(Relaxed);
+                        });
                         continue;
                     }
                     for lane in active(mask) {
                         // SAFETY: the caller's promise.
-                        let loaded = unsafe { load(hosts[lane] + step, size) };
+                        let loaded = unsafe { load(host(lane, dword), size) };
                         row[lane] = self.merge(loaded, row[lane]);
                     }
                 }
@@ -149,17 +205,18 @@ impl Transfer {
             Action::Store { high } => {
                 let shift = 16 * u32::from(high);
                 for dword in 0..self.dwords() {
-                    let (row, step) = (wave.vgpr(self.data[0] + dword), 4 * u64::from(dword));
+                    let row = wave.vgpr(self.data[0] + dword);
                     if all_dwords {
-                        for (value, host) in row.iter().zip(hosts) {
+                        lanes.for_each(|lane| {
                             // SAFETY: the caller's promise; alignment was checked above.
-                            unsafe { cell::<AtomicU32>(host + step) }.store(*value, Relaxed);
-                        }
+                            unsafe { cell::<AtomicU32>(host(lane, dword)) }
+                                .store(row[lane], Relaxed);
+                        });
                         continue;
                     }
                     for lane in active(mask) {
                         // SAFETY: the caller's promise.
-                        unsafe { store(hosts[lane] + step, size, row[lane] >> shift) };
+                        unsafe { store(host(lane, dword), size, row[lane] >> shift) };
                     }
                 }
             }
@@ -171,7 +228,7 @@ impl Transfer {
                         .data
                         .map(|register| wave.read(Operand::Vector(register), lane));
                     // SAFETY: the caller's promise.
-                    let old = unsafe { atomic::apply(hosts[lane], self.size, update, operands) };
+                    let old = unsafe { atomic::apply(host(lane, 0), self.size, update, operands) };
                     for dword in (0..self.dwords()).filter(|_| returns) {
                         wave.vgpr_mut(self.result + dword)[lane] = (old >> (32 * dword)) as u32;
                     }

@@ -1,29 +1,25 @@
 //! Instructions that steer the wavefront or talk to the hardware around it.
 
-use std::sync::LazyLock;
 use std::sync::atomic::{Ordering, fence};
-use std::time::Instant;
 
+use super::hardware::{RegisterField, nanoseconds};
 use crate::fault::{FaultKind, Step, Stop};
-use crate::mode::Mode;
 use crate::operand::Operand;
 use crate::wave::{M0, State, Wave};
-use crate::{Controls, PRIVATE_APERTURE, SHARED_APERTURE};
+use crate::{Controls, Synchronisation};
 
 pub enum Control {
-    /// The instruction only affects timing, which is not emulated.
-    Hint,
-    /// Waits for the wavefront's memory accesses, and so orders them with later ones.
-    Wait,
-    /// Writes back or invalidates a cache.
-    Fence,
+    Synchronise(Synchronisation),
+    /// Sets `scc` if no other wavefront has yet signalled the barrier that this one signals next.
+    IsFirstAtBarrier,
     Enter(State),
     Trap(u8),
     Interrupt,
-    /// Reads a counter that advances once in `nanoseconds`.
+    /// Reads a counter that advances once in `period` nanoseconds.
     Clock {
         destination: u8,
-        nanoseconds: u8,
+        is_wide: bool,
+        period: u8,
     },
     GetRegister {
         destination: u8,
@@ -35,28 +31,45 @@ pub enum Control {
     },
 }
 
-/// Some bits of a hardware register, as `s_getreg_b32` and `s_setreg_b32` encode them.
-#[derive(Clone, Copy)]
-pub struct RegisterField(pub u16);
-
-const MODE: u16 = 1;
-const TRAP_STATUS: u16 = 3;
-const HARDWARE_ID: u16 = 4;
-const MEMORY_BASES: u16 = 15;
-const CHIPLET_ID: u16 = 20;
-
 /// `__builtin_debugtrap()`, which the trap handler passes over when no debugger is attached.
 const DEBUG_TRAP: u8 = 3;
 
-static EPOCH: LazyLock<Instant> = LazyLock::new(Instant::now);
-
 impl Control {
-    pub fn execute(&self, wave: &mut Wave, controls: &Controls<'_>) -> Step {
+    /// `most_signals` is the most times that a wavefront of the group has signalled the barrier.
+    #[inline(always)]
+    pub fn execute(
+        &self,
+        wave: &mut Wave,
+        controls: &Controls<'_>,
+        most_signals: &mut u64,
+    ) -> Step {
+        // Waits are far more frequent than all the others.
+        if let Self::Synchronise(Synchronisation::Wait(_)) = self {
+            fence(Ordering::AcqRel);
+            return Ok(());
+        }
+        self.execute_others(wave, controls, most_signals)
+    }
+
+    fn execute_others(
+        &self,
+        wave: &mut Wave,
+        controls: &Controls<'_>,
+        most_signals: &mut u64,
+    ) -> Step {
         match *self {
-            Self::Hint | Self::Trap(DEBUG_TRAP) => {}
-            Self::Wait => fence(Ordering::AcqRel),
-            Self::Fence => fence(Ordering::SeqCst),
+            Self::Synchronise(Synchronisation::Barrier { signals, waits }) => {
+                wave.barrier_signals += u64::from(signals);
+                *most_signals = wave.barrier_signals.max(*most_signals);
+                if waits {
+                    wave.barrier_waits += 1;
+                    wave.state = State::AtBarrier;
+                }
+            }
+            Self::Synchronise(_) => fence(Ordering::SeqCst),
+            Self::IsFirstAtBarrier => wave.scc = wave.barrier_signals == *most_signals,
             Self::Enter(state) => wave.state = state,
+            Self::Trap(DEBUG_TRAP) => {}
             Self::Trap(id) => return Err(Stop::new(FaultKind::Trap { id })),
             Self::Interrupt => {
                 if let Some(handler) = controls.interrupt {
@@ -65,66 +78,14 @@ impl Control {
             }
             Self::Clock {
                 destination,
-                nanoseconds,
-            } => {
-                wave.set_pair(
-                    destination,
-                    EPOCH.elapsed().as_nanos() as u64 / u64::from(nanoseconds),
-                );
-            }
-            Self::GetRegister { destination, field } => {
-                wave.set_sgpr(destination, field.get(wave)?)
-            }
+                is_wide,
+                period,
+            } => match nanoseconds() / u64::from(period) {
+                ticks if is_wide => wave.set_pair(destination, ticks),
+                ticks => wave.set_sgpr(destination, ticks as u32),
+            },
+            Self::GetRegister { destination, field } => wave.set_sgpr(destination, field.get(wave)),
             Self::SetRegister { source, field } => field.set(wave, wave.uniform(source) as u32)?,
-        }
-        Ok(())
-    }
-}
-
-impl RegisterField {
-    fn register(self) -> u16 {
-        self.0 & 0x3f
-    }
-
-    fn shift(self) -> u16 {
-        self.0 >> 6 & 0x1f
-    }
-
-    fn mask(self) -> u32 {
-        u32::MAX >> (31 - (self.0 >> 11)) << self.shift()
-    }
-
-    fn get(self, wave: &Wave) -> Step<u32> {
-        let value = match self.register() {
-            MODE => wave.mode.0,
-            TRAP_STATUS => wave.trap_status,
-            HARDWARE_ID => wave.index as u32,
-            MEMORY_BASES => (PRIVATE_APERTURE >> 48 | SHARED_APERTURE >> 32) as u32,
-            CHIPLET_ID => 0,
-            other => {
-                return Err(Stop::unsupported(format!(
-                    "s_getreg_b32 of hardware register {other}"
-                )));
-            }
-        };
-        Ok((value & self.mask()) >> self.shift())
-    }
-
-    fn set(self, wave: &mut Wave, value: u32) -> Step {
-        let register = match self.register() {
-            MODE => &mut wave.mode.0,
-            TRAP_STATUS => &mut wave.trap_status,
-            other => {
-                return Err(Stop::unsupported(format!(
-                    "s_setreg_b32 of hardware register {other}"
-                )));
-            }
-        };
-        *register = *register & !self.mask() | value << self.shift() & self.mask();
-        if wave.mode.has(Mode::FP16_OVERFLOW | Mode::SKIP_VECTOR) {
-            return Err(Stop::unsupported(
-                "s_setreg_b32 of MODE.FP16_OVFL or MODE.VSKIP".into(),
-            ));
         }
         Ok(())
     }

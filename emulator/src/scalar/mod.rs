@@ -1,6 +1,7 @@
 //! The scalar unit: arithmetic, branches and control of the wavefront.
 
 pub mod control;
+pub mod hardware;
 pub mod table;
 
 use crate::operand::{Operand, Type};

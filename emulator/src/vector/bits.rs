@@ -5,49 +5,56 @@ use crate::lanes::join;
 use crate::scalar::table::position;
 
 pub static OPS: &[Op] = vector_ops! {
-    simd VOP1 1 v_mov_b32(a: u32) -> u32 = a;
-    simd VOP1 56 v_mov_b64[GFX942](a: u64) -> u64 = a;
-    simd VOP2 0 v_cndmask_b32(a: u32, b: u32, second: bool) -> u32 = if second { b } else { a };
+    simd v_mov_b32 | v_movrels_b32[INDEX_ON_SOURCE] | v_movreld_b32[INDEX_ON_RESULT] | v_movrelsd_b32[INDEX_ON_SOURCE, INDEX_ON_RESULT] | v_movrelsd_2_b32[LOW_INDEX_ON_SOURCE, HIGH_INDEX_ON_RESULT](a: u32) -> u32 = a;
+    simd v_mov_b16(a: u16) -> u16 = a;
+    simd v_mov_b64(a: u64) -> u64 = a;
+    simd v_cndmask_b32(a: u32, b: u32, second: bool) -> u32 = if second { b } else { a };
+    simd v_cndmask_b16(a: u16, b: u16, second: bool) -> u16 = if second { b } else { a };
 
-    simd VOP1 43 v_not_b32(a: u32) -> u32 = !a;
-    simd VOP2 19 v_and_b32(a: u32, b: u32) -> u32 = a & b;
-    simd VOP2 20 v_or_b32(a: u32, b: u32) -> u32 = a | b;
-    simd VOP2 21 v_xor_b32(a: u32, b: u32) -> u32 = a ^ b;
-    simd VOP2 61 v_xnor_b32[GFX942](a: u32, b: u32) -> u32 = !(a ^ b);
-    simd VOP3 512 v_lshl_or_b32(a: u32, b: u32, c: u32) -> u32 = a.wrapping_shl(b) | c;
-    simd VOP3 513 v_and_or_b32(a: u32, b: u32, c: u32) -> u32 = a & b | c;
-    simd VOP3 514 v_or3_b32(a: u32, b: u32, c: u32) -> u32 = a | b | c;
+    simd v_not_b32(a: u32) -> u32 = !a;
+    simd v_and_b32(a: u32, b: u32) -> u32 = a & b;
+    simd v_or_b32(a: u32, b: u32) -> u32 = a | b;
+    simd v_xor_b32(a: u32, b: u32) -> u32 = a ^ b;
+    simd v_xnor_b32(a: u32, b: u32) -> u32 = !(a ^ b);
+    simd v_lshl_or_b32(a: u32, b: u32, c: u32) -> u32 = a.wrapping_shl(b) | c;
+    simd v_and_or_b32(a: u32, b: u32, c: u32) -> u32 = a & b | c;
+    simd v_or3_b32(a: u32, b: u32, c: u32) -> u32 = a | b | c;
+    simd v_xor3_b32(a: u32, b: u32, c: u32) -> u32 = a ^ b ^ c;
+    lane v_not_b16(a: u16) -> u16 = !a;
+    simd v_and_b16(a: u16, b: u16) -> u16 = a & b;
+    simd v_or_b16(a: u16, b: u16) -> u16 = a | b;
+    lane v_xor_b16(a: u16, b: u16) -> u16 = a ^ b;
 
-    simd VOP2 16 v_lshrrev_b32(shift: u32, a: u32) -> u32 = a.wrapping_shr(shift);
-    simd VOP2 17 v_ashrrev_i32(shift: u32, a: i32) -> i32 = a.wrapping_shr(shift);
-    simd VOP2 18 v_lshlrev_b32(shift: u32, a: u32) -> u32 = a.wrapping_shl(shift);
-    simd VOP2 42 v_lshlrev_b16(shift: u16, a: u16) -> u16 = (u32::from(a) << (shift & 15)) as u16;
-    simd VOP2 43 v_lshrrev_b16(shift: u16, a: u16) -> u16 = a >> (shift & 15);
-    lane VOP2 44 v_ashrrev_i16(shift: u16, a: i16) -> i16 = a >> (shift & 15);
-    simd VOP3 655 v_lshlrev_b64(shift: u32, a: u64) -> u64 = a.wrapping_shl(shift);
-    simd VOP3 656 v_lshrrev_b64(shift: u32, a: u64) -> u64 = a.wrapping_shr(shift);
-    simd VOP3 657 v_ashrrev_i64(shift: u32, a: i64) -> i64 = a.wrapping_shr(shift);
-    simd VOP3 462 v_alignbit_b32(high: u32, low: u32, shift: u32) -> u32 = (join(low, high) >> (shift & 31)) as u32;
-    lane VOP3 463 v_alignbyte_b32(high: u32, low: u32, shift: u32) -> u32 = (join(low, high) >> (8 * (shift & 3))) as u32;
+    simd v_lshrrev_b32(shift: u32, a: u32) -> u32 = a.wrapping_shr(shift);
+    simd v_ashrrev_i32(shift: u32, a: i32) -> i32 = a.wrapping_shr(shift);
+    simd v_lshlrev_b32(shift: u32, a: u32) -> u32 = a.wrapping_shl(shift);
+    simd v_lshlrev_b16(shift: u16, a: u16) -> u16 = (u32::from(a) << (shift & 15)) as u16;
+    simd v_lshrrev_b16(shift: u16, a: u16) -> u16 = a >> (shift & 15);
+    lane v_ashrrev_i16(shift: u16, a: i16) -> i16 = a >> (shift & 15);
+    simd v_lshlrev_b64(shift: u32, a: u64) -> u64 = a.wrapping_shl(shift);
+    simd v_lshrrev_b64(shift: u32, a: u64) -> u64 = a.wrapping_shr(shift);
+    simd v_ashrrev_i64(shift: u32, a: i64) -> i64 = a.wrapping_shr(shift);
+    simd v_alignbit_b32(high: u32, low: u32, shift: u16) -> u32 = (join(low, high) >> (shift & 31)) as u32;
+    lane v_alignbyte_b32(high: u32, low: u32, shift: u16) -> u32 = (join(low, high) >> (8 * (shift & 3))) as u32;
 
-    simd VOP3 456 v_bfe_u32(a: u32, start: u32, width: u32) -> u32 = a.wrapping_shr(start) & ones(width);
-    simd VOP3 457 v_bfe_i32(a: i32, start: u32, width: u32) -> i32 = {
+    simd v_bfe_u32(a: u32, start: u32, width: u32) -> u32 = a.wrapping_shr(start) & ones(width);
+    simd v_bfe_i32(a: i32, start: u32, width: u32) -> i32 = {
         let above = width.wrapping_neg();
         if width & 31 == 0 { 0 } else { a.wrapping_shr(start).wrapping_shl(above).wrapping_shr(above) }
     };
-    simd VOP3 458 v_bfi_b32(mask: u32, a: u32, b: u32) -> u32 = a & mask | b & !mask;
-    lane VOP3 659 v_bfm_b32(width: u32, start: u32) -> u32 = ones(width).wrapping_shl(start);
-    lane VOP3 493 v_perm_b32(high: u32, low: u32, selectors: u32) -> u32 = {
+    simd v_bfi_b32(mask: u32, a: u32, b: u32) -> u32 = a & mask | b & !mask;
+    lane v_bfm_b32(width: u32, start: u32) -> u32 = ones(width).wrapping_shl(start);
+    lane v_perm_b32(high: u32, low: u32, selectors: u32) -> u32 = {
         u32::from_le_bytes(selectors.to_le_bytes().map(|selector| select_byte(join(low, high), selector)))
     };
 
-    lane VOP1 44 v_bfrev_b32(a: u32) -> u32 = a.reverse_bits();
-    lane VOP1 45 v_ffbh_u32(a: u32) -> u32 = position(a.leading_zeros(), 32);
-    lane VOP1 46 v_ffbl_b32(a: u32) -> u32 = position(a.trailing_zeros(), 32);
-    lane VOP1 47 v_ffbh_i32(a: i32) -> u32 = position((a ^ a >> 31).leading_zeros(), 32);
-    lane VOP3 651 v_bcnt_u32_b32(a: u32, b: u32) -> u32 = a.count_ones().wrapping_add(b);
-    lane VOP3 652 v_mbcnt_lo_u32_b32(a: u32, b: u32, lane: Lane) -> u32 = count_below(join(a, 0), lane).wrapping_add(b);
-    lane VOP3 653 v_mbcnt_hi_u32_b32(a: u32, b: u32, lane: Lane) -> u32 = count_below(join(0, a), lane).wrapping_add(b);
+    lane v_bfrev_b32(a: u32) -> u32 = a.reverse_bits();
+    lane v_ffbh_u32 | v_clz_i32_u32(a: u32) -> u32 = position(a.leading_zeros(), 32);
+    lane v_ffbl_b32 | v_ctz_i32_b32(a: u32) -> u32 = position(a.trailing_zeros(), 32);
+    lane v_ffbh_i32 | v_cls_i32(a: i32) -> u32 = position((a ^ a >> 31).leading_zeros(), 32);
+    lane v_bcnt_u32_b32(a: u32, b: u32) -> u32 = a.count_ones().wrapping_add(b);
+    lane v_mbcnt_lo_u32_b32(a: u32, b: u32, lane: Lane) -> u32 = count_below(join(a, 0), lane).wrapping_add(b);
+    lane v_mbcnt_hi_u32_b32(a: u32, b: u32, lane: Lane) -> u32 = count_below(join(0, a), lane).wrapping_add(b);
 };
 
 #[inline(always)]

@@ -1,23 +1,30 @@
-//! Every vector operation, by opcode.
+//! Every vector operation, by mnemonic.
 
-use super::table::Op;
-use super::{bits, compare, convert, divide, float, integer, media};
-use crate::Processor;
+use std::collections::HashMap;
+use std::sync::LazyLock;
 
-fn all() -> impl Iterator<Item = &'static Op> {
-    [
-        integer::OPS,
-        bits::OPS,
-        float::OPS,
-        compare::OPS,
-        convert::OPS,
-        divide::OPS,
-        media::OPS,
-    ]
-    .into_iter()
-    .flatten()
-}
+use super::table::{Flags, Op};
+use super::{bits, compare, convert, divide, extremes, float, integer, media};
 
-pub fn find(code: u16, processor: Processor) -> Option<&'static Op> {
-    all().find(|op| op.code == code && op.exists_on(processor))
+/// `stem` is a mnemonic without its prefix, such as `add_f32`. The scalar, packed and dual forms of
+/// an operation share it.
+pub fn find(stem: &str) -> Option<(&'static Op, Flags)> {
+    static BY_STEM: LazyLock<HashMap<&str, (&Op, Flags)>> = LazyLock::new(|| {
+        let tables = [
+            integer::OPS,
+            bits::OPS,
+            float::OPS,
+            extremes::OPS,
+            compare::OPS,
+            convert::OPS,
+            divide::OPS,
+            media::OPS,
+        ];
+        let entries = |op: &'static Op| {
+            let names = op.names.iter();
+            names.map(move |(name, flags)| (&name["v_".len()..], (op, *flags)))
+        };
+        tables.into_iter().flatten().flat_map(entries).collect()
+    });
+    BY_STEM.get(stem).copied()
 }

@@ -8,15 +8,14 @@ use crate::mode::Mode;
 use crate::rounding::Rounding;
 
 pub static OPS: &[Op] = vector_ops! {
-    lane VOP3 480 v_div_scale_f32(a: f32, denominator: f32, numerator: f32) -> (f32, bool) = scale(a, denominator, numerator);
-    lane VOP3 481 v_div_scale_f64(a: f64, denominator: f64, numerator: f64) -> (f64, bool) = scale(a, denominator, numerator);
-    lane VOP3 482 v_div_fmas_f32[OWN_DENORMALS](a: f32, b: f32, c: f32, scaled: bool, r: Rounding, m: Mode) -> f32 = unscale(a, b, c, scaled, r, m);
-    lane VOP3 483 v_div_fmas_f64[OWN_DENORMALS](a: f64, b: f64, c: f64, scaled: bool, r: Rounding, m: Mode) -> f64 = unscale(a, b, c, scaled, r, m);
-    lane VOP3 478 v_div_fixup_f32(quotient: f32, denominator: f32, numerator: f32) -> f32 = fix_up(quotient, denominator, numerator);
-    lane VOP3 479 v_div_fixup_f64(quotient: f64, denominator: f64, numerator: f64) -> f64 = fix_up(quotient, denominator, numerator);
-    lane VOP3 495 v_div_fixup_legacy_f16(quotient: f16, denominator: f16, numerator: f16) -> f16 = fix_up(quotient, denominator, numerator);
-    lane VOP3 519 v_div_fixup_f16[KEEPS_HALF](quotient: f16, denominator: f16, numerator: f16) -> f16 = fix_up(quotient, denominator, numerator);
-    lane VOP3 658 v_trig_preop_f64(a: f64, segment: u32) -> f64 = two_over_pi_segment(a, segment);
+    lane v_div_scale_f32(a: f32, denominator: f32, numerator: f32) -> (f32, bool) = scale(a, denominator, numerator);
+    lane v_div_scale_f64(a: f64, denominator: f64, numerator: f64) -> (f64, bool) = scale(a, denominator, numerator);
+    lane v_div_fmas_f32[OWN_DENORMALS](a: f32, b: f32, c: f32, scaled: bool, r: Rounding, m: Mode) -> f32 = unscale(a, b, c, scaled, r, m);
+    lane v_div_fmas_f64[OWN_DENORMALS](a: f64, b: f64, c: f64, scaled: bool, r: Rounding, m: Mode) -> f64 = unscale(a, b, c, scaled, r, m);
+    lane v_div_fixup_f32(quotient: f32, denominator: f32, numerator: f32) -> f32 = fix_up(quotient, denominator, numerator);
+    lane v_div_fixup_f64(quotient: f64, denominator: f64, numerator: f64) -> f64 = fix_up(quotient, denominator, numerator);
+    lane v_div_fixup_f16[KEEPS_HALF, HAS_POLE] | v_div_fixup_legacy_f16[HAS_POLE](quotient: f16, denominator: f16, numerator: f16) -> f16 = fix_up(quotient, denominator, numerator);
+    lane v_trig_preop_f64(a: f64, segment: u32) -> f64 = two_over_pi_segment(a, segment);
 };
 
 trait Divisible: Float {

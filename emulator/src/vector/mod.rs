@@ -6,24 +6,31 @@ pub mod compare;
 mod convert;
 pub mod cross_lane;
 mod divide;
+pub mod dpp;
+mod extremes;
 mod float;
+mod indexing;
 mod integer;
 mod media;
 pub mod modifiers;
 pub mod table;
+pub mod uniform;
 
-use self::cross_lane::Dpp;
-use self::modifiers::{Destination, Part, Source, flush_denormals, scale_and_clamp};
-use self::table::{Inputs, OWN_DENORMALS, Op, Outputs};
-use crate::lanes::{FEW_LANES, Row};
+use self::dpp::Dpp;
+use self::modifiers::{
+    Destination, Part, Source, flush_denormals, limit_overflow, scale_and_clamp,
+};
+use self::table::{ANY_INDEX, Flags, HAS_POLE, Inputs, OWN_DENORMALS, Op, Outputs};
+use crate::lanes::{FEW_LANES, Row, WaveSize};
 use crate::mode::Mode;
 use crate::operand::{Operand, Type};
-use crate::wave::{EXEC, FIRST_AGPR, M0, SPARE_VGPR, Wave};
+use crate::wave::{EXEC, M0, Wave};
 
 /// A decoded vector operation, in any of its encodings.
 #[derive(Clone)]
 pub struct Vector {
     pub op: &'static Op,
+    pub flags: Flags,
     pub sources: [Source; 3],
     /// The sources for the high half of a packed result. The operation runs a second time on them.
     pub high_sources: Option<Box<[Source; 3]>>,
@@ -32,7 +39,7 @@ pub struct Vector {
     pub destination: Destination,
     pub mask_destination: u8,
     pub writes_exec: bool,
-    pub condition: u8,
+    pub selector: u8,
     pub clamp: bool,
     pub multiplier: u8,
     /// Set if the instruction has no modifiers. It can then take the fast path whenever these bits
@@ -49,24 +56,25 @@ pub struct OperandScratch {
 }
 
 impl Vector {
+    #[inline(always)]
+    pub fn has(&self, flags: Flags) -> bool {
+        self.flags & flags != 0
+    }
+
     /// Records whether the instruction can take the fast path. The decoder calls this last.
     pub fn classify(&mut self) {
         let is_plain = !self.sources.iter().any(Source::is_modified)
             && self.high_sources.is_none()
             && self.dpp.is_none()
+            && !self.has(ANY_INDEX)
             && !(self.op.result.is_float() && (self.clamp || self.multiplier != 0));
-        let has_floats = self
-            .op
-            .arguments
-            .iter()
-            .chain([&self.op.result])
-            .any(|ty| ty.is_float());
-        let denormals = if has_floats && !self.op.has(OWN_DENORMALS) {
-            Mode::DENORMALS
-        } else {
-            0
-        };
-        self.plain_unless = is_plain.then_some(Mode::GPR_INDEXING | denormals);
+        let flag = |is_set: bool, bits: u32| if is_set { bits } else { 0 };
+        let denormals = flag(
+            self.op.has_floats() && !self.has(OWN_DENORMALS),
+            Mode::DENORMALS,
+        );
+        let overflow = flag(self.op.result == Type::F16, Mode::FP16_OVERFLOW);
+        self.plain_unless = is_plain.then_some(Mode::GPR_INDEXING | denormals | overflow);
     }
 
     /// # Safety
@@ -99,7 +107,7 @@ impl Vector {
         }
 
         let indexed;
-        let this = if wave.mode.has(Mode::GPR_INDEXING) {
+        let this = if wave.mode.has(Mode::GPR_INDEXING) || self.has(ANY_INDEX) {
             indexed = self.indexed(wave.sgpr(M0));
             &indexed
         } else {
@@ -110,7 +118,7 @@ impl Vector {
         let mut remaining = this.high_sources.as_deref();
         let mask = loop {
             // SAFETY: the caller's promise.
-            let mask = unsafe { this.compute::<SIMD>(sources, wave, operand_scratch) };
+            let mask = unsafe { this.compute::<SIMD>(sources, wave, wave.exec(), operand_scratch) };
             let Some(high_sources) = remaining.take() else {
                 break mask;
             };
@@ -120,7 +128,12 @@ impl Vector {
         let mut wide = this.op.result.is_wide();
         if let Some(low_half) = &low_half {
             wide = !this.op.result.is_short();
-            pack(&mut operand_scratch.outputs.value, low_half, wide);
+            pack(
+                &mut operand_scratch.outputs.value,
+                wave.size,
+                low_half,
+                wide,
+            );
         }
         this.write(wave, &mut operand_scratch.outputs, wide, mask);
     }
@@ -135,11 +148,11 @@ impl Vector {
         &self,
         sources: &[Source; 3],
         wave: &Wave,
+        mut mask: u64,
         operand_scratch: &mut OperandScratch,
     ) -> u64 {
-        let (op, mode) = (self.op, wave.mode);
-        let may_flush = !mode.keeps_all_denormals() && !op.has(OWN_DENORMALS);
-        let mut mask = wave.exec();
+        let (op, mode, size) = (self.op, wave.mode, wave.size);
+        let may_flush = !mode.keeps_all_denormals() && !self.has(OWN_DENORMALS);
         let mut rows = [[wave.vgpr(0); 2]; 3];
         for (index, (source, staged)) in
             sources.iter().zip(&mut operand_scratch.sources).enumerate()
@@ -149,7 +162,7 @@ impl Vector {
                 _ if source.ty == Type::None => break,
                 Some(dpp) if index == 0 => {
                     mask = dpp.gather(wave, source.operand, staged);
-                    source.modify(staged, flush);
+                    source.modify(staged, size, flush);
                     [&staged[0], &staged[1]]
                 }
                 _ => source.fetch(wave, flush, staged),
@@ -158,9 +171,13 @@ impl Vector {
         let outputs = &mut operand_scratch.outputs;
         // SAFETY: the caller's promise.
         unsafe { self.run::<SIMD>(rows, wave, mask, &mut operand_scratch.carry, outputs) };
+        if mode.has(Mode::FP16_OVERFLOW) && op.result == Type::F16 {
+            limit_overflow(&mut outputs.value[0], sources, rows, self.has(HAS_POLE));
+        }
         if (self.clamp || self.multiplier != 0) && op.result.is_float() {
             scale_and_clamp(
                 &mut outputs.value,
+                size,
                 op.result,
                 self.multiplier,
                 self.clamp,
@@ -168,7 +185,7 @@ impl Vector {
             );
         }
         if may_flush && mode.flushes_output(op.result) {
-            flush_denormals(&mut outputs.value, op.result);
+            flush_denormals(&mut outputs.value, size, op.result);
         }
         mask
     }
@@ -187,15 +204,16 @@ impl Vector {
     ) {
         let (op, mode) = (self.op, wave.mode);
         if let Some(operand) = self.mask_source {
-            carry.expand(wave.uniform(operand));
+            carry.expand(wave.size, wave.uniform(operand));
         }
 
         let inputs = Inputs {
             sources,
             carry,
+            size: wave.size,
             mode,
             clamp: self.clamp,
-            condition: self.condition,
+            selector: self.selector,
         };
         match op.all_lanes {
             Some(all_lanes)
@@ -210,63 +228,35 @@ impl Vector {
 
     #[inline(always)]
     fn write(&self, wave: &mut Wave, outputs: &mut Outputs, wide: bool, mask: u64) {
+        let size = wave.size;
         if self.op.result != Type::None {
             let register = self.destination.register;
             if self.destination.part != Part::WHOLE {
                 self.destination
-                    .place(&mut outputs.value[0], wave.vgpr(register));
+                    .place(&mut outputs.value[0], size, wave.vgpr(register));
             }
-            wave.vgpr_mut(register).assign(&outputs.value[0], mask);
+            wave.vgpr_mut(register)
+                .assign(size, &outputs.value[0], mask);
             if wide {
-                wave.vgpr_mut(register + 1).assign(&outputs.value[1], mask);
+                wave.vgpr_mut(register + 1)
+                    .assign(size, &outputs.value[1], mask);
             }
         }
         if self.op.gives_mask {
-            let bits = outputs.mask.compress() & mask;
-            wave.set_pair(self.mask_destination, bits);
+            let bits = outputs.mask.compress(size) & mask;
+            wave.set_mask(self.mask_destination, bits);
             if self.writes_exec {
-                wave.set_pair(EXEC, bits);
+                wave.set_mask(EXEC, bits);
             }
         }
-    }
-
-    /// The operation with the index in `m0` added to the registers that `m0` selects.
-    #[cold]
-    fn indexed(&self, m0: u32) -> Self {
-        let shift = |register: &mut u16, operand: usize, out_of_range: u16| {
-            if m0 >> (12 + operand) & 1 != 0 {
-                let moved = *register + (m0 & 0xff) as u16;
-                *register = if moved / FIRST_AGPR == *register / FIRST_AGPR {
-                    moved
-                } else {
-                    out_of_range
-                };
-            }
-        };
-        let mut copy = self.clone();
-        for sources in [&mut copy.sources]
-            .into_iter()
-            .chain(copy.high_sources.as_deref_mut())
-        {
-            for (index, source) in sources.iter_mut().enumerate() {
-                if let Operand::Vector(register) = &mut source.operand {
-                    shift(register, index, 0);
-                }
-            }
-        }
-        shift(&mut copy.destination.register, 3, SPARE_VGPR);
-        copy
     }
 }
 
 /// Joins the low half of a packed result to the high half, which is in `rows[0]`.
-fn pack(rows: &mut [Row; 2], low: &Row, wide: bool) {
+fn pack(rows: &mut [Row; 2], size: WaveSize, low: &Row, wide: bool) {
     if wide {
         *rows = [*low, rows[0]];
     } else {
-        rows[0]
-            .iter_mut()
-            .zip(low.iter())
-            .for_each(|(high, low)| *high = *high << 16 | low);
+        size.for_each(|lane| rows[0][lane] = rows[0][lane] << 16 | low[lane]);
     }
 }

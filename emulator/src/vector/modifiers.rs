@@ -3,7 +3,7 @@
 use half::f16;
 
 use crate::float::Float;
-use crate::lanes::{LANES, Row, join};
+use crate::lanes::{Row, WaveSize, join};
 use crate::mode::Mode;
 use crate::operand::{Operand, Type};
 use crate::wave::Wave;
@@ -25,6 +25,13 @@ impl Part {
         }
     }
 
+    pub fn byte(index: u32) -> Self {
+        Self {
+            shift: 8 * index as u8,
+            bits: 8,
+        }
+    }
+
     fn mask(self) -> u32 {
         u32::MAX >> (32 - self.bits) << self.shift
     }
@@ -43,11 +50,15 @@ pub struct Source {
     pub sign_extends: bool,
     /// The part is an f16, to be converted to f32.
     pub widens: bool,
+    /// For a packed source, whether each half is taken from the upper half of the register.
+    pub halves: [bool; 2],
     /// Sign bits that are cleared (`abs`).
     pub cleared: u32,
     /// Sign bits that are then flipped (`neg`).
     pub flipped: u32,
 }
+
+const IN_ORDER: [bool; 2] = [false, true];
 
 impl Source {
     pub const NONE: Self = Self::new(Operand::Constant(0), Type::None);
@@ -59,19 +70,20 @@ impl Source {
             part: Part::WHOLE,
             sign_extends: false,
             widens: false,
+            halves: IN_ORDER,
             cleared: 0,
             flipped: 0,
         }
     }
 
     pub fn set_signs(&mut self, abs: bool, neg: bool) {
-        self.cleared = self.ty.sign_bit() * u32::from(abs);
-        self.flipped = self.ty.sign_bit() * u32::from(neg);
+        self.cleared = self.ty.sign_bits() * u32::from(abs);
+        self.flipped = self.ty.sign_bits() * u32::from(neg);
     }
 
     #[inline(always)]
     pub fn is_modified(&self) -> bool {
-        (self.part != Part::WHOLE) | (self.cleared | self.flipped != 0)
+        (self.part != Part::WHOLE) | (self.halves != IN_ORDER) | (self.cleared | self.flipped != 0)
     }
 
     /// The low and high rows of a source without modifiers: its registers, or else `staged`.
@@ -92,44 +104,50 @@ impl Source {
             return self.fetch_plain(wave, staged);
         }
         self.stage(wave, staged);
-        self.modify(staged, flush);
+        self.modify(staged, wave.size, flush);
         [&staged[0], &staged[1]]
     }
 
     #[inline(always)]
     fn stage(&self, wave: &Wave, [low, high]: &mut [Row; 2]) {
         if let Operand::Vector(register) = self.operand {
-            *low = *wave.vgpr(register);
+            low.copy(wave.size, wave.vgpr(register));
             if self.ty.is_wide() {
-                *high = *wave.vgpr(register + 1);
+                high.copy(wave.size, wave.vgpr(register + 1));
             }
         } else {
             let value = wave.uniform(self.operand);
-            low.0 = [value as u32; LANES];
+            low.splat(wave.size, value as u32);
             if self.ty.is_wide() {
-                high.0 = [(value >> 32) as u32; LANES];
+                high.splat(wave.size, (value >> 32) as u32);
             }
         }
     }
 
-    pub fn modify(&self, rows: &mut [Row; 2], flush: bool) {
+    pub fn modify(&self, rows: &mut [Row; 2], size: WaveSize, flush: bool) {
         if self.part != Part::WHOLE {
             let (up, down) = (self.part.headroom(), 32 - self.part.bits);
             if self.sign_extends {
-                rows[0].update(|value| ((value << up) as i32 >> down) as u32);
+                rows[0].update(size, |value| ((value << up) as i32 >> down) as u32);
             } else {
-                rows[0].update(|value| value << up >> down);
+                rows[0].update(size, |value| value << up >> down);
             }
         }
+        if self.halves != IN_ORDER {
+            let [low, high] = self.halves.map(|upper| Part::half(upper).shift);
+            rows[0].update(size, |value| value >> low & 0xffff | value >> high << 16);
+        }
         if self.widens {
-            rows[0].update(|value| f16::from_bits(value as u16).to_f32().to_bits());
+            rows[0].update(size, |value| {
+                f16::from_bits(value as u16).to_f32().to_bits()
+            });
         }
         if self.cleared | self.flipped != 0 {
             rows[usize::from(self.ty.is_wide())]
-                .update(|value| value & !self.cleared ^ self.flipped);
+                .update(size, |value| value & !self.cleared ^ self.flipped);
         }
         if flush {
-            flush_denormals(rows, self.ty);
+            flush_denormals(rows, size, self.ty);
         }
     }
 }
@@ -158,33 +176,46 @@ impl Destination {
         }
     }
 
+    /// A part of a register whose other bits are kept.
+    pub fn within(register: u16, part: Part) -> Self {
+        Self {
+            register,
+            part,
+            rest: Rest::Kept,
+        }
+    }
+
     /// Moves `result` to its part, and fills in the rest.
-    pub fn place(&self, result: &mut Row, old: &Row) {
+    pub fn place(&self, result: &mut Row, size: WaveSize, old: &Row) {
         let (mask, shift, headroom) = (self.part.mask(), self.part.shift, self.part.headroom());
-        result.update(|value| value << shift & mask);
+        result.update(size, |value| value << shift & mask);
         match self.rest {
             Rest::Cleared => {}
-            Rest::SignExtended => {
-                result.update(|value| ((value << headroom) as i32 >> headroom) as u32)
-            }
-            Rest::Kept => result
-                .iter_mut()
-                .zip(old.iter())
-                .for_each(|(value, old)| *value |= old & !mask),
+            Rest::SignExtended => result.update(size, |value| {
+                ((value << headroom) as i32 >> headroom) as u32
+            }),
+            Rest::Kept => size.for_each(|lane| result[lane] |= old[lane] & !mask),
         }
     }
 }
 
-pub fn flush_denormals(rows: &mut [Row; 2], ty: Type) {
+pub fn flush_denormals(rows: &mut [Row; 2], size: WaveSize, ty: Type) {
     match ty {
-        Type::F16 => update::<f16>(rows, Float::flushed),
-        Type::F32 => update::<f32>(rows, Float::flushed),
-        _ => update::<f64>(rows, Float::flushed),
+        Type::F16 => update::<f16>(rows, size, Float::flushed),
+        Type::F32 => update::<f32>(rows, size, Float::flushed),
+        _ => update::<f64>(rows, size, Float::flushed),
     }
 }
 
 /// Applies the output multiplier (`omod`) and the clamp to [0, 1] to a floating-point result.
-pub fn scale_and_clamp(rows: &mut [Row; 2], ty: Type, multiplier: u8, clamp: bool, mode: Mode) {
+pub fn scale_and_clamp(
+    rows: &mut [Row; 2],
+    size: WaveSize,
+    ty: Type,
+    multiplier: u8,
+    clamp: bool,
+    mode: Mode,
+) {
     // The multiplier is ignored in IEEE mode, and where denormal results are kept.
     let scales = multiplier != 0 && !mode.has(Mode::IEEE) && mode.flushes_output(ty);
     let factor = [1.0, 2.0, 4.0, 0.5][usize::from(multiplier & 3)];
@@ -197,14 +228,35 @@ pub fn scale_and_clamp(rows: &mut [Row; 2], ty: Type, multiplier: u8, clamp: boo
         }
     };
     match ty {
-        Type::F16 => update(rows, |value: f16| f16::narrow(adjust(value.widen()))),
-        Type::F32 => update(rows, |value: f32| adjust(value.into()) as f32),
-        _ => update(rows, adjust),
+        Type::F16 => update(rows, size, |value: f16| f16::narrow(adjust(value.widen()))),
+        Type::F32 => update(rows, size, |value: f32| adjust(value.into()) as f32),
+        _ => update(rows, size, adjust),
     }
 }
 
-fn update<T: Float>([low, high]: &mut [Row; 2], change: impl Fn(T) -> T) {
-    for lane in 0..LANES {
+/// Replaces each infinite f16 result with the largest number, unless a source accounts for it.
+#[cold]
+pub fn limit_overflow(
+    result: &mut Row,
+    sources: &[Source; 3],
+    rows: [[&Row; 2]; 3],
+    has_pole: bool,
+) {
+    for (lane, result) in result.iter_mut().enumerate() {
+        let is_exact = sources.iter().zip(rows).any(|(source, [row, _])| {
+            let value = match source.ty {
+                Type::F16 => f16::from_bits(row[lane] as u16).to_f32(),
+                Type::F32 => f32::from_bits(row[lane]),
+                _ => return false,
+            };
+            value.is_infinite() || (has_pole && value == 0.0)
+        });
+        *result -= u32::from(f16::from_bits(*result as u16).is_infinite() && !is_exact);
+    }
+}
+
+fn update<T: Float>([low, high]: &mut [Row; 2], size: WaveSize, change: impl Fn(T) -> T) {
+    for lane in 0..size.lanes() {
         let bits = change(T::from_raw(join(low[lane], high[lane]))).to_raw();
         low[lane] = bits as u32;
         if T::TYPE.is_wide() {

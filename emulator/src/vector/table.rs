@@ -1,40 +1,55 @@
 //! How vector operations are declared.
 //!
-//! An entry gives an opcode, a mnemonic and the function of one lane. The function's Rust types tell
+//! An entry gives one or more mnemonics and the function of one lane. The function's Rust types tell
 //! the decoder what the operands are, and `vector_ops!` wraps it in loops over the lanes. Modifiers,
 //! masks and denormal modes are applied around those loops, once for all operations.
 
-use crate::Processor;
-use crate::lanes::{Row, all_ones_if, join};
+use crate::byte_float::ByteFloats;
+use crate::lanes::{Row, WaveSize, all_ones_if, join};
 use crate::mode::Mode;
 use crate::operand::{Type, Value};
 use crate::rounding::Rounding;
 
-// Opcodes are those of the VOP3 encoding, which holds the shorter ones at these offsets.
-pub const VOPC: u16 = 0;
-pub const VOP2: u16 = 0x100;
-pub const VOP1: u16 = 0x140;
-pub const VOP3: u16 = 0;
-pub const VOP3P: u16 = 0x380;
+/// How one mnemonic of an operation gets its operands.
+pub type Flags = u32;
 
-pub const GFX900: u8 = 1;
-pub const GFX942: u8 = 1 << 1;
 /// The third source is the destination.
-pub const ACCUMULATES: u8 = 1 << 2;
+pub const ACCUMULATES: Flags = 1;
 /// The literal is the second source, and the source that is encoded second becomes the third.
-pub const LITERAL_FACTOR: u8 = 1 << 3;
+pub const LITERAL_FACTOR: Flags = 1 << 1;
 /// The third source is the literal.
-pub const LITERAL_ADDEND: u8 = 1 << 4;
-/// The 16-bit result leaves the other half of the register unchanged. Other operations clear that
-/// half.
-pub const KEEPS_HALF: u8 = 1 << 5;
+pub const LITERAL_ADDEND: Flags = 1 << 2;
+/// The 16-bit result leaves the other half of the register unchanged, even before RDNA.
+pub const KEEPS_HALF: Flags = 1 << 3;
 /// The operation handles denormals itself, so the mode's flushing is not applied to it.
-pub const OWN_DENORMALS: u8 = 1 << 6;
+pub const OWN_DENORMALS: Flags = 1 << 4;
+/// A source of zero gives a true infinity, not an overflow.
+pub const HAS_POLE: Flags = 1 << 5;
+/// Each source may be an f16, which is widened first.
+pub const MIXED: Flags = 1 << 6;
+/// The source is the upper half of its register.
+pub const HIGH_SOURCE: Flags = 1 << 7;
+/// The result goes to the upper half of its register.
+pub const HIGH_RESULT: Flags = 1 << 8;
+/// `op_sel` picks a byte of the source.
+pub const BYTE_SOURCE: Flags = 1 << 9;
+/// `op_sel` picks the byte of the destination that is written.
+pub const BYTE_RESULT: Flags = 1 << 10;
+/// The `neg` bits say which sources are signed.
+pub const CHOOSES_SIGNS: Flags = 1 << 11;
+/// The operation runs for each of four registers of the third source and the destination.
+pub const FOUR_RESULTS: Flags = 1 << 12;
+// These add `m0`, its low half or its high half to the number of a register.
+pub const INDEX_ON_SOURCE: Flags = 1 << 13;
+pub const INDEX_ON_RESULT: Flags = 1 << 14;
+pub const LOW_INDEX_ON_SOURCE: Flags = 1 << 15;
+pub const LOW_INDEX_ON_RESULT: Flags = 1 << 16;
+pub const HIGH_INDEX_ON_SOURCE: Flags = 1 << 17;
+pub const HIGH_INDEX_ON_RESULT: Flags = 1 << 18;
+pub const ANY_INDEX: Flags = 0x3f << 13;
 
 pub struct Op {
-    pub code: u16,
-    pub name: &'static str,
-    pub flags: u8,
+    pub names: &'static [(&'static str, Flags)],
     pub arguments: &'static [Type],
     pub result: Type,
     /// Whether it also gives one bit for each lane.
@@ -46,16 +61,8 @@ pub struct Op {
 }
 
 impl Op {
-    #[inline(always)]
-    pub fn has(&self, flags: u8) -> bool {
-        self.flags & flags != 0
-    }
-
-    pub fn exists_on(&self, processor: Processor) -> bool {
-        !self.has(match processor {
-            Processor::Gfx900 => GFX942,
-            Processor::Gfx942 => GFX900,
-        })
+    pub fn has_floats(&self) -> bool {
+        self.result.is_float() || self.arguments.iter().any(|ty| ty.is_float())
     }
 
     /// The type of a source, or `Type::None` past the last.
@@ -72,9 +79,10 @@ pub struct Inputs<'a> {
     /// The low and high registers of each source.
     pub sources: [[&'a Row; 2]; 3],
     pub carry: &'a Row,
+    pub size: WaveSize,
     pub mode: Mode,
     pub clamp: bool,
-    pub condition: u8,
+    pub selector: u8,
 }
 
 #[derive(Default)]
@@ -114,7 +122,7 @@ impl<T: Value> Argument for T {
     }
 }
 
-/// The lane's bit of `vcc`, or of the register pair that takes its place.
+/// The lane's bit of `vcc`, or of the mask that takes its place.
 impl Argument for bool {
     const KIND: Type = Type::Mask;
 
@@ -152,13 +160,32 @@ impl Argument for Lane {
     }
 }
 
-/// The relations for which a comparison holds: 1 less, 2 equal, 4 greater, 8 unordered.
-pub struct Condition(pub u32);
+/// Picks one of an operation's variants, such as the condition of a comparison.
+pub struct Selector(pub u32);
 
-impl Argument for Condition {
+impl Selector {
+    /// Whether each of the first two sources is signed.
+    pub fn signs(&self) -> [bool; 2] {
+        [self.0 & 1 != 0, self.0 & 2 != 0]
+    }
+}
+
+impl Argument for Selector {
     #[inline(always)]
     fn read(inputs: &Inputs<'_>, _: Place) -> Self {
-        Self(inputs.condition.into())
+        Self(inputs.selector.into())
+    }
+}
+
+/// The processor's convention, which the decoder puts in a selector that has no other use.
+impl Argument for ByteFloats {
+    #[inline(always)]
+    fn read(inputs: &Inputs<'_>, _: Place) -> Self {
+        if inputs.selector == Self::OpenCompute as u8 {
+            Self::OpenCompute
+        } else {
+            Self::UnsignedZero
+        }
     }
 }
 
@@ -236,14 +263,12 @@ macro_rules! vector_ops {
     (@all_lanes simd $one:ident) => {{
         #[cfg_attr(target_arch = "x86_64", target_feature(enable = "avx2,fma"))]
         unsafe fn all_lanes(outputs: &mut Outputs, inputs: &Inputs<'_>) {
-            for lane in 0..$crate::lanes::LANES {
-                $one(outputs, inputs, lane, true);
-            }
+            inputs.size.for_each(#[inline(always)] |lane| $one(outputs, inputs, lane, true));
         }
         Some(all_lanes)
     }};
     ($(
-        $speed:ident $base:ident $code:literal $name:ident $([$($flag:ident),*])?
+        $speed:ident $($name:ident $([$($flag:ident),*])?)|+
         ($($argument:ident: $ty:ty),*) -> $result:ty = $body:expr;
     )*) => {
         &[$({
@@ -260,9 +285,7 @@ macro_rules! vector_ops {
             }
 
             table::Op {
-                code: table::$base + $code,
-                name: stringify!($name),
-                flags: 0 $($(| table::$flag)*)?,
+                names: &[$((stringify!($name), 0 $($(| table::$flag)*)?)),+],
                 arguments: &[$(<$ty as Argument>::KIND),*],
                 result: <$result as Outcome>::KIND,
                 gives_mask: <$result as Outcome>::GIVES_MASK,

@@ -1,4 +1,5 @@
-//! Launching, scheduling and faults. The code is given as words, so these need no assembler.
+//! Launching, scheduling and faults. The code is given as gfx9's words, so these need no
+//! assembler.
 
 use std::num::NonZeroUsize;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
@@ -47,10 +48,11 @@ pub fn cases() -> Vec<Trial> {
             move || test(processor),
         )
     };
-    let mut cases: Vec<_> = Processor::ALL
+    let mut cases: Vec<_> = [Processor::GFX900, Processor::GFX942]
         .iter()
         .flat_map(|processor| tests.map(|test| make(*processor, test)))
         .collect();
+    cases.push(make(Processor::GFX90A, tests[0]));
     cases.push(case(
         "dispatch::arguments_are_preloaded",
         &[],
@@ -120,14 +122,15 @@ fn registers_start_as_the_descriptor_asks(processor: Processor) {
         found[..12],
         [2, 1, 4, 3, 5, 0, 1, 2, 2, 1 << 31 | 1, (1 << 24) - 1, 0]
     );
-    match processor {
-        Processor::Gfx900 => assert_eq!(found[12..15], [1, 2, 3]),
-        _ => assert_eq!(found[12], 1 | 2 << 10 | 3 << 20),
+    if processor == Processor::GFX900 {
+        assert_eq!(found[12..15], [1, 2, 3]);
+    } else {
+        assert_eq!(found[12], 1 | 2 << 10 | 3 << 20);
     }
 }
 
 fn arguments_are_preloaded() {
-    let mut gpu = Gpu::new(Processor::Gfx942);
+    let mut gpu = Gpu::new(Processor::GFX942);
     // The prologue for firmware that does not preload must be skipped.
     let mut code = vec![END; 64];
     code.extend([0xc046_0080, 0, END]); // s_store_dwordx2 s[2:3], s[0:1], 0
@@ -233,17 +236,20 @@ fn each_segment_is_checked(processor: Processor) {
 }
 
 fn unknown_instructions_fault_when_reached(processor: Processor) {
-    const MATRIX: [u32; 2] = [0xd3c4_0000, 0];
+    const MISSING: [u32; 2] = [0xd93b_0000, 0];
     let mut gpu = Gpu::new(processor);
-    let (skipping, _) = launch(&mut gpu, &[0xbf82_0002, MATRIX[0], MATRIX[1], END], 0, 1, 1); // s_branch 2
+    let (skipping, _) = launch(
+        &mut gpu,
+        &[0xbf82_0002, MISSING[0], MISSING[1], END],
+        0,
+        1,
+        1,
+    ); // s_branch 2
     gpu.run(&skipping).unwrap();
 
-    let (reaching, entry) = launch(&mut gpu, &[NOP, MATRIX[0], MATRIX[1], END], 0, 1, 1);
+    let (reaching, entry) = launch(&mut gpu, &[NOP, MISSING[0], MISSING[1], END], 0, 1, 1);
     let fault = gpu.run(&reaching).unwrap_err();
-    let name = format!(
-        "VOP3P (matrix) opcode 0x44 [d3c40000 00000000] on {}",
-        processor.name()
-    );
+    let name = format!("ds_gws_barrier [d93b0000 00000000] on {}", processor.name());
     assert_eq!(*fault.kind(), FaultKind::UnsupportedInstruction { name });
     assert_eq!(fault.location().unwrap().pc, entry + 4);
 }

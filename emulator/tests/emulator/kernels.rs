@@ -26,16 +26,17 @@ fn wavefront_scans(build: Build, folder: &Path) {
         kernel void scan(global uint4 *values) {
             uint i = __builtin_amdgcn_workitem_id_x(), x = values[i].x;
             values[i] = (uint4)(__ockl_wfscan_add_u32(x, true), __ockl_wfscan_add_u32(x, false),
-                                __ockl_wfred_max_u32(x), __ockl_wfbcast_u32(x, 37));
+                                __ockl_wfred_max_u32(x), __ockl_wfbcast_u32(x, 27));
         }";
-    let mut gpu = Gpu::new(build.processor);
+    let mut gpu = Gpu::new(build.target.processor);
     let module = gpu.load(build.compile_with_libraries(SOURCE, folder));
     let mut random = Random(5);
     let values: Vec<u32> = (0..GROUP).map(|_| random.below(1 << 20) as u32).collect();
     let buffer = gpu.upload(&values.iter().map(|value| [*value; 4]).collect::<Vec<_>>());
     gpu.launch(&module, "scan", GROUP, GROUP as u16, &[buffer]);
     for (index, found) in gpu.download::<[u32; 4]>(buffer).into_iter().enumerate() {
-        let (wave, lane) = (&values[index / 64 * 64..][..64], index % 64);
+        let lanes = build.target.lanes as usize;
+        let (wave, lane) = (&values[index / lanes * lanes..][..lanes], index % lanes);
         let before: u32 = wave[..lane].iter().sum();
         assert_eq!(
             found,
@@ -43,7 +44,7 @@ fn wavefront_scans(build: Build, folder: &Path) {
                 before + wave[lane],
                 before,
                 *wave.iter().max().unwrap(),
-                wave[37]
+                wave[27]
             ],
             "work-item {index}"
         );
@@ -60,7 +61,7 @@ fn fibonacci(n: u32) -> (u32, u32) {
 }
 
 fn check(build: Build) {
-    let mut gpu = Gpu::new(build.processor);
+    let mut gpu = Gpu::new(build.target.processor);
     let module = gpu.load(build.compile(include_str!("kernels/groups.cl"), &[]));
     let mut random = Random(3);
     let values: Vec<u32> = (0..WORK_ITEMS)

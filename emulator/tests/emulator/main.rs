@@ -8,13 +8,18 @@ mod gpu;
 mod instructions;
 mod kernels;
 mod math;
+mod observer;
 mod random_code;
+mod rdna;
+mod target;
 mod tensile;
 mod tools;
 
 fn main() -> std::process::ExitCode {
     let modules = [
         dispatch::cases,
+        rdna::cases,
+        observer::cases,
         random_code::cases,
         instructions::cases,
         decoder::cases,

@@ -7,17 +7,19 @@ use anyroc_emulator::Processor;
 use anyroc_test_support::{Trial, case};
 
 use crate::gpu::Gpu;
+use crate::target::Target;
 use crate::tools::{Build, Random, compiler_needs, host_library};
 
 const CORRECTLY_ROUNDED: &str = "-cl-fp32-correctly-rounded-divide-sqrt";
 
 pub fn cases() -> Vec<Trial> {
     let mut cases = Build::cases("math::division", division);
-    cases.push(case(
-        "math::rounding_modes",
-        &compiler_needs(19),
-        rounding_modes,
-    ));
+    for target in [Processor::GFX900, Processor::GFX1201].map(Target::usual) {
+        let name = format!("math::rounding_modes::{target}");
+        cases.push(case(name, &compiler_needs(19), move || {
+            rounding_modes(target)
+        }));
+    }
     cases.extend(Build::library_cases("math::library", library));
     cases
 }
@@ -68,7 +70,7 @@ fn division(build: Build) {
         singles[i].x /= singles[i].y;
         doubles[i].x /= doubles[i].y;
     }";
-    let mut gpu = Gpu::new(build.processor);
+    let mut gpu = Gpu::new(build.target.processor);
     let module = gpu.load(build.compile(SOURCE, &[CORRECTLY_ROUNDED]));
     let (singles, doubles) = awkward_numbers(2 * COUNT);
     let buffers = [gpu.upload(&singles), gpu.upload(&doubles)];
@@ -97,7 +99,7 @@ fn division(build: Build) {
     }
 }
 
-fn rounding_modes() {
+fn rounding_modes(target: Target) {
     const COUNT: usize = 1 << 15;
     const RESULTS: usize = 10;
     let source = include_str!("kernels/rounding.cl");
@@ -112,11 +114,11 @@ fn rounding_modes() {
         .step_by(4)
         .for_each(|operands| operands[2] = -operands[0] * operands[1]);
 
-    let mut gpu = Gpu::new(Processor::Gfx900);
+    let mut gpu = Gpu::new(target.processor);
     let module = gpu.load(
         Build {
             clang: 19,
-            processor: Processor::Gfx900,
+            target,
             level: 2,
         }
         .compile(source, &[]),
@@ -210,7 +212,7 @@ fn library(build: Build, folder: &Path) {
             .unwrap();
         }
     }
-    let mut gpu = Gpu::new(build.processor);
+    let mut gpu = Gpu::new(build.target.processor);
     let module = gpu.load(build.compile_with_libraries(&source, folder));
 
     let (mut singles, mut doubles) = awkward_numbers(2 * COUNT);

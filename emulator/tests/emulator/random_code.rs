@@ -4,11 +4,12 @@
 
 use std::sync::atomic::Ordering::SeqCst;
 
-use anyroc_emulator::{Controls, Dispatch, Listing, Processor};
+use anyroc_emulator::{Controls, Dispatch, Listing};
 use anyroc_test_support::{Trial, case, test_all};
 
-use crate::dispatch::{END, KERNARG_POINTER, descriptor};
+use crate::dispatch::{KERNARG_POINTER, descriptor};
 use crate::gpu::Gpu;
+use crate::target::{FAMILIES, Target};
 use crate::tools::Random;
 
 /// The leading bits of each encoding, and their number. Those with many opcodes occur more often.
@@ -18,17 +19,19 @@ const ENCODINGS: &[(u32, u32)] = &[
     (0b1011, 4),        // SOPK
     (0b1_0111_1101, 9), // SOP1
     (0b1011_1111, 8),   // SOPC and SOPP
-    (0b11_0000, 6),     // SMEM
     (0b0, 1),           // VOP2
     (0b011_1111, 7),    // VOP1
     (0b011_1110, 7),    // VOPC
-    (0b11_0100, 6),     // VOP3
-    (0b1101_0001, 8),   // VOP3, opcodes from 256
-    (0b1101_0010, 8),   // VOP3, opcodes from 512
-    (0b1_1010_0111, 9), // VOP3P
+    (0b1_1010, 5),      // VOP3
+    (0b1_1010, 5),      // VOP3
+    (0b1_1010, 5),      // VOP3
+    (0b1_1010_0111, 9), // VOP3P, before RDNA
+    (0b1_1001_1000, 9), // VOP3P
+    (0b11_0010, 6),     // VOPD
     (0b11_0110, 6),     // DS
-    (0b11_0111, 6),     // FLAT
-    (0b11_1000, 6),     // MUBUF
+    (0b11, 2),          // the other memory encodings
+    (0b11, 2),          // the other memory encodings
+    (0b111, 3),         // the other memory encodings
 ];
 
 /// Values at which integer and floating-point arithmetic overflows.
@@ -56,22 +59,22 @@ const EDGES: &[u32] = &[
     !0,
 ];
 
-/// One full wavefront, and one with so few lanes that they are computed one by one.
+/// Full wavefronts, and one with so few lanes that they are computed one by one.
 const WORK_ITEMS: u16 = 66;
 const LAUNCHES_PER_ROUND: u32 = 100;
 
 pub fn cases() -> Vec<Trial> {
-    let make = |&processor: &Processor| {
-        let name = format!("random_code::never_panics::{}", processor.name());
-        case(name, &[], move || never_panics(processor))
+    let make = |target: Target| {
+        let name = format!("random_code::never_panics::{target}");
+        case(name, &[], move || never_panics(target))
     };
-    Processor::ALL.iter().map(make).collect()
+    Target::each(&FAMILIES).map(make).collect()
 }
 
-fn never_panics(processor: Processor) {
-    let rounds = if test_all() { 20_000 } else { 400 };
+fn never_panics(target: Target) {
+    let rounds = if test_all() { 4_000 } else { 80 };
     let finished: u32 = (0..rounds)
-        .map(|seed| round(processor, Random(seed.into())))
+        .map(|seed| round(target, Random(seed.into())))
         .sum();
     assert!(
         finished > rounds * LAUNCHES_PER_ROUND / 3,
@@ -80,8 +83,8 @@ fn never_panics(processor: Processor) {
 }
 
 /// Fills the registers, and launches random code on them. Returns how many launches ran to their end.
-fn round(processor: Processor, mut random: Random) -> u32 {
-    let mut gpu = Gpu::new(processor);
+fn round(target: Target, mut random: Random) -> u32 {
+    let mut gpu = Gpu::new(target.processor);
     let buffer = gpu.upload(&[0u32; 1024]);
     let values: Vec<u32> = (0..2048)
         .map(|_| match random.below(8) {
@@ -91,11 +94,15 @@ fn round(processor: Processor, mut random: Random) -> u32 {
         })
         .collect();
     let values = gpu.upload_read_only(&values);
-    // The rounding, denormal, clamp and IEEE modes.
-    let mode = random.bits() as u32 & 0x00af_f000;
+    // The rounding, denormal, clamp, IEEE and overflow modes.
+    let mode = random.bits() as u32 & 0x04af_f000;
     let mut prepare = |code: &[u32], pointer| {
         let entry = gpu.upload(code);
-        let kernel = descriptor(&mut gpu, entry, [mode, 2 << 1, KERNARG_POINTER]);
+        let kernel = descriptor(
+            &mut gpu,
+            entry,
+            [mode, 2 << 1, KERNARG_POINTER | target.property()],
+        );
         let dispatch = Dispatch::new(
             kernel,
             pointer,
@@ -107,52 +114,81 @@ fn round(processor: Processor, mut random: Random) -> u32 {
             entry,
         )
     };
-    let (fill, _) = prepare(&fill_registers(), values);
-    let (dispatch, entry) = prepare(&[END; 4], buffer);
+    let (fill, _) = prepare(&fill_registers(target), values);
+    let (dispatch, entry) = prepare(&[end(target); 6], buffer);
 
     // Registers keep their values from one launch to the next.
     let controls = Controls::default().instruction_limit(1000);
     gpu.emulator.run(&gpu, &fill, &controls).unwrap();
     let controls = controls.instruction_limit(20);
     let launch = |_: &u32| {
-        let code = instruction(processor, &mut random);
-        gpu.words(entry)[0].store(bytemuck::cast(code), SeqCst);
+        let code: [u64; 2] = bytemuck::cast(instruction(target, &mut random));
+        (0..2).for_each(|index| gpu.words(entry)[index].store(code[index], SeqCst));
         gpu.emulator.invalidate_code();
         gpu.emulator.run(&gpu, &dispatch, &controls).is_ok()
     };
     (0..LAUNCHES_PER_ROUND).filter(launch).count() as u32
 }
 
+/// `s_endpgm`.
+fn end(target: Target) -> u32 {
+    if target.generation() < 11 {
+        0xbf81_0000
+    } else {
+        0xbfb0_0000
+    }
+}
+
 /// Loads the registers from the address in `s[0:1]`.
-fn fill_registers() -> Vec<u32> {
+fn fill_registers(target: Target) -> Vec<u32> {
     // v_lshlrev_b32 v1, 2, v0
-    let mut code = vec![0x2402_0082];
+    let mut code = vec![match target.generation() {
+        9 => 0x2402_0082,
+        10 => 0x3402_0082,
+        _ => 0x3002_0082,
+    }];
     for vgpr in 2..256 {
-        // global_load_dword vN, v1, s[0:1] offset:16*N
-        code.extend([0xdc50_8000 | (16 * vgpr), vgpr << 24 | 1]);
+        // global_load_dword vN, v1, s[0:1] offset:8*N
+        let offset = 8 * vgpr;
+        code.extend(match target.generation() {
+            9 => vec![0xdc50_8000 | offset, vgpr << 24 | 1],
+            10 => vec![0xdc30_8000 | offset, vgpr << 24 | 1],
+            11 => vec![0xdc52_0000 | offset, vgpr << 24 | 1],
+            _ => vec![0xee05_0000, vgpr, offset << 8 | 1],
+        });
     }
     for sgpr in (4..100).step_by(4) {
         // s_load_dwordx4 s[N:N+3], s[0:1], 4*N
-        code.extend([0xc00a_0000 | sgpr << 6, 4 * sgpr]);
+        let [first, second] = match target.generation() {
+            9 => [0xc00a_0000, 0],
+            10 => [0xf408_0000, 0xfa00_0000],
+            11 => [0xf408_0000, 0xf800_0000],
+            _ => [0xf400_4000, 0xf800_0000],
+        };
+        code.extend([first | sgpr << 6, second | (4 * sgpr)]);
     }
-    code.push(END);
+    code.push(end(target));
     code
 }
 
-/// Mostly two words that decode, since the others are refused before they compute anything.
-fn instruction(processor: Processor, random: &mut Random) -> [u32; 2] {
+/// Mostly an instruction that decodes, since the others are refused before they compute anything.
+fn instruction(target: Target, random: &mut Random) -> [u32; 4] {
     let (prefix, width) = random.pick(ENCODINGS);
-    let mut words = [0; 2];
-    for _ in 0..if width == 0 { 1 } else { 20 } {
+    let mut words = [end(target); 4];
+    for _ in 0..if width == 0 { 1 } else { 30 } {
         // Half of the time a bit is seldom set, which turns modifiers off.
-        let mask = if random.below(2) == 0 {
-            u64::MAX
-        } else {
-            random.bits() | 0x03ff_0000
-        };
-        words = bytemuck::cast(random.bits() & mask);
+        let is_sparse = random.below(2) == 0;
+        for (word, opcode) in words.iter_mut().zip([0x03ff_0000, 0, 0]) {
+            let mask = if is_sparse {
+                random.bits() | opcode
+            } else {
+                u64::MAX
+            };
+            *word = (random.bits() & mask) as u32;
+        }
         words[0] = ((u64::from(prefix) << 32 | u64::from(words[0] << width)) >> width) as u32;
-        if Listing::of(words, processor).is_ok() {
+        if let Ok(listing) = Listing::of(&words, target.processor, target.lanes) {
+            words[listing.size / 4..].fill(end(target));
             break;
         }
     }

@@ -24,7 +24,7 @@ pub fn cases() -> Vec<Trial> {
             let object =
                 CodeObject::parse(std::fs::read(downloads().join("files").join(LIBRARY)).unwrap())
                     .unwrap();
-            let mut gpu = Gpu::new(Processor::Gfx900);
+            let mut gpu = Gpu::new(Processor::GFX900);
             let module = gpu.load(object);
             let kernels: Vec<_> = module
                 .object

@@ -6,94 +6,113 @@ use std::process::Command;
 
 use anyroc_code_object::CodeObject;
 use anyroc_emulator::Processor;
-use anyroc_test_support::{Need, Trial, case, downloads, on_path, succeed_within};
+use anyroc_test_support::{Need, Trial, case, downloads, output_within, succeed_within};
 use libloading::Library;
+
+use crate::target::{FAMILIES, Target};
 
 /// A way to compile OpenCL C.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Build {
     pub clang: u32,
-    pub processor: Processor,
+    pub target: Target,
     pub level: u8,
 }
 
 impl Build {
-    /// A case for each build that CI tries, and for those of a long run if clang 22 is installed.
+    /// A case for each build that CI tries, and for the further ones of a long run.
     pub fn cases(prefix: &str, check: fn(Self)) -> Vec<Trial> {
-        use Processor::{Gfx900, Gfx942};
-        let usual = [
-            (15, Gfx900, 3),
-            (19, Gfx900, 0),
-            (19, Gfx900, 2),
-            (19, Gfx942, 0),
-            (19, Gfx942, 3),
-        ];
-        let newest = [
-            (22, Gfx900, 0),
-            (22, Gfx900, 3),
-            (22, Gfx942, 1),
-            (22, Gfx942, 2),
-        ];
-        let make = |(clang, processor, level): (u32, Processor, u8)| {
-            let mut needs = compiler_needs(clang);
-            needs.push(Need::tool("llvm-objdump-19"));
-            if clang == 22 {
-                needs.extend([
-                    Need::long_run(),
-                    Need::new("", "clang-22", on_path("clang-22").is_some()),
-                ]);
-            }
-            let name = format!("{prefix}::clang{clang}_{}_O{level}", processor.name());
-            case(name, &needs, move || {
-                check(Self {
-                    clang,
-                    processor,
-                    level,
-                })
-            })
+        let build = |clang, target, level| Self {
+            clang,
+            target,
+            level,
         };
-        usual.into_iter().chain(newest).map(make).collect()
+        let mut builds = vec![
+            build(15, Target::usual(Processor::GFX900), 3),
+            build(19, Target::usual(Processor::GFX900), 0),
+            build(19, Target::usual(Processor::GFX900), 2),
+            build(19, Target::usual(Processor::GFX942), 0),
+            build(19, Target::usual(Processor::GFX942), 3),
+            build(19, Target::wave64(Processor::GFX1030), 2),
+            build(22, Target::usual(Processor::GFX1201), 3),
+        ];
+        let usual = builds.len();
+        for target in Target::each(&FAMILIES) {
+            let further = [
+                build(19, target, 2),
+                build(22, target, 0),
+                build(22, target, 3),
+            ];
+            let further = further.map(|build| (!builds.contains(&build)).then_some(build));
+            builds.extend(further.into_iter().flatten());
+        }
+        let make = |(index, build): (usize, Self)| {
+            let mut needs = compiler_needs(build.clang);
+            needs.push(Need::tool("llvm-objdump-22"));
+            needs.extend((index >= usual).then(Need::long_run));
+            let Self {
+                clang,
+                target,
+                level,
+            } = build;
+            case(
+                format!("{prefix}::clang{clang}_{target}_O{level}"),
+                &needs,
+                move || check(build),
+            )
+        };
+        builds.into_iter().enumerate().map(make).collect()
     }
 
     pub fn knows_processor(self) -> bool {
-        self.clang > 15 || self.processor == Processor::Gfx900
+        self.clang > 15 || self.target.processor == Processor::GFX900
     }
 
-    /// A case for each processor, with the folder of device libraries that suit its compiler.
+    /// A case for each family, with the folder of device libraries that suit its compiler.
     pub fn library_cases(prefix: &str, check: fn(Self, &Path)) -> Vec<Trial> {
-        let debian = PathBuf::from("/usr/lib/x86_64-linux-gnu/amdgcn/bitcode");
-        let fetched = downloads().join("stacks/6.3/lib/amdgcn/bitcode");
-        let make = |(clang, processor, requirement, folder): (u32, Processor, &str, PathBuf)| {
+        let usual = [Processor::GFX900, Processor::GFX942, Processor::GFX1100].map(Target::usual);
+        let make = |target: Target| {
+            let (clang, requirement, folder) = if target.processor == Processor::GFX900 {
+                (
+                    15,
+                    "tools",
+                    PathBuf::from("/usr/lib/x86_64-linux-gnu/amdgcn/bitcode"),
+                )
+            } else {
+                (
+                    19,
+                    "rocm-6.3",
+                    downloads().join("stacks/6.3/lib/amdgcn/bitcode"),
+                )
+            };
             let mut needs = compiler_needs(clang);
             needs.push(Need::new(
                 requirement,
                 "ROCm's device libraries",
                 folder.exists(),
             ));
+            needs.extend((!usual.contains(&target)).then(Need::long_run));
             let build = Self {
                 clang,
-                processor,
+                target,
                 level: 2,
             };
-            case(
-                format!("{prefix}::{}", processor.name()),
-                &needs,
-                move || check(build, &folder),
-            )
+            case(format!("{prefix}::{target}"), &needs, move || {
+                check(build, &folder)
+            })
         };
-        [
-            (15, Processor::Gfx900, "tools", debian),
-            (19, Processor::Gfx942, "rocm-6.3", fetched),
-        ]
-        .map(make)
-        .into()
+        Target::each(&FAMILIES).map(make).collect()
     }
 
     pub fn compile_with_libraries(self, source: &str, folder: &Path) -> CodeObject {
         const LIBRARIES: &str = "ocml ockl oclc_daz_opt_off oclc_finite_only_off oclc_unsafe_math_off \
-            oclc_correctly_rounded_sqrt_on oclc_wavefrontsize64_on";
-        let isa = format!("oclc_isa_version_{}", &self.processor.name()[3..]);
-        let names = LIBRARIES.split(' ').chain([isa.as_str()]);
+            oclc_correctly_rounded_sqrt_on";
+        let isa = format!("oclc_isa_version_{}", &self.target.processor.name()[3..]);
+        let wave64 = format!(
+            "oclc_wavefrontsize64_{}",
+            if self.target.lanes == 64 { "on" } else { "off" }
+        );
+        let names = LIBRARIES.split(' ').chain([isa.as_str(), &wave64]);
         let paths: Vec<_> = names
             .map(|name| folder.join(name).with_extension("bc"))
             .collect();
@@ -128,9 +147,10 @@ impl Build {
             "-c",
         ]);
         clang.args([
-            format!("-mcpu={}", self.processor.name()),
+            format!("-mcpu={}", self.target.processor.name()),
             format!("-O{}", self.level),
         ]);
+        clang.args((self.target.lanes == 64).then_some("-mwavefrontsize64"));
         succeed_within(300, clang.args(options).arg(input).arg("-o").arg(&object));
         let linked = folder.path().join("kernel.co");
         succeed_within(
@@ -177,37 +197,50 @@ pub fn host_library(source: &str) -> Library {
 }
 
 pub fn assembler_needs() -> [Need; 2] {
-    [Need::tool("llvm-mc-19"), Need::tool("llvm-objcopy-19")]
+    [Need::tool("llvm-mc-22"), Need::tool("llvm-objcopy-22")]
 }
 
-pub fn assemble_to(source: &str, processor: Processor, object: &Path) {
+/// The error is the assembler's report.
+pub fn assemble_to(
+    source: &str,
+    target: Target,
+    true16: bool,
+    object: &Path,
+) -> Result<(), String> {
     let input = object.with_extension("s");
     fs::write(&input, source).unwrap();
-    let mut assembler = Command::new("llvm-mc-19");
-    assembler.args([
-        "-triple=amdgcn-amd-amdhsa",
-        "-filetype=obj",
-        "-mcpu",
-        processor.name(),
-    ]);
-    succeed_within(60, assembler.arg(input).arg("-o").arg(object));
+    let mut assembler = Command::new("llvm-mc-22");
+    assembler.args(["-triple=amdgcn-amd-amdhsa", "-filetype=obj"]);
+    assembler.args(target.llvm_options(true16));
+    let output = output_within(300, assembler.arg(input).arg("-o").arg(object));
+    if output.status.success() {
+        return Ok(());
+    }
+    Err(String::from_utf8_lossy(&output.stderr).into())
 }
 
-pub fn assemble(source: &str, processor: Processor) -> Vec<u32> {
+pub fn try_to_assemble(source: &str, target: Target, true16: bool) -> Result<Vec<u32>, String> {
     let folder = tempfile::tempdir().unwrap();
     let object = folder.path().join("code.o");
-    assemble_to(source, processor, &object);
+    assemble_to(source, target, true16, &object)?;
+    Ok(text_section(&object))
+}
+
+/// Instructions may also be separated by `;`.
+pub fn assemble(source: &str, target: Target) -> Vec<u32> {
+    try_to_assemble(&source.replace(';', "\n"), target, false)
+        .unwrap_or_else(|report| panic!("{report}"))
+}
+
+/// Replaces an ELF file with its code, and returns that.
+pub fn text_section(object: &Path) -> Vec<u32> {
+    let mut objcopy = Command::new("llvm-objcopy-22");
     succeed_within(
         60,
-        Command::new("llvm-objcopy-19")
-            .args(["-O", "binary", "-j", ".text"])
-            .arg(&object),
+        objcopy.args(["-O", "binary", "-j", ".text"]).arg(object),
     );
-    fs::read(object)
-        .unwrap()
-        .chunks(4)
-        .map(bytemuck::pod_read_unaligned)
-        .collect()
+    let bytes = fs::read(object).unwrap();
+    bytes.chunks(4).map(bytemuck::pod_read_unaligned).collect()
 }
 
 /// SplitMix64.

@@ -49,11 +49,11 @@ impl Judge {
 
     /// The unoptimised build, a second compiler's, and one with few optimisations.
     fn other_builds(&self) -> Vec<Build> {
-        let processor = self.build.processor;
+        let target = self.build.target;
         [(19, 0), (15, 0), (19, 1)]
             .map(|(clang, level)| Build {
                 clang,
-                processor,
+                target,
                 level,
             })
             .into_iter()

@@ -15,6 +15,7 @@ use std::sync::LazyLock;
 use anyroc_emulator::Processor;
 use anyroc_test_support::{Need, Trial, case};
 
+use crate::target::Target;
 use crate::tools::{Build, compiler_needs};
 use judge::Judge;
 use program::Program;
@@ -32,7 +33,7 @@ static FURTHER: LazyLock<Vec<Program>> = LazyLock::new(|| {
 
 pub fn cases() -> Vec<Trial> {
     let mut needs = [compiler_needs(15), compiler_needs(19)].concat();
-    needs.push(Need::tool("llvm-objdump-19"));
+    needs.push(Need::tool("llvm-objdump-22"));
     let mut cases = Build::cases("differential", check);
     cases.push(case(
         "differential::the_judge_blames_the_right_party",
@@ -69,7 +70,7 @@ fn check(build: Build) {
 fn the_judge_blames_the_right_party() {
     let build = Build {
         clang: 19,
-        processor: Processor::Gfx900,
+        target: Target::usual(Processor::GFX900),
         level: 2,
     };
     let verdict = |seed, spare_seeds, ignored| {

@@ -23,7 +23,7 @@ impl Run {
     /// Instructions whose mnemonic is `ignored` do nothing, which imitates a fault of the emulator.
     pub fn new(program: &Program, build: Build, ignored: Option<&str>) -> Self {
         let options = ["-fwrapv", "-cl-fp32-correctly-rounded-divide-sqrt"];
-        let mut gpu = Gpu::new(build.processor);
+        let mut gpu = Gpu::new(build.target.processor);
         let module = gpu.load(build.compile(&program.source(), &options));
         if let Some(mnemonic) = ignored {
             replace_with_nops(&gpu, &module, mnemonic);
@@ -78,7 +78,7 @@ fn disassemble(object: &CodeObject) -> Vec<Instruction> {
     fs::write(&file, object.bytes()).unwrap();
     let output = succeed_within(
         60,
-        Command::new("llvm-objdump-19").arg("-d").arg(file.path()),
+        Command::new("llvm-objdump-22").arg("-d").arg(file.path()),
     );
     // A line reads `v_mov_b32_e32 v0, 1 // 000000001700: 7E000281`.
     let parse = |line: &str| {

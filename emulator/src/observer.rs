@@ -1,0 +1,140 @@
+//! The seam through which a checker sees what a kernel does.
+//!
+//! Code that is observed is decoded apart from code that is not, with an extra step before each
+//! instruction. Without an observer, all that remains is one test for each memory instruction.
+
+use crate::sync::Scope;
+use crate::wave::{FIRST_AGPR, Wave};
+use crate::{Listing, Segment};
+
+/// Watches the dispatches that are given it with [`Controls::observer`](crate::Controls::observer).
+pub trait Observer: Sync {
+    /// Called on the thread that will run the group. The result is dropped when the group ends.
+    ///
+    /// `size` is smaller than the launch's group size at the far edges of the grid.
+    fn begin_group(&self, id: [u32; 3], size: [u32; 3]) -> Box<dyn GroupObserver + '_>;
+}
+
+/// Watches one group. It sees the steps of all its waves in the order in which they happen.
+pub trait GroupObserver {
+    /// Called before each instruction. Waits, barriers and cache operations are in `listing`.
+    fn instruction(&mut self, wave: WaveView<'_>, listing: &Listing);
+
+    /// Called before each access is checked and made. One instruction can make several.
+    fn access(&mut self, wave: WaveView<'_>, access: &MemoryAccess<'_>);
+}
+
+/// The state of a wave before an instruction or an access.
+#[derive(Clone, Copy)]
+pub struct WaveView<'a> {
+    wave: &'a Wave,
+    pc: u64,
+}
+
+impl<'a> WaveView<'a> {
+    /// The device address of the instruction.
+    pub fn pc(self) -> u64 {
+        self.pc
+    }
+
+    /// The wave's place in its group.
+    pub fn index(self) -> usize {
+        self.wave.index
+    }
+
+    /// 32 or 64.
+    pub fn lanes(self) -> usize {
+        self.wave.size.lanes()
+    }
+
+    /// The active lanes.
+    pub fn exec(self) -> u64 {
+        self.wave.exec()
+    }
+
+    /// A scalar register, numbered as [`Register::Scalar`](crate::Register::Scalar) is.
+    pub fn scalar(self, register: u8) -> u32 {
+        self.wave.sgpr(register)
+    }
+
+    /// Each lane's value of a VGPR.
+    pub fn vector(self, register: u8) -> &'a [u32] {
+        &self.wave.vgpr(register.into())[..self.lanes()]
+    }
+
+    /// Each lane's value of an accumulation register.
+    pub fn accumulator(self, register: u8) -> &'a [u32] {
+        &self.wave.vgpr(FIRST_AGPR + u16::from(register))[..self.lanes()]
+    }
+}
+
+/// An access of `size` bytes by each of some lanes.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct MemoryAccess<'a> {
+    /// A flat instruction makes one access for each segment that it reaches.
+    pub segment: Segment,
+    /// What it does there.
+    pub kind: AccessKind,
+    /// The waves with which it is coherent.
+    pub scope: Scope,
+    /// Whether the scalar unit makes it. It then has only lane 0.
+    pub is_scalar: bool,
+    /// The lanes that take part. Those that fail a buffer descriptor's range check do not.
+    pub lanes: u64,
+    /// The address of each lane within the segment. Only those of `lanes` mean anything.
+    pub addresses: &'a [u64],
+    /// Bytes for each lane.
+    pub size: u32,
+}
+
+/// What an access does.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum AccessKind {
+    /// It reads.
+    Load,
+    /// It writes.
+    Store,
+    /// It reads and writes as one step.
+    Atomic {
+        /// How it gets the new value.
+        operation: AtomicOperation,
+        /// Whether the kernel receives the old value.
+        returns: bool,
+    },
+}
+
+/// The atomic operations that locks and counters are made of. They are also all that PCIe carries.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum AtomicOperation {
+    /// An exchange.
+    Swap,
+    /// An exchange that depends on the old bits.
+    CompareSwap,
+    /// An addition of integers.
+    Add,
+    /// Any other, which the mnemonic names.
+    Other,
+}
+
+/// A group's observer, and the instruction that it was last told of.
+pub(crate) struct Watch<'a> {
+    observer: Box<dyn GroupObserver + 'a>,
+    pc: u64,
+}
+
+impl<'a> Watch<'a> {
+    pub fn new(observer: Box<dyn GroupObserver + 'a>) -> Self {
+        Self { observer, pc: 0 }
+    }
+
+    pub fn instruction(&mut self, wave: &Wave, pc: u64, listing: &Listing) {
+        self.pc = pc;
+        self.observer.instruction(WaveView { wave, pc }, listing);
+    }
+
+    pub fn access(&mut self, wave: &Wave, access: &MemoryAccess<'_>) {
+        let pc = self.pc;
+        self.observer.access(WaveView { wave, pc }, access);
+    }
+}
