@@ -4,9 +4,10 @@ use std::alloc::{self, Layout};
 use std::fmt;
 use std::ptr::NonNull;
 
+use anyroc_core::HostAccess;
 use anyroc_emulator::Region;
 
-const HOST_ALIGNMENT: usize = 256;
+pub(crate) const HOST_ALIGNMENT: usize = 256;
 
 /// What a block is used for. The message of a fault names it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -57,20 +58,25 @@ impl fmt::Display for Span {
     }
 }
 
-/// Zeroed bytes, reached only through raw pointers, since a kernel may write them at any time.
+/// Bytes that are reached only through raw pointers, since a kernel may write them at any time.
 pub(crate) struct Block {
     pub(crate) span: Span,
-    allocation: NonNull<u8>,
-    layout: Layout,
+    host: NonNull<u8>,
+    origin: Origin,
 }
 
-// SAFETY: the block owns its bytes, and those who use the pointers order their accesses.
+enum Origin {
+    Allocated(NonNull<u8>, Layout),
+    Lent(HostAccess),
+}
+
+// SAFETY: the bytes belong to no thread, and those who use the pointers order their accesses.
 unsafe impl Send for Block {}
 // SAFETY: as above.
 unsafe impl Sync for Block {}
 
 impl Block {
-    /// Returns `None` if the host has too little memory.
+    /// A block of zeros. Returns `None` if the host has too little memory.
     pub(crate) fn new(span: Span) -> Option<Self> {
         // We align the block ourselves, because the allocator leaves zeroed pages untouched only when
         // it is asked for a small alignment.
@@ -80,17 +86,24 @@ impl Block {
         let layout = Layout::array::<u8>(size).ok()?;
         // SAFETY: the size is not zero.
         let allocation = NonNull::new(unsafe { alloc::alloc_zeroed(layout) })?;
+        let padding = allocation.addr().get().wrapping_neg() % HOST_ALIGNMENT;
         Some(Self {
             span,
-            allocation,
-            layout,
+            // SAFETY: the allocation is longer than the block by more than the padding.
+            host: unsafe { allocation.add(padding) },
+            origin: Origin::Allocated(allocation, layout),
         })
     }
 
+    /// # Safety
+    /// The span's bytes at `host` allow `access` for as long as work uses the block.
+    pub(crate) unsafe fn lent(span: Span, host: NonNull<u8>, access: HostAccess) -> Self {
+        let origin = Origin::Lent(access);
+        Self { span, host, origin }
+    }
+
     pub(crate) fn host(&self) -> NonNull<u8> {
-        let padding = self.allocation.addr().get().wrapping_neg() % HOST_ALIGNMENT;
-        // SAFETY: the allocation is longer than the block by more than the padding.
-        unsafe { self.allocation.add(padding) }
+        self.host
     }
 
     pub(crate) fn at(&self, offset: usize) -> *mut u8 {
@@ -105,6 +118,7 @@ impl Block {
             purpose,
         } = self.span;
         let read_only = match purpose {
+            _ if matches!(self.origin, Origin::Lent(HostAccess::ReadOnly)) => size,
             Purpose::Program { read_only } => read_only,
             Purpose::Arguments => size,
             Purpose::Buffer | Purpose::Printing | Purpose::HeapTable => 0,
@@ -124,7 +138,9 @@ impl Block {
 
 impl Drop for Block {
     fn drop(&mut self) {
-        // SAFETY: this is the allocation, with its layout.
-        unsafe { alloc::dealloc(self.allocation.as_ptr(), self.layout) }
+        if let Origin::Allocated(allocation, layout) = self.origin {
+            // SAFETY: this is the allocation, with its layout.
+            unsafe { alloc::dealloc(allocation.as_ptr(), layout) }
+        }
     }
 }

@@ -73,6 +73,7 @@ impl Context {
             && !self.stopping.swap(true, Ordering::AcqRel)
         {
             drop(self.working.write());
+            self.space.lose();
             self.loss.get_or_init(|| error);
         }
         self.check()

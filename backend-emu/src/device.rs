@@ -1,14 +1,20 @@
 //! An open emulated device.
 
+use std::any::Any;
+use std::ptr::NonNull;
 use std::sync::Arc;
 
-use anyroc_core::{Device, DeviceInfo, Error, Image, Memory, MemoryKind, Program, Queue, Result};
+use anyroc_core::{
+    Command, Device, DeviceInfo, Error, HostAccess, Image, Memory, MemoryKind, Program, Queue,
+    Recording, Result,
+};
 
 use crate::block::Purpose;
 use crate::context::Context;
 use crate::memory::EmuMemory;
 use crate::program::EmuProgram;
 use crate::queue::EmuQueue;
+use crate::recording::EmuRecording;
 
 pub(crate) struct EmuDevice(pub(crate) Arc<Context>);
 
@@ -31,6 +37,34 @@ unsafe impl Device for EmuDevice {
     fn queue(&self) -> Result<Box<dyn Queue>> {
         self.0.check()?;
         Ok(Box::new(EmuQueue::new(&self.0)?))
+    }
+
+    unsafe fn record_graph(
+        &self,
+        commands: &[Command<'_>],
+        after: &[Vec<usize>],
+    ) -> Result<Option<Box<dyn Recording>>> {
+        Ok(EmuRecording::new(commands, after)?.map(|recording| Box::new(recording) as _))
+    }
+
+    fn reach_peer(&self, peer: &dyn Device) -> Result<bool> {
+        Ok((peer as &dyn Any).is::<Self>())
+    }
+
+    unsafe fn register(
+        &self,
+        start: NonNull<u8>,
+        size: usize,
+        access: HostAccess,
+    ) -> Result<Box<dyn Memory>> {
+        self.0.check()?;
+        // SAFETY: the caller's terms are the same.
+        let allocation = unsafe { self.0.space.register(start, size, access) }?;
+        Ok(Box::new(EmuMemory::new(
+            Arc::new(allocation),
+            0,
+            MemoryKind::Host,
+        )))
     }
 
     unsafe fn load(&self, image: Image<'_>) -> Result<Box<dyn Program>> {

@@ -3,11 +3,14 @@
 use std::sync::{Arc, Condvar, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
-use anyroc_core::{Error, ErrorKind, Event, Result, downcast};
-use anyroc_support::lock;
+use anyroc_core::{Error, ErrorKind, Event, Notice, Result, downcast};
+use anyroc_support::{Ticket, lock};
 
-#[derive(Clone, Default)]
-pub(crate) struct EmuEvent(Arc<Shared>);
+#[derive(Clone)]
+pub(crate) struct EmuEvent {
+    shared: Arc<Shared>,
+    ticket: Ticket,
+}
 
 #[derive(Default)]
 struct Shared {
@@ -17,13 +20,18 @@ struct Shared {
 }
 
 impl EmuEvent {
+    pub(crate) fn new(ticket: Ticket) -> Self {
+        let shared = Arc::default();
+        Self { shared, ticket }
+    }
+
     pub(crate) fn complete(&self, outcome: Result<()>) {
-        *lock(&self.0.outcome) = Some(outcome.map(|()| Instant::now()));
-        self.0.reached.notify_all();
+        *lock(&self.shared.outcome) = Some(outcome.map(|()| Instant::now()));
+        self.shared.reached.notify_all();
     }
 
     fn time(&self) -> Result<Option<Instant>> {
-        lock(&self.0.outcome).clone().transpose()
+        lock(&self.shared.outcome).clone().transpose()
     }
 }
 
@@ -35,20 +43,25 @@ unsafe impl Event for EmuEvent {
 
     fn wait(&self) -> Result<()> {
         drop(
-            self.0
+            self.shared
                 .reached
-                .wait_while(lock(&self.0.outcome), |outcome| outcome.is_none()),
+                .wait_while(lock(&self.shared.outcome), |outcome| outcome.is_none()),
         );
         self.time().map(drop)
     }
 
     fn wait_timeout(&self, timeout: Duration) -> Result<bool> {
-        let waited = self
-            .0
-            .reached
-            .wait_timeout_while(lock(&self.0.outcome), timeout, |outcome| outcome.is_none());
+        let waited = self.shared.reached.wait_timeout_while(
+            lock(&self.shared.outcome),
+            timeout,
+            |outcome| outcome.is_none(),
+        );
         drop(waited.unwrap_or_else(PoisonError::into_inner));
         self.is_done()
+    }
+
+    fn notify(self: Arc<Self>, notice: Notice) -> Result<()> {
+        self.ticket.clone().notify(self, notice)
     }
 
     fn elapsed_since(&self, earlier: &dyn Event) -> Result<Duration> {

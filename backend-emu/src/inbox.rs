@@ -72,6 +72,11 @@ impl<C> Inbox<C> {
         }
     }
 
+    /// Whether a command without bytes could be added at once.
+    pub(crate) fn has_room(&self) -> bool {
+        lock(&self.state).waiting.commands.len() < BATCH_COMMANDS
+    }
+
     /// Waits until every command has been carried out.
     pub(crate) fn drain(&self) {
         drop(self.wait_until(|state| !state.is_working && state.waiting.commands.is_empty()));

@@ -3,6 +3,7 @@
 //! - **Every access is checked.** Each allocation has exactly its size, far from its neighbours, at
 //!   addresses that are not used again for a long time.
 //! - **Queues are asynchronous**, each with a thread, so that a missing wait shows as it would on a GPU.
+//!   For the same reason, the unordered steps of a graph run in another order on each replay.
 //! - **The first fault loses the device**, as on a GPU, and its error says what happened and where.
 //!   Opening the device again gives a new one.
 
@@ -19,6 +20,7 @@ mod kernel;
 mod memory;
 mod program;
 mod queue;
+mod recording;
 mod space;
 
 pub use backend::Emu;

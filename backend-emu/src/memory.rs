@@ -7,7 +7,7 @@ use anyroc_core::{Memory, MemoryKind, Region, Result, downcast};
 use anyroc_support::doublings;
 
 use crate::block::Block;
-use crate::space::Allocation;
+use crate::space::{Allocation, Space};
 
 pub(crate) struct EmuMemory {
     allocation: Arc<Allocation>,
@@ -23,6 +23,10 @@ impl EmuMemory {
             kind,
         }
     }
+
+    pub(crate) fn space(&self) -> Arc<Space> {
+        self.allocation.space()
+    }
 }
 
 // SAFETY: the allocation lives as long as the value, and never moves.
@@ -32,11 +36,12 @@ unsafe impl Memory for EmuMemory {
     }
 
     fn host_pointer(&self) -> Option<NonNull<u8>> {
-        (self.kind == MemoryKind::Pinned).then(|| self.allocation.host())
+        (self.kind != MemoryKind::Device).then(|| self.allocation.host())
     }
 }
 
 /// A [`Region`] that owns its memory, so that a queued command can hold it.
+#[derive(Clone)]
 pub(crate) struct Place {
     block: Arc<Block>,
     offset: usize,

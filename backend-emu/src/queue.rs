@@ -1,26 +1,37 @@
 //! An in-order queue, carried out by a thread of its own.
 
+use std::any::Any;
 use std::mem::MaybeUninit;
 use std::sync::Arc;
 use std::thread::{self, JoinHandle};
 
-use anyroc_core::{Error, ErrorKind, Event, Launch, Queue, Region, Result, downcast};
-use anyroc_support::Shape;
+use anyroc_core::{Error, ErrorKind, Event, Launch, Queue, Recording, Region, Result, downcast};
+use anyroc_support::{Notices, Shape, Waiting};
 
 use crate::context::Context;
 use crate::event::EmuEvent;
 use crate::executor::Executor;
 use crate::inbox::Inbox;
 use crate::kernel::{Code, EmuKernel};
-use crate::memory::Place;
+use crate::memory::{EmuMemory, Place};
+use crate::recording::EmuRecording;
+use crate::space::Space;
 
-/// One piece of queued work. A launch's arguments and a fill's pattern are kept in the inbox's bytes.
-enum Command {
+/// What a recording can hold. A launch's arguments and a fill's pattern are kept beside it.
+#[derive(Clone)]
+pub(crate) enum Work {
     Launch(Arc<Code>, Shape),
     Copy { to: Place, from: Place, size: usize },
     Fill { to: Place, size: usize },
+}
+
+enum Command {
+    Run(Work),
     Complete(EmuEvent),
     WaitFor(EmuEvent),
+    WaitForPeer(Arc<dyn Event>),
+    /// Loses this device if the one that has this memory is lost.
+    RequireSource(Arc<Space>),
 }
 
 /// A queue of the emulator backend.
@@ -28,6 +39,7 @@ pub struct EmuQueue {
     context: Arc<Context>,
     inbox: Arc<Inbox<Command>>,
     thread: Option<JoinHandle<()>>,
+    notices: Notices,
 }
 
 impl EmuQueue {
@@ -51,6 +63,7 @@ impl EmuQueue {
             context: context.clone(),
             inbox,
             thread: Some(thread),
+            notices: Notices::new(Waiting::Sleep),
         })
     }
 
@@ -73,21 +86,29 @@ impl EmuQueue {
 fn carry_out(context: &Context, executor: &mut Executor, command: Command, bytes: &[u8]) {
     // The context keeps any error, and the next event or call returns it.
     let _ = match command {
-        Command::Launch(code, shape) => {
+        Command::Run(Work::Launch(code, shape)) => {
             context.perform(|| executor.run(context, &code, shape, bytes))
         }
-        Command::Copy { to, from, size } => context.perform(|| {
+        Command::Run(Work::Copy { to, from, size }) => context.perform(|| {
             // SAFETY: the terms of `Queue::copy`.
             unsafe { to.pointer().copy_from(from.pointer(), size) };
             Ok(())
         }),
-        Command::Fill { to, size } => context.perform(|| {
+        Command::Run(Work::Fill { to, size }) => context.perform(|| {
             // SAFETY: the terms of `Queue::fill`.
             unsafe { to.fill(size, bytes) };
             Ok(())
         }),
         Command::Complete(event) => return event.complete(context.check()),
         Command::WaitFor(event) => event.wait(),
+        Command::WaitForPeer(event) => event.wait(),
+        Command::RequireSource(source) => context.perform(|| {
+            let message = "a copy's source is on another device, which is lost";
+            let failure = source
+                .is_lost()
+                .then(|| Error::new(ErrorKind::DeviceLost, message));
+            failure.map_or(Ok(()), Err)
+        }),
     };
 }
 
@@ -95,7 +116,10 @@ fn carry_out(context: &Context, executor: &mut Executor, command: Command, bytes
 unsafe impl Queue for EmuQueue {
     unsafe fn launch(&mut self, launch: &Launch<'_>) -> Result<()> {
         let code = downcast::<EmuKernel>(launch.kernel)?.code.clone();
-        self.send(Command::Launch(code, Shape::of(launch)), launch.block)
+        self.send(
+            Command::Run(Work::Launch(code, Shape::of(launch))),
+            launch.block,
+        )
     }
 
     unsafe fn write(&mut self, to: Region<'_>, from: &[u8]) -> Result<()> {
@@ -112,21 +136,44 @@ unsafe impl Queue for EmuQueue {
 
     unsafe fn copy(&mut self, to: Region<'_>, from: Region<'_>, size: usize) -> Result<()> {
         let (to, from) = (Place::of(to)?, Place::of(from)?);
-        self.send(Command::Copy { to, from, size }, &[])
+        self.send(Command::Run(Work::Copy { to, from, size }), &[])
     }
 
     unsafe fn fill(&mut self, to: Region<'_>, size: usize, pattern: &[u8]) -> Result<()> {
-        self.send(
-            Command::Fill {
-                to: Place::of(to)?,
-                size,
-            },
-            pattern,
-        )
+        let to = Place::of(to)?;
+        self.send(Command::Run(Work::Fill { to, size }), pattern)
+    }
+
+    unsafe fn replay(&mut self, recording: &mut dyn Recording) -> Result<()> {
+        let recording = (recording as &mut dyn Any).downcast_mut::<EmuRecording>();
+        let recording =
+            recording.ok_or_else(|| Error::unsupported("another backend's recording"))?;
+        recording.play(|work, bytes| self.send(Command::Run(work), bytes))
+    }
+
+    unsafe fn copy_from_peer(
+        &mut self,
+        to: Region<'_>,
+        from: Region<'_>,
+        size: usize,
+    ) -> Result<()> {
+        let source = downcast::<EmuMemory>(from.memory)?.space();
+        self.send(Command::RequireSource(source), &[])?;
+        // SAFETY: the caller's terms, and all emulated devices have their memory in this process.
+        unsafe { self.copy(to, from, size) }
+    }
+
+    fn has_room(&self) -> bool {
+        self.inbox.has_room()
+    }
+
+    fn wait_for_peer(&mut self, event: &Arc<dyn Event>) -> Result<bool> {
+        self.send(Command::WaitForPeer(Arc::clone(event)), &[])
+            .map(|()| true)
     }
 
     fn event(&mut self, _timed: bool) -> Result<Box<dyn Event>> {
-        let event = EmuEvent::default();
+        let event = EmuEvent::new(self.notices.ticket());
         self.send(Command::Complete(event.clone()), &[])?;
         Ok(Box::new(event))
     }

@@ -2,13 +2,14 @@
 
 use std::collections::{BTreeMap, VecDeque};
 use std::ops::{Deref, Range};
+use std::ptr::NonNull;
 use std::sync::{Arc, Mutex};
 
-use anyroc_core::{Error, ErrorKind, Result};
+use anyroc_core::{Error, ErrorKind, HostAccess, Result};
 use anyroc_emulator::{AddressSpace, Region};
 use anyroc_support::lock;
 
-use crate::block::{Block, Purpose, Span};
+use crate::block::{Block, HOST_ALIGNMENT, Purpose, Span};
 
 /// Bytes of device memory. The host provides a page only when it is touched.
 pub(crate) const CAPACITY: u64 = 4 << 30;
@@ -29,12 +30,15 @@ struct Map {
     cursor: u64,
     used: u64,
     freed: VecDeque<Span>,
+    is_lost: bool,
 }
 
 /// A block that kernels can reach until this is dropped.
 pub(crate) struct Allocation {
     space: Arc<Space>,
     block: Arc<Block>,
+    /// The bytes that it takes from the device's capacity.
+    charge: u64,
 }
 
 /// The block that is closest to an address.
@@ -54,6 +58,43 @@ fn charge(size: u64, purpose: Purpose) -> u64 {
 
 impl Space {
     pub(crate) fn allocate(self: &Arc<Self>, size: u64, purpose: Purpose) -> Result<Allocation> {
+        self.insert(size, charge(size, purpose), |address| {
+            Block::new(Span {
+                address,
+                size,
+                purpose,
+            })
+        })
+    }
+
+    /// Gives the caller's bytes an address that is aligned as they are.
+    ///
+    /// # Safety
+    /// The terms of [`Device::register`](anyroc_core::Device::register).
+    pub(crate) unsafe fn register(
+        self: &Arc<Self>,
+        start: NonNull<u8>,
+        size: usize,
+        access: HostAccess,
+    ) -> Result<Allocation> {
+        self.insert(size as u64, 0, |aligned| {
+            let span = Span {
+                address: aligned + (start.addr().get() % HOST_ALIGNMENT) as u64,
+                size: size as u64,
+                purpose: Purpose::Buffer,
+            };
+            // SAFETY: the caller's terms.
+            Some(unsafe { Block::lent(span, start, access) })
+        })
+    }
+
+    /// Finds an address for `size` bytes, and adds the block that `make` gives for it.
+    fn insert(
+        self: &Arc<Self>,
+        size: u64,
+        charge: u64,
+        make: impl FnOnce(u64) -> Option<Block>,
+    ) -> Result<Allocation> {
         let refuse = |why: &str| {
             Error::new(
                 ErrorKind::OutOfMemory,
@@ -62,7 +103,7 @@ impl Space {
         };
         let mut map = lock(&self.0);
         let free = CAPACITY - map.used;
-        if charge(size, purpose) > free {
+        if charge > free {
             return Err(refuse(&format!(
                 "the emulator has {free} of its {CAPACITY} bytes free"
             )));
@@ -71,20 +112,25 @@ impl Space {
             .room_from(map.cursor, size)
             .or_else(|| map.room_from(0, size))
             .ok_or_else(|| refuse("the emulator has no addresses left"))?;
-        let block = Block::new(Span {
-            address,
-            size,
-            purpose,
-        })
-        .ok_or_else(|| refuse("the host is out of memory"))?;
+        let block = make(address).ok_or_else(|| refuse("the host is out of memory"))?;
         let block = Arc::new(block);
         map.cursor = block.span.end() + size;
-        map.used += charge(size, purpose);
-        map.blocks.insert(address, block.clone());
+        map.used += charge;
+        map.blocks.insert(block.span.address, block.clone());
         Ok(Allocation {
             space: self.clone(),
             block,
+            charge,
         })
+    }
+
+    /// Notes that the device has faulted, so that its buffers may lack what was to be written.
+    pub(crate) fn lose(&self) {
+        lock(&self.0).is_lost = true;
+    }
+
+    pub(crate) fn is_lost(&self) -> bool {
+        lock(&self.0).is_lost
     }
 
     pub(crate) fn free_bytes(&self) -> u64 {
@@ -131,6 +177,12 @@ impl Map {
     }
 }
 
+impl Allocation {
+    pub(crate) fn space(&self) -> Arc<Space> {
+        Arc::clone(&self.space)
+    }
+}
+
 impl Deref for Allocation {
     type Target = Arc<Block>;
 
@@ -144,7 +196,7 @@ impl Drop for Allocation {
         let span = self.block.span;
         let mut map = lock(&self.space.0);
         map.blocks.remove(&span.address);
-        map.used -= charge(span.size, span.purpose);
+        map.used -= self.charge;
         if span.purpose == Purpose::Buffer {
             map.freed.truncate(FREED_BUFFERS_REMEMBERED - 1);
             map.freed.push_front(span);

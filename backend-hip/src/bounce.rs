@@ -7,11 +7,11 @@ use std::mem::MaybeUninit;
 use std::ptr;
 use std::sync::{Arc, Mutex};
 
-use anyroc_core::{Event, Memory, Result};
+use anyroc_core::{Memory, Result};
 use anyroc_support::lock;
 
 use crate::context::Context;
-use crate::event::HipEvent;
+use crate::event::Marker;
 use crate::memory::HipMemory;
 use crate::stream::Stream;
 use crate::sys::Address;
@@ -41,7 +41,7 @@ impl BounceBuffers {
     /// `to` is the address of as many bytes of the stream's device.
     pub unsafe fn write(&self, stream: &Arc<Stream>, to: Address, from: &[u8]) -> Result<()> {
         self.lend(stream.context, |halves| {
-            let mut in_use: [Option<HipEvent>; 2] = [None, None];
+            let mut in_use: [Option<Marker>; 2] = [None, None];
             for (index, chunk) in from.chunks(CHUNK).enumerate() {
                 in_use[index % 2]
                     .take()
@@ -55,7 +55,7 @@ impl BounceBuffers {
                     })?;
                 }
                 if (index + 2) * CHUNK < from.len() {
-                    in_use[index % 2] = Some(HipEvent::record(stream, false)?);
+                    in_use[index % 2] = Some(Marker::record(stream, false)?);
                 }
             }
             stream.wait("copy to the device")

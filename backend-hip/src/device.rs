@@ -1,12 +1,15 @@
 //! An open device.
 
+use std::any::Any;
 use std::ffi::c_int;
+use std::ptr::NonNull;
 
 use anyroc_core::{
-    Command, Device, DeviceInfo, Error, ErrorKind, Image, Memory, MemoryKind, Ownership, Program,
-    Queue, RawHandle, Recording, Result, Settings,
+    Captured, Command, Device, DeviceInfo, Error, ErrorKind, HostAccess, Image, Memory, MemoryKind,
+    Ownership, Program, Queue, RawHandle, Recording, Result, Settings,
 };
 
+use crate::capture::CaptureStreams;
 use crate::context::Context;
 use crate::describe::describe;
 use crate::memory::HipMemory;
@@ -25,6 +28,7 @@ pub struct HipDevice {
     stages_pageable_memory: bool,
     stack_size: u32,
     uses_graphs: bool,
+    capture_streams: CaptureStreams,
 }
 
 impl HipDevice {
@@ -47,6 +51,7 @@ impl HipDevice {
             stages_pageable_memory,
             stack_size: settings.stack_size,
             uses_graphs: settings.graphs,
+            capture_streams: CaptureStreams::default(),
         })
     }
 
@@ -56,6 +61,21 @@ impl HipDevice {
             self.shared,
             self.stages_pageable_memory,
         ))
+    }
+
+    /// # Safety
+    /// The terms of [`Device::record_graph`].
+    unsafe fn record_with(
+        &self,
+        commands: &[Command<'_>],
+        after: Option<&[Vec<usize>]>,
+    ) -> Result<Option<Box<dyn Recording>>> {
+        if !self.uses_graphs {
+            return Ok(None);
+        }
+        // SAFETY: the caller's terms are the same.
+        let recording = unsafe { HipRecording::new(self.context, commands, after)? };
+        Ok(recording.map(|recording| Box::new(recording) as _))
     }
 
     fn allocate_on_device(&self, size: usize) -> Result<HipMemory> {
@@ -106,12 +126,46 @@ unsafe impl Device for HipDevice {
     }
 
     unsafe fn record(&self, commands: &[Command<'_>]) -> Result<Option<Box<dyn Recording>>> {
+        // SAFETY: the caller's terms are the same.
+        unsafe { self.record_with(commands, None) }
+    }
+
+    unsafe fn record_graph(
+        &self,
+        commands: &[Command<'_>],
+        after: &[Vec<usize>],
+    ) -> Result<Option<Box<dyn Recording>>> {
+        // SAFETY: the caller's terms are the same.
+        unsafe { self.record_with(commands, Some(after)) }
+    }
+
+    unsafe fn capture(&self, submit: &mut dyn FnMut(RawHandle)) -> Result<Box<dyn Captured>> {
         if !self.uses_graphs {
-            return Ok(None);
+            return Err(Error::unsupported(
+                "stream capture while the configuration turns graphs off",
+            ));
         }
         // SAFETY: the caller's terms are the same.
-        let recording = unsafe { HipRecording::new(self.context, commands)? };
-        Ok(recording.map(|recording| Box::new(recording) as _))
+        Ok(Box::new(unsafe {
+            self.capture_streams.capture(self.context, submit)
+        }?))
+    }
+
+    fn reach_peer(&self, peer: &dyn Device) -> Result<bool> {
+        let peer = (peer as &dyn Any).downcast_ref::<Self>();
+        peer.map_or(Ok(false), |peer| self.context.connect(&peer.context))
+    }
+
+    unsafe fn register(
+        &self,
+        start: NonNull<u8>,
+        size: usize,
+        access: HostAccess,
+    ) -> Result<Box<dyn Memory>> {
+        // SAFETY: the caller's terms are the same.
+        Ok(Box::new(unsafe {
+            HipMemory::register(self.context, start, size, access)
+        }?))
     }
 
     fn raw(&self) -> Option<RawHandle> {

@@ -3,18 +3,26 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyroc_core::{Event, Result, downcast};
+use anyroc_core::{Event, Notice, Result, downcast};
+use anyroc_support::Ticket;
 
 use crate::stream::Stream;
 use crate::sys::Handle;
 
+/// An event that has been handed out.
 pub struct HipEvent {
-    stream: Arc<Stream>,
+    pub marker: Marker,
+    pub ticket: Ticket,
+}
+
+/// One of the library's events, which goes back to its stream on drop.
+pub struct Marker {
+    pub stream: Arc<Stream>,
     pub handle: Handle,
     timed: bool,
 }
 
-impl HipEvent {
+impl Marker {
     pub fn record(stream: &Arc<Stream>, timed: bool) -> Result<Self> {
         let event = Self {
             handle: stream.take_event(timed)?,
@@ -27,18 +35,8 @@ impl HipEvent {
         })?;
         Ok(event)
     }
-}
 
-// SAFETY: an event completes after its stream's earlier work, with a system-wide release.
-unsafe impl Event for HipEvent {
-    fn is_done(&self) -> Result<bool> {
-        let context = &self.stream.context;
-        // SAFETY: the handle is alive.
-        let status = context.status(|hip| unsafe { (hip.hipEventQuery)(self.handle) })?;
-        context.api.check_ready(status, "poll the device")
-    }
-
-    fn wait(&self) -> Result<()> {
+    pub fn wait(&self) -> Result<()> {
         // SAFETY: the handle is alive.
         self.stream
             .context
@@ -46,20 +44,38 @@ unsafe impl Event for HipEvent {
                 (hip.hipEventSynchronize)(self.handle)
             })
     }
+}
+
+// SAFETY: an event completes after its stream's earlier work, with a system-wide release.
+unsafe impl Event for HipEvent {
+    fn is_done(&self) -> Result<bool> {
+        let context = &self.marker.stream.context;
+        // SAFETY: the handle is alive.
+        let status = context.status(|hip| unsafe { (hip.hipEventQuery)(self.marker.handle) })?;
+        context.api.check_ready(status, "poll the device")
+    }
+
+    fn wait(&self) -> Result<()> {
+        self.marker.wait()
+    }
+
+    fn notify(self: Arc<Self>, notice: Notice) -> Result<()> {
+        self.ticket.clone().notify(self, notice)
+    }
 
     fn elapsed_since(&self, earlier: &dyn Event) -> Result<Duration> {
-        let earlier = downcast::<Self>(earlier)?;
+        let (earlier, later) = (&downcast::<Self>(earlier)?.marker, &self.marker);
         let mut milliseconds = 0.0;
-        let context = &self.stream.context;
+        let context = &later.stream.context;
         // SAFETY: both handles are alive.
         context.call("read the device's clock", |hip| unsafe {
-            (hip.hipEventElapsedTime)(&mut milliseconds, earlier.handle, self.handle)
+            (hip.hipEventElapsedTime)(&mut milliseconds, earlier.handle, later.handle)
         })?;
         Ok(Duration::try_from_secs_f64(f64::from(milliseconds) / 1e3).unwrap_or_default())
     }
 }
 
-impl Drop for HipEvent {
+impl Drop for Marker {
     fn drop(&mut self) {
         // SAFETY: it came from this stream, and this is its last use.
         unsafe { self.stream.return_event(self.handle, self.timed) };

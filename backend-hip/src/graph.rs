@@ -1,14 +1,17 @@
-//! A graph that is one chain of nodes. It is built node by node, because stream capture restricts
-//! what other threads may call, and misses module launches on HIP 5.2.
+//! One graph of the library. It is built node by node, because stream capture would restrict what
+//! other threads may call.
 
 use std::ffi::{c_uint, c_void};
 use std::ptr;
 
 use anyroc_core::{Command, ErrorKind, Launch, Result, downcast};
+use anyroc_support::lock;
 
+use crate::capture::HipCaptured;
 use crate::context::Context;
 use crate::kernel::{ArgumentPointers, HipKernel};
 use crate::memory::{address_of, can_fill, fill_value};
+use crate::plan::Node;
 use crate::sys::{self, Handle, Platform, Status, amd, nvidia};
 
 pub struct Graph {
@@ -16,26 +19,55 @@ pub struct Graph {
     /// The original is kept because an update names a node of the executable by its original.
     graph: Handle,
     nodes: Vec<Handle>,
-    pub executable: Handle,
+    executable: Handle,
     arguments: ArgumentPointers,
 }
 
 impl Graph {
-    /// A graph of `commands`, or `None` if the library does not take one of them.
+    fn empty(context: Context, graph: Handle) -> Self {
+        Self {
+            context,
+            graph,
+            nodes: Vec::new(),
+            executable: Handle::NULL,
+            arguments: ArgumentPointers::new(),
+        }
+    }
+
+    /// A graph of some of `commands`, or `None` if the library does not take one of them.
     ///
     /// # Safety
     /// The terms of [`Device::record`](anyroc_core::Device::record).
-    pub unsafe fn new(context: Context, commands: &[Command<'_>]) -> Result<Option<Self>> {
-        let mut graph = Self {
-            context,
-            graph: Handle::NULL,
-            nodes: Vec::with_capacity(commands.len()),
-            executable: Handle::NULL,
-            arguments: ArgumentPointers::new(),
-        };
+    pub unsafe fn new(
+        context: Context,
+        commands: &[Command<'_>],
+        nodes: &[Node],
+    ) -> Result<Option<Self>> {
+        let mut graph = Self::empty(context, Handle::NULL);
         // SAFETY: the caller vouches for the commands.
-        let status = context.with(|| unsafe { graph.build(commands) })?;
+        let status = context.with(|| unsafe { graph.build(commands, nodes) })?;
         Ok(graph.accepted(status)?.then_some(graph))
+    }
+
+    /// # Safety
+    /// The caller gives up a graph of this device.
+    pub unsafe fn adopt(context: Context, graph: Handle) -> Result<Self> {
+        let mut graph = Self::empty(context, graph);
+        // SAFETY: the device is current.
+        context.call("prepare the captured work", |_| unsafe {
+            graph.instantiate()
+        })?;
+        Ok(graph)
+    }
+
+    /// # Safety
+    /// Its work is sound to run, and the stream is alive.
+    #[inline]
+    pub unsafe fn launch(&self, stream: Handle) -> Result<()> {
+        // SAFETY: the caller's terms.
+        self.context.call("replay the graph", |hip| unsafe {
+            (hip.hipGraphLaunch)(self.executable, stream)
+        })
     }
 
     /// Gives the node at `index` a new grid and new arguments, and says whether the library took them.
@@ -63,35 +95,54 @@ impl Graph {
 
     /// # Safety
     /// As for [`new`](Self::new), and the device is current.
-    unsafe fn build(&mut self, commands: &[Command<'_>]) -> Result<Status> {
-        let hip = &self.context.api.table;
+    unsafe fn build(&mut self, commands: &[Command<'_>], nodes: &[Node]) -> Result<Status> {
+        let (api, mut root) = (self.context.api, None);
+        let has_branches = nodes.iter().filter(|node| node.after.is_empty()).count() > 1;
         // SAFETY: each call writes one handle, and the caller vouches for the commands.
         unsafe {
-            let mut status = (hip.hipGraphCreate)(&mut self.graph, 0);
-            for command in commands {
+            let mut status = (api.table.hipGraphCreate)(&mut self.graph, 0);
+            if status == sys::SUCCESS && has_branches && api.quirks.starts_branches_early {
+                let root = root.insert(Handle::NULL);
+                status = (api.table.hipGraphAddEmptyNode)(root, self.graph, ptr::null(), 0);
+            }
+            for node in nodes {
                 if status == sys::SUCCESS {
-                    status = self.append(command)?;
+                    let earlier = node.after.iter().map(|&place| self.nodes[place]);
+                    let earlier: Vec<_> = earlier
+                        .chain(root.filter(|_| node.after.is_empty()))
+                        .collect();
+                    status = self.append(&commands[node.command], &earlier)?;
                 }
             }
-            if status == sys::SUCCESS {
-                let mut executable = Handle::NULL;
-                status = (hip.hipGraphInstantiateWithFlags)(&mut executable, self.graph, 0);
-                if status == sys::SUCCESS {
-                    self.executable = executable;
-                }
-            }
-            Ok(status)
+            Ok(match status {
+                sys::SUCCESS => self.instantiate(),
+                failure => failure,
+            })
         }
     }
 
     /// # Safety
+    /// The device is current.
+    unsafe fn instantiate(&mut self) -> Status {
+        let (hip, mut executable) = (&self.context.api.table, Handle::NULL);
+        // SAFETY: the graph is alive, and the call writes one handle.
+        let status = unsafe { (hip.hipGraphInstantiateWithFlags)(&mut executable, self.graph, 0) };
+        if status == sys::SUCCESS {
+            self.executable = executable;
+        }
+        status
+    }
+
+    /// Adds a node that follows the nodes `earlier`.
+    ///
+    /// # Safety
     /// As for [`build`](Self::build).
-    unsafe fn append(&mut self, command: &Command<'_>) -> Result<Status> {
-        let Context { api, primary, .. } = self.context;
-        let (graph, previous) = (self.graph, self.nodes.last().copied());
-        let (after, count) = previous
-            .as_ref()
-            .map_or((ptr::null(), 0), |node| (ptr::from_ref(node), 1));
+    unsafe fn append(&mut self, command: &Command<'_>, earlier: &[Handle]) -> Result<Status> {
+        let (Context { api, primary, .. }, graph) = (self.context, self.graph);
+        let (after, count) = match earlier.len() {
+            0 => (ptr::null(), 0),
+            count => (earlier.as_ptr(), count),
+        };
         let mut node = Handle::NULL;
         // SAFETY: each description is the platform's own, and is copied by the call.
         let status = unsafe {
@@ -135,6 +186,16 @@ impl Graph {
                         height: 1,
                     };
                     (cuda.cuGraphAddMemsetNode)(&mut node, graph, after, count, &fill, primary)
+                }
+                (Command::Captured(work), _) => {
+                    let child = lock(&downcast::<HipCaptured>(work)?.0);
+                    (api.table.hipGraphAddChildGraphNode)(
+                        &mut node,
+                        graph,
+                        after,
+                        count,
+                        child.graph,
+                    )
                 }
                 _ => sys::NOT_SUPPORTED,
             }

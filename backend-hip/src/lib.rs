@@ -12,6 +12,7 @@
 
 mod backend;
 mod bounce;
+mod capture;
 mod context;
 mod describe;
 mod device;
@@ -24,6 +25,8 @@ mod image;
 mod kernel;
 mod memory;
 mod metadata;
+mod peer;
+mod plan;
 mod printf;
 mod program;
 mod queue;

@@ -1,12 +1,14 @@
-//! Device and pinned host memory. Both platforms have one address space for the two.
+//! Device memory, pinned host memory and the caller's own. Both platforms have one address space for all.
 
-use std::ffi::c_uint;
+use std::ffi::{c_uint, c_void};
+use std::mem;
 use std::ptr::{self, NonNull};
 
-use anyroc_core::{Error, ErrorKind, Memory, Ownership, Region, Result};
+use anyroc_core::{Error, ErrorKind, HostAccess, Memory, Ownership, Region, Result};
+use anyroc_support::Registration;
 
 use crate::context::Context;
-use crate::sys::{self, Address, Api, Handle, Status};
+use crate::sys::{self, Address, Api, Handle, Status, nvidia};
 
 pub struct HipMemory {
     context: Context,
@@ -17,6 +19,7 @@ pub struct HipMemory {
 enum Origin {
     Device,
     Host(Handle),
+    Registered(Handle, Registration),
     Borrowed,
 }
 
@@ -55,10 +58,56 @@ impl HipMemory {
         let status =
             context.status(|hip| unsafe { (hip.hipHostMalloc)(&mut host, size, flags) })?;
         check_allocated(context, status, host as Address, size, "pinned host")?;
+        Self::mapped(context, host, Origin::Host(Handle(host)))
+    }
+
+    /// # Safety
+    /// The terms of [`Device::register`](anyroc_core::Device::register).
+    pub unsafe fn register(
+        context: Context,
+        start: NonNull<u8>,
+        size: usize,
+        access: HostAccess,
+    ) -> Result<Self> {
+        let (api, host) = (context.api, start.as_ptr().cast());
+        let mut flags = sys::REGISTER_PORTABLE | sys::REGISTER_MAPPED;
+        if access != HostAccess::ReadOnly && api.quirks.registers_only_fine_grained {
+            return Err(Error::unsupported(
+                "writable loans of host memory through HIP, where most atomics on them would do nothing. \
+                 Lend it read-only, or use a host buffer, or the hsa or opencl backend",
+            ));
+        }
+        // Without this flag the CUDA driver refuses pages that are not writable.
+        if access == HostAccess::ReadOnly
+            && !api.is_amd()
+            && api.attribute(api.device(context.ordinal)?, nvidia::REGISTERS_READ_ONLY)? != 0
+        {
+            flags |= nvidia::REGISTER_READ_ONLY;
+        }
+        let (registration, _) = Registration::acquire(api, start, size, access, || {
+            // SAFETY: the caller keeps the bytes until they are unregistered.
+            match context.status(|hip| unsafe { (hip.hipHostRegister)(host, size, flags) })? {
+                sys::SUCCESS => Ok(0),
+                status => {
+                    let action = format!(
+                        "lock {size} bytes of host memory, which may be too many, read-only, or locked already"
+                    );
+                    Err(api.error(status, ErrorKind::Unsupported, &action))
+                }
+            }
+        })?;
+        Self::mapped(
+            context,
+            host,
+            Origin::Registered(Handle(host), registration),
+        )
+    }
+
+    fn mapped(context: Context, host: *mut c_void, origin: Origin) -> Result<Self> {
         let mut memory = Self {
             context,
             address: 0,
-            origin: Origin::Host(Handle(host)),
+            origin,
         };
         // SAFETY: `host` is mapped memory of this library.
         context.call("map host memory", |hip| unsafe {
@@ -128,7 +177,7 @@ unsafe impl Memory for HipMemory {
 
     fn host_pointer(&self) -> Option<NonNull<u8>> {
         match self.origin {
-            Origin::Host(host) => NonNull::new(host.0.cast()),
+            Origin::Host(host) | Origin::Registered(host, _) => NonNull::new(host.0.cast()),
             Origin::Device | Origin::Borrowed => None,
         }
     }
@@ -138,7 +187,9 @@ impl Drop for HipMemory {
     fn drop(&mut self) {
         // SAFETY: the memory is ours, and the device has finished with it.
         unsafe {
-            match self.origin {
+            match mem::replace(&mut self.origin, Origin::Borrowed) {
+                Origin::Registered(host, registration) => registration
+                    .release(|| self.context.release(|hip| (hip.hipHostUnregister)(host.0))),
                 Origin::Device => self.context.release(|hip| (hip.hipFree)(self.address)),
                 Origin::Host(host) => self.context.release(|hip| (hip.hipHostFree)(host.0)),
                 Origin::Borrowed => {}

@@ -3,18 +3,20 @@
 use std::any::Any;
 use std::ffi::{c_uint, c_void};
 use std::mem::{self, MaybeUninit};
-use std::ptr;
+use std::ptr::{self, NonNull};
 use std::sync::Arc;
 
 use anyroc_core::{
-    Error, ErrorKind, Event, Launch, Pitched, Queue, RawHandle, Recording, Region, Result, downcast,
+    Captured, Error, ErrorKind, Event, Launch, Memory, Pitched, Queue, RawHandle, Recording,
+    Region, Result, downcast,
 };
 use anyroc_support::amdgpu::{self, ScratchCheck, ScratchDemand};
-use anyroc_support::copy_row_by_row;
 use anyroc_support::printf::{Formats, PrintfBuffer};
+use anyroc_support::{Notices, Waiting, copy_row_by_row};
 
+use crate::capture::HipCaptured;
 use crate::context::Context;
-use crate::event::HipEvent;
+use crate::event::{HipEvent, Marker};
 use crate::kernel::{ArgumentPointers, HipKernel};
 use crate::memory::{address_of, can_fill, fill_value};
 use crate::printf;
@@ -30,6 +32,8 @@ use crate::sys::{self, Address, Handle, Platform, Status, Table, amd, nvidia};
 const SMALL_WRITE: usize = 8 << 10;
 /// A fill that the library cannot do is copied from the host, this much at a time.
 const FILL_PIECE: usize = 1 << 20;
+
+const WRITE: &str = "copy to the device";
 
 /// A stream of HIP or CUDA.
 pub struct HipQueue {
@@ -47,6 +51,7 @@ pub struct HipQueue {
     /// Whether the device cannot reach ordinary host memory, so that the driver moves those bytes
     /// through its own buffers before a copy call returns.
     stages_pageable_memory: bool,
+    notices: Notices,
 }
 
 impl HipQueue {
@@ -65,6 +70,7 @@ impl HipQueue {
             scratch: ScratchCheck::default(),
             stack_limit: 0,
             stages_pageable_memory,
+            notices: Notices::new(Waiting::Poll),
         }
     }
 
@@ -222,7 +228,6 @@ unsafe impl Queue for HipQueue {
     }
 
     unsafe fn write(&mut self, to: Region<'_>, from: &[u8]) -> Result<()> {
-        const ACTION: &str = "copy to the device";
         if let Some(shared) = self.shared {
             // SAFETY: the caller vouches for `to`.
             return unsafe {
@@ -231,19 +236,30 @@ unsafe impl Queue for HipQueue {
                     .write(&self.stream, address_of(to), from)
             };
         }
-        let (to, host, size) = (address_of(to), from.as_ptr().cast(), from.len());
-        // SAFETY: each `host` has `size` bytes, and the caller vouches for `to`.
-        let start =
-            |hip: &Table, host| unsafe { (hip.hipMemcpyHtoDAsync)(to, host, size, self.handle) };
-        if self.stages_pageable_memory && size <= SMALL_WRITE {
-            let mut pageable = MaybeUninit::<[u8; SMALL_WRITE]>::uninit();
-            // SAFETY: the bytes fit.
-            unsafe { ptr::copy_nonoverlapping(from.as_ptr(), pageable.as_mut_ptr().cast(), size) };
-            return self
-                .context
-                .call(ACTION, |hip| start(hip, pageable.as_ptr().cast()));
+        // SAFETY: the caller's terms are the same.
+        if unsafe { self.try_write(to, from) }? {
+            return Ok(());
         }
-        self.transfer(ACTION, host, |hip| start(hip, host))
+        let host = from.as_ptr().cast();
+        // SAFETY: `host` has that many bytes, and the caller vouches for `to`.
+        self.transfer(WRITE, host, |hip| unsafe {
+            (hip.hipMemcpyHtoDAsync)(address_of(to), host, from.len(), self.handle)
+        })
+    }
+
+    #[inline]
+    unsafe fn try_write(&mut self, to: Region<'_>, from: &[u8]) -> Result<bool> {
+        if !self.stages_pageable_memory || from.len() > SMALL_WRITE {
+            return Ok(false);
+        }
+        let mut pageable = MaybeUninit::<[u8; SMALL_WRITE]>::uninit();
+        // SAFETY: the bytes fit, and the driver has taken them when it returns. The caller vouches for `to`.
+        self.context.call(WRITE, |hip| unsafe {
+            let (host, size) = (pageable.as_mut_ptr().cast::<u8>(), from.len());
+            ptr::copy_nonoverlapping(from.as_ptr(), host, size);
+            (hip.hipMemcpyHtoDAsync)(address_of(to), host.cast(), size, self.handle)
+        })?;
+        Ok(true)
     }
 
     unsafe fn read(&mut self, to: &mut [MaybeUninit<u8>], from: Region<'_>) -> Result<()> {
@@ -351,8 +367,34 @@ unsafe impl Queue for HipQueue {
         unsafe { recording.launch(self.handle) }
     }
 
+    unsafe fn run_captured(&mut self, work: &dyn Captured) -> Result<()> {
+        // SAFETY: the caller's terms are the same.
+        unsafe { downcast::<HipCaptured>(work)?.launch(self.handle) }
+    }
+
+    unsafe fn copy_from_peer(
+        &mut self,
+        to: Region<'_>,
+        from: Region<'_>,
+        size: usize,
+    ) -> Result<()> {
+        // SAFETY: the caller's terms, and all devices of a library share one address space.
+        unsafe { self.copy(to, from, size) }
+    }
+
+    unsafe fn unmap(&mut self, _: &dyn Memory, _: NonNull<u8>) -> Result<()> {
+        // An AMD GPU's caches may hold what the host has overwritten, and an event's fence empties them.
+        if self.context.api.is_amd() {
+            Marker::record(&self.stream, false)?;
+        }
+        Ok(())
+    }
+
     fn event(&mut self, timed: bool) -> Result<Box<dyn Event>> {
-        let event = HipEvent::record(&self.stream, timed)?;
+        let event = HipEvent {
+            marker: Marker::record(&self.stream, timed)?,
+            ticket: self.notices.ticket(),
+        };
         // Only Windows' drivers hold work back.
         if cfg!(windows) {
             self.flush()?;
@@ -361,12 +403,21 @@ unsafe impl Queue for HipQueue {
     }
 
     fn wait_for(&mut self, event: &dyn Event) -> Result<()> {
-        let event = downcast::<HipEvent>(event)?.handle;
+        let event = downcast::<HipEvent>(event)?.marker.handle;
         // SAFETY: both handles are alive.
         self.context
             .call("make one stream wait for another", |hip| unsafe {
                 (hip.hipStreamWaitEvent)(self.handle, event, 0)
             })
+    }
+
+    fn wait_for_peer(&mut self, event: &Arc<dyn Event>) -> Result<bool> {
+        match (&**event as &dyn Any).downcast_ref::<HipEvent>() {
+            Some(event) if ptr::eq(event.marker.stream.context.api, self.context.api) => {
+                self.wait_for(event).map(|()| true)
+            }
+            _ => Ok(false),
+        }
     }
 
     fn flush(&mut self) -> Result<()> {
@@ -381,10 +432,7 @@ unsafe impl Queue for HipQueue {
     }
 
     fn raw(&self) -> Option<RawHandle> {
-        Some(match self.context.api.platform {
-            Platform::Amd(..) => RawHandle::HipStream(self.handle.0),
-            Platform::Nvidia(_) => RawHandle::CudaStream(self.handle.0),
-        })
+        Some(self.stream.raw())
     }
 }
 

@@ -15,6 +15,14 @@ pub struct Quirks {
     /// The most nodes that one graph may have. HIP walks a graph by recursion, which overflows the
     /// stack at a few thousand, and 7.2 is reported to replay stale arguments from about 200 on.
     pub longest_graph: Option<usize>,
+    /// It spreads a graph over streams, and can leave out the wait at a fork, a join or a child graph.
+    pub drops_edges_between_branches: bool,
+    /// Of a graph's nodes that follow no other, only one waits for the earlier work of the stream.
+    pub starts_branches_early: bool,
+    /// It runs a module's kernel at once, although its stream is being captured.
+    pub capture_misses_launches: bool,
+    /// It registers host memory only as fine-grained, on which many cards ignore most atomics.
+    pub registers_only_fine_grained: bool,
     /// If an allocation of its own fails, it drops the command and reports success, or crashes.
     pub ignores_failed_allocations: bool,
     /// Each update of a graph's node takes new argument memory, which is freed only with the graph.
@@ -48,6 +56,10 @@ impl Quirks {
             },
             graphs_are_slow: version < (5, 6),
             longest_graph: Some(128),
+            drops_edges_between_branches: true,
+            starts_branches_early: true,
+            capture_misses_launches: version < (5, 6),
+            registers_only_fine_grained: true,
             ignores_failed_allocations: true,
             graph_updates_leak: true,
             small_fills_overrun: version < (5, 6),

@@ -1,13 +1,15 @@
-//! A recorded batch: graphs that a replay launches one after another.
+//! A recorded batch or graph: the library's graphs, which a replay launches one after another.
 
 use std::cell::Cell;
 
 use anyroc_core::{Command, Recording, Result, downcast};
 use anyroc_support::amdgpu::ScratchDemand;
 
+use crate::capture::HipCaptured;
 use crate::context::Context;
 use crate::graph::Graph;
 use crate::kernel::HipKernel;
+use crate::plan::{Part, Rules};
 use crate::room;
 use crate::sys::Handle;
 
@@ -21,8 +23,9 @@ const UPDATES_PER_CHECK: usize = 64;
 
 pub struct HipRecording {
     context: Context,
-    graphs: Vec<Graph>,
-    commands_per_graph: usize,
+    pieces: Vec<Piece>,
+    /// For each command, its piece and its node in that.
+    places: Vec<(usize, usize)>,
     updates: usize,
     most_updates: usize,
     /// Enough for each of its launches.
@@ -31,20 +34,58 @@ pub struct HipRecording {
     pub has_started: Cell<bool>,
 }
 
+enum Piece {
+    Graph(Graph),
+    Captured(HipCaptured),
+}
+
 impl HipRecording {
-    /// `None` if a loop of plain calls is to do the work.
+    /// Records `commands`, in their order unless `after` has a graph's edges. The result is `None` if
+    /// a loop of plain calls is to do the work.
     ///
     /// # Safety
-    /// The terms of [`Device::record`](anyroc_core::Device::record).
-    pub unsafe fn new(context: Context, commands: &[Command<'_>]) -> Result<Option<Self>> {
+    /// The terms of [`Device::record_graph`](anyroc_core::Device::record_graph).
+    pub unsafe fn new(
+        context: Context,
+        commands: &[Command<'_>],
+        after: Option<&[Vec<usize>]>,
+    ) -> Result<Option<Self>> {
         let quirks = &context.api.quirks;
         if quirks.graphs_are_slow {
             return Ok(None);
         }
+        let is_captured = |index: usize| matches!(commands[index], Command::Captured(_));
+        let record = |stands_alone: &dyn Fn(usize) -> bool| {
+            let rules = Rules {
+                longest_graph: quirks.longest_graph.unwrap_or(usize::MAX),
+                has_only_chains: quirks.drops_edges_between_branches,
+                stands_alone,
+            };
+            // SAFETY: the caller's terms are the same.
+            unsafe { Self::of_parts(context, commands, &rules.plan(commands.len(), after)) }
+        };
+        // Captured work is best as a child graph, but CUDA refuses a child that allocates memory.
+        if !quirks.drops_edges_between_branches
+            && (0..commands.len()).any(is_captured)
+            && let Some(recording) = record(&|_| false)?
+        {
+            return Ok(Some(recording));
+        }
+        record(&is_captured)
+    }
+
+    /// # Safety
+    /// As for [`new`](Self::new).
+    unsafe fn of_parts(
+        context: Context,
+        commands: &[Command<'_>],
+        parts: &[Part],
+    ) -> Result<Option<Self>> {
+        let quirks = &context.api.quirks;
         let mut recording = Self {
             context,
-            graphs: Vec::new(),
-            commands_per_graph: quirks.longest_graph.unwrap_or(usize::MAX),
+            pieces: Vec::with_capacity(parts.len()),
+            places: vec![(0, 0); commands.len()],
             updates: 0,
             most_updates: if quirks.graph_updates_leak {
                 UPDATES + UPDATES_PER_COMMAND * commands.len()
@@ -54,17 +95,30 @@ impl HipRecording {
             scratch: ScratchDemand::default(),
             has_started: Cell::new(false),
         };
-        for part in commands.chunks(recording.commands_per_graph) {
-            if context.require_room(room::FOR_ONE_CALL).is_err() {
-                return Ok(None);
-            }
-            // SAFETY: the caller's terms are the same.
-            let Some(graph) = (unsafe { Graph::new(context, part) })? else {
-                return Ok(None);
+        for (index, part) in parts.iter().enumerate() {
+            let piece = match *part {
+                Part::Alone(command) => match commands[command] {
+                    Command::Captured(work) => {
+                        Piece::Captured(downcast::<HipCaptured>(work)?.clone())
+                    }
+                    _ => return Ok(None),
+                },
+                Part::Graph(_) if context.require_room(room::FOR_ONE_CALL).is_err() => {
+                    return Ok(None);
+                }
+                Part::Graph(ref nodes) => {
+                    for (place, node) in nodes.iter().enumerate() {
+                        recording.places[node.command] = (index, place);
+                        recording.note_scratch(&commands[node.command])?;
+                    }
+                    // SAFETY: the caller's terms are the same.
+                    match unsafe { Graph::new(context, commands, nodes) }? {
+                        Some(graph) => Piece::Graph(graph),
+                        None => return Ok(None),
+                    }
+                }
             };
-            recording.graphs.push(graph);
-            part.iter()
-                .try_for_each(|command| recording.note_scratch(command))?;
+            recording.pieces.push(piece);
         }
         Ok(Some(recording))
     }
@@ -81,11 +135,14 @@ impl HipRecording {
     /// The terms of [`Queue::replay`](anyroc_core::Queue::replay), and the stream is alive.
     #[inline]
     pub unsafe fn launch(&self, stream: Handle) -> Result<()> {
-        for graph in &self.graphs {
+        for piece in &self.pieces {
             // SAFETY: the caller's terms.
-            self.context.call("replay the graph", |hip| unsafe {
-                (hip.hipGraphLaunch)(graph.executable, stream)
-            })?;
+            unsafe {
+                match piece {
+                    Piece::Graph(graph) => graph.launch(stream),
+                    Piece::Captured(work) => work.launch(stream),
+                }
+            }?;
             self.has_started.set(true);
         }
         Ok(())
@@ -105,9 +162,12 @@ unsafe impl Recording for HipRecording {
         }
         self.updates += 1;
         self.note_scratch(command)?;
-        let graph = &mut self.graphs[index / self.commands_per_graph];
-        // SAFETY: the caller vouches that the node launches this kernel.
-        unsafe { graph.update(index % self.commands_per_graph, launch) }
+        let (piece, place) = self.places[index];
+        match &mut self.pieces[piece] {
+            // SAFETY: the caller vouches that the node launches this kernel.
+            Piece::Graph(graph) => unsafe { graph.update(place, launch) },
+            Piece::Captured(_) => Ok(false),
+        }
     }
 
     fn has_started(&self) -> bool {

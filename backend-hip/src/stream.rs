@@ -2,12 +2,12 @@
 
 use std::sync::{Mutex, MutexGuard};
 
-use anyroc_core::{Ownership, Result};
+use anyroc_core::{Ownership, RawHandle, Result};
 use anyroc_support::lock;
 
 use crate::context::Context;
 use crate::room;
-use crate::sys::{self, Handle};
+use crate::sys::{self, Handle, Platform};
 
 /// The most spare events that a stream keeps of each kind, timed and untimed.
 const MAX_SPARE_EVENTS: usize = 256;
@@ -40,6 +40,13 @@ impl Stream {
             handle,
             ownership,
             spare_events: Default::default(),
+        }
+    }
+
+    pub fn raw(&self) -> RawHandle {
+        match self.context.api.platform {
+            Platform::Amd(..) => RawHandle::HipStream(self.handle.0),
+            Platform::Nvidia(_) => RawHandle::CudaStream(self.handle.0),
         }
     }
 

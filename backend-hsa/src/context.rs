@@ -9,15 +9,18 @@ use crate::hostcall::LazyListener;
 pub struct Context {
     pub gpu: &'static Gpu,
     pub stack_size: u32,
+    /// Packets in the ring of a new hardware queue.
+    pub ring_size: u32,
     pub hostcall: LazyListener,
 }
 
 impl Context {
-    pub fn new(gpu: &'static Gpu, stack_size: u32) -> Self {
+    pub fn new(gpu: &'static Gpu, stack_size: u32, ring_size: u32) -> Self {
         gpu.users.fetch_add(1, SeqCst);
         Self {
             gpu,
             stack_size,
+            ring_size,
             hostcall: LazyListener::default(),
         }
     }

@@ -1,25 +1,28 @@
 //! An open GPU.
 
+use std::any::Any;
+use std::ptr::{self, NonNull};
 use std::sync::Arc;
 
 use anyroc_core::{
-    Command, Device, DeviceInfo, Error, ErrorKind, Image, Memory, MemoryKind, Ownership, Program,
-    Queue, RawHandle, Recording, Result, Settings,
+    Command, Device, DeviceInfo, Error, ErrorKind, HostAccess, Image, Memory, MemoryKind,
+    Ownership, Program, Queue, RawHandle, Recording, Result, Settings,
 };
 
 use crate::context::Context;
+use crate::engines::Engines;
 use crate::gpu::Gpu;
 use crate::memory::HsaMemory;
 use crate::program::HsaProgram;
 use crate::queue::HsaQueue;
 use crate::recording::HsaRecording;
-use crate::{sys, transfer};
+use crate::status::call;
+use crate::sys;
 
 const DEFAULT_RING_SIZE: u32 = 4096;
 
 pub struct HsaDevice {
     context: Arc<Context>,
-    ring_size: u32,
 }
 
 impl HsaDevice {
@@ -35,10 +38,9 @@ impl HsaDevice {
             );
             return Err(Error::new(ErrorKind::Config, message));
         }
-        gpu.engines.set_up_once(|| transfer::start_engines(gpu))?;
+        Engines::set_up(gpu)?;
         Ok(Self {
-            context: Arc::new(Context::new(gpu, settings.stack_size)),
-            ring_size,
+            context: Arc::new(Context::new(gpu, settings.stack_size, ring_size)),
         })
     }
 
@@ -46,6 +48,20 @@ impl HsaDevice {
     fn gpu(&self) -> Result<&'static Gpu> {
         self.context.gpu.health.check().map(|()| self.context.gpu)
     }
+}
+
+/// Whether a link leads from `gpu` to the memory of `owner`.
+fn can_map(gpu: &Gpu, owner: &Gpu) -> Result<bool> {
+    let (agent, pool, mut access) = (gpu.agent.handle, owner.agent.pools.device, 0u32);
+    let answer = (&raw mut access).cast();
+    // SAFETY: both handles are ROCr's, and this attribute is one integer.
+    unsafe {
+        call!(
+            gpu.api,
+            hsa_amd_agent_memory_pool_get_info(agent, pool, sys::POOL_ACCESS, answer)
+        )
+    }?;
+    Ok(access != sys::ACCESS_NEVER_ALLOWED)
 }
 
 // SAFETY: see `Hsa`.
@@ -76,7 +92,10 @@ unsafe impl Device for HsaDevice {
     }
 
     fn queue(&self) -> Result<Box<dyn Queue>> {
-        Ok(Box::new(HsaQueue::new(self.gpu()?, self.ring_size)?))
+        Ok(Box::new(HsaQueue::new(
+            self.gpu()?,
+            self.context.ring_size,
+        )?))
     }
 
     unsafe fn load(&self, image: Image<'_>) -> Result<Box<dyn Program>> {
@@ -91,7 +110,37 @@ unsafe impl Device for HsaDevice {
     }
 
     unsafe fn record(&self, commands: &[Command<'_>]) -> Result<Option<Box<dyn Recording>>> {
-        Ok(HsaRecording::new(self.gpu()?, commands)?.map(|recording| Box::new(recording) as _))
+        let recording = HsaRecording::new(self.gpu()?, commands, None)?;
+        Ok(recording.map(|recording| Box::new(recording) as _))
+    }
+
+    unsafe fn record_graph(
+        &self,
+        commands: &[Command<'_>],
+        after: &[Vec<usize>],
+    ) -> Result<Option<Box<dyn Recording>>> {
+        let recording = HsaRecording::new(self.gpu()?, commands, Some(after))?;
+        Ok(recording.map(|recording| Box::new(recording) as _))
+    }
+
+    fn reach_peer(&self, peer: &dyn Device) -> Result<bool> {
+        let Some(peer) = (peer as &dyn Any).downcast_ref::<Self>() else {
+            return Ok(false);
+        };
+        let (own, other) = (self.gpu()?, peer.context.gpu);
+        Ok(ptr::eq(own, other) || can_map(own, other)? && can_map(other, own)?)
+    }
+
+    unsafe fn register(
+        &self,
+        start: NonNull<u8>,
+        size: usize,
+        access: HostAccess,
+    ) -> Result<Box<dyn Memory>> {
+        // SAFETY: the caller's terms are the same.
+        Ok(Box::new(unsafe {
+            HsaMemory::register(self.gpu()?, start, size, access)
+        }?))
     }
 
     fn raw(&self) -> Option<RawHandle> {

@@ -1,9 +1,10 @@
 //! A point in a queue: the completion signal of a barrier packet.
 
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
-use anyroc_core::{Event, Result, downcast};
+use anyroc_core::{Event, Notice, Result, downcast};
+use anyroc_support::Ticket;
 
 use crate::gpu::Gpu;
 use crate::signal::Signal;
@@ -12,16 +13,18 @@ use crate::status::call;
 pub struct HsaEvent {
     gpu: &'static Gpu,
     pub signal: Signal,
+    ticket: Ticket,
     /// The time at which it was reached. The first answer is kept, because ROCr converts the GPU's
     /// clock a little differently each time that it is asked.
     reached_at: OnceLock<u64>,
 }
 
 impl HsaEvent {
-    pub fn new(gpu: &'static Gpu, signal: Signal) -> Self {
+    pub fn new(gpu: &'static Gpu, signal: Signal, ticket: Ticket) -> Self {
         Self {
             gpu,
             signal,
+            ticket,
             reached_at: OnceLock::new(),
         }
     }
@@ -59,6 +62,10 @@ unsafe impl Event for HsaEvent {
 
     fn wait_timeout(&self, timeout: Duration) -> Result<bool> {
         self.signal.wait_timeout(timeout)
+    }
+
+    fn notify(self: Arc<Self>, notice: Notice) -> Result<()> {
+        self.ticket.clone().notify(self, notice)
     }
 
     fn elapsed_since(&self, earlier: &dyn Event) -> Result<Duration> {

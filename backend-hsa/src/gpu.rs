@@ -11,6 +11,7 @@ use crate::engines::Engines;
 use crate::health::{Health, QueueView};
 use crate::memory::Block;
 use crate::signal::SignalPool;
+use crate::stream_pool::StreamPool;
 use crate::sys::{self, Api};
 
 pub struct Gpu {
@@ -21,6 +22,7 @@ pub struct Gpu {
     pub health: &'static Health,
     pub signals: SignalPool,
     pub engines: Engines,
+    pub streams: StreamPool,
     pub scratch: ScratchBudget,
     /// Idle hardware queues that wait to be used again, where ROCr may not destroy them.
     pub spare_queues: Mutex<Vec<QueueView>>,
@@ -67,6 +69,7 @@ pub fn register(api: Api, agents: Vec<Agent>, ticks_per_second: u64) {
                 health,
                 signals: SignalPool::new(api, health, ticks_per_second),
                 engines: Engines::default(),
+                streams: StreamPool::default(),
                 scratch: ScratchBudget::default(),
                 spare_queues: Mutex::default(),
             }

@@ -25,10 +25,15 @@ pub struct HardwareQueue {
 }
 
 impl HardwareQueue {
-    /// An idle queue with `size` slots. If it is a spare one, its indices go on from where they were.
-    pub fn new(gpu: &'static Gpu, size: u32) -> Result<Self> {
-        let has_size = |spare: &mut QueueView| spare.ring.size() == u64::from(size);
-        let spare = lock(&gpu.spare_queues).extract_if(.., has_size).next();
+    /// An idle queue with `size` slots, or a spare one of any size unless it `may_create` one. The
+    /// indices of a spare queue go on from where they were.
+    pub fn new(gpu: &'static Gpu, size: u32, may_create: bool) -> Result<Self> {
+        let spare = {
+            let mut spares = lock(&gpu.spare_queues);
+            let has_size = |spare: &mut QueueView| spare.ring.size() == u64::from(size);
+            let fitting = spares.extract_if(.., has_size).next();
+            fitting.or_else(|| spares.pop_if(|_| !may_create))
+        };
         let raw = spare.map_or_else(|| Self::create(gpu, size), |spare| Ok(spare.pointer()))?;
         // SAFETY: it is one of ROCr's queues, and has no other user.
         unsafe { Self::adopt(gpu, raw) }
@@ -60,9 +65,7 @@ impl HardwareQueue {
                 )
             )
         }
-        .map_err(|error| {
-            error.context("cannot make a queue (a process may have only so many at once)")
-        })?;
+        .map_err(|error| error.context("cannot make a hardware queue"))?;
         Ok(raw)
     }
 

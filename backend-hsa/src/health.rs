@@ -103,6 +103,16 @@ impl Health {
             .set(Error::new(ErrorKind::DeviceLost, message).with_vendor_code(status));
     }
 
+    /// Records that a copy which a queue waits for cannot be made.
+    pub fn lose_to_failed_copy(&self, cause: Error) {
+        let message = format!(
+            "a queued copy could not be made ({cause}). This process cannot use the GPU that waited for it again"
+        );
+        let _ = self
+            .loss
+            .set(Error::new(ErrorKind::DeviceLost, message).with_source(cause));
+    }
+
     /// The names of the kernels that may be running on `queue`, or on any queue if that is `None`.
     /// The read index passes a packet at some time between its start and its end, so the packets on
     /// both sides of the index count.

@@ -24,6 +24,15 @@ pub enum Scope {
     System = 2,
 }
 
+/// When a launch may start.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Start {
+    /// When all earlier packets have completed.
+    InOrder,
+    /// When the launch before it has started.
+    Overlapping,
+}
+
 /// One packet. The low half of word 0 holds the header and the setup, and storing that half
 /// publishes the packet.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -48,6 +57,21 @@ impl Packet {
     pub fn acquiring(mut self, scope: Scope) -> Self {
         self.0[0] |= (scope as u64) << ACQUIRE_SHIFT;
         self
+    }
+
+    #[inline]
+    pub fn starting(mut self, start: Start) -> Self {
+        if start == Start::Overlapping {
+            self.0[0] &= !BARRIER_BIT;
+        }
+        self
+    }
+
+    pub fn start(&self) -> Start {
+        match self.0[0] & BARRIER_BIT {
+            0 => Start::Overlapping,
+            _ => Start::InOrder,
+        }
     }
 
     /// The kernel's address, or 0 for a barrier. It holds after the device has invalidated the header.

@@ -6,27 +6,28 @@ use anyroc_core::{Launch, Result};
 use anyroc_support::Shape;
 use anyroc_support::printf::{Formats, HostMemory, PrintfBuffer};
 
+use crate::channel::Channel;
 use crate::host::host_pointer;
 use crate::kernel::Entry;
 use crate::memory::Block;
-use crate::stream::Stream;
+use crate::packet::Start;
 
 /// Runs the kernel to its end, and prints what it wrote.
 ///
 /// # Safety
 /// The terms of [`Queue::launch`](anyroc_core::Queue::launch). Every call with this buffer has the
-/// same stream, which is dropped before the buffer.
+/// same channel, which is dropped before the buffer.
 #[cold]
 pub unsafe fn run_and_print(
     buffer: &mut PrintfBuffer,
-    stream: &mut Stream,
+    channel: &mut Channel,
     entry: &Entry,
     formats: &Formats,
     launch: &Launch<'_>,
 ) -> Result<()> {
-    let gpu = stream.gpu();
+    let gpu = channel.gpu();
     // After a wait that failed, the last kernel may still be printing.
-    stream.drain()?;
+    channel.drain()?;
     let allocate = |size| {
         let block = Block::on_host(gpu, size)?;
         Ok(HostMemory {
@@ -37,12 +38,14 @@ pub unsafe fn run_and_print(
         })
     };
     let run = |address| {
+        let (shape, mut stream) = (Shape::of(launch), channel.for_kernels());
         // SAFETY: the caller's terms are the same.
-        unsafe { stream.dispatch(entry, Shape::of(launch), launch.block, address) }?;
-        stream.drain()
+        unsafe { stream.dispatch(entry, shape, launch.block, address, Start::InOrder) }?;
+        drop(stream);
+        channel.drain()
     };
     let note_error = |text| gpu.health.note_last_words(text);
-    // SAFETY: the stream is idle now, and `run` waits until it is idle again.
+    // SAFETY: the channel is idle now, and `run` waits until it is idle again.
     let outcome = unsafe { buffer.print_after(formats, allocate, run, note_error) };
     gpu.health.check().and(outcome)
 }

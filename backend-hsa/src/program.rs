@@ -121,6 +121,7 @@ impl HsaProgram {
             gpu,
             stack_size,
             ref hostcall,
+            ..
         } = *self.context;
         let symbol = self
             .symbol(info.symbol())
@@ -184,7 +185,7 @@ impl HsaProgram {
             let zeros = vec![0; kernel.entry.block().0];
             let mut launch = Launch::new(&kernel);
             launch.block = &zeros;
-            let mut queue = HsaQueue::new(gpu, gpu.agent.ring_sizes.0)?;
+            let mut queue = HsaQueue::new(gpu, self.context.ring_size)?;
             // SAFETY: the caller's terms, and the queue waits for the kernel if it is dropped early.
             unsafe { queue.launch(&launch) }?;
             queue.event(false)?.wait()?;

@@ -1,28 +1,38 @@
-//! A recorded batch: prebuilt packets, whose arguments are written once and never change.
+//! A recorded batch or graph: prebuilt packets, whose arguments are written once and never change.
 //!
 //! A launch that names its queue, or that has been updated, keeps its arguments on the heap instead,
 //! and each replay writes them to the queue's ring. So an update never touches what the device reads.
+//!
+//! A graph is played level by level. Only the first launch of a level has the barrier bit, so the
+//! others start without waiting for it to end. A level's copies and fills run before its launches.
 
 use std::cell::Cell;
+use std::collections::BTreeMap;
+use std::ops::Range;
 
 use anyroc_core::{Command, Launch, Recording, Result, downcast};
-use anyroc_support::Shape;
 use anyroc_support::amdgpu::ScratchDemand;
+use anyroc_support::{Shape, levels};
 
+use crate::channel::Channel;
+use crate::engines::CopyJob;
 use crate::gpu::Gpu;
 use crate::host::host_pointer;
 use crate::kernel::{Entry, HsaKernel, QueueValues};
 use crate::memory::{Block, Place};
-use crate::packet::Packet;
-use crate::stream::Stream;
-use crate::transfer;
+use crate::packet::{Packet, Start};
+use crate::staging::Staging;
 
 pub struct HsaRecording {
     gpu: &'static Gpu,
-    /// One packet for each command. The packets of the commands in `others` are not used.
+    /// One packet for each launch, in the order of a replay.
     packets: Vec<Packet>,
-    /// The commands that are not a prebuilt packet, by ascending index.
-    others: Vec<(usize, Step)>,
+    /// For each command that is a launch, its place in `packets`.
+    places: Vec<usize>,
+    /// The launches that a replay writes afresh instead of their packet, by their place.
+    rewritten: BTreeMap<usize, Rewritten>,
+    /// The copies and fills, each with the number of packets before it.
+    transfers: Vec<(usize, Transfer)>,
     _arguments: Block,
     /// Enough for each of its launches.
     pub scratch: ScratchDemand,
@@ -30,17 +40,14 @@ pub struct HsaRecording {
     pub has_started: Cell<bool>,
 }
 
-enum Step {
-    Launch {
-        entry: Box<Entry>,
-        shape: Shape,
-        visible: Vec<u8>,
-    },
-    Copy {
-        to: Place,
-        from: Place,
-        size: usize,
-    },
+struct Rewritten {
+    entry: Entry,
+    shape: Shape,
+    visible: Vec<u8>,
+}
+
+enum Transfer {
+    Copy(CopyJob),
     Fill {
         to: Place,
         size: usize,
@@ -52,98 +59,130 @@ fn entry<'a>(launch: &Launch<'a>) -> Result<&'a Entry> {
     Ok(&downcast::<HsaKernel>(launch.kernel)?.entry)
 }
 
-impl Step {
-    fn launch(launch: &Launch<'_>) -> Result<Self> {
-        Ok(Self::Launch {
-            entry: Box::new(entry(launch)?.clone()),
-            shape: Shape::of(launch),
-            visible: launch.block.to_vec(),
-        })
-    }
-}
-
 impl HsaRecording {
-    /// Records `commands`. The result is `None` if a kernel prints through a buffer, since the host
-    /// has to read that after each launch.
-    pub fn new(gpu: &'static Gpu, commands: &[Command<'_>]) -> Result<Option<Self>> {
-        let (mut others, mut prebuilt, mut bytes) = (Vec::new(), Vec::new(), 0usize);
-        let mut scratch = ScratchDemand::default();
-        for (index, command) in commands.iter().enumerate() {
-            if let Command::Launch(launch) = command {
-                scratch = scratch.max(gpu.scratch_demand(entry(launch)?.scratch(), launch));
-            }
-            let step = match *command {
-                Command::Launch(ref launch) => match entry(launch)? {
-                    entry if entry.formats.is_some() => return Ok(None),
-                    entry if entry.names_its_queue() => Step::launch(launch)?,
-                    entry => {
+    /// Records `commands`, in their order unless `after` has a graph's edges. The result is `None` if a
+    /// kernel prints through a buffer, since the host has to read that after each launch.
+    pub fn new(
+        gpu: &'static Gpu,
+        commands: &[Command<'_>],
+        after: Option<&[Vec<usize>]>,
+    ) -> Result<Option<Self>> {
+        let one_by_one = || (0..commands.len()).map(|index| vec![index]).collect();
+        let (mut launches, mut transfers, mut bytes) = (Vec::new(), Vec::new(), 0usize);
+        for level in after.map_or_else(one_by_one, levels) {
+            let level_start = launches.len();
+            for index in level {
+                let transfer = match commands[index] {
+                    Command::Launch(ref launch) => {
+                        let entry = entry(launch)?;
+                        if entry.formats.is_some() {
+                            return Ok(None);
+                        }
+                        let start = if launches.len() == level_start {
+                            Start::InOrder
+                        } else {
+                            Start::Overlapping
+                        };
                         let (size, align) = entry.block();
                         let offset = bytes.next_multiple_of(align);
-                        prebuilt.push((index, launch, entry, offset));
+                        launches.push((index, launch, start, offset));
                         bytes = offset + size;
                         continue;
                     }
-                },
-                Command::Copy { to, from, size } => Step::Copy {
-                    to: Place::of(to)?,
-                    from: Place::of(from)?,
-                    size,
-                },
-                Command::Fill { to, size, pattern } => Step::Fill {
-                    to: Place::of(to)?,
-                    size,
-                    pattern: pattern.to_vec(),
-                },
-                _ => return Ok(None),
-            };
-            others.push((index, step));
+                    Command::Copy { to, from, size } => {
+                        Transfer::Copy(CopyJob::linear(gpu, Place::of(to)?, Place::of(from)?, size))
+                    }
+                    Command::Fill { to, size, pattern } => Transfer::Fill {
+                        to: Place::of(to)?,
+                        size,
+                        pattern: pattern.to_vec(),
+                    },
+                    _ => return Ok(None),
+                };
+                transfers.push((level_start, transfer));
+            }
         }
-        let (arguments, mut packets) = (
-            Block::for_arguments(gpu, bytes)?,
-            vec![Packet([0; 8]); commands.len()],
-        );
-        for (index, launch, entry, offset) in prebuilt {
-            let start = host_pointer(arguments.address() + offset as u64);
-            // SAFETY: the block lies in the new memory, which nothing else uses yet.
-            let block = unsafe { std::slice::from_raw_parts_mut(start, entry.block().0) };
-            packets[index] = entry.encode(
-                block,
-                Shape::of(launch),
-                launch.block,
-                &QueueValues::default(),
-                0,
-            );
-        }
-        Ok(Some(Self {
+        let arguments = Block::for_arguments(gpu, bytes)?;
+        let base = arguments.address();
+        let mut recording = Self {
             gpu,
-            packets,
-            others,
+            packets: Vec::with_capacity(launches.len()),
+            places: vec![0; commands.len()],
+            rewritten: BTreeMap::new(),
+            transfers,
             _arguments: arguments,
-            scratch,
+            scratch: ScratchDemand::default(),
             has_started: Cell::new(false),
-        }))
+        };
+        for (place, (index, launch, start, offset)) in launches.into_iter().enumerate() {
+            let (entry, pointer) = (entry(launch)?, host_pointer(base + offset as u64));
+            // SAFETY: the block lies in the new memory, which nothing else uses yet.
+            let block = unsafe { std::slice::from_raw_parts_mut(pointer, entry.block().0) };
+            let no_queue = QueueValues::default();
+            let packet = entry.encode(block, Shape::of(launch), launch.block, &no_queue, 0);
+            recording.packets.push(packet.starting(start));
+            recording.places[index] = place;
+            recording.note_scratch(entry, launch);
+            if entry.names_its_queue() {
+                recording.rewrite(place, entry, launch);
+            }
+        }
+        Ok(Some(recording))
+    }
+
+    fn note_scratch(&mut self, entry: &Entry, launch: &Launch<'_>) {
+        let demand = self.gpu.scratch_demand(entry.scratch(), launch);
+        self.scratch = self.scratch.max(demand);
+    }
+
+    fn rewrite(&mut self, place: usize, entry: &Entry, launch: &Launch<'_>) {
+        let rewritten = self.rewritten.entry(place).or_insert_with(|| Rewritten {
+            entry: entry.clone(),
+            shape: Shape::default(),
+            visible: Vec::new(),
+        });
+        rewritten.shape = Shape::of(launch);
+        launch.block.clone_into(&mut rewritten.visible);
     }
 
     /// # Safety
     /// The terms of [`Queue::replay`](anyroc_core::Queue::replay).
-    pub unsafe fn replay(&self, stream: &mut Stream) -> Result<()> {
+    pub unsafe fn replay(&self, channel: &mut Channel, staging: &mut Staging) -> Result<()> {
         let mut next = 0;
         // SAFETY: the caller vouches for the commands, and keeps the recording until they are done.
         unsafe {
-            for (index, step) in &self.others {
-                stream.dispatch_prebuilt(&self.packets[next..*index])?;
-                match step {
-                    Step::Launch {
-                        entry,
-                        shape,
-                        visible,
-                    } => stream.dispatch(entry, *shape, visible, 0),
-                    Step::Copy { to, from, size } => transfer::copy(stream, *to, *from, *size),
-                    Step::Fill { to, size, pattern } => transfer::fill(stream, *to, *size, pattern),
-                }?;
-                next = index + 1;
+            for (place, transfer) in &self.transfers {
+                self.launch(channel, next..*place)?;
+                match transfer {
+                    Transfer::Copy(job) => drop(channel.copy(*job)?),
+                    Transfer::Fill { to, size, pattern } => {
+                        staging.fill(channel, *to, *size, pattern)?;
+                    }
+                }
+                next = *place;
             }
-            stream.dispatch_prebuilt(&self.packets[next..])?;
+            self.launch(channel, next..self.packets.len())
+        }
+    }
+
+    /// Starts the launches at these places, which are whole levels.
+    ///
+    /// # Safety
+    /// As for [`replay`](Self::replay).
+    unsafe fn launch(&self, channel: &mut Channel, places: Range<usize>) -> Result<()> {
+        if places.is_empty() {
+            return Ok(());
+        }
+        let (mut stream, mut next) = (channel.for_kernels(), places.start);
+        // SAFETY: the caller's terms.
+        unsafe {
+            for (&place, launch) in self.rewritten.range(places.clone()) {
+                stream.dispatch_prebuilt(&self.packets[next..place])?;
+                let start = self.packets[place].start();
+                stream.dispatch(&launch.entry, launch.shape, &launch.visible, 0, start)?;
+                next = place + 1;
+            }
+            stream.dispatch_prebuilt(&self.packets[next..places.end])?;
         }
         stream.ring_doorbell();
         Ok(())
@@ -156,21 +195,9 @@ unsafe impl Recording for HsaRecording {
         let Command::Launch(launch) = command else {
             return Ok(false);
         };
-        let demand = self.gpu.scratch_demand(entry(launch)?.scratch(), launch);
-        self.scratch = self.scratch.max(demand);
-        match self
-            .others
-            .binary_search_by_key(&index, |(index, _)| *index)
-        {
-            Err(place) => self.others.insert(place, (index, Step::launch(launch)?)),
-            Ok(place) => {
-                let Step::Launch { shape, visible, .. } = &mut self.others[place].1 else {
-                    return Ok(false);
-                };
-                *shape = Shape::of(launch);
-                launch.block.clone_into(visible);
-            }
-        }
+        let entry = entry(launch)?;
+        self.note_scratch(entry, launch);
+        self.rewrite(self.places[index], entry, launch);
         Ok(true)
     }
 

@@ -46,9 +46,9 @@ impl SignalPool {
             Some(raw) => raw,
             None => Arc::new(RawSignal::new(self)?),
         };
-        // SAFETY: the signal is alive. The release store of a packet's header publishes the value.
-        unsafe { (self.api.hsa_signal_silent_store_relaxed)(raw.handle, 1) };
-        Ok(Signal(ManuallyDrop::new(raw)))
+        let signal = Signal(ManuallyDrop::new(raw));
+        signal.rearm();
+        Ok(signal)
     }
 }
 
@@ -126,6 +126,26 @@ impl Signal {
 
     pub fn wait(&self) -> Result<()> {
         self.wait_timeout(Duration::MAX).map(drop)
+    }
+
+    /// As [`wait`](Self::wait), for work that also ends if another GPU is lost.
+    pub fn wait_while_healthy(&self, other: &Health) -> Result<()> {
+        while !self.wait_timeout(LONGEST_SLEEP)? {
+            other.check()?;
+        }
+        Ok(())
+    }
+
+    /// Makes it pending again. Nothing else may have it.
+    pub fn rearm(&self) {
+        // SAFETY: the signal is alive. The release store of a packet's header publishes the value.
+        unsafe { (self.0.pool.api.hsa_signal_silent_store_relaxed)(self.handle(), 1) };
+    }
+
+    /// Completes it from the host.
+    pub fn complete(&self) {
+        // SAFETY: the signal is alive.
+        unsafe { (self.0.pool.api.hsa_signal_store_screlease)(self.handle(), 0) };
     }
 
     /// Waits for at most `timeout`, and returns whether the signal is done.

@@ -1,6 +1,6 @@
-//! The flow of packets through one queue: room in its rings, fences, and what has completed.
+//! The flow of packets through one hardware queue: room in its rings, fences, and what has completed.
 //!
-//! **Order.** Every packet has the barrier bit, so one that completes vouches for all before it.
+//! **Order.** Every barrier packet has the barrier bit, so one that completes vouches for all before it.
 //!
 //! **Room.** Launches are admitted a window at a time, which is a quarter of either ring. Inside a
 //! window a launch only compares two numbers. At its end comes a checkpoint, a barrier packet with a
@@ -12,7 +12,6 @@
 //! back, and the first kernel after it acquires at system scope.
 
 use std::collections::VecDeque;
-use std::ops::Range;
 
 use anyroc_code_object::TargetId;
 use anyroc_core::Result;
@@ -24,15 +23,12 @@ use crate::hardware_queue::HardwareQueue;
 use crate::host::{host_pointer, prefetch};
 use crate::kernel::{Entry, MAX_ARGUMENT_BYTES};
 use crate::memory::Block;
-use crate::packet::{Packet, Scope};
+use crate::packet::{Packet, Scope, Start};
 use crate::signal::Signal;
 
 /// The size of the argument ring (kernarg memory) for each slot of the packet ring. A block with
 /// all hidden arguments takes 384 bytes or more.
 const ARGUMENT_BYTES_PER_PACKET: usize = 512;
-/// The most that one staged copy moves.
-pub const STAGING_CHUNK: usize = 1 << 20;
-const STAGING_BYTES: usize = 4 * STAGING_CHUNK;
 /// How many checkpoints a loop of launches keeps in flight. Their signals are made with the queue,
 /// so that no launch allocates.
 const USUAL_CHECKPOINTS: usize = 8;
@@ -41,10 +37,11 @@ const USUAL_CHECKPOINTS: usize = 8;
 /// room.
 struct Checkpoint {
     signal: Signal,
+    /// Whether it only ends a window, so that nobody else has its signal.
+    ends_window: bool,
     _dependency: Option<Signal>,
     packets: u64,
     arguments: u64,
-    staging: u64,
 }
 
 pub struct Stream {
@@ -52,8 +49,6 @@ pub struct Stream {
     queue: HardwareQueue,
     arguments: ByteRing,
     argument_memory: Block,
-    staging: ByteRing,
-    staging_memory: Option<Block>,
     /// Where the window ends, in packets and in the argument ring.
     packet_limit: u64,
     argument_limit: u64,
@@ -62,27 +57,34 @@ pub struct Stream {
     usual_acquire: Scope,
     completed: u64,
     checkpoints: VecDeque<Checkpoint>,
-    /// The signal of the last edge, and the count of packets up to and including it.
-    last_edge: Option<(Signal, u64)>,
+    /// Signals for the ends of windows, which copies and events must not use up.
+    window_signals: Vec<Signal>,
+}
+
+impl Gpu {
+    pub fn is_gfx12(&self) -> bool {
+        let target = self.agent.limits.processor.parse().ok();
+        let version = target.as_ref().and_then(TargetId::version);
+        version.is_some_and(|version| version.major == 12)
+    }
 }
 
 impl Stream {
-    pub fn new(gpu: &'static Gpu, ring_size: u32) -> Result<Self> {
+    /// Unless it `may_create` a hardware queue, it takes a spare one even if that has another size.
+    pub fn new(gpu: &'static Gpu, ring_size: u32, may_create: bool) -> Result<Self> {
         let argument_bytes =
             (ring_size as usize * ARGUMENT_BYTES_PER_PACKET).max(4 * MAX_ARGUMENT_BYTES);
         // Before the queue: a ROCr with assertions on aborts if that is what runs out of memory.
         let argument_memory = Block::for_arguments(gpu, argument_bytes)?;
         let (queue, arguments) = (
-            HardwareQueue::new(gpu, ring_size)?,
+            HardwareQueue::new(gpu, ring_size, may_create)?,
             ByteRing::new(argument_bytes),
         );
-        (0..USUAL_CHECKPOINTS)
+        let window_signals = (0..USUAL_CHECKPOINTS)
             .map(|_| gpu.signals.take())
             .collect::<Result<Vec<_>>>()?;
         // HIP has every kernel on gfx12 acquire at system scope.
-        let target = gpu.agent.limits.processor.parse().ok();
-        let version = target.as_ref().and_then(TargetId::version);
-        let usual_acquire = if version.is_some_and(|version| version.major == 12) {
+        let usual_acquire = if gpu.is_gfx12() {
             Scope::System
         } else {
             Scope::Agent
@@ -94,17 +96,15 @@ impl Stream {
             queue,
             arguments,
             argument_memory,
-            staging: ByteRing::new(STAGING_BYTES),
-            staging_memory: None,
             next_acquire: Scope::System,
             usual_acquire,
             checkpoints: VecDeque::with_capacity(USUAL_CHECKPOINTS),
-            last_edge: None,
+            window_signals,
         })
     }
 
     #[inline]
-    pub fn gpu(&self) -> &'static Gpu {
+    fn gpu(&self) -> &'static Gpu {
         self.queue.gpu
     }
 
@@ -119,6 +119,7 @@ impl Stream {
         shape: Shape,
         visible: &[u8],
         printf_buffer: u64,
+        start: Start,
     ) -> Result<()> {
         let (size, align) = entry.block();
         let block = self.arguments.place(size, align);
@@ -138,7 +139,7 @@ impl Stream {
         // SAFETY: the slot lies in the window. The rest is the caller's terms.
         unsafe {
             self.queue
-                .append(std::iter::once(packet.acquiring(acquire)))
+                .append(std::iter::once(packet.starting(start).acquiring(acquire)))
         };
         Ok(())
     }
@@ -167,66 +168,38 @@ impl Stream {
         self.queue.ring_doorbell();
     }
 
-    /// Appends an edge that also waits for `dependency`, and returns its signal.
-    pub fn push_edge(&mut self, dependency: Option<Signal>) -> Result<Signal> {
-        let signal = self.prepare_barrier()?;
-        self.push_prepared_edge(signal.clone(), dependency);
-        Ok(signal)
-    }
-
-    /// Does all that can fail for the next packet, which must be a barrier, and returns a signal for it.
-    pub fn prepare_barrier(&mut self) -> Result<Signal> {
+    /// Does all that can fail for the next packet, which must be an edge, and returns a signal for it.
+    pub fn prepare_edge(&mut self) -> Result<Signal> {
         self.packet_room()?;
         self.retire();
         self.gpu().signals.take()
     }
 
-    /// Appends an edge after [`prepare_barrier`](Self::prepare_barrier).
+    /// Appends an edge that also waits for `dependency`, after [`prepare_edge`](Self::prepare_edge).
     pub fn push_prepared_edge(&mut self, signal: Signal, dependency: Option<Signal>) {
         assert!(
             self.queue.written() < self.packet_limit,
             "no slot was prepared"
         );
-        self.push_checkpoint(Scope::System, signal.clone(), dependency);
-        self.last_edge = Some((signal, self.queue.written()));
+        self.push_checkpoint(Scope::System, signal, dependency);
         self.next_acquire = Scope::System;
     }
 
-    /// The signal of an edge that comes after all work so far. If the last packet is an edge it is
-    /// reused, and otherwise one is appended.
-    pub fn edge(&mut self) -> Result<Signal> {
-        match &self.last_edge {
-            Some((signal, packets)) if *packets == self.queue.written() => Ok(signal.clone()),
-            _ => self.push_edge(None),
+    /// Whether two edges, as a copy needs, could be appended without waiting for the device.
+    pub fn has_room(&self) -> bool {
+        let (view, written) = (self.queue.view, self.queue.written() + 2);
+        if written <= self.packet_limit {
+            return true;
         }
-    }
-
-    /// Waits until all work so far is done and the host sees its writes.
-    pub fn drain(&mut self) -> Result<()> {
-        self.edge()?.wait()?;
-        self.retire();
-        Ok(())
-    }
-
-    /// Claims `size` bytes of staging memory, at most a chunk, and returns their address. It waits
-    /// until the device has finished with them. The next checkpoint frees them again, so it must
-    /// come after the copy that uses them.
-    pub fn stage(&mut self, size: usize) -> Result<u64> {
-        let base = self.staging_address()?;
-        let block: Range<u64> = self.staging.place(size, 256);
-        while block.end > self.staging.free_below() {
-            self.wait_for_oldest()?;
-        }
-        Ok(base + self.staging.claim(block))
-    }
-
-    /// The start of the staging memory, all of which is free after [`drain`](Self::drain).
-    pub fn staging_address(&mut self) -> Result<u64> {
-        let memory = match &mut self.staging_memory {
-            Some(memory) => memory,
-            none => none.insert(Block::coherent(self.queue.gpu, STAGING_BYTES)?),
-        };
-        Ok(memory.address())
+        let passed = self.checkpoints.iter();
+        let newest = passed.take_while(|next| next.signal.is_done()).last();
+        let completed = newest.map_or(self.completed, |newest| newest.packets);
+        let arguments_free_below = newest.map_or(self.arguments.free_below(), |newest| {
+            newest.arguments + 4 * self.arguments.quarter()
+        });
+        let read_index = view.read_index(self.gpu().api);
+        written + view.ring.size() / 4 < view.ring.free_below(completed, read_index)
+            && self.arguments.head() + self.arguments.quarter() <= arguments_free_below
     }
 
     /// How many slots are left in the window. If there are none, it opens the next window first.
@@ -246,7 +219,11 @@ impl Stream {
             .back()
             .map_or(self.completed, |last| last.packets);
         if covered < self.queue.written() {
-            self.push_checkpoint(Scope::None, self.gpu().signals.take()?, None);
+            let signal = match self.window_signals.pop() {
+                Some(signal) => signal,
+                None => self.gpu().signals.take()?,
+            };
+            self.push_checkpoint(Scope::None, signal, None);
         }
         let view = self.queue.view;
         let packet_limit = self.queue.written() + view.ring.size() / 4;
@@ -273,10 +250,10 @@ impl Stream {
         );
         self.checkpoints.push_back(Checkpoint {
             signal,
+            ends_window: scope == Scope::None,
             _dependency: dependency,
             packets: self.queue.written() + 1,
             arguments: self.arguments.head(),
-            staging: self.staging.head(),
         });
         // SAFETY: the slot is free, and the checkpoint keeps both signals until the packet has completed.
         unsafe { self.queue.append(std::iter::once(packet)) };
@@ -305,16 +282,20 @@ impl Stream {
         {
             self.completed = oldest.packets;
             self.arguments.release(oldest.arguments);
-            self.staging.release(oldest.staging);
-            self.checkpoints.pop_front();
+            let passed = self.checkpoints.pop_front();
+            if let Some(Checkpoint { signal, .. }) = passed.filter(|passed| passed.ends_window) {
+                signal.rearm();
+                self.window_signals.push(signal);
+            }
         }
     }
 }
 
 impl Drop for Stream {
+    /// Each of its users has waited for its own work, so at most a checkpoint is still on its way.
     fn drop(&mut self) {
-        if self.completed < self.queue.written() && !self.gpu().health.is_lost() {
-            let _ = self.drain();
+        if let Some(last) = self.checkpoints.back() {
+            let _ = last.signal.wait();
         }
     }
 }

@@ -95,6 +95,8 @@ pub const POOL_COARSE_GRAINED: u32 = 4;
 pub const ALLOCATE_EXECUTABLE: u32 = 1 << 2;
 /// A mask for the first byte of the memory properties. The header's constant, 1, numbers the bit.
 pub const MEMORY_PROPERTY_IS_APU: u8 = 1 << 1;
+pub const POOL_ACCESS: u32 = 0;
+pub const ACCESS_NEVER_ALLOWED: u32 = 0;
 pub const LINK_HOPS: u32 = 1;
 pub const LINK_INFO: u32 = 2;
 pub const SYMBOL_KIND_VARIABLE: u32 = 0;
@@ -171,6 +173,10 @@ anyroc_support::function_table! {
             fn hsa_amd_memory_pool_allocate(pool: Pool, size: usize, flags: u32, address: *mut u64) -> Status;
             fn hsa_amd_memory_pool_free(address: u64) -> Status;
             fn hsa_amd_agents_allow_access(count: u32, agents: *const Agent, flags: *const u32, address: u64) -> Status;
+            fn hsa_amd_memory_lock_to_pool(
+                host: *mut u8, size: usize, agents: *const Agent, count: i32, pool: Pool, flags: u32, address: *mut u64,
+            ) -> Status;
+            fn hsa_amd_memory_unlock(host: *mut u8) -> Status;
             fn hsa_amd_memory_async_copy(
                 to: u64, to_agent: Agent, from: u64, from_agent: Agent, size: usize,
                 dependency_count: u32, dependencies: *const Signal, completion: Signal,

@@ -1,8 +1,10 @@
 //! An open OpenCL device.
 
+use std::ptr::NonNull;
+
 use anyroc_core::{
-    Device, DeviceInfo, Error, ErrorKind, Image, Memory, MemoryKind, Ownership, Program, Queue,
-    RawHandle, Result,
+    Device, DeviceInfo, Error, ErrorKind, HostAccess, Image, Memory, MemoryKind, Ownership,
+    Program, Queue, RawHandle, Result,
 };
 use opencl3::device::CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT;
 
@@ -85,6 +87,18 @@ unsafe impl Device for OclDevice {
             self.stack_size,
             image,
         )?))
+    }
+
+    unsafe fn register(
+        &self,
+        start: NonNull<u8>,
+        size: usize,
+        access: HostAccess,
+    ) -> Result<Box<dyn Memory>> {
+        // SAFETY: the caller's terms are the same.
+        Ok(Box::new(unsafe {
+            OclMemory::register(self.context, start, size, access)
+        }?))
     }
 
     fn raw(&self) -> Option<RawHandle> {

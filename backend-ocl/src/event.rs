@@ -1,8 +1,10 @@
 //! A point in a command queue.
 
+use std::sync::Arc;
 use std::time::Duration;
 
-use anyroc_core::{ErrorKind, Event, Result, downcast};
+use anyroc_core::{ErrorKind, Event, Notice, Result, downcast};
+use anyroc_support::Ticket;
 use opencl3::event::{
     CL_COMPLETE, CL_EVENT_COMMAND_EXECUTION_STATUS, CL_EVENT_COMMAND_QUEUE,
     CL_PROFILING_COMMAND_END, get_event_info, get_event_profiling_info,
@@ -15,19 +17,25 @@ use crate::sys::{EventHandle, QueueHandle, call};
 
 /// An event whose queue has been flushed, so that the device is sure to reach it.
 pub(crate) struct OclEvent {
-    context: &'static Context,
+    pub(crate) context: &'static Context,
     pub(crate) handle: EventHandle,
+    ticket: Ticket,
     /// AMD's `clWaitForEvents` uses an event's queue, which the event does not keep alive.
     _queue: Option<QueueHandle>,
 }
 
 impl OclEvent {
     /// The queue that made `handle` must still be alive.
-    pub(crate) fn new(context: &'static Context, handle: EventHandle) -> Result<Self> {
+    pub(crate) fn new(
+        context: &'static Context,
+        handle: EventHandle,
+        ticket: Ticket,
+    ) -> Result<Self> {
         if !context.quirks.event_needs_its_queue {
             return Ok(Self {
                 context,
                 handle,
+                ticket,
                 _queue: None,
             });
         }
@@ -42,6 +50,7 @@ impl OclEvent {
         Ok(Self {
             context,
             handle,
+            ticket,
             _queue: Some(queue),
         })
     }
@@ -77,6 +86,10 @@ unsafe impl Event for OclEvent {
         let status = unsafe { call!(clWaitForEvents(1, &raw const event)) };
         self.context.check_for_hidden_fault()?;
         status.check_completion()
+    }
+
+    fn notify(self: Arc<Self>, notice: Notice) -> Result<()> {
+        self.ticket.clone().notify(self, notice)
     }
 
     fn elapsed_since(&self, earlier: &dyn Event) -> Result<Duration> {

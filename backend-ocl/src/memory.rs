@@ -3,7 +3,7 @@
 use std::ptr::{NonNull, null, null_mut};
 use std::sync::OnceLock;
 
-use anyroc_core::{Error, ErrorKind, Memory, MemoryKind, Ownership, RawHandle, Result};
+use anyroc_core::{Error, ErrorKind, HostAccess, Memory, MemoryKind, Ownership, RawHandle, Result};
 use opencl3::error_codes::{CL_MAP_FAILURE, CL_OUT_OF_RESOURCES};
 use opencl3::memory::*;
 use opencl3::types::CL_BLOCKING;
@@ -127,6 +127,42 @@ impl OclMemory {
             // The byte must land before another queue writes there.
             call!(clFinish(queue)).check()
         }
+    }
+
+    /// # Safety
+    /// The terms of [`Device::register`](anyroc_core::Device::register).
+    pub(crate) unsafe fn register(
+        context: &'static Context,
+        start: NonNull<u8>,
+        size: usize,
+        access: HostAccess,
+    ) -> Result<Self> {
+        if !context.quirks.uses_host_memory_in_place {
+            return Err(Error::unsupported(
+                "loans of host memory, since this OpenCL driver may copy it. Upload it instead",
+            ));
+        }
+        let limit = context.info.max_allocation;
+        if size as u64 > limit {
+            let what = format_args!("a loan of {size} bytes, since its largest buffer has {limit}");
+            return Err(Error::unsupported(what));
+        }
+        let flags = CL_MEM_USE_HOST_PTR
+            | match access {
+                HostAccess::ReadOnly => CL_MEM_READ_ONLY | CL_MEM_HOST_READ_ONLY,
+                _ => CL_MEM_READ_WRITE,
+            };
+        // SAFETY: the caller keeps the bytes for as long as the buffer.
+        let handle = unsafe {
+            let start = start.as_ptr().cast();
+            MemoryHandle::adopt(create!(clCreateBuffer(
+                context.handle(),
+                flags,
+                size,
+                start
+            ))?)
+        };
+        Ok(Self::new(context, handle, None))
     }
 
     /// # Safety

@@ -1,18 +1,20 @@
 //! An in-order command queue.
 
+use std::any::Any;
 use std::cell::Cell;
 use std::ffi::c_void;
 use std::mem::MaybeUninit;
-use std::ptr::{null, null_mut};
+use std::ptr::{self, NonNull, null, null_mut};
+use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 use anyroc_core::{
-    Error, ErrorKind, Event, Launch, Memory, Ownership, Pitched, Queue, RawHandle, Region, Result,
-    downcast,
+    Error, ErrorKind, Event, HostAccess, Launch, Memory, Ownership, Pitched, Queue, RawHandle,
+    Region, Result, downcast,
 };
 use anyroc_support::amdgpu::ScratchCheck;
-use anyroc_support::copy_row_by_row;
 use anyroc_support::printf::PrintfBuffer;
+use anyroc_support::{Notices, Waiting, Worker, copy_row_by_row};
 use opencl3::command_queue::{
     CL_QUEUE_CONTEXT, CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE, CL_QUEUE_PROPERTIES,
     get_command_queue_info,
@@ -38,6 +40,9 @@ pub struct OclQueue {
     clock: Option<Box<Clock>>,
     scratch: ScratchCheck,
     printf_buffer: PrintfBuffer,
+    notices: Notices,
+    /// Waits for the events of other devices.
+    gatekeeper: Worker,
 }
 
 /// One side of a copy.
@@ -78,6 +83,8 @@ impl OclQueue {
             clock: None,
             scratch: ScratchCheck::default(),
             printf_buffer: PrintfBuffer::default(),
+            notices: Notices::new(Waiting::Poll),
+            gatekeeper: Worker::new("anyroc-cl-wait"),
         }
     }
 
@@ -124,13 +131,15 @@ impl OclQueue {
         services: &Services,
         launch: &Launch<'_>,
     ) -> Result<()> {
-        let (context, queue) = (self.context, &self.handle);
+        let (context, queue, ticket) = (self.context, &self.handle, self.notices.ticket());
         let start = |service_arguments: &[u64]| {
             // The kernel may reach buffers by address, so it must not overlap earlier ones.
             queue.flush()?;
             // SAFETY: the caller's terms are the same.
             unsafe { kernel.enqueue(queue.get(), launch, service_arguments) }?;
-            let end = queue.marker().and_then(|end| OclEvent::new(context, end));
+            let end = queue
+                .marker()
+                .and_then(|end| OclEvent::new(context, end, ticket.clone()));
             // SAFETY: the queue is live.
             end.inspect_err(|_| _ = unsafe { call!(clFinish(queue.get())) })
         };
@@ -370,6 +379,24 @@ unsafe impl Queue for OclQueue {
         .check()
     }
 
+    unsafe fn map(
+        &mut self,
+        from: Region<'_>,
+        size: usize,
+        access: HostAccess,
+    ) -> Result<NonNull<u8>> {
+        // SAFETY: the caller's terms are the same.
+        unsafe { self.handle.map(buffer(from)?, from.offset, size, access) }
+    }
+
+    unsafe fn unmap(&mut self, memory: &dyn Memory, pointer: NonNull<u8>) -> Result<()> {
+        // SAFETY: the caller's terms are the same.
+        unsafe {
+            self.handle
+                .unmap(downcast::<OclMemory>(memory)?.buffer(), pointer)
+        }
+    }
+
     fn event(&mut self, timed: bool) -> Result<Box<dyn Event>> {
         let handle = if timed {
             let clock = match &mut self.clock {
@@ -380,11 +407,25 @@ unsafe impl Queue for OclQueue {
         } else {
             self.handle.marker()?
         };
-        Ok(Box::new(OclEvent::new(self.context, handle)?))
+        Ok(Box::new(OclEvent::new(
+            self.context,
+            handle,
+            self.notices.ticket(),
+        )?))
     }
 
     fn wait_for(&mut self, event: &dyn Event) -> Result<()> {
         self.handle.wait_for(&downcast::<OclEvent>(event)?.handle)
+    }
+
+    fn wait_for_peer(&mut self, event: &Arc<dyn Event>) -> Result<bool> {
+        match (&**event as &dyn Any).downcast_ref::<OclEvent>() {
+            Some(own) if ptr::eq(own.context, self.context) => self.handle.wait_for(&own.handle),
+            _ => self
+                .handle
+                .wait_through_host(self.context, &self.gatekeeper, Arc::clone(event)),
+        }
+        .map(|()| true)
     }
 
     fn flush(&mut self) -> Result<()> {

@@ -25,6 +25,8 @@ pub(crate) struct Quirks {
     pub(crate) allocates_on_first_use: bool,
     /// All its memory is the host's, and only `CL_MEM_ALLOC_HOST_PTR` makes it allocate at once.
     pub(crate) has_only_host_memory: bool,
+    /// Its kernels use a `CL_MEM_USE_HOST_PTR` buffer in place, atomics included. Others may keep a copy.
+    pub(crate) uses_host_memory_in_place: bool,
     /// It reports a largest group of 256 for every kernel.
     pub(crate) understates_group_size: bool,
     /// Its compiler overflows its own stack on a kernel that is recursive.
@@ -53,6 +55,7 @@ impl Quirks {
             mishandles_failed_allocations: is_amd,
             allocates_on_first_use: matches!(driver, Driver::Nvidia | Driver::Other),
             has_only_host_memory: driver == Driver::Pocl,
+            uses_host_memory_in_place: is_amd || driver == Driver::Pocl,
             understates_group_size: driver == Driver::Nvidia,
             crashes_on_recursion: is_old_pocl,
             overflows_thread_stack: is_old_pocl,

@@ -5,6 +5,7 @@
 //! - [`amdgpu`] holds AMD's rules for dispatching a kernel.
 //! - [`child`] runs another program, within a time limit.
 //! - [`printf`] turns what a kernel prints into text, and [`Heap`] serves its `malloc`.
+//! - [`Notices`] tells of finished events, on a [`Worker`] that has a thread only while it has jobs.
 #![doc(hidden)]
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -17,20 +18,28 @@ mod float_mode;
 pub mod fork;
 mod heap;
 pub mod kernel_name;
+mod levels;
 pub mod library;
+mod notices;
 pub mod printf;
+mod registration;
 mod shape;
 pub mod suggest;
 mod text;
 mod transfer;
 pub mod visibility;
+mod worker;
 
 pub use anyroc_core::Result;
 pub use float_mode::with_default_float_mode;
 pub use heap::{HEAP_TABLE_SIZE, Heap, HeapBlock};
+pub use levels::levels;
+pub use notices::{Notices, Ticket, Waiting};
+pub use registration::Registration;
 pub use shape::Shape;
 pub use text::{text_at, text_in};
 pub use transfer::{copy_row_by_row, doublings};
+pub use worker::Worker;
 
 /// Locks a mutex that guards nothing that a panic could leave half changed.
 #[inline]

@@ -19,7 +19,8 @@ pub enum MemoryKind {
     Pinned,
 }
 
-/// What a device may do to host memory that is [registered](crate::Device::register) with it.
+/// What a device may do to [registered](crate::Device::register) memory, or the host to
+/// [mapped](crate::Queue::map) memory.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum HostAccess {

@@ -9,7 +9,7 @@ use crate::command::Captured;
 use crate::error::{Error, Result};
 use crate::event::Event;
 use crate::kernel::Launch;
-use crate::memory::{Memory, Pitched, Region};
+use crate::memory::{HostAccess, Memory, Pitched, Region};
 use crate::raw::RawHandle;
 use crate::recording::Recording;
 
@@ -178,9 +178,10 @@ macro_rules! with_queue_trait {
                 ///
                 /// # Safety
                 /// The common requirements hold, and the memory is [`Host`](crate::MemoryKind::Host) or registered.
-                /// No work uses the range until it is unmapped, which happens before the memory is dropped.
-                unsafe fn map(&mut self, from: Region<'_>, size: usize) -> Result<NonNull<u8>> {
-                    let _ = size;
+                /// Until the range is unmapped no work writes it, nor reads it unless `access` is read-only. It is
+                /// unmapped before the memory is dropped.
+                unsafe fn map(&mut self, from: Region<'_>, size: usize, access: HostAccess) -> Result<NonNull<u8>> {
+                    let _ = (size, access);
                     match from.memory.host_pointer() {
                         // SAFETY: the offset is in bounds.
                         Some(start) => Ok(unsafe { start.add(from.offset) }),
@@ -197,7 +198,8 @@ macro_rules! with_queue_trait {
                 ///
                 /// # Safety
                 /// `pointer` came from a [`map`](Self::map) of `memory` that has finished, on any queue of this
-                /// device, and is not used again.
+                /// device, and is not used again. Memory with a [`host_pointer`](Memory::host_pointer) needs no
+                /// `map`, and needs this call only after the host has written to it.
                 unsafe fn unmap(&mut self, memory: &dyn Memory, pointer: NonNull<u8>) -> Result<()> {
                     let _ = (memory, pointer);
                     Ok(())
@@ -316,9 +318,14 @@ unsafe impl Queue for Box<dyn Queue> {
         // SAFETY: as above.
         unsafe { (**self).copy_from_peer(to, from, size) }
     }
-    unsafe fn map(&mut self, from: Region<'_>, size: usize) -> Result<NonNull<u8>> {
+    unsafe fn map(
+        &mut self,
+        from: Region<'_>,
+        size: usize,
+        access: HostAccess,
+    ) -> Result<NonNull<u8>> {
         // SAFETY: as above.
-        unsafe { (**self).map(from, size) }
+        unsafe { (**self).map(from, size, access) }
     }
     unsafe fn unmap(&mut self, memory: &dyn Memory, pointer: NonNull<u8>) -> Result<()> {
         // SAFETY: as above.

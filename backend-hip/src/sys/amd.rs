@@ -90,6 +90,7 @@ function_table! {
             fn hipDeviceSynchronize() -> Status;
             fn hipGetDevice(ordinal: *mut c_int) -> Status;
             fn hipSetDevice(ordinal: c_int) -> Status;
+            fn hipDeviceEnablePeerAccess(peer: c_int, flags: c_uint) -> Status;
             fn hipGetDeviceProperties(properties: *mut Properties, device: c_int) -> Status;
             fn hipMemcpyAsync(to: Address, from: Address, size: usize, kind: c_int, stream: Handle) -> Status;
             fn hipMemcpy2DAsync(to: Address, to_pitch: usize, from: Address, from_pitch: usize, width: usize, rows: usize, kind: c_int, stream: Handle) -> Status;

@@ -32,6 +32,7 @@ pub const NO_BINARY_FOR_GPU: Status = 209;
 pub const NOT_FOUND: Status = 500;
 pub const NOT_READY: Status = 600;
 pub const LAUNCH_OUT_OF_RESOURCES: Status = 701;
+pub const PEER_ALREADY_ENABLED: Status = 704;
 pub const NOT_SUPPORTED: Status = 801;
 
 pub const STREAM_NON_BLOCKING: c_uint = 1;
@@ -39,6 +40,9 @@ pub const STREAM_PER_THREAD: usize = 2;
 pub const EVENT_DISABLE_TIMING: c_uint = 2;
 pub const HOST_PORTABLE: c_uint = 1;
 pub const HOST_MAPPED: c_uint = 2;
+pub const REGISTER_PORTABLE: c_uint = 1;
+pub const REGISTER_MAPPED: c_uint = 2;
+pub const CAPTURE_RELAXED: c_int = 2;
 pub const LIMIT_STACK_SIZE: c_int = 0;
 
 pub const FUNCTION_MAX_THREADS: c_int = 0;
@@ -73,6 +77,7 @@ function_table! {
             fn hipDeviceGetUuid(uuid: *mut [u8; 16], device: c_int) -> Status = "cuDeviceGetUuid_v2";
             fn hipDeviceTotalMem(bytes: *mut usize, device: c_int) -> Status = "cuDeviceTotalMem_v2";
             fn hipDeviceGetAttribute(value: *mut c_int, attribute: c_int, device: c_int) -> Status = "cuDeviceGetAttribute";
+            fn hipDeviceCanAccessPeer(answer: *mut c_int, device: c_int, peer: c_int) -> Status = "cuDeviceCanAccessPeer";
             fn hipDeviceGetLimit(value: *mut usize, limit: c_int) -> Status = "cuCtxGetLimit";
 
             fn hipMemGetInfo(free: *mut usize, total: *mut usize) -> Status = "cuMemGetInfo_v2";
@@ -80,6 +85,8 @@ function_table! {
             fn hipFree(address: Address) -> Status = "cuMemFree_v2";
             fn hipHostMalloc(host: *mut *mut c_void, size: usize, flags: c_uint) -> Status = "cuMemHostAlloc";
             fn hipHostFree(host: *mut c_void) -> Status = "cuMemFreeHost";
+            fn hipHostRegister(host: *mut c_void, size: usize, flags: c_uint) -> Status = "cuMemHostRegister_v2";
+            fn hipHostUnregister(host: *mut c_void) -> Status = "cuMemHostUnregister";
             fn hipHostGetDevicePointer(address: *mut Address, host: *mut c_void, flags: c_uint) -> Status = "cuMemHostGetDevicePointer_v2";
             fn hipMemcpyHtoDAsync(to: Address, from: *const c_void, size: usize, stream: Handle) -> Status = "cuMemcpyHtoDAsync_v2";
             fn hipMemcpyDtoHAsync(to: *mut c_void, from: Address, size: usize, stream: Handle) -> Status = "cuMemcpyDtoHAsync_v2";
@@ -100,6 +107,8 @@ function_table! {
             fn hipStreamQuery(stream: Handle) -> Status = "cuStreamQuery";
             fn hipStreamSynchronize(stream: Handle) -> Status = "cuStreamSynchronize";
             fn hipStreamWaitEvent(stream: Handle, event: Handle, flags: c_uint) -> Status = "cuStreamWaitEvent";
+            fn hipStreamBeginCapture(stream: Handle, mode: c_int) -> Status = "cuStreamBeginCapture_v2";
+            fn hipStreamEndCapture(stream: Handle, graph: *mut Handle) -> Status = "cuStreamEndCapture";
             fn hipEventCreateWithFlags(event: *mut Handle, flags: c_uint) -> Status = "cuEventCreate";
             fn hipEventDestroy(event: Handle) -> Status = "cuEventDestroy_v2";
             fn hipEventRecord(event: Handle, stream: Handle) -> Status = "cuEventRecord";
@@ -112,6 +121,8 @@ function_table! {
             fn hipGraphInstantiateWithFlags(executable: *mut Handle, graph: Handle, flags: u64) -> Status = "cuGraphInstantiateWithFlags";
             fn hipGraphExecDestroy(executable: Handle) -> Status = "cuGraphExecDestroy";
             fn hipGraphLaunch(executable: Handle, stream: Handle) -> Status = "cuGraphLaunch";
+            fn hipGraphAddEmptyNode(added: *mut Handle, graph: Handle, after: *const Handle, count: usize) -> Status = "cuGraphAddEmptyNode";
+            fn hipGraphAddChildGraphNode(added: *mut Handle, graph: Handle, after: *const Handle, count: usize, child: Handle) -> Status = "cuGraphAddChildGraphNode";
             // `node` is the platform's own `KernelNode`. CUDA's unversioned names take its first layout.
             fn hipGraphAddKernelNode(added: *mut Handle, graph: Handle, after: *const Handle, count: usize, node: *const c_void) -> Status = "cuGraphAddKernelNode";
             fn hipGraphExecKernelNodeSetParams(executable: Handle, which: Handle, node: *const c_void) -> Status = "cuGraphExecKernelNodeSetParams";

@@ -29,7 +29,9 @@ pub const ATTRIBUTES: Attributes = Attributes {
 pub const CAPABILITY_MAJOR: c_int = 75;
 pub const CAPABILITY_MINOR: c_int = 76;
 pub const USES_HOST_PAGE_TABLES: c_int = 100;
+pub const REGISTERS_READ_ONLY: c_int = 113;
 
+pub const REGISTER_READ_ONLY: c_uint = 8;
 pub const POINTER_MEMORY_TYPE: c_int = 2;
 pub const JIT_ERROR_LOG: c_int = 5;
 pub const JIT_ERROR_LOG_SIZE: c_int = 6;
@@ -141,6 +143,7 @@ function_table! {
             fn cuCtxPushCurrent(context: Handle) -> Status = "cuCtxPushCurrent_v2";
             fn cuCtxPopCurrent(context: *mut Handle) -> Status = "cuCtxPopCurrent_v2";
             fn cuCtxSetLimit(limit: c_int, value: usize) -> Status;
+            fn cuCtxEnablePeerAccess(peer: Handle, flags: c_uint) -> Status;
             fn cuPointerGetAttributes(count: c_uint, attributes: *mut c_int, values: *mut *mut c_void, address: Address) -> Status;
             fn cuMemcpyAsync(to: Address, from: Address, size: usize, stream: Handle) -> Status;
             fn cuMemcpy2DAsync(copy: *const Copy2d, stream: Handle) -> Status = "cuMemcpy2DAsync_v2";

@@ -17,21 +17,23 @@
 #define DONE return CUDA_SUCCESS
 #define BYTES(address) ((char *)(address))
 
-struct CUctx_st { size_t stack; };
+struct CUctx_st { size_t stack; int has_peer; };
 struct CUfunc_st { const char *name; size_t count; int dynamic_limit; };
 struct CUmod_st { CUcontext context; struct CUfunc_st functions[2]; int counter; };
 /* A copy from pinned memory happens only when the stream is waited for. */
-struct CUstream_st { CUcontext context; void *to; const void *from; size_t size; };
+struct CUstream_st { CUcontext context; void *to; const void *from; size_t size; CUgraph capture; int is_invalid; };
 struct CUevent_st { CUcontext context; unsigned flags; };
 struct CUgraphNode_st {
     CUgraphNodeType type;
     CUDA_KERNEL_NODE_PARAMS_v1 kernel; char step; int *out;
     CUDA_MEMCPY3D copy;
     CUDA_MEMSET_NODE_PARAMS fill;
+    CUgraph child;
+    unsigned after; /* One bit for each node that it follows. */
 };
 struct CUgraph_st { size_t count; struct CUgraphNode_st nodes[8]; };
 
-int stub_contexts, stub_events, stub_waits, stub_fault;
+int stub_contexts, stub_events, stub_waits, stub_fault, stub_is_idle, stub_graph_launches, stub_refuses_children, stub_registered;
 
 static struct CUctx_st contexts[2] = {{1024}, {1024}};
 static _Thread_local CUcontext stack[4];
@@ -61,6 +63,7 @@ CUresult cuDeviceGetAttribute(int *value, CUdevice_attribute attribute, CUdevice
     ATTRIBUTE(MAX_SHARED_MEMORY_PER_BLOCK_OPTIN, 232448);
     ATTRIBUTE(MULTIPROCESSOR_COUNT, 132); ATTRIBUTE(WARP_SIZE, 32);
     ATTRIBUTE(COMPUTE_CAPABILITY_MAJOR, 8); ATTRIBUTE(COMPUTE_CAPABILITY_MINOR, 9);
+    ATTRIBUTE(READ_ONLY_HOST_REGISTER_SUPPORTED, 1);
     ATTRIBUTE(INTEGRATED, 0); ATTRIBUTE(PAGEABLE_MEMORY_ACCESS_USES_HOST_PAGE_TABLES, device);
     default: return CUDA_ERROR_INVALID_VALUE;
     }
@@ -71,6 +74,11 @@ CUresult cuCtxGetCurrent(CUcontext *context) { *context = current(); DONE; }
 CUresult cuCtxSetCurrent(CUcontext context) { stack[depth] = context; DONE; }
 CUresult cuCtxPushCurrent(CUcontext context) { stack[++depth] = context; DONE; }
 CUresult cuCtxPopCurrent(CUcontext *context) { *context = stack[depth--]; DONE; }
+CUresult cuDeviceCanAccessPeer(int *answer, CUdevice device, CUdevice peer) { *answer = device != peer; DONE; }
+CUresult cuCtxEnablePeerAccess(CUcontext peer, unsigned flags) {
+    REQUIRE(current() && peer == &contexts[current() == contexts] && !flags, INVALID_CONTEXT);
+    REQUIRE(!current()->has_peer++, PEER_ACCESS_ALREADY_ENABLED); DONE;
+}
 CUresult cuCtxGetLimit(size_t *value, CUlimit limit) { REQUIRE(limit == CU_LIMIT_STACK_SIZE, INVALID_VALUE); *value = current()->stack; DONE; }
 CUresult cuCtxSetLimit(CUlimit limit, size_t value) { REQUIRE(limit == CU_LIMIT_STACK_SIZE && value < 1 << 19, INVALID_VALUE); current()->stack = value; DONE; }
 
@@ -82,6 +90,13 @@ CUresult cuMemHostAlloc(void **host, size_t size, unsigned flags) {
     *host = pinned = calloc(1, pinned_size = size); DONE;
 }
 CUresult cuMemFreeHost(void *host) { free(host); pinned = NULL; DONE; }
+/* It takes one range at a time, and keeps 1 in `stub_registered` if that is writable, or else 2. */
+CUresult cuMemHostRegister(void *host, size_t size, unsigned flags) {
+    IN(current()); REQUIRE(!stub_registered, HOST_MEMORY_ALREADY_REGISTERED);
+    REQUIRE((flags & ~CU_MEMHOSTREGISTER_READ_ONLY) == (CU_MEMHOSTREGISTER_PORTABLE | CU_MEMHOSTREGISTER_DEVICEMAP), INVALID_VALUE);
+    stub_registered = flags & CU_MEMHOSTREGISTER_READ_ONLY ? 2 : 1; DONE;
+}
+CUresult cuMemHostUnregister(void *host) { IN(current()); stub_registered = 0; DONE; }
 CUresult cuMemHostGetDevicePointer(CUdeviceptr *address, void *host, unsigned flags) { *address = (CUdeviceptr)host; DONE; }
 CUresult cuPointerGetAttributes(unsigned count, CUpointer_attribute *attributes, void **values, CUdeviceptr address) {
     REQUIRE(count == 1 && *attributes == CU_POINTER_ATTRIBUTE_MEMORY_TYPE, INVALID_VALUE);
@@ -110,7 +125,12 @@ static CUresult fill(CUdeviceptr to, unsigned value, size_t size, size_t count) 
     for (size_t at = 0; at < count; at++) memcpy(BYTES(to) + at * size, &value, size);
     DONE;
 }
-CUresult cuMemsetD8Async(CUdeviceptr to, unsigned char value, size_t count, CUstream stream) { return fill(to, value, 1, count); }
+/* This is the one call that can be captured. */
+CUresult cuMemsetD8Async(CUdeviceptr to, unsigned char value, size_t count, CUstream stream) {
+    CUgraphNode node;
+    CUDA_MEMSET_NODE_PARAMS params = {.dst = to, .value = value, .elementSize = 1, .width = count, .height = 1};
+    return stream->capture ? cuGraphAddMemsetNode(&node, stream->capture, NULL, 0, &params, stream->context) : fill(to, value, 1, count);
+}
 CUresult cuMemsetD16Async(CUdeviceptr to, unsigned short value, size_t count, CUstream stream) { return fill(to, value, 2, count); }
 CUresult cuMemsetD32Async(CUdeviceptr to, unsigned value, size_t count, CUstream stream) { return fill(to, value, 4, count); }
 
@@ -167,12 +187,23 @@ CUresult cuStreamCreate(CUstream *stream, unsigned flags) {
 }
 CUresult cuStreamDestroy(CUstream stream) { free(stream); DONE; }
 CUresult cuStreamQuery(CUstream stream) { return CUDA_ERROR_NOT_READY; }
-CUresult cuStreamSynchronize(CUstream stream) { stub_waits++; if (stream->size) memcpy(stream->to, stream->from, stream->size); stream->size = 0; DONE; }
+CUresult cuStreamSynchronize(CUstream stream) {
+    REQUIRE(!(stream->is_invalid = stream->capture != NULL), STREAM_CAPTURE_UNSUPPORTED);
+    stub_waits++; if (stream->size) memcpy(stream->to, stream->from, stream->size); stream->size = 0; DONE;
+}
+CUresult cuStreamBeginCapture(CUstream stream, CUstreamCaptureMode mode) {
+    IN(stream->context); REQUIRE(mode == CU_STREAM_CAPTURE_MODE_RELAXED && !stream->capture, INVALID_VALUE);
+    return cuGraphCreate(&stream->capture, 0);
+}
+CUresult cuStreamEndCapture(CUstream stream, CUgraph *graph) {
+    IN(stream->context); *graph = stream->is_invalid ? NULL : stream->capture; stream->capture = NULL;
+    REQUIRE(*graph, STREAM_CAPTURE_INVALIDATED); DONE;
+}
 CUresult cuStreamWaitEvent(CUstream stream, CUevent event, unsigned flags) { IN(stream->context); DONE; }
 CUresult cuEventCreate(CUevent *event, unsigned flags) { IN(current()); stub_events++; *event = malloc(sizeof **event); **event = (struct CUevent_st){current(), flags}; DONE; }
 CUresult cuEventDestroy(CUevent event) { stub_events--; free(event); DONE; }
 CUresult cuEventRecord(CUevent event, CUstream stream) { REQUIRE(event->context == stream->context, INVALID_HANDLE); DONE; }
-CUresult cuEventQuery(CUevent event) { IN(event->context); return CUDA_ERROR_NOT_READY; }
+CUresult cuEventQuery(CUevent event) { IN(event->context); REQUIRE(stub_is_idle, NOT_READY); DONE; }
 CUresult cuEventSynchronize(CUevent event) { IN(event->context); DONE; }
 CUresult cuEventElapsedTime(float *time, CUevent start, CUevent end) {
     REQUIRE(!((start->flags | end->flags) & CU_EVENT_DISABLE_TIMING), INVALID_HANDLE);
@@ -183,8 +214,8 @@ CUresult cuGraphCreate(CUgraph *graph, unsigned flags) { *graph = calloc(1, size
 CUresult cuGraphDestroy(CUgraph graph) { free(graph); DONE; }
 CUresult cuGraphInstantiate(CUgraphExec *executable, CUgraph graph, unsigned long long flags) { *executable = (CUgraphExec)graph; DONE; }
 CUresult cuGraphExecDestroy(CUgraphExec executable) { DONE; }
-#define APPEND(kind) REQUIRE(graph->count ? count == 1 && *after == &graph->nodes[graph->count - 1] : count == 0, INVALID_VALUE); \
-    *node = &graph->nodes[graph->count++]; (*node)->type = CU_GRAPH_NODE_TYPE_##kind
+#define APPEND(kind) *node = &graph->nodes[graph->count++]; (*node)->type = CU_GRAPH_NODE_TYPE_##kind; \
+    while (count--) (*node)->after |= 1u << (after[count] - graph->nodes)
 CUresult cuGraphExecKernelNodeSetParams(CUgraphExec executable, CUgraphNode node, const CUDA_KERNEL_NODE_PARAMS_v1 *kernel) {
     node->kernel = *kernel;
     node->step = *(char *)kernel->kernelParams[0];
@@ -201,15 +232,26 @@ CUresult cuGraphAddMemsetNode(CUgraphNode *node, CUgraph graph, const CUgraphNod
     IN(context); REQUIRE(params->height == 1, INVALID_VALUE);
     APPEND(MEMSET); (*node)->fill = *params; DONE;
 }
-CUresult cuGraphLaunch(CUgraphExec executable, CUstream stream) {
-    CUgraph graph = (CUgraph)executable;
+CUresult cuGraphAddEmptyNode(CUgraphNode *node, CUgraph graph, const CUgraphNode *after, size_t count) { return CUDA_ERROR_NOT_SUPPORTED; }
+CUresult cuGraphAddChildGraphNode(CUgraphNode *node, CUgraph graph, const CUgraphNode *after, size_t count, CUgraph child) {
+    REQUIRE(!stub_refuses_children, NOT_SUPPORTED);
+    APPEND(GRAPH); (*node)->child = child; DONE;
+}
+/* Of the nodes that may run, it takes the newest, so that a missing edge shows. */
+static CUresult run(CUgraph graph, CUstream stream) {
     CUresult status = CUDA_SUCCESS;
-    for (CUgraphNode node = graph->nodes; node < graph->nodes + graph->count && !status; node++) {
+    for (unsigned done = 0; done + 1 < 1u << graph->count && !status;) {
+        size_t next = graph->count - 1;
+        while (done >> next & 1 || graph->nodes[next].after & ~done) next--;
+        done |= 1u << next;
+        CUgraphNode node = &graph->nodes[next];
         CUDA_KERNEL_NODE_PARAMS_v1 k = node->kernel;
         void *arguments[] = {&node->step, &node->out};
         if (node->type == CU_GRAPH_NODE_TYPE_MEMSET) status = fill(node->fill.dst, node->fill.value, node->fill.elementSize, node->fill.width);
+        else if (node->type == CU_GRAPH_NODE_TYPE_GRAPH) status = run(node->child, stream);
         else if (node->type == CU_GRAPH_NODE_TYPE_MEMCPY) status = cuMemcpyAsync(node->copy.dstDevice, node->copy.srcDevice, node->copy.WidthInBytes, stream);
         else status = cuLaunchKernel(k.func, k.gridDimX, k.gridDimY, k.gridDimZ, k.blockDimX, k.blockDimY, k.blockDimZ, k.sharedMemBytes, stream, arguments, k.extra);
     }
     return status;
 }
+CUresult cuGraphLaunch(CUgraphExec executable, CUstream stream) { IN(stream->context); stub_graph_launches++; return run((CUgraph)executable, stream); }

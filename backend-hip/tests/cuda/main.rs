@@ -1,10 +1,13 @@
 //! The NVIDIA side against `driver.c`. This shows that names, constants and layouts are those of
 //! NVIDIA's header and that calls are made in the right context. It shows nothing of the real driver.
 
+mod overlap;
+
 use std::ffi::c_int;
 use std::mem::MaybeUninit;
 use std::process::{Command as Process, ExitCode};
 use std::slice;
+use std::sync::atomic::{AtomicI32, Ordering::SeqCst};
 use std::time::Duration;
 
 use anyroc_core::{
@@ -71,6 +74,11 @@ impl Stub {
     fn count(&self, name: &str) -> c_int {
         // SAFETY: only this thread uses the stand-in.
         unsafe { *self.variable(name) }
+    }
+
+    fn set(&self, name: &str, value: c_int) {
+        // SAFETY: the variable is an aligned integer.
+        unsafe { AtomicI32::from_ptr(self.variable(name)) }.store(value, SeqCst);
     }
 
     fn current_device(&self) -> c_int {
@@ -366,8 +374,7 @@ fn errors_have_a_kind_and_the_drivers_code(stub: Stub) {
     );
 
     let event = device.queue().unwrap().event(false).unwrap();
-    // SAFETY: only this thread uses the stand-in.
-    unsafe { *stub.variable("stub_fault") = 700 };
+    stub.set("stub_fault", 700);
     let error = event.wait().unwrap_err();
     assert_eq!(
         (error.kind(), error.vendor_code()),
@@ -382,7 +389,7 @@ fn errors_have_a_kind_and_the_drivers_code(stub: Stub) {
 fn main() -> ExitCode {
     let needs = [Need::tool("cc"), Need::file("nvidia-cuda-runtime/cuda.h")];
     macro_rules! cases {
-        ($($name:ident),*) => { vec![$(case(stringify!($name), &needs, || $name(Stub::build()))),*] };
+        ($($name:path),*) => { vec![$(case(stringify!($name), &needs, || $name(Stub::build()))),*] };
     }
     run(cases![
         listing_devices_makes_no_context,
@@ -393,6 +400,12 @@ fn main() -> ExitCode {
         fills_and_rows,
         a_graph_is_replayed_and_updated,
         events_are_reused_and_may_outlive_their_queue,
-        errors_have_a_kind_and_the_drivers_code
+        errors_have_a_kind_and_the_drivers_code,
+        overlap::a_graph_has_its_edges_and_no_others,
+        overlap::captured_work_is_a_child_or_else_a_graph_of_its_own,
+        overlap::a_spoiled_capture_leaves_the_device_usable,
+        overlap::peers_are_enabled_both_ways,
+        overlap::devices_share_a_registration,
+        overlap::a_notice_comes_when_the_event_is_done
     ])
 }
