@@ -12,6 +12,7 @@ use crate::dispatch;
 use crate::fetched::Fetched;
 use crate::fields::{Fields, bits};
 use crate::log::hex;
+use crate::overlap;
 use crate::packet::{Body, PACKET_SIZE, Packet, TYPE_INVALID};
 use crate::queue::{Engine, Inbox, Queue, Stopped};
 use crate::report::violation;
@@ -79,7 +80,7 @@ fn fetch(queue: &Queue, inbox: &mut Inbox, doorbell: Option<u64>) -> bool {
 
 /// Waits for a packet and carries it out.
 fn step(queue: &Queue) -> Result<(), Stopped> {
-    let fetched = queue.next(|inbox| inbox.packets.pop_front())?;
+    let fetched = queue.next(|inbox| overlap::take_next(&mut inbox.packets))?;
     let Fetched {
         index, ref packet, ..
     } = fetched;
@@ -123,12 +124,18 @@ fn step(queue: &Queue) -> Result<(), Stopped> {
     Ok(())
 }
 
+/// Slots go back in order, so that of a packet which has overtaken others waits for theirs.
 fn release_slot(queue: &Queue, index: u64) {
+    let inbox = queue.inbox.lock().unwrap();
+    let oldest_waiting = inbox.packets.front().map_or(inbox.taken, |next| next.index);
+    drop(inbox);
     let invalidate = |header: &AtomicU16| header.store(TYPE_INVALID.into(), SeqCst);
-    queue
-        .view
-        .atomic(queue.slot(index), true, "a packet", invalidate);
-    queue.set_read_index(index + 1);
+    for index in index..oldest_waiting {
+        queue
+            .view
+            .atomic(queue.slot(index), true, "a packet", invalidate);
+    }
+    queue.set_read_index(oldest_waiting);
 }
 
 fn synchronize(queue: &Queue, index: u64, body: &Body) -> Result<(), Stopped> {

@@ -28,6 +28,7 @@ mod kfd;
 mod log;
 mod machine;
 mod memory;
+mod overlap;
 mod packet;
 mod preflight;
 mod queue;
