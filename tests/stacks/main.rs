@@ -13,6 +13,8 @@ mod library;
 mod machines;
 mod memory;
 mod opencl;
+#[cfg(unix)]
+mod overlap;
 mod ranks;
 mod selection;
 mod services;
@@ -33,6 +35,8 @@ fn main() -> ExitCode {
     trials.extend(machines::trials());
     trials.extend(memory::trials());
     trials.extend(shortage::trials());
+    #[cfg(unix)]
+    trials.extend(overlap::trials());
     trials.extend(ranks::trials());
     trials.extend(selection::trials());
     trials.extend(services::trials());

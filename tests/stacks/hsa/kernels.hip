@@ -19,6 +19,10 @@ KERNEL in_turn(u32 *state, u32 turn) {
     state[0] += 1;
 }
 
+KERNEL wait_for_flag(volatile u32 *flag) {
+    while (!*flag) __builtin_amdgcn_s_sleep(100);
+}
+
 KERNEL add_last(u32 *total, Large large) { *total += large.words[8191]; }
 
 // Its arguments include the queue's address.

@@ -5,6 +5,7 @@ mod flow;
 mod loading;
 mod packets;
 mod printing;
+mod sharing;
 
 use std::process::Command;
 
@@ -21,6 +22,7 @@ pub fn trials() -> Vec<Trial> {
         loading::trials,
         packets::trials,
         printing::trials,
+        sharing::trials,
     ];
     modules.into_iter().flat_map(|trials| trials()).collect()
 }
