@@ -24,8 +24,8 @@
 //! - **Handles are shared.** [`Device`], [`Queue`], [`Program`], [`Kernel`], [`Buffer`] and
 //!   [`Event`] are cheap to clone, `Send` and `Sync`, and keep alive what they need. Two handles
 //!   are equal, and hash alike, if they name the same object.
-//! - **A buffer orders its own uses.** Using it on a second queue waits, on the device, for its
-//!   last use on the first.
+//! - **A buffer orders its own uses.** Using it on a second queue waits, on the device, for the uses
+//!   on the first that it conflicts with. Reads, and uses of different slices, run side by side.
 //! - **Dropping never stalls.** Memory and programs are released once every queue is past them.
 //! - **Every launch is checked** against the kernel's metadata before it reaches a driver. What
 //!   the kernel then does cannot be checked, which is why launching is `unsafe`.
@@ -61,15 +61,15 @@ pub use device::{Device, PoolStats};
 pub use half::{bf16, f16};
 pub use launch::{
     AddressOf, ArgList, Argument, Arguments, ByValue, Extent, Grid, GroupMemory, Null, PackedArgs,
-    Reaching,
+    Reaching, Variable,
 };
 pub use library::{Invocation, Library, PassedOver, Timing};
 #[doc(hidden)]
 pub use memory::ElementType;
-pub use memory::{AnyBuffer, Buffer, Pinned};
+pub use memory::{AnyBuffer, Buffer, Loan, LoanError, Pinned};
 pub use printf::{PrintStream, reset_printf_sink, set_printf_sink};
 pub use program::{Code, Kernel, Program};
-pub use queue::{Event, Queue, Rows, Transfer, TransferError};
+pub use queue::{Event, EventFuture, HostRead, HostWrite, Queue, Rows, Transfer, TransferError, TransferFuture};
 pub use select::{BackendReport, Selector, backend_name, backend_names, register_backend};
 pub use trace::Trace;
 

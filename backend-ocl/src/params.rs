@@ -28,6 +28,7 @@ fn param(context: &Context, kernel: &KernelHandle, index: u32) -> Param {
     let Some(space) = ask(CL_KERNEL_ARG_ADDRESS_QUALIFIER) else {
         return Param::new(ParamKind::Untyped);
     };
+    let space = space.to_uint();
     let type_name = ask(CL_KERNEL_ARG_TYPE_NAME).map(String::from);
     let spelling = type_name.as_deref().unwrap_or_default();
     let is_pipe = ask(CL_KERNEL_ARG_TYPE_QUALIFIER)
@@ -37,7 +38,7 @@ fn param(context: &Context, kernel: &KernelHandle, index: u32) -> Param {
     } else {
         let has_access = ask(CL_KERNEL_ARG_ACCESS_QUALIFIER)
             .is_some_and(|access| access.to_uint() != CL_KERNEL_ARG_ACCESS_NONE);
-        kind(space.to_uint(), spelling, has_access)
+        kind(space, spelling, has_access)
     });
     param.size = match param.kind {
         ParamKind::Value => {
@@ -46,6 +47,8 @@ fn param(context: &Context, kernel: &KernelHandle, index: u32) -> Param {
         ParamKind::GroupMemory { .. } => Some(OFFSET_SIZE),
         _ => Some(HANDLE_SIZE),
     };
+    param.is_read_only =
+        param.kind == ParamKind::Buffer && space == CL_KERNEL_ARG_ADDRESS_CONSTANT;
     param.name = ask(CL_KERNEL_ARG_NAME).map(String::from);
     param.type_name = type_name;
     param

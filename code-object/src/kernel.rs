@@ -235,6 +235,7 @@ pub struct Arg {
     pub(crate) offset: u32,
     pub(crate) size: u32,
     pub(crate) pointee_align: Option<u32>,
+    pub(crate) is_read_only: bool,
     pub(crate) name: Option<Box<str>>,
     pub(crate) type_name: Option<Box<str>>,
 }
@@ -253,6 +254,12 @@ impl Arg {
     /// Its size in bytes.
     pub fn size(&self) -> u32 {
         self.size
+    }
+
+    /// Whether the kernel cannot write to what it points to: the compiler has proved that, or the
+    /// pointer is to constant memory. `const` alone is no proof.
+    pub fn is_read_only(&self) -> bool {
+        self.is_read_only
     }
 
     /// Its name in the source, which HIP does not record. Names need not be distinct.

@@ -99,6 +99,10 @@ pub struct Launch<'a> {
     pub block: &'a [u8],
     /// One for each parameter.
     pub slots: &'a [Slot],
+    /// Bit `i` is set if the caller has promised that the kernel only reads the buffer of parameter `i`.
+    /// Parameters after the first 64 have no bit. What the compiler has proved is in
+    /// [`Param::is_read_only`](crate::Param::is_read_only).
+    pub read_only: u64,
 }
 
 impl<'a> Launch<'a> {
@@ -114,6 +118,7 @@ impl<'a> Launch<'a> {
             dynamic_group_memory: 0,
             block: &[],
             slots: &[],
+            read_only: 0,
         }
     }
 

@@ -35,6 +35,9 @@ pub struct Param {
     pub name: Option<String>,
     /// Its type in the source.
     pub type_name: Option<String>,
+    /// Whether the kernel cannot write to the buffer that it takes here: the compiler has proved that,
+    /// or it is in constant memory. Such uses run side by side.
+    pub is_read_only: bool,
 }
 
 impl Param {
@@ -46,6 +49,7 @@ impl Param {
             offset: None,
             name: None,
             type_name: None,
+            is_read_only: false,
         }
     }
 }
@@ -121,5 +125,6 @@ fn param(arg: &Arg) -> Param {
         offset: Some(arg.offset()),
         name: arg.name().map(str::to_owned),
         type_name: arg.type_name().map(str::to_owned),
+        is_read_only: kind == ParamKind::Buffer && arg.is_read_only(),
     }
 }

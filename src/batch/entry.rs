@@ -1,71 +1,72 @@
-//! One recorded piece of work.
+//! One recorded step.
 
-use std::sync::Arc;
+use anyroc_core::{Captured, Command};
 
-use anyroc_core::{Command, Result};
-
-use crate::device::Device;
-use crate::launch::{Arguments, CheckedLaunch, Grid, buffers_of};
-use crate::memory::View;
+use crate::launch::{ArgList, CheckedLaunch, Grid};
+use crate::memory::OwnedUses;
 use crate::program::Kernel;
-use crate::queue::FillStep;
+use crate::queue::{Event, FillStep};
 
 pub(super) struct Entry {
     pub work: Work,
-    pub buffers: Vec<Arc<View>>,
-    /// Its index in the backend's recording. An entry that does nothing is left out, and has none.
-    pub recorded_at: Option<usize>,
+    pub uses: OwnedUses,
+    /// Its place in the plan: the part, and the index among that part's commands. An entry that gives
+    /// no command has none.
+    pub planned_at: Option<(usize, usize)>,
 }
 
 pub(super) enum Work {
-    Launch(Kernel, CheckedLaunch),
+    Launch(Box<RecordedLaunch>),
+    /// Its uses are the destination and the source.
     Copy,
     Fill(FillStep),
+    Captured(Box<dyn Captured>),
+    /// It keeps its event of the latest replay.
+    Timestamp(Option<Event>),
+}
+
+pub(super) struct RecordedLaunch {
+    pub kernel: Kernel,
+    pub grid: Grid,
+    /// They are kept so that one can be changed alone.
+    pub args: ArgList,
+    pub packed: CheckedLaunch,
 }
 
 impl Entry {
-    pub fn new(work: Work, buffers: Vec<Arc<View>>) -> Self {
+    pub fn new(work: Work, uses: OwnedUses) -> Self {
         Self {
             work,
-            buffers,
-            recorded_at: None,
+            uses,
+            planned_at: None,
         }
     }
 
-    pub fn launch(
-        device: &Device,
-        kernel: &Kernel,
-        grid: Grid,
-        args: impl Arguments,
-    ) -> Result<Self> {
-        device.context().timelines.check_process()?;
-        let packed = CheckedLaunch::of(kernel.signature_on(device)?, device, &grid, &args)?;
-        Ok(Self::new(
-            Work::Launch(kernel.clone(), packed),
-            buffers_of(&args),
-        ))
-    }
-
-    /// The command for the backend, or `None` if the entry does nothing, as with an empty grid.
+    /// The command for the backend. A timestamp has none, and nor does an empty launch or copy.
     pub fn command(&self) -> Option<Command<'_>> {
         match &self.work {
-            Work::Launch(kernel, packed) => packed.launch(kernel.signature()).map(Command::Launch),
+            Work::Launch(launch) => (launch.packed)
+                .launch(launch.kernel.signature())
+                .map(Command::Launch),
             Work::Copy => {
-                let (to, from) = (&self.buffers[0], &self.buffers[1]);
+                let (to, from) = (&self.uses[0].0, &self.uses[1].0);
                 (to.size > 0).then(|| Command::Copy {
                     to: to.region(),
                     from: from.region(),
                     size: to.size,
                 })
             }
-            Work::Fill(step) => Some(step.command(&self.buffers[0])),
+            Work::Fill(step) => Some(step.command(&self.uses[0].0)),
+            Work::Captured(work) => Some(Command::Captured(&**work)),
+            Work::Timestamp(_) => None,
         }
     }
-}
 
-pub(super) fn distinct_allocations(entries: &[Entry]) -> Vec<Arc<View>> {
-    let mut views: Vec<_> = entries.iter().flat_map(|entry| &entry.buffers).collect();
-    views.sort_by_key(|view| std::ptr::from_ref(view.allocation()));
-    views.dedup_by_key(|view| std::ptr::from_ref(view.allocation()));
-    views.into_iter().cloned().collect()
+    /// The index and the ID of each of its arguments that is a variable.
+    pub fn variables(&self) -> &[(usize, u64)] {
+        match &self.work {
+            Work::Launch(launch) => launch.args.bindings(),
+            _ => &[],
+        }
+    }
 }

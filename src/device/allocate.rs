@@ -11,14 +11,13 @@ impl Context {
     pub fn take_block(&self, timeline: &Timeline, size: usize) -> Result<Block> {
         self.timelines.check_alive()?;
         let capacity = capacity_for(size, &self.info);
-        let is_usable =
-            |last: Position| last.timeline() == timeline.id || self.timelines.is_past(last);
-        if let Some(block) = self.pool.take(capacity, is_usable) {
+        let from_pool = || (self.pool).take(capacity, timeline.id, |end| self.timelines.is_past(end));
+        if let Some(block) = from_pool() {
             return Ok(block);
         }
         self.timelines.poll();
         self.release(false);
-        if let Some(block) = self.pool.take(capacity, is_usable) {
+        if let Some(block) = from_pool() {
             return Ok(block);
         }
         let memory = self.allocate(capacity, MemoryKind::Device)?;
@@ -26,17 +25,36 @@ impl Context {
         Ok(Block {
             memory,
             capacity,
-            last_use: Position::default(),
+            last_use: Position::new(timeline.id, 0),
         })
     }
 
-    pub fn give_back(&self, block: Block) {
+    /// Takes a block back from its buffer, whose uses end at `ends`.
+    #[inline]
+    pub fn give_back(
+        &self,
+        memory: Box<dyn Memory>,
+        capacity: usize,
+        ends: impl Iterator<Item = Position>,
+    ) {
         if self.timelines.is_inherited() {
-            return std::mem::forget(block);
+            return std::mem::forget(memory);
         }
-        // An unordered queue does not record its uses in `last_use`. Once there is one, a block
-        // may be reused only after every queue has finished the work that it has now.
-        if let Some(block) = self.pool.give_back(block, !self.timelines.has_unordered()) {
+        // The pool remembers one use of a block. If several queues are still using it, or an unordered
+        // queue may be, then it is reused only after every queue has finished the work that it has now.
+        let (mut last_use, mut may_shelve) = (Position::default(), !self.timelines.has_unordered());
+        for end in ends.filter(|&end| !self.timelines.is_past(end)) {
+            may_shelve &= last_use == Position::default() || last_use.timeline() == end.timeline();
+            if end.serial() > last_use.serial() {
+                last_use = end;
+            }
+        }
+        let block = Block {
+            memory,
+            capacity,
+            last_use,
+        };
+        if let Some(block) = self.pool.give_back(block, may_shelve) {
             self.retire(DeferredRelease::Block(block));
         }
     }
@@ -57,6 +75,10 @@ impl Context {
 
     pub(super) fn trim(&self) -> Result<()> {
         self.timelines.check_process()?;
+        for memory in self.bounce.take_all() {
+            self.retired
+                .push(&self.timelines, DeferredRelease::Memory(memory, 0));
+        }
         // Twice, because what the first round releases can land in the pool.
         for _ in 0..2 {
             for block in self.pool.empty() {

@@ -2,16 +2,18 @@
 
 use std::mem::{self, ManuallyDrop};
 use std::ops::Deref;
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 
 use anyroc_compiler::Compiler;
 use anyroc_core::{self as backend, DeviceInfo, Feature, Memory};
 
+use super::bounce::BouncePool;
+use super::helpers::Helpers;
 use super::pool::{Block, Pool};
 use super::staging::StagingPool;
 use crate::config::LibraryKeys;
 use crate::locks::lock;
-use crate::order::{Retired, Timelines};
+use crate::order::{Poll, Position, Retired, Timelines};
 
 /// Something whose last handle is gone, and that is released once the device has finished with it.
 pub(crate) enum DeferredRelease {
@@ -22,6 +24,8 @@ pub(crate) enum DeferredRelease {
         #[allow(dead_code, reason = "held to be dropped")] Box<dyn Memory>,
         usize,
     ),
+    /// The caller's own memory, its size, and what owns it.
+    Loan(Box<dyn Memory>, usize, Box<dyn Send>),
     Other(#[allow(dead_code, reason = "held to be dropped")] Box<dyn Send>),
 }
 
@@ -29,6 +33,9 @@ pub(crate) enum DeferredRelease {
 const MOST_POSTPONED: usize = 256 << 20;
 /// What any one object counts for against that limit, at the least.
 const LEAST_WEIGHT: usize = MOST_POSTPONED / 64;
+/// Destroying a queue can wait for the others too, so a busy device keeps this many dropped queues,
+/// which serve as new ones.
+const MOST_SPARE_QUEUES: usize = 64;
 
 impl DeferredRelease {
     /// A block that does not go back to the pool.
@@ -39,7 +46,7 @@ impl DeferredRelease {
     fn weight(&self) -> usize {
         match *self {
             Self::Block(_) => 0,
-            Self::Memory(_, size) => size.max(LEAST_WEIGHT),
+            Self::Memory(_, size) | Self::Loan(_, size, _) => size.max(LEAST_WEIGHT),
             Self::Other(_) => LEAST_WEIGHT,
         }
     }
@@ -49,9 +56,11 @@ impl DeferredRelease {
 pub(crate) struct Context {
     pub retired: Retired<DeferredRelease>,
     pub staging: StagingPool,
+    pub bounce: BouncePool,
     pub pool: Pool,
+    pub helpers: Helpers,
     pub timelines: Timelines,
-    pub backend: Box<dyn backend::Device>,
+    pub backend: Arc<dyn backend::Device>,
     pub compiler: Compiler,
     pub library: LibraryKeys,
     pub info: DeviceInfo,
@@ -71,10 +80,10 @@ impl Context {
         self.tidy_if_idle();
     }
 
-    /// Releases what can go, but only on an idle device: the vendors' calls that free memory or
-    /// unload code wait for every queue.
+    /// All that a drop may do. It puts nothing into a queue, which could be full, and releases only on
+    /// an idle device, since the vendors' calls that free memory or unload code wait for every queue.
     pub fn tidy_if_idle(&self) {
-        if !self.timelines.is_inherited() && self.is_idle() {
+        if !self.timelines.is_inherited() && self.timelines.is_idle(Poll::Fences) {
             self.release(false);
         }
     }
@@ -90,20 +99,36 @@ impl Context {
         self.release(false);
     }
 
-    pub fn release(&self, wait_for_other_threads: bool) {
-        let is_postponed = !wait_for_other_threads && self.would_rather_not_free();
+    /// Releases what the device is known to be past. Unless it `may_wait`, for other threads and other
+    /// queues, it can leave some of that for later.
+    pub fn release(&self, may_wait: bool) {
+        let is_postponed = !may_wait && self.would_rather_not_free();
         let may_go = |dropped: &_| !is_postponed || matches!(dropped, DeferredRelease::Block(_));
-        self.retired
-            .release(&self.timelines, wait_for_other_threads, may_go, |dropped| {
-                if let DeferredRelease::Block(block) = dropped {
-                    // A block that the pool evicts can still be in use, so it has to wait here too.
-                    for block in self.pool.keep(block) {
-                        self.retired
-                            .push(&self.timelines, DeferredRelease::free(block));
-                    }
+        // Their drops are the caller's own code, which must not run under a lock.
+        let mut owners = Vec::new();
+        let release = |dropped| match dropped {
+            DeferredRelease::Block(block) => {
+                let last_use = Position::default();
+                // A block that the pool evicts can still be in use, so it has to wait here too.
+                for block in self.pool.keep(Block { last_use, ..block }) {
+                    self.retired
+                        .push(&self.timelines, DeferredRelease::free(block));
                 }
-            });
-        self.timelines.close_abandoned();
+            }
+            DeferredRelease::Loan(memory, _, owner) => {
+                drop(memory);
+                owners.push(owner);
+            }
+            DeferredRelease::Memory(..) | DeferredRelease::Other(_) => {}
+        };
+        self.retired
+            .release(&self.timelines, may_wait, may_go, release);
+        let spare = self.timelines.abandoned_count();
+        if spare > 0
+            && (may_wait || spare > MOST_SPARE_QUEUES || self.timelines.is_idle(Poll::Fences))
+        {
+            self.timelines.close_abandoned();
+        }
     }
 
     /// HIP and CUDA free memory and code only once every stream is idle, so a call on an idle queue
@@ -111,7 +136,7 @@ impl Context {
     fn would_rather_not_free(&self) -> bool {
         !self.retired.is_empty()
             && self.info.features.contains(&Feature::HipInterop)
-            && !self.is_idle()
+            && !self.timelines.is_idle(Poll::Fences)
             && self
                 .retired
                 .weight_past(&self.timelines, DeferredRelease::weight)
@@ -120,7 +145,7 @@ impl Context {
 
     fn is_idle(&self) -> bool {
         self.timelines.poll();
-        self.timelines.unfinished().is_empty()
+        self.timelines.is_idle(Poll::Fences)
     }
 }
 

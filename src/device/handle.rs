@@ -5,14 +5,16 @@ use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
 use anyroc_compiler::Compiler;
-use anyroc_core::{Backend, DeviceInfo, Error, ErrorKind, Result};
+use anyroc_core::{self as backend, Backend, DeviceInfo, Error, ErrorKind, Result};
 
+use super::bounce::BouncePool;
 use super::context::{Context, Shared, close_idle_orphans};
+use super::helpers::Helpers;
 use super::pool::{Pool, PoolStats};
 use super::shortage;
 use super::staging::StagingPool;
 use crate::config::Config;
-use crate::order::{Retired, Timelines};
+use crate::order::{Retired, Table, Timelines};
 use crate::refusal::invalid_argument;
 
 /// An open GPU or CPU, from [`open`](crate::open) or a [`Selector`](crate::Selector).
@@ -50,11 +52,14 @@ impl Device {
             open()
         })?;
         let info = config.describe(device.info().clone());
+        let device = Arc::<dyn backend::Device>::from(device);
         let shared = Arc::new(Shared::new(Context {
             retired: Retired::new(),
             staging: StagingPool::new(&info, &config.keys.transfer),
             pool: Pool::new(&info, config.keys.pool.limit_mib),
-            timelines: Timelines::new(),
+            bounce: BouncePool::new(),
+            helpers: Helpers::new(),
+            timelines: Timelines::new(Table::of_this_process(), device.clone()),
             backend: device,
             compiler: Compiler::new(config.compiler_settings()?),
             library: config.keys.library.clone(),
@@ -103,7 +108,7 @@ impl Device {
         self.0.timelines.watch(self.0.backend.free_memory())
     }
 
-    /// Waits for the work of all its queues.
+    /// Waits for the work of all its queues, and for other devices' copies from its buffers.
     ///
     /// # Errors
     /// [`DeviceLost`](crate::ErrorKind::DeviceLost) if the device has faulted or stopped.

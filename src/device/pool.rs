@@ -2,12 +2,10 @@
 //! since that queue runs in order, and to any other only when that use has finished.
 
 use std::collections::{BTreeMap, VecDeque};
-use std::sync::Mutex;
 
 use anyroc_core::{DeviceInfo, Memory};
 
-use crate::locks::lock;
-use crate::order::Position;
+use crate::order::{Lock, Position, Rank};
 
 const SMALLEST_BLOCK: usize = 256;
 const COARSEST_STEP: usize = 2 << 20;
@@ -45,45 +43,94 @@ impl PoolStats {
     }
 }
 
+/// The blocks of one size that one timeline used last, or that are idle. They are in the order of their
+/// numbers of arrival, and no block's last use is before that of the one in front of it.
+struct Rack {
+    timeline: usize,
+    blocks: VecDeque<(u64, Block)>,
+}
+
 #[derive(Default)]
 struct Shelves {
-    /// Each shelf has its oldest block first. The number tells the order in which blocks came.
-    by_capacity: BTreeMap<usize, VecDeque<(u64, Block)>>,
+    by_capacity: BTreeMap<usize, Vec<Rack>>,
     arrivals: u64,
+    /// The arrival and the capacity of the blocks to evict next, from the end. It is made anew when it
+    /// runs out, and may name blocks that have been taken since.
+    to_evict: Vec<(u64, usize)>,
     stats: PoolStats,
+    #[cfg(test)]
+    blocks_sorted: usize,
 }
 
 impl Shelves {
-    fn keep(&mut self, block: Block) -> Option<Block> {
+    #[inline]
+    fn keep(&mut self, mut block: Block) -> Option<Block> {
         let cached = self.stats.cached_bytes + block.capacity as u64;
         if cached > self.stats.limit_bytes {
             return Some(block);
         }
         self.stats.cached_bytes = cached;
         self.arrivals += 1;
-        self.by_capacity
-            .entry(block.capacity)
-            .or_default()
-            .push_back((self.arrivals, block));
+        let (racks, timeline) = (
+            self.by_capacity.entry(block.capacity).or_default(),
+            block.last_use.timeline(),
+        );
+        let own = racks.iter().position(|rack| rack.timeline == timeline);
+        let empty = || racks.iter().position(|rack| rack.blocks.is_empty());
+        let index = own.or_else(empty).unwrap_or(racks.len());
+        if index == racks.len() {
+            let blocks = VecDeque::new();
+            racks.push(Rack { timeline, blocks });
+        }
+        let rack = &mut racks[index];
+        rack.timeline = timeline;
+        if let Some((_, before)) = rack.blocks.back()
+            && before.last_use.serial() > block.last_use.serial()
+        {
+            block.last_use = before.last_use;
+        }
+        rack.blocks.push_back((self.arrivals, block));
         None
     }
 
-    /// Removes the block that has been here longest, of those with any capacity but `spared`.
-    fn evict_oldest(&mut self, spared: usize) -> Option<Block> {
-        let others = self
-            .by_capacity
-            .iter_mut()
-            .filter(|(capacity, _)| **capacity != spared);
-        let (_, shelf) = others
-            .filter_map(|(_, shelf)| Some((shelf.front()?.0, shelf)))
-            .min_by_key(|(arrival, _)| *arrival)?;
-        let (_, block) = shelf.pop_front()?;
-        self.stats.cached_bytes -= block.capacity as u64;
-        Some(block)
+    /// Removes the block that has been here longest.
+    fn evict_oldest(&mut self) -> Option<Block> {
+        loop {
+            if self.to_evict.is_empty() {
+                self.sort_by_age();
+            }
+            let (oldest, capacity) = self.to_evict.pop()?;
+            let Some(racks) = self.by_capacity.get_mut(&capacity) else {
+                continue;
+            };
+            let has_it = |rack: &&mut Rack| rack.blocks.front().is_some_and(|it| it.0 == oldest);
+            let found = racks.iter_mut().find(has_it);
+            if let Some((_, block)) = found.and_then(|rack| rack.blocks.pop_front()) {
+                self.stats.cached_bytes -= capacity as u64;
+                return Some(block);
+            }
+        }
+    }
+
+    fn sort_by_age(&mut self) {
+        self.by_capacity.retain(|_, racks| {
+            racks.retain(|rack| !rack.blocks.is_empty());
+            !racks.is_empty()
+        });
+        let racks = self.by_capacity.values().flatten();
+        let blocks = racks.flat_map(|rack| &rack.blocks);
+        self.to_evict = blocks
+            .map(|(arrival, block)| (*arrival, block.capacity))
+            .collect();
+        self.to_evict.sort_unstable_by(|a, b| b.cmp(a));
+        #[cfg(test)]
+        {
+            self.blocks_sorted += self.to_evict.len();
+        }
     }
 }
 
-pub(crate) struct Pool(Mutex<Shelves>);
+pub(crate) struct Pool(Lock<Shelves>);
 
 impl Pool {
     pub fn new(info: &DeviceInfo, limit_mib: Option<u64>) -> Self {
@@ -91,37 +138,48 @@ impl Pool {
         shelves.stats.limit_bytes = limit_mib.map_or(info.total_memory / DEFAULT_SHARE, |mib| {
             mib.saturating_mul(1 << 20)
         });
-        Self(Mutex::new(shelves))
+        Self(Lock::new(Rank::Leaf, shelves))
     }
 
-    /// Shelves `block`. If the pool is full, blocks of other sizes make room for it, those that have
-    /// gone unused for longest first. Returns the blocks that have no room.
+    /// Shelves `block`. If the pool is full, the blocks that have been in it longest make room.
+    /// Returns the blocks that have no room.
     pub fn keep(&self, block: Block) -> Vec<Block> {
-        let shelves = &mut *lock(&self.0);
+        let shelves = &mut *self.0.lock();
         let mut evicted = Vec::new();
         if let Some(room) = shelves.stats.limit_bytes.checked_sub(block.capacity as u64) {
             while shelves.stats.cached_bytes > room
-                && let Some(old) = shelves.evict_oldest(block.capacity)
+                && let Some(old) = shelves.evict_oldest()
             {
                 evicted.push(old);
             }
         }
-        shelves.by_capacity.retain(|_, shelf| !shelf.is_empty());
         evicted.extend(shelves.keep(block));
         evicted
     }
 
+    /// Takes a block that `timeline` used last, or else one whose last use `is_past`. It looks at
+    /// no more than two blocks of each timeline.
+    #[inline]
     pub(super) fn take(
         &self,
         capacity: usize,
-        is_usable: impl Fn(Position) -> bool,
+        timeline: usize,
+        is_past: impl Fn(Position) -> bool,
     ) -> Option<Block> {
-        let mut shelves = lock(&self.0);
-        let shelf = shelves.by_capacity.get_mut(&capacity)?;
-        let newest = shelf
-            .iter()
-            .rposition(|(_, block)| is_usable(block.last_use))?;
-        let (_, block) = shelf.remove(newest)?;
+        let mut shelves = self.0.lock();
+        let racks = shelves.by_capacity.get_mut(&capacity)?;
+        let is_idle = |end: Option<&(u64, Block)>| end.is_some_and(|it| is_past(it.1.last_use));
+        let own = racks.iter_mut().find(|rack| rack.timeline == timeline);
+        let (_, block) = own.and_then(|rack| rack.blocks.pop_back()).or_else(|| {
+            let usable = |rack: &&mut Rack| is_idle(rack.blocks.front());
+            let blocks = &mut racks.iter_mut().find(usable)?.blocks;
+            // The newest is the likeliest to be in a cache.
+            if blocks.len() > 1 && is_idle(blocks.back()) {
+                blocks.pop_back()
+            } else {
+                blocks.pop_front()
+            }
+        })?;
         shelves.stats.cached_bytes -= capacity as u64;
         shelves.stats.hits += 1;
         shelves.stats.note_use(capacity);
@@ -130,7 +188,7 @@ impl Pool {
 
     /// Counts a block that came from the driver.
     pub(super) fn note_miss(&self, capacity: usize) {
-        let stats = &mut lock(&self.0).stats;
+        let stats = &mut self.0.lock().stats;
         stats.misses += 1;
         stats.note_use(capacity);
     }
@@ -138,7 +196,7 @@ impl Pool {
     /// Takes a block back from its buffer. Returns it if there is no room, or if it may not be shelved yet.
     #[inline]
     pub(super) fn give_back(&self, block: Block, may_shelve: bool) -> Option<Block> {
-        let mut shelves = lock(&self.0);
+        let mut shelves = self.0.lock();
         shelves.stats.used_bytes -= block.capacity as u64;
         if may_shelve {
             shelves.keep(block)
@@ -148,17 +206,16 @@ impl Pool {
     }
 
     pub(super) fn stats(&self) -> PoolStats {
-        lock(&self.0).stats
+        self.0.lock().stats
     }
 
     pub(super) fn empty(&self) -> Vec<Block> {
-        let mut shelves = lock(&self.0);
+        let mut shelves = self.0.lock();
         shelves.stats.cached_bytes = 0;
-        std::mem::take(&mut shelves.by_capacity)
-            .into_values()
-            .flatten()
-            .map(|(_, block)| block)
-            .collect()
+        shelves.to_evict.clear();
+        let racks = std::mem::take(&mut shelves.by_capacity).into_values();
+        let blocks = racks.flatten().flat_map(|rack| rack.blocks);
+        blocks.map(|(_, block)| block).collect()
     }
 }
 
@@ -175,6 +232,8 @@ pub(super) fn capacity_for(size: usize, info: &DeviceInfo) -> usize {
 
 #[cfg(test)]
 mod tests {
+    use std::cell::Cell;
+
     use super::*;
     use crate::DeviceKind;
 
@@ -187,16 +246,52 @@ mod tests {
         }
     }
 
+    fn pool(mib: u64) -> Pool {
+        Pool::new(&DeviceInfo::new("test", DeviceKind::Gpu), Some(mib))
+    }
+
+    fn block(capacity: usize, last_use: Position) -> Block {
+        Block {
+            memory: Box::new(Nothing),
+            capacity,
+            last_use,
+        }
+    }
+
+    #[test]
+    fn a_search_passes_over_all_of_a_lagging_queues_blocks_at_once() {
+        let (pool, looks) = (pool(10), Cell::new(0));
+        // The last comes back out of turn.
+        for serial in (2..=1000).chain([1]) {
+            assert!(pool.keep(block(256, Position::new(1, serial))).is_empty());
+        }
+        let take = |timeline, finished| {
+            let taken = pool.take(256, timeline, |end| {
+                looks.set(looks.get() + 1);
+                end.serial() <= finished
+            });
+            taken.map(|block| block.last_use.serial())
+        };
+        assert_eq!((take(2, 0), looks.take()), (None, 1));
+        assert_eq!((take(2, 500), looks.take()), (Some(2), 2));
+        assert_eq!((take(1, 0), looks.take()), (Some(1000), 0));
+    }
+
+    #[test]
+    fn each_of_many_sizes_is_sorted_only_once_before_it_is_evicted() {
+        let (pool, sizes) = (pool(1), 1000..11_000);
+        let evicted = (sizes.clone()).flat_map(|size| pool.keep(block(size, Position::default())));
+        let evicted: Vec<_> = evicted.map(|block| block.capacity).collect();
+        assert!(evicted.len() > 9800 && evicted.iter().copied().eq(1000..1000 + evicted.len()));
+        let shelves = pool.0.lock();
+        assert!(shelves.blocks_sorted <= sizes.len() && shelves.by_capacity.len() < 300);
+    }
+
     #[test]
     fn the_blocks_that_have_waited_longest_make_room() {
-        let pool = Pool::new(&DeviceInfo::new("test", DeviceKind::Gpu), Some(10));
+        let pool = pool(10);
         let evicted_by = |mib: usize| -> Vec<_> {
-            let block = Block {
-                memory: Box::new(Nothing),
-                capacity: mib << 20,
-                last_use: Position::default(),
-            };
-            pool.keep(block)
+            pool.keep(block(mib << 20, Position::default()))
                 .iter()
                 .map(|old| old.capacity >> 20)
                 .collect()

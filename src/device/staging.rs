@@ -10,11 +10,13 @@ use rayon_core::{ThreadPool, ThreadPoolBuilder};
 
 use crate::config::TransferKeys;
 use crate::locks::{lock, try_lock};
+use crate::order::{Mode, assert_unlocked};
 
 const DEFAULT_THREADS: usize = 12;
 const DEFAULT_BLOCK: usize = 4 << 20;
-/// Below this, waking threads costs more than it gains.
-const DEFAULT_THRESHOLD: usize = 8 << 20;
+/// Below these sizes, waking threads costs more than it gains.
+const DEFAULT_UPLOAD_THRESHOLD: usize = 32 << 20;
+const DEFAULT_DOWNLOAD_THRESHOLD: usize = 8 << 20;
 
 /// The fewest bytes that are worth a thread of their own.
 const BYTES_PER_THREAD: usize = 2 << 20;
@@ -29,6 +31,7 @@ impl PinnedBlock {
     /// Waits until the device has finished with the block, and returns its host address.
     pub fn when_idle(&mut self) -> Result<NonNull<u8>> {
         if let Some(event) = &self.busy_until {
+            assert_unlocked();
             event.wait()?;
         }
         self.busy_until = None;
@@ -45,7 +48,7 @@ pub(crate) struct StagingPool {
     helpers: OnceLock<Option<ThreadPool>>,
     threads: usize,
     block_size: usize,
-    threshold: usize,
+    threshold: Option<usize>,
 }
 
 impl StagingPool {
@@ -64,21 +67,24 @@ impl StagingPool {
             block_size: keys
                 .block_kib
                 .map_or(DEFAULT_BLOCK, |kib| (kib.get() as usize) << 10),
-            threshold: keys
-                .threshold_kib
-                .map_or(DEFAULT_THRESHOLD, |kib| (kib as usize) << 10),
+            threshold: keys.threshold_kib.map(|kib| (kib as usize) << 10),
         }
     }
 
-    /// Takes the blocks for one copy. Returns `None` if the copy is better left to the driver: it is
-    /// short, another copy has the blocks, or no thread or pinned memory can be had.
+    /// Takes the blocks for one copy, which does `mode` to a buffer. Returns `None` if the copy is better
+    /// left to the driver: it is short, another copy has the blocks, or no thread or pinned memory can be had.
     #[inline]
     pub fn lease_staging(
         &self,
         device: &dyn backend::Device,
         size: usize,
+        mode: Mode,
     ) -> Option<StagingLease<'_>> {
-        if size < self.threshold || self.threads == 0 {
+        let by_default = match mode {
+            Mode::Write => DEFAULT_UPLOAD_THRESHOLD,
+            Mode::Read => DEFAULT_DOWNLOAD_THRESHOLD,
+        };
+        if size < self.threshold.unwrap_or(by_default) || self.threads == 0 {
             return None;
         }
         let mut pairs = try_lock(&self.pairs)?;

@@ -7,35 +7,38 @@ use std::sync::Arc;
 use bytemuck::Pod;
 use half::{bf16, f16};
 
-use crate::memory::{AnyBuffer, Buffer, ElementType, View};
-use crate::order::{LastUse, Uses};
+use crate::memory::{AnyBuffer, Buffer, BufferType, ElementType, Loan, View};
+use crate::order::Mode;
 
 /// One thing that a launch was given, in the form that the packer reads.
 #[derive(Clone, Copy)]
 pub enum RawArgument<'a> {
     Value(&'a [u8], ElementType),
-    Buffer(&'a Arc<View>, ElementType),
-    Address(&'a Arc<View>, ElementType),
+    Buffer(&'a Arc<View>, BufferType),
+    Address(&'a Arc<View>, BufferType),
     Null,
     GroupMemory(usize),
     /// All the arguments at once, as a kernarg block that the caller has packed.
     Block(&'a [u8]),
     /// Not an argument: a buffer that the kernel gets to by other means.
-    Reached(&'a Arc<View>),
+    Reached(&'a Arc<View>, Mode),
 }
 
 impl<'a> RawArgument<'a> {
-    #[inline]
-    pub(crate) fn view(self) -> Option<&'a Arc<View>> {
+    /// Its buffer, and what the caller lets the kernel do to it.
+    #[inline(always)]
+    pub(crate) fn buffer(self) -> Option<(&'a Arc<View>, Mode)> {
         match self {
-            Self::Buffer(view, _) | Self::Address(view, _) | Self::Reached(view) => Some(view),
+            Self::Buffer(view, of) | Self::Address(view, of) => Some((view, of.mode)),
+            Self::Reached(view, mode) => Some((view, mode)),
             _ => None,
         }
     }
 }
 
 /// One argument of a kernel: a number (`f16` and `bf16` too), a `bool`, an array of numbers for a
-/// vector, a [`Buffer`] or an `Option<&Buffer>`, [`ByValue`], [`Null`], [`GroupMemory`] or [`AddressOf`], or a reference to one.
+/// vector, a [`Buffer`] or an `Option<&Buffer>`, [`ByValue`], [`Null`], [`GroupMemory`], [`AddressOf`] or a
+/// [`Variable`](crate::Variable), or a reference to one.
 #[diagnostic::on_unimplemented(
     note = "wrap a struct in `anyroc::ByValue`, and upload a slice or `Vec` first",
     note = "a type parameter needs the bound `anyroc::Argument`"
@@ -43,6 +46,13 @@ impl<'a> RawArgument<'a> {
 pub trait Argument {
     #[doc(hidden)]
     fn to_raw(&self) -> RawArgument<'_>;
+
+    /// The ID of the [`Variable`](crate::Variable) that it is.
+    #[doc(hidden)]
+    #[inline]
+    fn variable(&self) -> Option<u64> {
+        None
+    }
 }
 
 impl Argument for RawArgument<'_> {
@@ -105,7 +115,14 @@ impl<T: Pod> Argument for ByValue<T> {
 impl<T> Argument for Buffer<T> {
     #[inline]
     fn to_raw(&self) -> RawArgument<'_> {
-        RawArgument::Buffer(&self.view, self.element)
+        RawArgument::Buffer(&self.view, self.of)
+    }
+}
+
+impl<T, O> Argument for Loan<T, O> {
+    #[inline]
+    fn to_raw(&self) -> RawArgument<'_> {
+        Buffer::to_raw(self)
     }
 }
 
@@ -119,7 +136,7 @@ impl<T> Argument for Option<&Buffer<T>> {
 impl Argument for AddressOf<'_> {
     #[inline]
     fn to_raw(&self) -> RawArgument<'_> {
-        RawArgument::Address(self.0.view(), self.0.element_type())
+        RawArgument::Address(self.0.view(), self.0.buffer_type())
     }
 }
 
@@ -147,6 +164,19 @@ pub trait Sealed {}
 pub trait Arguments: Sealed {
     #[doc(hidden)]
     fn each<'a>(&'a self, visit: impl FnMut(RawArgument<'a>));
+
+    /// The index and the ID of each argument that is a [`Variable`](crate::Variable).
+    #[doc(hidden)]
+    fn variables(&self) -> Vec<(usize, u64)> {
+        Vec::new()
+    }
+}
+
+fn variables_among(arguments: &[Option<u64>]) -> Vec<(usize, u64)> {
+    let numbered = arguments.iter().enumerate();
+    numbered
+        .filter_map(|(index, id)| Some((index, (*id)?)))
+        .collect()
 }
 
 macro_rules! tuples {
@@ -169,6 +199,11 @@ macro_rules! tuples {
                 visit($first.to_raw());
                 $(visit($rest.to_raw());)*
             }
+
+            fn variables(&self) -> Vec<(usize, u64)> {
+                let ($first, $($rest,)*) = self;
+                variables_among(&[$first.variable(), $($rest.variable()),*])
+            }
         }
         tuples!($($rest)*);
     };
@@ -185,6 +220,11 @@ macro_rules! references {
             fn to_raw(&self) -> RawArgument<'_> {
                 (**self).to_raw()
             }
+
+            #[inline]
+            fn variable(&self) -> Option<u64> {
+                (**self).variable()
+            }
         }
 
         impl<A> Sealed for $reference {}
@@ -193,6 +233,10 @@ macro_rules! references {
             #[inline(always)]
             fn each<'a>(&'a self, visit: impl FnMut(RawArgument<'a>)) {
                 (**self).each(visit);
+            }
+
+            fn variables(&self) -> Vec<(usize, u64)> {
+                (**self).variables()
             }
         }
     )*};
@@ -236,32 +280,15 @@ impl<A: Arguments> Arguments for Reaching<'_, A> {
     #[inline]
     fn each<'a>(&'a self, mut visit: impl FnMut(RawArgument<'a>)) {
         self.0.each(&mut visit);
-        self.1
-            .iter()
-            .for_each(|buffer| visit(RawArgument::Reached(buffer.view())));
+        for buffer in self.1 {
+            visit(RawArgument::Reached(
+                buffer.view(),
+                buffer.buffer_type().mode,
+            ));
+        }
     }
-}
 
-/// The buffers among `args`, to be kept alive.
-pub(crate) fn buffers_of(args: &impl Arguments) -> Vec<Arc<View>> {
-    let mut buffers = Vec::new();
-    args.each(|argument| buffers.extend(argument.view().cloned()));
-    buffers
-}
-
-/// The buffers among some arguments.
-pub(crate) struct UsesOf<'a, A>(pub &'a A);
-
-impl<A: Arguments> Uses for UsesOf<'_, A> {
-    #[inline(always)]
-    fn each(&self, mut visit: impl FnMut(&LastUse)) {
-        self.0.each(
-            #[inline(always)]
-            |argument| {
-                if let Some(view) = argument.view() {
-                    visit(view.last_use());
-                }
-            },
-        );
+    fn variables(&self) -> Vec<(usize, u64)> {
+        self.0.variables()
     }
 }

@@ -9,7 +9,7 @@ use super::layout::{ANY_SIZE, ArgumentType, ParamLayout};
 use super::pack::{Storage, pack};
 use super::signature::{MAX_BLOCK, Signature};
 use crate::device::Device;
-use crate::memory::ElementType;
+use crate::memory::{BufferType, ElementType};
 
 /// The alignment of an area of group memory for which the metadata gives none.
 const GROUP_MEMORY_ALIGN: u64 = 16;
@@ -20,6 +20,7 @@ pub(crate) struct CheckedLaunch {
     shape: Shape,
     block: Vec<u8>,
     slots: Vec<Slot>,
+    read_only: u64,
     /// Whether arguments are written at their offsets, and not appended.
     has_offsets: bool,
     /// The bytes of group memory that are taken so far, the kernel's own included.
@@ -75,8 +76,25 @@ impl CheckedLaunch {
     /// The launch, unless its grid is empty.
     #[inline]
     pub fn launch<'a>(&'a self, kernel: &'a Signature) -> Option<Launch<'a>> {
-        self.shape
-            .launch(&*kernel.backend, &self.block, &self.slots)
+        let mut launch = (self.shape).launch(&*kernel.backend, &self.block, &self.slots)?;
+        launch.read_only = self.read_only;
+        Some(launch)
+    }
+
+    /// Whether `argument` is a value that can simply overwrite the value at `index`.
+    pub fn takes_value(&self, kernel: &Signature, index: usize, argument: RawArgument<'_>) -> bool {
+        let (RawArgument::Value(bytes, element), Some(slot)) = (argument, self.slots.get(index))
+        else {
+            return false;
+        };
+        slot.kind == SlotKind::Value
+            && slot.size as usize == bytes.len()
+            && kernel.layout.params[index].accepts(ArgumentType::Value(element))
+    }
+
+    /// Overwrites the value at `index` with one that it [takes](Self::takes_value).
+    pub fn put_value(&mut self, index: usize, bytes: &[u8]) {
+        self.block[self.slots[index].offset as usize..][..bytes.len()].copy_from_slice(bytes);
     }
 
     fn start(&mut self, kernel: &Signature, device: &Device, grid: &Grid) -> Result<()> {
@@ -86,6 +104,7 @@ impl CheckedLaunch {
         self.group_memory = u64::from(kernel.properties.group_memory)
             .saturating_add(grid.dynamic_group_memory() as u64);
         self.has_offsets = kernel.layout.has_offsets;
+        self.read_only = 0;
         self.slots.clear();
         self.block.clear();
         if self.has_offsets {
@@ -127,7 +146,7 @@ impl CheckedLaunch {
             kernel.properties.params[index].kind,
         );
         let in_context = |error| kernel.refuse_argument(index, error);
-        if let Some(view) = argument.view() {
+        if let Some((view, _)) = argument.buffer() {
             view.check_device(device).map_err(in_context)?;
         }
         let takes_group_memory = match kind {
@@ -136,12 +155,12 @@ impl CheckedLaunch {
             _ => false,
         };
         let is_placed = match (argument, kind) {
-            (RawArgument::Buffer(view, element), ParamKind::Buffer | ParamKind::Untyped)
-            | (RawArgument::Address(view, element), ParamKind::Buffer) => {
+            (RawArgument::Buffer(view, BufferType { element, .. }), ParamKind::Buffer | ParamKind::Untyped)
+            | (RawArgument::Address(view, BufferType { element, .. }), ParamKind::Buffer) => {
                 let handle = view.argument().map_err(in_context)?;
                 self.place(param, ArgumentType::Buffer(element), &handle.to_le_bytes())
             }
-            (RawArgument::Address(view, element), ParamKind::Value | ParamKind::Untyped) => {
+            (RawArgument::Address(view, BufferType { element, .. }), ParamKind::Value | ParamKind::Untyped) => {
                 let address = view.address().map_err(in_context)?;
                 (kind == ParamKind::Value || param.accepts(ArgumentType::Buffer(element)))
                     && self.place(
@@ -233,6 +252,11 @@ impl Storage for CheckedLaunch {
             self.slots.push(Slot::new(offset, bytes.len() as u32, kind));
         }
         fits
+    }
+
+    #[inline]
+    fn read_only(&mut self) -> &mut u64 {
+        &mut self.read_only
     }
 
     fn on_heap(&mut self, work: impl FnOnce(&mut Self) -> Result<()>) {

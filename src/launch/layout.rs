@@ -62,6 +62,8 @@ pub(super) struct Layout {
     /// The slots that all launches with only values and buffers share. `None` if slots differ
     /// between launches, or if the block is too long for the stack.
     pub fixed_slots: Option<Box<[Slot]>>,
+    /// Bit `i` is set if the kernel cannot write to the buffer of parameter `i`.
+    pub proved_read_only: u64,
 }
 
 impl Layout {
@@ -100,7 +102,11 @@ impl Layout {
             Some(Slot::new(layout.offset, layout.size, kind))
         };
         let fixed_slots: Option<_> = params.iter().zip(&layouts).map(fixed_slot).collect();
+        let bits = params.iter().zip(0..u64::BITS);
         Self {
+            proved_read_only: bits
+                .map(|(param, bit)| u64::from(param.is_read_only) << bit)
+                .sum(),
             fixed_slots: fixed_slots.filter(|_| len <= MAX_STACK_BLOCK),
             params: layouts,
             has_offsets,

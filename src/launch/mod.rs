@@ -11,11 +11,15 @@ mod signature;
 mod stack;
 #[cfg(all(test, feature = "emu"))]
 mod tests;
+mod uses;
+mod variable;
 
 pub use arg_list::ArgList;
 pub use args::{AddressOf, Argument, Arguments, ByValue, GroupMemory, Null, PackedArgs, Reaching};
-pub(crate) use args::{RawArgument, Sealed, UsesOf, buffers_of};
+pub(crate) use args::{RawArgument, Sealed};
 pub(crate) use checked::CheckedLaunch;
 pub use grid::{Extent, Grid};
 pub(crate) use signature::Signature;
 pub(crate) use stack::StackBlock;
+pub(crate) use uses::{UsesOf, uses_of};
+pub use variable::Variable;

@@ -10,11 +10,15 @@ use super::checked::CheckedLaunch;
 use super::layout::{ArgumentType, ParamLayout};
 use super::signature::Signature;
 use crate::device::Device;
-use crate::memory::ElementType;
+use crate::memory::{BufferType, ElementType};
+use crate::order::Mode;
 
 pub(super) trait Storage {
     /// Stores one argument's bytes. Returns `false` if the parameter has another size.
     fn put(&mut self, param: &ParamLayout, bytes: &[u8], kind: SlotKind) -> bool;
+
+    /// The bits of [`Launch::read_only`](anyroc_core::Launch::read_only) so far.
+    fn read_only(&mut self) -> &mut u64;
 
     /// Runs `work` and keeps its error. Storage on the stack gives the launch up instead.
     fn on_heap(&mut self, work: impl FnOnce(&mut CheckedLaunch) -> Result<()>);
@@ -38,8 +42,8 @@ pub(super) fn pack(
     args.each(
         #[inline(always)]
         |argument| match argument {
-            RawArgument::Reached(view) if view.device() == device => {}
-            RawArgument::Reached(view) => {
+            RawArgument::Reached(view, _) if view.device() == device => {}
+            RawArgument::Reached(view, _) => {
                 storage.on_heap(|_| {
                     view.check_device(device)
                         .map_err(|error| kernel.refuse(error))
@@ -52,6 +56,11 @@ pub(super) fn pack(
             _ => {
                 let index = count;
                 count += 1;
+                if let Some((_, mode)) = argument.buffer()
+                    && index < u64::BITS as usize
+                {
+                    *storage.read_only() |= u64::from(mode == Mode::Read) << index;
+                }
                 if let Some(param) = params.get(index)
                     && !place_usual(storage, param, device, argument)
                 {
@@ -74,7 +83,7 @@ fn place_usual(
         RawArgument::Value(bytes, element) => {
             storage.place(param, ArgumentType::Value(element), bytes)
         }
-        RawArgument::Buffer(view, element) if view.device() == device => {
+        RawArgument::Buffer(view, BufferType { element, .. }) if view.device() == device => {
             match view.known_argument() {
                 Some(handle) => {
                     storage.place(param, ArgumentType::Buffer(element), &handle.to_le_bytes())

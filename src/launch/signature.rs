@@ -106,6 +106,7 @@ impl Signature {
             .map(|declared| (declared.element, declared.is_pointer))?;
         let problem = match argument {
             RawArgument::Buffer(_, found) | RawArgument::Address(_, found) if is_pointer => {
+                let found = found.element;
                 Some(format!(
                     "expected a buffer of {expected}, but got a buffer of {found}; make it with elements of {expected}, or use `cast` if its bits are meant"
                 ))
@@ -160,7 +161,7 @@ impl Signature {
             RawArgument::Value(bytes, _) | RawArgument::Block(bytes) => {
                 format!("a value of {} bytes", bytes.len())
             }
-            RawArgument::Buffer(..) | RawArgument::Reached(_) => "a buffer".into(),
+            RawArgument::Buffer(..) | RawArgument::Reached(..) => "a buffer".into(),
             RawArgument::Address(..) => "a buffer's address".into(),
             RawArgument::Null => "null".into(),
             RawArgument::GroupMemory(_) => "group memory".into(),

@@ -37,13 +37,16 @@ impl StackBlock {
             kernel.fit_group_memory(device, grid.dynamic_group_memory() as u64)?;
         let mut storage = OnStack {
             block: self.zeroed(kernel.layout.len),
+            read_only: 0,
             is_complete: true,
         };
         let count = pack(kernel, device, args, &mut storage);
         if !storage.is_complete || count != kernel.layout.params.len() {
             return None;
         }
-        shape.launch(&*kernel.backend, storage.block, slots)
+        let mut launch = shape.launch(&*kernel.backend, storage.block, slots)?;
+        launch.read_only = storage.read_only;
+        Some(launch)
     }
 
     /// Returns `len` zeros. Zeroing the whole block would be a tenth of a launch's cost.
@@ -61,6 +64,7 @@ impl StackBlock {
 
 struct OnStack<'a> {
     block: &'a mut [u8],
+    read_only: u64,
     is_complete: bool,
 }
 
@@ -78,6 +82,11 @@ impl Storage for OnStack<'_> {
             }
         }
         fits
+    }
+
+    #[inline(always)]
+    fn read_only(&mut self) -> &mut u64 {
+        &mut self.read_only
     }
 
     #[inline(always)]

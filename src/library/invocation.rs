@@ -10,9 +10,9 @@ use anyroc_support::suggest::nearest;
 
 use super::catalog::{Catalog, Found};
 use crate::launch::{
-    ArgList, Argument, Arguments, CheckedLaunch, Grid, RawArgument, Sealed, buffers_of,
+    ArgList, Argument, Arguments, CheckedLaunch, Grid, RawArgument, Sealed, uses_of,
 };
-use crate::memory::{AnyBuffer, ElementType, View};
+use crate::memory::{AnyBuffer, ElementType, OwnedUses};
 use crate::refusal::invalid_argument;
 
 /// A launch for a [`Library`](crate::Library): a kernel's name, a grid, and arguments. It keeps its
@@ -53,7 +53,7 @@ pub(super) struct Ready {
     catalog: u64,
     pub found: Found,
     pub packed: CheckedLaunch,
-    pub buffers: Vec<Arc<View>>,
+    pub buffers: OwnedUses,
 }
 
 struct Wanted {
@@ -174,11 +174,12 @@ impl Invocation {
         let found = self.look_up(catalog)?;
         let (signature, arguments) = (found.kernel.signature(), self.arguments(&found));
         let packed = CheckedLaunch::of(signature, found.kernel.device(), &self.grid, &arguments)?;
+        let buffers = uses_of(signature, &self.values);
         let ready = Arc::new(Ready {
             catalog: catalog.id,
             found,
             packed,
-            buffers: buffers_of(&self.values),
+            buffers,
         });
         self.ready.get_or_init(|| ready.clone());
         Ok(ready)

@@ -12,15 +12,16 @@ use bytemuck::Pod;
 
 use super::allocation::Allocation;
 use super::element::ElementType;
-use super::view::View;
+use super::view::{OwnedUses, View};
 use crate::device::Device;
+use crate::order::Mode;
 use crate::refusal::invalid_argument;
 
 /// Elements in memory that a device's kernels can reach, made by a [`Queue`](crate::Queue).
 ///
 /// It is a shared handle: clones, [slices](Self::slice) and [casts](Self::cast) name the same
-/// memory, which lives until the last is dropped and the device is past it. Uses on different
-/// queues are ordered for the whole allocation, even those of slices that do not overlap.
+/// memory, which lives until the last is dropped and the device is past it. Two uses on
+/// different queues take turns if their ranges overlap, unless both [only read](Self::read_only).
 ///
 /// ```
 /// # let device = anyroc::Selector::new().backend("emu").open()?;
@@ -32,8 +33,15 @@ use crate::refusal::invalid_argument;
 /// ```
 pub struct Buffer<T> {
     pub(crate) view: Arc<View>,
-    pub(crate) element: ElementType,
+    pub(crate) of: BufferType,
     elements: PhantomData<fn() -> T>,
+}
+
+/// What a handle says about its range: the type of the elements, and what may be done to them.
+#[derive(Clone, Copy)]
+pub struct BufferType {
+    pub(crate) element: ElementType,
+    pub(crate) mode: Mode,
 }
 
 impl<T> Buffer<T> {
@@ -52,6 +60,42 @@ impl<T> Buffer<T> {
         self.view.device()
     }
 
+    /// A handle to the same elements through which they are only read. Work that gets such a handle
+    /// runs beside other work that reads the buffer, on other queues or in a [graph](Device::graph).
+    ///
+    /// Its clones, slices and casts are read-only too. A fill or a copy into one is refused, and
+    /// whoever launches a kernel with one vouches that the kernel does not write to it. Other handles
+    /// can still write, and that work takes turns with the readers.
+    ///
+    /// ```
+    /// # let device = anyroc::Selector::new().backend("emu").open()?;
+    /// # let queue = device.queue()?;
+    /// let weights = queue.upload(&[0.5f32; 1000])?.read_only();
+    /// assert!(queue.fill(&weights, 0.0).is_err());
+    /// # Ok::<(), anyroc::Error>(())
+    /// ```
+    #[must_use]
+    pub fn read_only(&self) -> Self {
+        let mut handle = self.clone();
+        handle.of.mode = Mode::Read;
+        handle
+    }
+
+    /// Whether this handle is [read-only](Self::read_only).
+    pub fn is_read_only(&self) -> bool {
+        self.of.mode == Mode::Read
+    }
+
+    /// Its range, unless this handle is read-only.
+    pub(crate) fn writable(&self) -> Result<&Arc<View>> {
+        if self.is_read_only() {
+            return Err(invalid_argument(
+                "expected a buffer that can be written, but this handle is read-only; use the handle that `read_only` was called on, or memory from `lend_mut`",
+            ));
+        }
+        Ok(&self.view)
+    }
+
     fn identity(&self) -> (*const Allocation, usize, usize) {
         (self.view.allocation(), self.view.offset, self.view.size)
     }
@@ -59,10 +103,10 @@ impl<T> Buffer<T> {
 
 impl<T: Pod> Buffer<T> {
     pub(crate) fn new(allocation: Allocation) -> Self {
-        Self::of(View::whole(allocation))
+        Self::of(View::whole(allocation), Mode::Write)
     }
 
-    fn of(view: Arc<View>) -> Self {
+    pub(super) fn of(view: Arc<View>, mode: Mode) -> Self {
         const {
             assert!(
                 size_of::<T>() > 0,
@@ -71,7 +115,10 @@ impl<T: Pod> Buffer<T> {
         };
         Self {
             view,
-            element: ElementType::of::<T>(),
+            of: BufferType {
+                element: ElementType::of::<T>(),
+                mode,
+            },
             elements: PhantomData,
         }
     }
@@ -99,10 +146,8 @@ impl<T: Pod> Buffer<T> {
                 "the range {start}..{end} is not within a buffer of {len} elements"
             )));
         }
-        Ok(Self::of(self.view.part(
-            start * size_of::<T>(),
-            (end - start) * size_of::<T>(),
-        )))
+        let (offset, size) = (start * size_of::<T>(), (end - start) * size_of::<T>());
+        Ok(Self::of(self.view.part(offset, size), self.of.mode))
     }
 
     /// The same bytes as elements of another type, whose size and alignment must fit the buffer's
@@ -113,7 +158,8 @@ impl<T: Pod> Buffer<T> {
     /// `U`s, or does not start at a multiple of their alignment.
     pub fn cast<U: Pod>(&self) -> Result<Buffer<U>> {
         let View { offset, size, .. } = *self.view;
-        if !size.is_multiple_of(size_of::<U>()) || !offset.is_multiple_of(align_of::<U>()) {
+        let start = self.view.allocation().lent_address().unwrap_or(0) + offset;
+        if !size.is_multiple_of(size_of::<U>()) || !start.is_multiple_of(align_of::<U>()) {
             return Err(invalid_argument(format!(
                 "cannot cast {size} bytes at offset {offset} to {}, which has size {} and alignment {}",
                 type_name::<U>(),
@@ -121,7 +167,7 @@ impl<T: Pod> Buffer<T> {
                 align_of::<U>()
             )));
         }
-        Ok(Buffer::of(self.view.clone()))
+        Ok(Buffer::of(self.view.clone(), self.of.mode))
     }
 
     /// The address at which kernels see its first element. It never changes. A launch that gets
@@ -138,7 +184,7 @@ impl<T> Clone for Buffer<T> {
     fn clone(&self) -> Self {
         Self {
             view: self.view.clone(),
-            element: self.element,
+            of: self.of,
             elements: PhantomData,
         }
     }
@@ -178,7 +224,7 @@ pub trait AnyBuffer: fmt::Debug + Send + Sync {
     fn view(&self) -> &Arc<View>;
 
     #[doc(hidden)]
-    fn element_type(&self) -> ElementType;
+    fn buffer_type(&self) -> BufferType;
 }
 
 impl<T> AnyBuffer for Buffer<T> {
@@ -188,7 +234,16 @@ impl<T> AnyBuffer for Buffer<T> {
     }
 
     #[inline]
-    fn element_type(&self) -> ElementType {
-        self.element
+    fn buffer_type(&self) -> BufferType {
+        self.of
     }
+}
+
+/// Checks that `buffers` belong to `device`, and returns the uses that their handles allow.
+pub(crate) fn uses_among(device: &Device, buffers: &[&dyn AnyBuffer]) -> Result<OwnedUses> {
+    let checked = |buffer: &&dyn AnyBuffer| {
+        buffer.view().check_device(device)?;
+        Ok((buffer.view().clone(), buffer.buffer_type().mode))
+    };
+    buffers.iter().map(checked).collect()
 }

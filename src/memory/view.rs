@@ -1,5 +1,6 @@
 //! A range of an allocation: what a buffer is, without its type.
 
+use std::ops::Range;
 use std::ptr;
 use std::sync::{Arc, OnceLock};
 
@@ -7,18 +8,26 @@ use anyroc_core::{Memory, Region, Result};
 
 use super::allocation::Allocation;
 use crate::device::Device;
-use crate::order::{LastUse, Uses};
+use crate::order::{Mode, Stamps, Tracked, Usage};
 use crate::refusal::invalid_argument;
 
 pub struct View {
     storage: Storage,
     pub(crate) offset: usize,
     pub(crate) size: usize,
+    stamps: Stamps,
 }
+
+/// The ranges that some work uses, kept alive.
+pub(crate) type OwnedUses = Vec<(Arc<View>, Mode)>;
+
+/// For a submission that uses no memory.
+pub(crate) const NO_USES: [(&View, Mode); 0] = [];
 
 /// The kernel argument that stands for a sub-range, and the backend's sub-buffer if it needs one.
 type PartArgument = (u64, Option<Box<dyn Memory>>);
 
+#[allow(clippy::large_enum_variant, reason = "see `Whole`")]
 enum Storage {
     /// The allocation is stored inline, so that a new buffer costs one heap allocation, and a
     /// launch follows one pointer less.
@@ -30,8 +39,11 @@ enum Storage {
 }
 
 impl View {
-    pub(crate) fn whole(allocation: Allocation) -> Arc<Self> {
+    #[inline]
+    pub(crate) fn whole(mut allocation: Allocation) -> Arc<Self> {
+        let inherited = allocation.usage.ends().next().unwrap_or_default();
         Arc::new(Self {
+            stamps: Stamps::inherited(inherited),
             offset: 0,
             size: allocation.size,
             storage: Storage::Whole(allocation),
@@ -40,8 +52,15 @@ impl View {
 
     /// Returns a sub-range. The caller has checked that it lies within this view.
     pub(crate) fn part(self: &Arc<Self>, offset: usize, size: usize) -> Arc<Self> {
+        if size == self.size {
+            return self.clone();
+        }
+        self.sibling(self.offset + offset, size)
+    }
+
+    /// Returns another range of the same allocation, within which the caller has checked that it lies.
+    pub(crate) fn sibling(self: &Arc<Self>, offset: usize, size: usize) -> Arc<Self> {
         let whole = match &self.storage {
-            _ if size == self.size => return self.clone(),
             Storage::Whole(_) => self.clone(),
             Storage::Part { whole, .. } => whole.clone(),
         };
@@ -50,9 +69,18 @@ impl View {
                 argument: OnceLock::new(),
                 whole,
             },
-            offset: self.offset + offset,
+            offset,
             size,
+            stamps: Stamps::default(),
         })
+    }
+
+    /// The allocation, if this is all of it.
+    pub(super) fn allocation_mut(&mut self) -> Option<&mut Allocation> {
+        match &mut self.storage {
+            Storage::Whole(allocation) => Some(allocation),
+            Storage::Part { .. } => None,
+        }
     }
 
     #[inline]
@@ -69,11 +97,6 @@ impl View {
     #[inline]
     pub(crate) fn device(&self) -> &Device {
         &self.allocation().device
-    }
-
-    #[inline]
-    pub(crate) fn last_use(&self) -> &LastUse {
-        &self.allocation().last_use
     }
 
     pub(crate) fn region(&self) -> Region<'_> {
@@ -157,8 +180,19 @@ impl Drop for View {
     }
 }
 
-impl Uses for Vec<Arc<View>> {
-    fn each(&self, visit: impl FnMut(&LastUse)) {
-        self.iter().map(|view| view.last_use()).for_each(visit);
+impl Tracked for View {
+    #[inline]
+    fn usage(&self) -> &Usage {
+        &self.allocation().usage
+    }
+
+    #[inline]
+    fn range(&self) -> Range<usize> {
+        self.offset..self.offset + self.size
+    }
+
+    #[inline(always)]
+    fn stamps(&self) -> &Stamps {
+        &self.stamps
     }
 }

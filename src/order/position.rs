@@ -1,60 +1,80 @@
-//! Positions on a timeline, and each allocation's record of its last use.
+//! Positions on timelines, and sets of them.
 
-use std::sync::atomic::{AtomicU64, Ordering};
+use smallvec::SmallVec;
 
-const SERIAL_BITS: u32 = 48;
-pub(super) const MAX_TIMELINES: usize = 1 << (u64::BITS - SERIAL_BITS);
+const TIMELINE_BITS: u32 = 16;
+pub(super) const MAX_TIMELINES: usize = 1 << TIMELINE_BITS;
+
+/// The number of the host's timeline. No queue has it, and all of it is past.
+pub(super) const HOST: usize = 0;
 
 /// A timeline and a serial number on it, packed into one word. Serial 0 comes before all work.
-#[derive(Clone, Copy, PartialEq, Eq, Default)]
-pub(crate) struct Position(u64);
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Default)]
+pub(crate) struct Position(pub(super) u64);
 
 impl Position {
+    /// A value that no work ever has.
+    pub(super) const NEVER: Self = Self(u64::MAX);
+
     #[inline]
-    pub(super) fn new(timeline: usize, serial: u64) -> Self {
-        Self((timeline as u64) << SERIAL_BITS | serial)
+    pub fn new(timeline: usize, serial: u64) -> Self {
+        Self(serial << TIMELINE_BITS | timeline as u64)
     }
 
     #[inline]
     pub fn timeline(self) -> usize {
-        (self.0 >> SERIAL_BITS) as usize
+        self.0 as usize % MAX_TIMELINES
     }
 
     #[inline]
-    pub(super) fn serial(self) -> u64 {
-        self.0 & ((1 << SERIAL_BITS) - 1)
+    pub fn serial(self) -> u64 {
+        self.0 >> TIMELINE_BITS
     }
 }
 
-/// The position of the last work that uses an allocation.
-pub(crate) struct LastUse(AtomicU64);
+/// The latest position of interest on each of some timelines, in the order of their numbers.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Frontier(SmallVec<[Position; 2]>);
 
-impl LastUse {
-    pub fn new(position: Position) -> Self {
-        Self(AtomicU64::new(position.0))
-    }
-
-    #[inline]
-    pub fn get(&self) -> Position {
-        Position(self.0.load(Ordering::Acquire))
-    }
-
-    #[inline]
-    pub(super) fn replace(&self, old: Position, new: Position) -> bool {
+impl Frontier {
+    fn find(&self, position: Position) -> Result<usize, usize> {
         self.0
-            .compare_exchange(old.0, new.0, Ordering::AcqRel, Ordering::Relaxed)
-            .is_ok()
+            .binary_search_by_key(&position.timeline(), |known| known.timeline())
+    }
+
+    pub fn add(&mut self, position: Position) {
+        match self.find(position) {
+            Ok(index) if self.0[index].serial() >= position.serial() => {}
+            Ok(index) => self.0[index] = position,
+            Err(index) => self.0.insert(index, position),
+        }
+    }
+
+    /// Whether it holds `position` or a later one on that timeline.
+    pub fn covers(&self, position: Position) -> bool {
+        self.find(position)
+            .is_ok_and(|index| self.0[index].serial() >= position.serial())
+    }
+
+    pub fn retain(&mut self, mut keep: impl FnMut(Position) -> bool) {
+        self.0.retain(|position| keep(*position));
+    }
+
+    #[inline]
+    pub fn positions(&self) -> &[Position] {
+        &self.0
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
     }
 }
 
-/// The allocations that one submission uses.
-pub(crate) trait Uses {
-    fn each(&self, visit: impl FnMut(&LastUse));
-}
-
-impl<const N: usize> Uses for [&LastUse; N] {
-    #[inline]
-    fn each(&self, visit: impl FnMut(&LastUse)) {
-        self.iter().copied().for_each(visit);
+impl FromIterator<Position> for Frontier {
+    fn from_iter<I: IntoIterator<Item = Position>>(positions: I) -> Self {
+        let mut all: SmallVec<[Position; 2]> = positions.into_iter().collect();
+        all.sort_unstable_by_key(|position| (position.timeline(), !position.serial()));
+        all.dedup_by_key(|position| position.timeline());
+        Self(all)
     }
 }

@@ -1,38 +1,38 @@
 //! What has been dropped while the device may still use it.
 
 use std::collections::VecDeque;
-use std::sync::Mutex;
 
-use super::position::Position;
+use super::lock::{Lock, Rank};
+use super::position::Frontier;
 use super::timelines::Timelines;
-use crate::locks::{lock, try_lock};
 
 /// Things that wait for every timeline to pass the point at which they were dropped. They leave in
 /// the order in which they came, so a recording goes before the programs that it launches.
 pub(crate) struct Retired<T> {
-    waiting: Mutex<VecDeque<(Vec<Position>, T)>>,
-    releasing: Mutex<()>,
+    waiting: Lock<VecDeque<(Frontier, T)>>,
+    releasing: Lock<()>,
 }
 
 impl<T> Retired<T> {
     pub fn new() -> Self {
         Self {
-            waiting: Mutex::default(),
-            releasing: Mutex::default(),
+            waiting: Lock::new(Rank::Leaf, VecDeque::new()),
+            releasing: Lock::new(Rank::Releasing, ()),
         }
     }
 
     pub fn push(&self, timelines: &Timelines, item: T) {
-        lock(&self.waiting).push_back((timelines.unfinished(), item));
+        let ends = timelines.unfinished();
+        self.waiting.lock().push_back((ends, item));
     }
 
     pub fn is_empty(&self) -> bool {
-        lock(&self.waiting).is_empty()
+        self.waiting.lock().is_empty()
     }
 
     /// The sum of `weight` over all that the device is past.
     pub fn weight_past(&self, timelines: &Timelines, weight: impl Fn(&T) -> usize) -> usize {
-        let waiting = lock(&self.waiting);
+        let waiting = self.waiting.lock();
         let past = waiting
             .iter()
             .take_while(|(ends, _)| is_past(timelines, ends));
@@ -49,9 +49,9 @@ impl<T> Retired<T> {
         mut release: impl FnMut(T),
     ) {
         let releasing = if wait {
-            Some(lock(&self.releasing))
+            Some(self.releasing.lock())
         } else {
-            try_lock(&self.releasing)
+            self.releasing.try_lock()
         };
         while releasing.is_some()
             && let Some(item) = self.pop_if_past(timelines, &may_go)
@@ -61,7 +61,7 @@ impl<T> Retired<T> {
     }
 
     fn pop_if_past(&self, timelines: &Timelines, may_go: impl Fn(&T) -> bool) -> Option<T> {
-        let mut waiting = lock(&self.waiting);
+        let mut waiting = self.waiting.lock();
         let mut past = waiting
             .iter()
             .take_while(|(ends, _)| is_past(timelines, ends));
@@ -70,6 +70,6 @@ impl<T> Retired<T> {
     }
 }
 
-fn is_past(timelines: &Timelines, ends: &[Position]) -> bool {
-    ends.iter().all(|&end| timelines.is_past(end)) || timelines.check_alive().is_err()
+fn is_past(timelines: &Timelines, ends: &Frontier) -> bool {
+    ends.positions().iter().all(|&end| timelines.is_past(end)) || timelines.check_alive().is_err()
 }

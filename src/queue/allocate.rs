@@ -44,7 +44,8 @@ impl Queue {
     }
 
     /// Allocates a zeroed buffer in host memory, which kernels read and write across the bus. It
-    /// suits data that is touched once, or that does not fit the device.
+    /// suits data that is touched once, or that does not fit the device. The host can
+    /// [read](Buffer::host_read) and [write](Buffer::host_write) it in place.
     ///
     /// # Errors
     /// [`OutOfMemory`](crate::ErrorKind::OutOfMemory) if the memory is not to be had, even after the

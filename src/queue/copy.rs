@@ -7,8 +7,10 @@ use anyroc_core::{Error, ErrorKind, Queue as _, Result};
 use bytemuck::Pod;
 
 use super::handle::Queue;
+use super::host_copy::HostSide;
 use crate::device::Device;
 use crate::memory::{Buffer, View};
+use crate::order::Mode;
 use crate::refusal::invalid_argument;
 
 impl Queue {
@@ -16,23 +18,20 @@ impl Queue {
     ///
     /// # Errors
     /// [`InvalidArgument`](crate::ErrorKind::InvalidArgument) if the lengths differ or the buffer
-    /// belongs to another device. [`DeviceLost`](crate::ErrorKind::DeviceLost) if the device has faulted
-    /// or stopped.
+    /// is read-only or belongs to another device. [`DeviceLost`](crate::ErrorKind::DeviceLost) if the
+    /// device has faulted or stopped.
     pub fn write<T: Pod>(&self, to: &Buffer<T>, from: &[T]) -> Result<()> {
         to.view.check_device(self.device())?;
         check_lengths(to.len(), from.len())?;
-        let (to, from) = (&*to.view, bytemuck::cast_slice::<T, u8>(from));
+        let (to, from) = (&**to.writable()?, bytemuck::cast_slice::<T, u8>(from));
         let _span = tracing::debug_span!("write", bytes = from.len()).entered();
         if from.is_empty() {
             return Ok(());
         }
-        if let Some(lease) = self.lease_staging(from.len()) {
-            return self.write_staged(lease, to, from);
+        match self.lease_staging(from.len(), Mode::Write) {
+            Some(lease) => self.write_staged(lease, to, from),
+            None => self.copy_with_host(to, HostSide::Source(from)),
         }
-        // SAFETY: the range is this device's, not empty, and released only after this.
-        self.submit(&[to.last_use()], |queue| unsafe {
-            queue.write(to.region(), from)
-        })
     }
 
     /// Waits for the work so far, and copies `from` into `to`, which has the same length.
@@ -80,37 +79,26 @@ impl Queue {
         if to.is_empty() {
             return self.finish();
         }
-        if let Some(lease) = self.lease_staging(to.len()) {
-            return self.read_staged(lease, to, from);
+        match self.lease_staging(to.len(), Mode::Read) {
+            Some(lease) => self.read_staged(lease, to, from),
+            None => self.copy_with_host(from, HostSide::Destination(to)),
         }
-        self.device()
-            .context()
-            .with_room(|| self.read_directly(to, from))
-    }
-
-    fn read_directly(&self, to: &mut [MaybeUninit<u8>], from: &View) -> Result<()> {
-        let mut state = self.begin(&[from.last_use()])?;
-        // SAFETY: the range is this device's, not empty, and as long as `to`.
-        let read = unsafe { state.queue()?.read(to, from.region()) };
-        self.timelines().watch(read)?;
-        self.timeline()
-            .note_past(self.timeline().close_serial(&mut state));
-        Ok(())
     }
 
     /// Starts to copy `from` into `to`, which has the same length and does not overlap it.
     ///
-    /// `to` belongs to this queue's device. `from` can be of any device and backend; if it is of
-    /// another, the copy passes through the host and waits for the work that uses `from`.
+    /// `to` belongs to this queue's device, and `from` can be of any device and backend. Between two
+    /// GPUs that the driver can connect, the copy is direct, and the host does not wait. Otherwise it
+    /// passes through the host, and this call waits for the work that writes `from`.
     ///
     /// # Errors
     /// [`InvalidArgument`](crate::ErrorKind::InvalidArgument) if the lengths differ, the buffers
-    /// overlap, or `to` belongs to another device. [`DeviceLost`](crate::ErrorKind::DeviceLost) if the
-    /// device has faulted or stopped.
+    /// overlap, or `to` is read-only or belongs to another device.
+    /// [`DeviceLost`](crate::ErrorKind::DeviceLost) if either device has faulted or stopped.
     pub fn copy<T: Pod>(&self, to: &Buffer<T>, from: &Buffer<T>) -> Result<()> {
         let _span = tracing::debug_span!("copy", bytes = to.view.size).entered();
         if from.device() != self.device() {
-            to.view.check_device(self.device())?;
+            to.writable()?.check_device(self.device())?;
             check_lengths(to.len(), from.len())?;
             return self.copy_from_peer(&to.cast()?, &from.cast()?);
         }
@@ -120,7 +108,7 @@ impl Queue {
             return Ok(());
         }
         // SAFETY: the ranges are this device's, apart, not empty, and released only after this.
-        self.submit(&[to.last_use(), from.last_use()], |queue| unsafe {
+        self.submit(&[(to, Mode::Write), (from, Mode::Read)], |queue| unsafe {
             queue.copy(to.region(), from.region(), to.size)
         })
     }
@@ -128,7 +116,7 @@ impl Queue {
 
 /// Checks a copy within `device`.
 pub(crate) fn check_copy<T: Pod>(device: &Device, to: &Buffer<T>, from: &Buffer<T>) -> Result<()> {
-    to.view.check_device(device)?;
+    to.writable()?.check_device(device)?;
     from.view.check_device(device)?;
     check_lengths(to.len(), from.len())?;
     if to.view.overlaps(&from.view) {

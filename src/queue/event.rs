@@ -7,12 +7,16 @@ use std::time::Duration;
 use anyroc_core::Result;
 
 use super::handle::Queue;
-use crate::device::Device;
+use crate::device::{DeferredRelease, Device};
 use crate::identity::identify_by;
-use crate::order::{Fence, Timeline, TimelineState};
+use crate::memory::NO_USES;
+use crate::order::{Fence, Timeline, assert_unlocked};
 use crate::refusal::invalid_argument;
 
 /// A point in a queue, which is done when all the work before it is.
+///
+/// A thread can [wait](Self::wait) for it, `async` code can `.await` it, and a
+/// [callback](Self::on_done) or a [queue](Queue::wait_for) of any device can follow it.
 ///
 /// ```
 /// # let device = anyroc::Selector::new().backend("emu").open()?;
@@ -27,9 +31,9 @@ use crate::refusal::invalid_argument;
 /// ```
 #[derive(Clone)]
 pub struct Event {
-    fence: Fence,
+    pub(super) fence: Fence,
     timed: bool,
-    timeline: Arc<Timeline>,
+    timeline: &'static Timeline,
     device: Device,
 }
 
@@ -40,7 +44,7 @@ impl Queue {
     /// [`DeviceLost`](crate::ErrorKind::DeviceLost) if the device has faulted or stopped, and
     /// [`Vendor`](crate::ErrorKind::Vendor) if the driver refuses the call.
     pub fn event(&self) -> Result<Event> {
-        self.event_in(&mut *self.begin(&[])?, false)
+        self.record_event(false)
     }
 
     /// Records an event that also notes the device's clock, for [`Event::elapsed_since`].
@@ -49,7 +53,7 @@ impl Queue {
     /// [`DeviceLost`](crate::ErrorKind::DeviceLost) if the device has faulted or stopped, and
     /// [`Vendor`](crate::ErrorKind::Vendor) if the driver refuses the call.
     pub fn timestamp(&self) -> Result<Event> {
-        self.event_in(&mut *self.begin(&[])?, true)
+        self.record_event(true)
     }
 
     /// Blocks until all the work submitted to this queue so far is done. A kernel's fault is
@@ -64,32 +68,32 @@ impl Queue {
         Ok(())
     }
 
-    pub(super) fn event_in(&self, state: &mut TimelineState, timed: bool) -> Result<Event> {
-        let fence = self
-            .timelines()
-            .watch(self.timeline().fence(state, timed))?;
-        Ok(Event {
+    fn record_event(&self, timed: bool) -> Result<Event> {
+        Ok(self.event_at(self.timelines().fence(self.timeline(), timed)?, timed))
+    }
+
+    /// `fence` is one of this queue's.
+    pub(crate) fn event_at(&self, fence: Fence, timed: bool) -> Event {
+        Event {
             fence,
             timed,
-            timeline: self.timeline().clone(),
+            timeline: self.timeline(),
             device: self.device().clone(),
-        })
+        }
     }
 
     /// Makes this queue's later work wait on the device until `event` is done. The host does not wait.
     ///
+    /// The event can be of any device and backend. If that device is lost later, this queue goes on,
+    /// and only the event reports the failure. A queue of `hip` can follow only `hip`'s events, so for
+    /// any other this call waits on the host.
+    ///
     /// # Errors
-    /// [`InvalidArgument`](crate::ErrorKind::InvalidArgument) if the event belongs to another device.
-    /// [`DeviceLost`](crate::ErrorKind::DeviceLost) if the device has faulted or stopped.
+    /// [`DeviceLost`](crate::ErrorKind::DeviceLost) if either device has faulted or stopped.
     pub fn wait_for(&self, event: &Event) -> Result<()> {
-        if event.device != *self.device() {
-            let (ours, theirs) = (self.device(), &event.device);
-            return Err(invalid_argument(format!(
-                "a queue of {ours} cannot wait for an event of another device, {theirs}; wait for it on the host"
-            )));
-        }
-        self.timelines()
-            .watch(self.begin(&[])?.wait_for(event.timeline.id, &event.fence))
+        event.device.context().timelines.check_alive()?;
+        let is_enqueued = self.begin(&NO_USES)?.wait_for(&event.fence)?;
+        if is_enqueued { Ok(()) } else { event.wait() }
     }
 }
 
@@ -99,7 +103,7 @@ impl Event {
         &self.device
     }
 
-    /// A number that tells its queue from the device's other open queues.
+    /// A number that tells its queue from the other open queues.
     pub(crate) fn timeline_id(&self) -> usize {
         self.timeline.id
     }
@@ -118,6 +122,7 @@ impl Event {
     /// [`DeviceLost`](crate::ErrorKind::DeviceLost) if the device has faulted or stopped.
     pub fn wait(&self) -> Result<()> {
         let _span = tracing::trace_span!("wait").entered();
+        assert_unlocked();
         self.observe(|| self.fence.event.wait().map(|()| true))
             .map(drop)
     }
@@ -150,12 +155,12 @@ impl Event {
             .watch(self.fence.event.elapsed_since(&*earlier.fence.event))
     }
 
-    fn observe(&self, ask: impl FnOnce() -> Result<bool>) -> Result<bool> {
+    pub(super) fn observe(&self, ask: impl FnOnce() -> Result<bool>) -> Result<bool> {
         let timelines = &self.device.context().timelines;
         timelines.check_alive()?;
         let is_done = timelines.watch(ask())?;
         if is_done {
-            self.timeline.note_past(self.fence.serial);
+            self.timeline.note_past(self.fence.position.serial());
         }
         Ok(is_done)
     }
@@ -163,9 +168,15 @@ impl Event {
 
 impl Drop for Event {
     fn drop(&mut self) {
-        if self.device.context().timelines.is_inherited() {
+        let context = self.device.context();
+        if context.timelines.is_inherited() {
             // An extra reference keeps a forked child from destroying its parent's event.
             std::mem::forget(self.fence.clone());
+        } else if Arc::strong_count(&self.fence.event) == 1
+            && self.timeline.is_closed(self.fence.position.serial())
+        {
+            // It may be all that keeps the driver's queue, and destroying that can wait for the device.
+            context.retire(DeferredRelease::Other(Box::new(self.fence.clone())));
         }
     }
 }
@@ -177,7 +188,7 @@ impl fmt::Debug for Event {
         write!(
             f,
             "Event({} in queue {} on {})",
-            self.fence.serial, self.timeline.id, self.device
+            self.fence.position.serial(), self.timeline.id, self.device
         )
     }
 }

@@ -5,6 +5,7 @@ use bytemuck::Pod;
 
 use super::handle::Queue;
 use crate::memory::{Buffer, View};
+use crate::order::Mode;
 
 /// A part of a fill, with offsets from the start of the range.
 #[derive(Debug, PartialEq)]
@@ -93,17 +94,18 @@ impl Queue {
     /// Starts to set every element of `buffer` to `value`.
     ///
     /// # Errors
-    /// [`InvalidArgument`](crate::ErrorKind::InvalidArgument) if the buffer belongs to another device.
+    /// [`InvalidArgument`](crate::ErrorKind::InvalidArgument) if the buffer is read-only or belongs to
+    /// another device.
     /// [`DeviceLost`](crate::ErrorKind::DeviceLost) if the device has faulted or stopped.
     pub fn fill<T: Pod>(&self, buffer: &Buffer<T>, value: T) -> Result<()> {
-        self.fill_bytes(&buffer.view, bytemuck::bytes_of(&value))
+        self.fill_bytes(buffer.writable()?, bytemuck::bytes_of(&value))
     }
 
     pub(super) fn fill_bytes(&self, view: &View, value: &[u8]) -> Result<()> {
         let _span = tracing::debug_span!("fill", bytes = view.size).entered();
         view.check_device(self.device())?;
         let steps = plan_fill(view, value);
-        self.submit(&[view.last_use()], |queue| {
+        self.submit(&[(view, Mode::Write)], |queue| {
             // SAFETY: the plan stays inside the range, which is this device's.
             steps
                 .iter()

@@ -1,17 +1,18 @@
 //! The handle to a queue, and how work gets into it.
 
 use std::fmt;
-use std::sync::{Arc, Mutex, MutexGuard};
+use std::sync::{Arc, Mutex};
 
-use anyroc_core::{self as backend, Queue as _, Result};
+use anyroc_core::{Queue as _, Result};
 
 use crate::device::Device;
 use crate::identity::identify_by;
 use crate::launch::CheckedLaunch;
-use crate::order::{AnyQueue, Timeline, TimelineState, Timelines, Uses};
+use crate::memory::NO_USES;
+use crate::order::{AnyQueue, QueueKind, Submission, Timeline, Timelines, Uses};
 
 /// An in-order queue of work for a device: a stream in HIP and CUDA, and a command queue in OpenCL.
-/// Different queues run side by side, except where they use the same buffer.
+/// Different queues run side by side, except where one writes bytes that the other uses.
 ///
 /// Clones are the same queue, and threads can share it. Dropping it lets its work finish.
 ///
@@ -28,17 +29,26 @@ use crate::order::{AnyQueue, Timeline, TimelineState, Timelines, Uses};
 pub struct Queue(Arc<Handle>);
 
 struct Handle {
-    timeline: Arc<Timeline>,
+    timeline: &'static Timeline,
     /// The kernarg block for launches that cannot use the stack, reused so that none allocates.
-    /// Its lock is taken before the timeline's.
+    /// Only this queue's own launches take its lock, and they do so before any other.
     scratch: Mutex<CheckedLaunch>,
+    /// Whether it is one of the device's own, for a copy to another device.
+    is_reader: bool,
     device: Device,
 }
 
 impl Drop for Handle {
     fn drop(&mut self) {
-        self.timeline.abandon();
-        self.device.context().tidy_if_idle();
+        let context = self.device.context();
+        if context.timelines.is_inherited() {
+            return;
+        }
+        if self.is_reader {
+            return context.put_reader_back(self.timeline);
+        }
+        context.timelines.abandon(self.timeline);
+        context.tidy_if_idle();
     }
 }
 
@@ -49,12 +59,12 @@ impl Device {
     /// [`DeviceLost`](crate::ErrorKind::DeviceLost) if the device has faulted or stopped, and
     /// [`Vendor`](crate::ErrorKind::Vendor) if the driver refuses the call.
     pub fn queue(&self) -> Result<Queue> {
-        self.new_queue(true)
+        self.new_queue(QueueKind::Ordered)
     }
 
     /// Creates a queue without hazard tracking: it never waits for another queue by itself, and no
-    /// other waits for it. Several such queues can read one buffer, or work on its slices, at the
-    /// same time. Memory is still released only once the queue has finished with it.
+    /// other waits for it. That is for queues whose kernels share out a buffer in a way that neither
+    /// slices nor [`read_only`](crate::Buffer::read_only) can express. Memory is still released only once the queue has finished with it.
     ///
     /// # Errors
     /// [`DeviceLost`](crate::ErrorKind::DeviceLost) if the device has faulted or stopped, and
@@ -63,31 +73,31 @@ impl Device {
     /// # Safety
     /// Where this queue and another use the same bytes and one of them writes, the caller orders
     /// them, with [`Queue::wait_for`] or by waiting on the host. Allocating a buffer counts as a
-    /// write on the queue that made it.
+    /// write on the queue that made it. The same goes for this queue and the host, while that has
+    /// a [`HostRead`](crate::HostRead) or a [`HostWrite`](crate::HostWrite).
     pub unsafe fn unordered_queue(&self) -> Result<Queue> {
-        self.new_queue(false)
+        self.new_queue(QueueKind::Unordered)
     }
 
-    fn new_queue(&self, ordered: bool) -> Result<Queue> {
-        let context = self.context();
-        self.adopt_queue(|| context.with_room(|| context.backend.queue()), ordered)
+    fn new_queue(&self, kind: QueueKind) -> Result<Queue> {
+        Ok(self.queue_on(self.context().open_queue(kind)?))
     }
 
-    pub(super) fn adopt_queue(
-        &self,
-        make_queue: impl FnOnce() -> Result<Box<dyn backend::Queue>>,
-        ordered: bool,
-    ) -> Result<Queue> {
-        let context = self.context();
-        context.timelines.check_alive()?;
-        context.timelines.poll();
-        context.timelines.close_abandoned();
-        let timeline = context
-            .timelines
-            .open(context.timelines.watch(make_queue())?, ordered)?;
-        Ok(Queue(Arc::new(Handle {
+    pub(super) fn queue_on(&self, timeline: &'static Timeline) -> Queue {
+        Queue(Arc::new(Handle {
             timeline,
             scratch: Mutex::new(CheckedLaunch::roomy()),
+            is_reader: false,
+            device: self.clone(),
+        }))
+    }
+
+    /// Borrows an idle queue of the device's own, for a copy to another device.
+    pub(super) fn reader(&self) -> Result<Queue> {
+        Ok(Queue(Arc::new(Handle {
+            timeline: self.context().take_reader()?,
+            scratch: Mutex::default(),
+            is_reader: true,
             device: self.clone(),
         })))
     }
@@ -107,12 +117,12 @@ impl Queue {
     /// [`DeviceLost`](crate::ErrorKind::DeviceLost) if the device has faulted or stopped, and
     /// [`Vendor`](crate::ErrorKind::Vendor) if the driver refuses the call.
     pub fn flush(&self) -> Result<()> {
-        self.submit(&[], |queue| queue.flush())
+        self.submit(&NO_USES, |queue| queue.flush())
     }
 
     #[inline]
-    pub(super) fn timeline(&self) -> &Arc<Timeline> {
-        &self.0.timeline
+    pub(super) fn timeline(&self) -> &'static Timeline {
+        self.0.timeline
     }
 
     #[inline]
@@ -124,15 +134,15 @@ impl Queue {
         &self.0.scratch
     }
 
-    /// Starts a submission, ordered after the last use of `uses`, which all belong to this device.
+    /// Starts a submission, after all the work that conflicts with `uses`.
     #[inline(always)]
-    pub(super) fn begin(&self, uses: &impl Uses) -> Result<MutexGuard<'_, TimelineState>> {
+    pub(crate) fn begin(&self, uses: &impl Uses) -> Result<Submission> {
         self.timelines().begin(self.timeline(), uses)
     }
 
-    /// Hands `work` the backend's queue, ordered after the last use of `uses`, all of this device.
+    /// Hands `work` the backend's queue, after all the work that conflicts with `uses`.
     /// After a lack of memory, `work` runs once more.
-    pub(crate) fn submit<T>(
+    pub(super) fn submit<T>(
         &self,
         uses: &impl Uses,
         mut work: impl FnMut(&mut AnyQueue) -> Result<T>,

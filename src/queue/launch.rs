@@ -34,6 +34,7 @@ impl Queue {
     /// # Errors
     /// [`InvalidLaunch`](crate::ErrorKind::InvalidLaunch) if the grid or the arguments do not suit the
     /// kernel, or if the kernel or a buffer belongs to another device. Nothing has been launched then.
+    /// [`InvalidArgument`](crate::ErrorKind::InvalidArgument) if the host is [using](crate::HostWrite) a buffer.
     /// [`OutOfMemory`](crate::ErrorKind::OutOfMemory) if the driver has no room for the kernel's scratch
     /// memory, and [`DeviceLost`](crate::ErrorKind::DeviceLost) if earlier work has faulted. A fault of
     /// this kernel is reported by a later call.
@@ -42,6 +43,7 @@ impl Queue {
     /// With these arguments and this grid, the kernel
     /// - stays inside its buffers and its group memory;
     /// - reaches no other buffer, unless [`Reaching`](crate::Reaching) names it;
+    /// - writes to no buffer that is given as [read-only](crate::Buffer::read_only);
     /// - reads no uninitialised memory, and writes no uninitialised values over initialised ones;
     /// - has no data race between its work-items, and none with other queues over device globals.
     ///
@@ -52,9 +54,11 @@ impl Queue {
         let signature = kernel.signature_on(device)?;
         let is_traced = LevelFilter::current() == LevelFilter::TRACE;
         if !is_traced && let Some(launch) = block.launch(signature, device, &grid, &args) {
-            // SAFETY: the caller's terms.
-            let started =
-                unsafe { self.start(self.begin(&UsesOf(&args))?.queue()?, signature, &launch) };
+            let started = match self.begin(&UsesOf(signature, &args)) {
+                // SAFETY: the caller's terms.
+                Ok(mut submission) => unsafe { self.start(submission.queue()?, signature, &launch) },
+                Err(error) => Err(error),
+            };
             match started {
                 Ok(()) => return Ok(()),
                 Err(error) => device.context().make_room(error)?,
@@ -77,7 +81,7 @@ impl Queue {
         let mut packed = lock(self.scratch());
         packed.fill(signature, self.device(), &grid, &args)?;
         // SAFETY: the caller's terms, and packing has checked the launch.
-        unsafe { self.launch_packed(signature, &packed, &UsesOf(&args)) }
+        unsafe { self.launch_packed(signature, &packed, &UsesOf(signature, &args)) }
     }
 
     /// # Safety
@@ -92,10 +96,10 @@ impl Queue {
     ) -> Result<()> {
         let _span = tracing::trace_span!("launch", kernel = signature.name.as_str()).entered();
         self.device().context().with_room(|| {
-            let mut state = self.begin(uses)?;
+            let mut submission = self.begin(uses)?;
             match packed.launch(signature) {
                 // SAFETY: the caller's terms.
-                Some(launch) => unsafe { self.start(state.queue()?, signature, &launch) },
+                Some(launch) => unsafe { self.start(submission.queue()?, signature, &launch) },
                 None => Ok(()),
             }
         })

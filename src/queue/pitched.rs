@@ -5,6 +5,7 @@ use bytemuck::Pod;
 
 use super::handle::Queue;
 use crate::memory::Buffer;
+use crate::order::Mode;
 use crate::refusal::invalid_argument;
 
 /// The rows of a rectangle, counted in elements. Each side's first row starts at its first
@@ -101,6 +102,7 @@ impl Queue {
     /// if a pitch is less than the width, or if a buffer belongs to another device, or if the sides
     /// overlap. [`DeviceLost`](crate::ErrorKind::DeviceLost) if the device has faulted or stopped.
     pub fn copy_2d<T: Pod>(&self, to: &Buffer<T>, from: &Buffer<T>, rows: Rows) -> Result<()> {
+        to.writable()?;
         let (to_span, from_span) = rows.spans(to.len(), from.len())?;
         let (to, from) = (to.slice(..to_span)?.view, from.slice(..from_span)?.view);
         to.check_device(self.device())?;
@@ -123,7 +125,7 @@ impl Queue {
             start: from.region(),
             pitch: from_pitch * size_of::<T>(),
         };
-        self.submit(&[to.last_use(), from.last_use()], |queue| {
+        self.submit(&[(&*to, Mode::Write), (&*from, Mode::Read)], |queue| {
             // SAFETY: both spans are this device's, in bounds, apart and not empty.
             unsafe { queue.copy_2d(to_rows, from_rows, rows.width * size_of::<T>(), rows.count) }
         })

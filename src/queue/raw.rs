@@ -5,8 +5,8 @@ use bytemuck::Pod;
 
 use super::handle::Queue;
 use crate::device::Device;
-use crate::launch::{Reaching, UsesOf};
-use crate::memory::{Allocation, AnyBuffer, Buffer, Origin, byte_size};
+use crate::memory::{Allocation, AnyBuffer, Buffer, Origin, OwnedUses, byte_size, uses_among};
+use crate::order::{AnyQueue, QueueKind};
 
 impl Device {
     /// The vendor's handle to it: HIP's ordinal, CUDA's or OpenCL's context, or HSA's agent.
@@ -46,7 +46,7 @@ impl Device {
             self,
             memory,
             size,
-            Origin::Backend,
+            Origin::Imported,
         )))
     }
 
@@ -60,11 +60,11 @@ impl Device {
     /// - If it is [`Borrowed`](Ownership::Borrowed), it stays alive until every handle to the queue
     ///   is dropped and [`Device::finish`] has then returned.
     pub unsafe fn queue_from_raw(&self, handle: RawHandle, ownership: Ownership) -> Result<Queue> {
+        let context = self.context();
+        context.tidy();
         // SAFETY: the caller's terms.
-        self.adopt_queue(
-            || unsafe { self.context().backend.import_queue(handle, ownership) },
-            true,
-        )
+        let import = || unsafe { context.backend.import_queue(handle, ownership) }.map(AnyQueue::new);
+        Ok(self.queue_on(context.timelines.open(QueueKind::Imported, import)?))
     }
 }
 
@@ -92,7 +92,8 @@ impl<T: Pod> Buffer<T> {
 
 impl Queue {
     /// Calls `submit` with the vendor's stream or command queue, to put other code's work into
-    /// it. That work takes its place in the queue's order and counts as a use of `buffers`.
+    /// it. That work takes its place in the queue's order and counts as a use of `buffers`: as a read
+    /// of those that are [read-only](Buffer::read_only), and as a write of the others.
     ///
     /// # Errors
     /// [`Unsupported`](crate::ErrorKind::Unsupported) if the backend has no queue to hand out, and
@@ -102,23 +103,22 @@ impl Queue {
     /// # Safety
     /// The work touches no buffer of ours but `buffers`, and meets the terms of
     /// [`launch`](Self::launch). The handle is not released, nor given work after `submit` returns.
+    /// Until then, no thread takes a [`HostRead`](crate::HostRead) or a [`HostWrite`](crate::HostWrite)
+    /// that conflicts with the work.
     pub unsafe fn with_raw<R>(
         &self,
         buffers: &[&dyn AnyBuffer],
         submit: impl FnOnce(RawHandle) -> R,
     ) -> Result<R> {
         /// Notes the use again afterwards, even on a panic: the queue may seem to have finished meanwhile.
-        struct Afterwards<'a>(&'a Queue, Reaching<'a, ()>);
+        struct Afterwards<'a>(&'a Queue, OwnedUses);
         impl Drop for Afterwards<'_> {
             fn drop(&mut self) {
-                drop(self.0.begin(&UsesOf(&self.1)));
+                drop(self.0.begin(&self.1));
             }
         }
-        buffers
-            .iter()
-            .try_for_each(|buffer| buffer.view().check_device(self.device()))?;
-        let uses = Reaching((), buffers);
-        let handle = self.submit(&UsesOf(&uses), |queue| {
+        let uses = uses_among(self.device(), buffers)?;
+        let handle = self.submit(&uses, |queue| {
             queue.raw().ok_or_else(|| Error::unsupported("a raw queue"))
         })?;
         let _afterwards = Afterwards(self, uses);

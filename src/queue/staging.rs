@@ -15,6 +15,7 @@ use super::streaming::copy_bytes;
 use crate::device::{DeferredRelease, PinnedBlock, StagingLease};
 use crate::locks::lock;
 use crate::memory::View;
+use crate::order::Mode;
 
 /// Even a short copy is cut into this many pieces for each thread, so that the host's `memcpy` of
 /// one piece overlaps the device's transfer of another.
@@ -30,10 +31,10 @@ fn piece_size(lease: &StagingLease<'_>, size: usize, longest: usize) -> usize {
 
 impl Queue {
     #[inline]
-    pub(super) fn lease_staging(&self, size: usize) -> Option<StagingLease<'_>> {
+    pub(super) fn lease_staging(&self, size: usize, mode: Mode) -> Option<StagingLease<'_>> {
         let context = self.device().context();
         context.timelines.check_process().ok()?;
-        context.staging.lease_staging(&*context.backend, size)
+        context.staging.lease_staging(&*context.backend, size, mode)
     }
 
     /// Starts a copy between `block` and `view` at `offset`, and notes its end in the block.
@@ -43,7 +44,7 @@ impl Queue {
         view: &View,
         offset: usize,
         size: usize,
-        to_device: bool,
+        mode: Mode,
     ) -> Result<()> {
         let (pinned, device) = (
             Region {
@@ -52,12 +53,11 @@ impl Queue {
             },
             view.region().skip(offset),
         );
-        let (to, from) = if to_device {
-            (device, pinned)
-        } else {
-            (pinned, device)
+        let (to, from) = match mode {
+            Mode::Write => (device, pinned),
+            Mode::Read => (pinned, device),
         };
-        block.busy_until = Some(self.submit(&[view.last_use()], |queue| {
+        block.busy_until = Some(self.submit(&[(view, mode)], |queue| {
             // SAFETY: the piece lies in the view and fits the block, which is released only after this.
             unsafe { queue.copy(to, from, size)? };
             queue.event(false)
@@ -82,7 +82,7 @@ impl Queue {
                 let block = pair[0].when_idle()?;
                 // SAFETY: the block is this thread's, idle, and at least as long as a piece.
                 unsafe { ptr::copy_nonoverlapping(piece.as_ptr(), block.as_ptr(), piece.len()) };
-                self.copy_piece(&mut pair[0], to, index * piece_size, piece.len(), true)?;
+                self.copy_piece(&mut pair[0], to, index * piece_size, piece.len(), Mode::Write)?;
             }
             Ok(())
         })
@@ -96,9 +96,7 @@ impl Queue {
         from: &View,
     ) -> Result<()> {
         let piece_size = piece_size(&lease, to.len(), lease.block_size);
-        let earlier_work = self
-            .timeline()
-            .close_serial(&mut lock(&self.timeline().state));
+        let earlier_work = self.timeline().close_serial();
         let streaming = to.len() >= STREAMING_THRESHOLD;
         let pieces = Mutex::new(to.chunks_mut(piece_size).enumerate());
         let fetch = |block: &mut PinnedBlock| {
@@ -107,7 +105,7 @@ impl Queue {
             };
             // The block's last copy may have been in another queue.
             block.when_idle()?;
-            self.copy_piece(block, from, index * piece_size, piece.len(), false)
+            self.copy_piece(block, from, index * piece_size, piece.len(), Mode::Read)
                 .map(|()| Some(piece))
         };
         self.run_stage(lease, |pair| {

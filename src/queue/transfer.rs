@@ -8,10 +8,11 @@ use bytemuck::Pod;
 use super::event::Event;
 use super::handle::Queue;
 use crate::memory::{Buffer, Pinned};
+use crate::order::Mode;
 use crate::refusal::invalid_argument;
 
 /// A copy in flight, which owns its pinned memory. Dropping it lets the copy finish, and frees the
-/// memory afterwards.
+/// memory afterwards. In `async` code, `.await` it in place of [`wait`](Self::wait).
 ///
 /// ```
 /// # let device = anyroc::Selector::new().backend("emu").open()?;
@@ -22,11 +23,11 @@ use crate::refusal::invalid_argument;
 /// assert_eq!(*transfer.wait()?, [1, 2, 3]);
 /// # Ok::<(), anyroc::Error>(())
 /// ```
-#[must_use = "only `wait` gives the pinned memory back"]
+#[must_use = "only waiting for it gives the pinned memory back"]
 #[derive(Debug)]
 pub struct Transfer<T> {
-    event: Event,
-    pinned: Pinned<T>,
+    pub(super) event: Event,
+    pub(super) pinned: Pinned<T>,
 }
 
 impl<T> Transfer<T> {
@@ -86,24 +87,20 @@ impl<T> fmt::Debug for TransferError<T> {
     }
 }
 
-enum Direction {
-    ToDevice,
-    ToHost,
-}
-
 impl Queue {
     /// Starts to fill `to` from the first elements of `from`.
     ///
     /// # Errors
     /// [`InvalidArgument`](crate::ErrorKind::InvalidArgument) if the pinned memory is shorter than the
-    /// buffer, or either belongs to another device. [`DeviceLost`](crate::ErrorKind::DeviceLost) if the
-    /// device has faulted or stopped. [`TransferError::into_pinned`] gives the memory back.
+    /// buffer, the buffer is read-only, or either belongs to another device.
+    /// [`DeviceLost`](crate::ErrorKind::DeviceLost) if the device has faulted or stopped.
+    /// [`TransferError::into_pinned`] gives the memory back.
     pub fn write_async<T: Pod>(
         &self,
         to: &Buffer<T>,
         from: Pinned<T>,
     ) -> Result<Transfer<T>, TransferError<T>> {
-        self.transfer(to, from, Direction::ToDevice)
+        self.transfer(to, from, Mode::Write)
     }
 
     /// Starts to copy `from` into the first elements of `to`.
@@ -117,21 +114,21 @@ impl Queue {
         to: Pinned<T>,
         from: &Buffer<T>,
     ) -> Result<Transfer<T>, TransferError<T>> {
-        self.transfer(from, to, Direction::ToHost)
+        self.transfer(from, to, Mode::Read)
     }
 
     fn transfer<T: Pod>(
         &self,
         buffer: &Buffer<T>,
         pinned: Pinned<T>,
-        direction: Direction,
+        mode: Mode,
     ) -> Result<Transfer<T>, TransferError<T>> {
         let _span = tracing::debug_span!("transfer", bytes = buffer.view.size).entered();
         let begun = self
-            .check_transfer(buffer, &pinned)
-            .and_then(|()| self.begin(&[buffer.view.last_use()]));
-        let mut state = match begun {
-            Ok(state) => state,
+            .check_transfer(buffer, &pinned, mode)
+            .and_then(|()| self.begin(&[(&*buffer.view, mode)]));
+        let mut submission = match begun {
+            Ok(submission) => submission,
             Err(error) => {
                 return Err(TransferError {
                     error,
@@ -139,29 +136,31 @@ impl Queue {
                 });
             }
         };
-        let (to, from) = match direction {
-            Direction::ToDevice => (buffer.view.region(), pinned.region()),
-            Direction::ToHost => (pinned.region(), buffer.view.region()),
+        let (to, from) = match mode {
+            Mode::Write => (buffer.view.region(), pinned.region()),
+            Mode::Read => (pinned.region(), buffer.view.region()),
         };
-        let started = state.queue().and_then(|queue| match buffer.view.size {
+        let started = submission.queue().and_then(|queue| match buffer.view.size {
             0 => Ok(()),
             // SAFETY: both sides are this device's and long enough, and are released only after this.
             size => unsafe { queue.copy(to, from, size) },
         });
-        let event = self
-            .timelines()
-            .watch(started)
-            .and_then(|()| self.event_in(&mut state, false));
-        drop(state);
-        event
-            .map(|event| Transfer { event, pinned })
+        let fence = (self.timelines().watch(started)).and_then(move |()| submission.fence(false));
+        fence
+            .map(|fence| Transfer {
+                event: self.event_at(fence, false),
+                pinned,
+            })
             .map_err(|error| TransferError {
                 error,
                 pinned: None,
             })
     }
 
-    fn check_transfer<T: Pod>(&self, buffer: &Buffer<T>, pinned: &Pinned<T>) -> Result<()> {
+    fn check_transfer<T: Pod>(&self, buffer: &Buffer<T>, pinned: &Pinned<T>, mode: Mode) -> Result<()> {
+        if mode == Mode::Write {
+            buffer.writable()?;
+        }
         buffer.view.check_device(self.device())?;
         self.device()
             .check_owns("pinned memory", &pinned.allocation.device)?;

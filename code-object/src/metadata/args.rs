@@ -45,6 +45,7 @@ fn read_arg<'a>(doc: &mut impl Document<'a>, list: &mut ArgList, end: &mut u32) 
     let at = doc.offset();
     let (mut offset, mut size, mut align, mut pointee_align) = (None, None, None, None);
     let (mut kind, mut name, mut type_name) = (None, None, None);
+    let mut is_read_only = false;
     doc.map("argument", |doc, key| {
         match key {
             b".offset" | b"Offset" => offset = Some(doc.uint(".offset")?),
@@ -60,6 +61,13 @@ fn read_arg<'a>(doc: &mut impl Document<'a>, list: &mut ArgList, end: &mut u32) 
             b".value_kind" | b"ValueKind" => kind = doc.text()?,
             b".name" | b"Name" => name = doc.string()?,
             b".type_name" | b"TypeName" => type_name = doc.string()?,
+            // Older compilers put what they have proved about a pointer in `.access`.
+            b".actual_access" | b"ActualAccQual" | b".access" | b"AccQual" => {
+                is_read_only |= matches!(doc.text()?, Some(b"read_only" | b"ReadOnly"))
+            }
+            b".address_space" | b"AddrSpaceQual" => {
+                is_read_only |= matches!(doc.text()?, Some(b"constant" | b"Constant"))
+            }
             _ => doc.skip()?,
         }
         Ok(())
@@ -95,6 +103,7 @@ fn read_arg<'a>(doc: &mut impl Document<'a>, list: &mut ArgList, end: &mut u32) 
             offset,
             size,
             pointee_align,
+            is_read_only,
             name,
             type_name,
         });
