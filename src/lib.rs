@@ -69,7 +69,9 @@ pub use memory::ElementType;
 pub use memory::{AnyBuffer, Buffer, Loan, LoanError, Pinned};
 pub use printf::{PrintStream, reset_printf_sink, set_printf_sink};
 pub use program::{Code, Kernel, Program};
-pub use queue::{Event, EventFuture, HostRead, HostWrite, Queue, Rows, Transfer, TransferError, TransferFuture};
+pub use queue::{
+    Event, EventFuture, HostRead, HostWrite, Queue, Rows, Transfer, TransferError, TransferFuture,
+};
 pub use select::{BackendReport, Selector, backend_name, backend_names, register_backend};
 pub use trace::Trace;
 

@@ -47,8 +47,7 @@ fn param(context: &Context, kernel: &KernelHandle, index: u32) -> Param {
         ParamKind::GroupMemory { .. } => Some(OFFSET_SIZE),
         _ => Some(HANDLE_SIZE),
     };
-    param.is_read_only =
-        param.kind == ParamKind::Buffer && space == CL_KERNEL_ARG_ADDRESS_CONSTANT;
+    param.is_read_only = param.kind == ParamKind::Buffer && space == CL_KERNEL_ARG_ADDRESS_CONSTANT;
     param.name = ask(CL_KERNEL_ARG_NAME).map(String::from);
     param.type_name = type_name;
     param

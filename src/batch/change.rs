@@ -85,7 +85,8 @@ impl Batch {
                 "no step of this batch has this variable; pass it to a launch as an argument first",
             ));
         };
-        let (places, value): (Vec<_>, _) = (shared.places.iter().copied().collect(), value.to_raw());
+        let (places, value): (Vec<_>, _) =
+            (shared.places.iter().copied().collect(), value.to_raw());
         let previous = std::mem::replace(&mut shared.value, ArgList::of(&(value,)));
         if self.overwrite(&places, value) {
             return Ok(());

@@ -232,7 +232,8 @@ impl Batch {
         let mut once = |stream| result = submit.take().map(|submit| submit(stream));
         // SAFETY: the caller's terms, and the batch retires the work before it lets go of the buffers.
         let captured = (context.timelines).watch(unsafe { context.backend.capture(&mut once) })?;
-        let result = result.ok_or_else(|| Error::unsupported("the capture of other code's work"))?;
+        let result =
+            result.ok_or_else(|| Error::unsupported("the capture of other code's work"))?;
         self.push(Entry::new(Work::Captured(captured), uses));
         Ok(result)
     }

@@ -96,7 +96,9 @@ impl Plan {
 impl Part {
     #[cold]
     fn find_edges(&mut self, device: &Device, entries: &[Entry]) {
-        let found = Some(edges(self.entries.iter().map(|&index| &entries[index].uses)));
+        let found = Some(edges(
+            self.entries.iter().map(|&index| &entries[index].uses),
+        ));
         if found != self.edges {
             self.edges = found;
             self.retire(device);

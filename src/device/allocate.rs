@@ -11,7 +11,8 @@ impl Context {
     pub fn take_block(&self, timeline: &Timeline, size: usize) -> Result<Block> {
         self.timelines.check_alive()?;
         let capacity = capacity_for(size, &self.info);
-        let from_pool = || (self.pool).take(capacity, timeline.id, |end| self.timelines.is_past(end));
+        let from_pool =
+            || (self.pool).take(capacity, timeline.id, |end| self.timelines.is_past(end));
         if let Some(block) = from_pool() {
             return Ok(block);
         }

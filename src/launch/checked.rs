@@ -155,12 +155,18 @@ impl CheckedLaunch {
             _ => false,
         };
         let is_placed = match (argument, kind) {
-            (RawArgument::Buffer(view, BufferType { element, .. }), ParamKind::Buffer | ParamKind::Untyped)
+            (
+                RawArgument::Buffer(view, BufferType { element, .. }),
+                ParamKind::Buffer | ParamKind::Untyped,
+            )
             | (RawArgument::Address(view, BufferType { element, .. }), ParamKind::Buffer) => {
                 let handle = view.argument().map_err(in_context)?;
                 self.place(param, ArgumentType::Buffer(element), &handle.to_le_bytes())
             }
-            (RawArgument::Address(view, BufferType { element, .. }), ParamKind::Value | ParamKind::Untyped) => {
+            (
+                RawArgument::Address(view, BufferType { element, .. }),
+                ParamKind::Value | ParamKind::Untyped,
+            ) => {
                 let address = view.address().map_err(in_context)?;
                 (kind == ParamKind::Value || param.accepts(ArgumentType::Buffer(element)))
                     && self.place(

@@ -12,7 +12,9 @@ use crate::order::{Mode, Timeline, Usage};
 
 /// Where an allocation came from, which decides how it is released.
 pub(crate) enum Origin {
-    Pool { capacity: usize },
+    Pool {
+        capacity: usize,
+    },
     Host,
     Imported,
     /// The caller's own memory. It is `None` once that has been given back.

@@ -6,7 +6,7 @@
 //!   Timelines are numbered across the process, so a [`Position`] names a point on any device.
 //! - A **use** is a range of an allocation and a [`Mode`]. Two uses conflict if their ranges overlap
 //!   and one of them writes. Each allocation keeps the history of its uses in a [`Usage`].
-//! - A **[`Frontier`]** holds at most one position for each timeline. The uses that conflict with
+//! - A **frontier** holds at most one position for each timeline. The uses that conflict with
 //!   a new one form a frontier, which a queue waits for on the device, the host waits for before it
 //!   touches memory, and a graph turns into edges.
 //!
@@ -31,7 +31,7 @@ pub(crate) use dispatch::AnyQueue;
 pub(crate) use graph::edges;
 pub(crate) use history::Mode;
 pub(crate) use lock::{Lock, Rank, assert_unlocked};
-pub(crate) use position::{Frontier, Position};
+pub(crate) use position::Position;
 pub(crate) use retire::Retired;
 pub(crate) use submit::Submission;
 pub(crate) use table::Table;

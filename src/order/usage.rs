@@ -133,7 +133,11 @@ struct State {
 
 impl State {
     #[inline]
-    fn conflicting_borrow(&self, range: &Range<usize>, mode: Mode) -> Option<&(Range<usize>, Mode)> {
+    fn conflicting_borrow(
+        &self,
+        range: &Range<usize>,
+        mode: Mode,
+    ) -> Option<&(Range<usize>, Mode)> {
         self.borrows.iter().find(|(held, how)| {
             how.conflicts_with(mode) && held.start < range.end && range.start < held.end
         })

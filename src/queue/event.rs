@@ -188,7 +188,9 @@ impl fmt::Debug for Event {
         write!(
             f,
             "Event({} in queue {} on {})",
-            self.fence.position.serial(), self.timeline.id, self.device
+            self.fence.position.serial(),
+            self.timeline.id,
+            self.device
         )
     }
 }

@@ -92,7 +92,8 @@ impl Future for EventFuture {
         // A future that has been dropped does not keep its task alive.
         let weak = Arc::downgrade(&watch);
         self.event.on_done(move |outcome| {
-            let finish = |watch: Arc<_>| std::mem::replace(&mut *lock(&watch), Watch::Done(outcome));
+            let finish =
+                |watch: Arc<_>| std::mem::replace(&mut *lock(&watch), Watch::Done(outcome));
             if let Some(Watch::Pending(waker)) = weak.upgrade().map(finish) {
                 waker.wake();
             }
@@ -145,7 +146,8 @@ impl<T> Future for TransferFuture<T> {
 
     fn poll(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Self::Output> {
         ready!(Pin::new(&mut self.event).poll(context))?;
-        let finished = || crate::refusal::invalid_argument("this transfer has already been awaited");
+        let finished =
+            || crate::refusal::invalid_argument("this transfer has already been awaited");
         Poll::Ready(self.pinned.take().ok_or_else(finished))
     }
 }

@@ -77,7 +77,12 @@ impl Queue {
 
     /// Returns whether the copy is done.
     #[inline]
-    fn copy_in_driver(&self, view: &View, host: &mut HostSide<'_>, if_busy: IfBusy) -> Result<bool> {
+    fn copy_in_driver(
+        &self,
+        view: &View,
+        host: &mut HostSide<'_>,
+        if_busy: IfBusy,
+    ) -> Result<bool> {
         let (is_done, fence) = self.device().context().with_room(|| {
             let mut submission = self.begin(&[(view, host.mode())])?;
             let may_block = submission.is_alone() || if_busy == IfBusy::Block;

@@ -56,7 +56,9 @@ impl Queue {
         if !is_traced && let Some(launch) = block.launch(signature, device, &grid, &args) {
             let started = match self.begin(&UsesOf(signature, &args)) {
                 // SAFETY: the caller's terms.
-                Ok(mut submission) => unsafe { self.start(submission.queue()?, signature, &launch) },
+                Ok(mut submission) => unsafe {
+                    self.start(submission.queue()?, signature, &launch)
+                },
                 Err(error) => Err(error),
             };
             match started {

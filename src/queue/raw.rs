@@ -63,7 +63,8 @@ impl Device {
         let context = self.context();
         context.tidy();
         // SAFETY: the caller's terms.
-        let import = || unsafe { context.backend.import_queue(handle, ownership) }.map(AnyQueue::new);
+        let import =
+            || unsafe { context.backend.import_queue(handle, ownership) }.map(AnyQueue::new);
         Ok(self.queue_on(context.timelines.open(QueueKind::Imported, import)?))
     }
 }

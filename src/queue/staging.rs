@@ -82,7 +82,13 @@ impl Queue {
                 let block = pair[0].when_idle()?;
                 // SAFETY: the block is this thread's, idle, and at least as long as a piece.
                 unsafe { ptr::copy_nonoverlapping(piece.as_ptr(), block.as_ptr(), piece.len()) };
-                self.copy_piece(&mut pair[0], to, index * piece_size, piece.len(), Mode::Write)?;
+                self.copy_piece(
+                    &mut pair[0],
+                    to,
+                    index * piece_size,
+                    piece.len(),
+                    Mode::Write,
+                )?;
             }
             Ok(())
         })

@@ -157,7 +157,12 @@ impl Queue {
             })
     }
 
-    fn check_transfer<T: Pod>(&self, buffer: &Buffer<T>, pinned: &Pinned<T>, mode: Mode) -> Result<()> {
+    fn check_transfer<T: Pod>(
+        &self,
+        buffer: &Buffer<T>,
+        pinned: &Pinned<T>,
+        mode: Mode,
+    ) -> Result<()> {
         if mode == Mode::Write {
             buffer.writable()?;
         }
