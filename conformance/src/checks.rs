@@ -1,8 +1,13 @@
 //! The assertions and data that cases share.
 
 use std::fmt::Debug;
+use std::pin::pin;
+use std::sync::{Arc, mpsc};
+use std::task::{Context, Poll, Wake};
 
-use anyroc::ErrorKind;
+use anyroc::{Batch, Buffer, ErrorKind, Queue};
+
+use crate::Check;
 
 /// Panics unless `result` is an error of this kind whose message has all of `words`.
 #[track_caller]
@@ -45,4 +50,35 @@ pub(crate) fn noise(len: usize, seed: u32) -> Vec<u8> {
         words.push(state ^ state >> 15);
     }
     anyroc::bytemuck::cast_slice(&words)[..len].to_vec()
+}
+
+/// Runs a future on this thread. It sleeps until it is woken, so a lost wake-up shows as a time-out.
+pub(crate) fn block_on<F: IntoFuture>(future: F) -> F::Output {
+    struct Signal(mpsc::Sender<()>);
+    impl Wake for Signal {
+        fn wake(self: Arc<Self>) {
+            let _ = self.0.send(());
+        }
+    }
+    let ((sender, woken), mut future) = (mpsc::channel(), pin!(future.into_future()));
+    let waker = Arc::new(Signal(sender)).into();
+    loop {
+        match future.as_mut().poll(&mut Context::from_waker(&waker)) {
+            Poll::Ready(output) => return output,
+            Poll::Pending => woken.recv().expect("the waker is alive"),
+        }
+    }
+}
+
+/// Panics unless every element of `buffer` is `value`.
+#[track_caller]
+pub(crate) fn assert_all(queue: &Queue, buffer: &Buffer<u32>, value: u32) -> Check {
+    assert_same(&queue.download(buffer)?, &vec![value; buffer.len()]);
+    Ok(())
+}
+
+/// Replays a batch of the suite's, whose launches stay inside their buffers and keep their promises.
+pub(crate) fn replay(queue: &Queue, batch: &mut Batch) -> Check {
+    // SAFETY: see above.
+    Ok(unsafe { queue.replay(batch) }?)
 }

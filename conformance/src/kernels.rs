@@ -1,7 +1,7 @@
 //! The suite's own kernels: their sources, and bundles of them for one processor of each family
 //! that the emulator plays.
 
-use anyroc::{Buffer, Grid, Kernel, Language, Queue, Source};
+use anyroc::{Buffer, Device, Grid, Kernel, Language, Queue, Source};
 
 use crate::Check;
 
@@ -77,6 +77,17 @@ impl Stepper {
 
     pub fn grid() -> Grid {
         Grid::groups(1, Self::LEN)
+    }
+
+    /// Element `index` of `buffer`, seen as an array of parts that every device takes as arguments.
+    pub fn part(buffer: &Buffer<u32>, index: usize) -> Check<Buffer<u32>> {
+        let start = index * Self::stride(buffer.device());
+        Ok(buffer.slice(start..start + Self::LEN)?)
+    }
+
+    /// Elements from the start of one [`part`](Self::part) to the start of the next.
+    pub fn stride(device: &Device) -> usize {
+        Self::LEN.max(device.info().sub_range_alignment / size_of::<u32>())
     }
 
     pub fn step(&self, queue: &Queue, to: &Buffer<u32>, from: &Buffer<u32>, add: u32) -> Check {

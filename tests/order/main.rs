@@ -40,5 +40,6 @@ mod edges;
 mod fake;
 mod ranges;
 mod rules;
+mod schedules;
 mod threads;
 mod world;

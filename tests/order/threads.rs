@@ -6,16 +6,21 @@ use std::sync::Arc;
 use anyroc_core::{ErrorKind, Result};
 use fastrand::Rng;
 use shuttle::rand::{RngCore, thread_rng};
-use shuttle::scheduler::{DfsScheduler, PctScheduler, RandomScheduler, Scheduler};
+use shuttle::scheduler::{PctScheduler, RandomScheduler, Scheduler};
 use shuttle::sync::mpsc;
 use shuttle::thread;
 
 use crate::fake::Clock;
 use crate::history::Mode;
 use crate::retire::Retired;
+use crate::schedules::EverySchedule;
 use crate::timeline::Poll;
 use crate::timelines::QueueKind;
 use crate::world::{SIZE, Slice, Stream, Uses, World, reads, writes};
+
+fn is_long_run() -> bool {
+    std::env::var_os("ANYROC_TEST_ALL").is_some_and(|value| value == "1")
+}
 
 /// Returns how many schedules it ran.
 fn run(scheduler: impl Scheduler + 'static, test: fn(Arc<World>)) -> usize {
@@ -28,14 +33,15 @@ fn run(scheduler: impl Scheduler + 'static, test: fn(Arc<World>)) -> usize {
 
 /// Half of the schedules switch threads anywhere, and half at a few points, which finds other faults.
 fn check(schedules: usize, test: fn(Arc<World>)) {
-    let is_long_run = std::env::var_os("ANYROC_TEST_ALL").is_some_and(|value| value == "1");
-    let each = schedules / 2 * if is_long_run { 20 } else { 1 };
+    let each = schedules / 2 * if is_long_run() { 20 } else { 1 };
     run(RandomScheduler::new_from_seed(1, each), test);
     run(PctScheduler::new_from_seed(2, 4, each), test);
 }
 
-fn on_threads<const N: usize>(world: &Arc<World>, jobs: [Box<dyn FnOnce(&World) + Send>; N]) {
-    let start = |job: Box<dyn FnOnce(&World) + Send>| {
+type Job = Box<dyn FnOnce(&World) + Send>;
+
+fn on_threads<const N: usize>(world: &Arc<World>, jobs: [Job; N]) {
+    let start = |job: Job| {
         let world = world.clone();
         thread::spawn(move || job(&world))
     };
@@ -44,33 +50,51 @@ fn on_threads<const N: usize>(world: &Arc<World>, jobs: [Box<dyn FnOnce(&World) 
     }
 }
 
-fn submitting(stream: Stream, uses: Uses, times: usize) -> Box<dyn FnOnce(&World) + Send> {
+fn submitting(stream: Stream, uses: Uses, times: usize) -> Job {
     Box::new(move |world| (0..times).for_each(|_| drop(world.begin(stream, &uses).unwrap())))
 }
 
-/// It is small enough for every schedule: one thread is in a loop, and the other takes its range away.
+/// Tries every schedule with up to two interruptions, or three in a long run.
+fn check_every(test: fn(Arc<World>)) {
+    let scheduler = EverySchedule::with_interruptions(if is_long_run() { 3 } else { 2 });
+    let schedules = run(scheduler, test);
+    assert!(schedules > 100, "only {schedules} schedules");
+}
+
 #[test]
-fn every_schedule_of_a_loop_that_is_interrupted() {
-    let schedules = run(DfsScheduler::new(None, false), |world| {
+fn a_queue_takes_a_range_from_one_that_is_in_its_loop() {
+    check_every(|world| {
         let ([looping, other], x) = (world.streams(), Slice::allocate());
         world.submit(looping, [reads(&x)]);
-        let taking = (world.clone(), x.clone());
-        let thread = thread::spawn(move || taking.0.submit(other, [writes(&taking.1)]));
-        world.submit(looping, [reads(&x)]);
-        thread.join().unwrap();
+        let jobs = [
+            submitting(looping, vec![reads(&x)], 1),
+            submitting(other, vec![writes(&x)], 1),
+        ];
+        on_threads(&world, jobs);
     });
-    assert!(schedules > 100, "{schedules}");
+}
+
+#[test]
+fn the_host_takes_a_range_from_a_queue_that_is_in_its_loop() {
+    check_every(|world| {
+        let ([looping], x) = (world.streams(), Slice::allocate());
+        let uses = vec![writes(&x)];
+        world.begin(looping, &uses).unwrap();
+        let queue = move |world: &World| (0..2).for_each(|_| drop(world.begin(looping, &uses)));
+        let host = move |world: &World| world.borrow(reads(&x), thread::yield_now).unwrap();
+        on_threads(&world, [Box::new(queue), Box::new(host)]);
+    });
 }
 
 #[test]
 fn two_queues_that_want_each_others_ranges_neither_race_nor_deadlock() {
-    check(400, |world| {
+    check_every(|world| {
         let ([a, b], [x, y]) = (world.streams(), [(); 2].map(|()| Slice::allocate()));
         world.submit(a, [writes(&x)]);
         world.submit(b, [writes(&y)]);
         let jobs = [
-            submitting(a, vec![writes(&y), writes(&x)], 2),
-            submitting(b, vec![writes(&x), writes(&y)], 2),
+            submitting(a, vec![writes(&y), writes(&x)], 1),
+            submitting(b, vec![writes(&x), writes(&y)], 1),
         ];
         on_threads(&world, jobs);
     });
@@ -204,7 +228,7 @@ fn random_program(world: Arc<World>, fail_one_in: Option<u32>) {
                     assert!(is_injected || error.to_string().contains("the host is"));
                 }
             }
-        }) as Box<dyn FnOnce(&World) + Send>
+        }) as Job
     });
     let mut hardware = world.hardware();
     (hardware.chance, hardware.fail_one_in) = (Some(random), fail_one_in);

@@ -2,7 +2,7 @@
 
 use anyroc::{Batch, Buffer, Commands, ErrorKind, Grid, GroupMemory, Queue, Step};
 
-use crate::checks::{assert_fails, assert_same, noise};
+use crate::checks::{assert_fails, assert_same, noise, replay};
 use crate::kernels::{Stepper, advanced};
 use crate::{Case, Check, Subject};
 
@@ -21,12 +21,6 @@ pub(super) fn cases() -> Vec<Case> {
         case!(replays_on_two_queues_take_turns),
         case!(another_device_cannot_replay_it),
     ]
-}
-
-/// Every batch here holds launches that stay inside their buffers.
-fn replay(queue: &Queue, batch: &mut Batch) -> Check {
-    // SAFETY: see above.
-    Ok(unsafe { queue.replay(batch) }?)
 }
 
 fn record_step(batch: &mut Batch, stepper: &Stepper, data: &Buffer<u32>, add: u32) -> Check<Step> {

@@ -12,7 +12,10 @@ mod arguments;
 mod batch;
 mod compile;
 mod device;
+mod future;
+mod graph;
 mod headers;
+mod in_place;
 mod launch;
 mod memory;
 mod model;
@@ -22,7 +25,9 @@ mod portable;
 mod program;
 mod queue;
 mod refusal;
+mod sharing;
 mod silicon;
+mod steps;
 mod transfer;
 mod types;
 mod waves;
@@ -46,8 +51,13 @@ pub fn cases() -> Vec<Case> {
         waves::cases(),
         queue::cases(),
         batch::cases(),
+        steps::cases(),
+        graph::cases(),
         ownership::cases(),
+        sharing::cases(),
         transfer::cases(),
+        future::cases(),
+        in_place::cases(),
         pool::cases(),
         silicon::cases(),
         model::cases(),

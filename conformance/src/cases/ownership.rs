@@ -3,9 +3,9 @@
 use std::sync::Barrier;
 use std::{mem, panic, thread};
 
-use anyroc::{Buffer, Queue, Reaching};
+use anyroc::Reaching;
 
-use crate::checks::assert_same;
+use crate::checks::assert_all;
 use crate::kernels::{Stepper, advanced};
 use crate::{Case, Check, Stop, Subject};
 
@@ -29,12 +29,6 @@ pub(super) fn cases() -> Vec<Case> {
 
 const LEN: usize = Stepper::LEN;
 const THREADS: u32 = 4;
-
-#[track_caller]
-fn assert_all(queue: &Queue, data: &Buffer<u32>, value: u32) -> Check {
-    assert_same(&queue.download(data)?, &[value; LEN]);
-    Ok(())
-}
 
 fn another_queue_waits_to_read(subject: &Subject) -> Check {
     let (writer, reader, stepper) = (subject.queue()?, subject.queue()?, subject.stepper()?);
