@@ -60,6 +60,21 @@ misuses! {
     no_borrow_of_pinned_memory_outlives_the_start_of_a_copy: "E0505",
         "let first = &pinned[0]; let copy = queue.read_async(pinned, &x)?; dbg!(first);",
         "let first = pinned[0]; let copy = queue.read_async(pinned, &x)?; dbg!(first);";
+    no_reference_outlives_its_guard: "E0505",
+        "let guard = x.host_read()?; let first = &guard[0]; drop(guard); dbg!(first);",
+        "let guard = x.host_read()?; let first = guard[0]; drop(guard); dbg!(first);";
+    a_reading_guard_does_not_write: "E0594",
+        "x.host_read()?[0] = 1.0;",
+        "x.host_write()?[0] = 1.0;";
+    a_loan_keeps_no_reference_that_can_end: "E0597",
+        "let local = [1u8; 4]; device.lend::<u8, _>(&local)?;",
+        "let local = [1u8; 4]; device.lend::<u8, _>(local)?;";
+    shared_memory_is_not_lent_for_writing: "E0277",
+        "device.lend_mut::<u8, _>(std::sync::Arc::<[u8]>::from([1]))?;",
+        "device.lend::<u8, _>(std::sync::Arc::<[u8]>::from([1]))?;";
+    capturing_is_unsafe: "E0133",
+        "batch.capture(&[], drop)?;",
+        "unsafe { batch.capture(&[], drop)? };";
     a_buffer_is_no_slice: "E0608",
         "x[0];",
         "queue.download(&x)?[0];";

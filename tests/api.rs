@@ -6,8 +6,9 @@ use std::hash::Hash;
 
 use anyroc::{
     ArgList, Arguments, Batch, Buffer, ByValue, Code, Commands, Config, Device, Error, ErrorKind,
-    Event, Grid, Invocation, Kernel, Library, Pinned, Program, Queue, Result, Selector, Source,
-    Timing, Transfer, TransferError,
+    Event, EventFuture, Grid, HostRead, HostWrite, Invocation, Kernel, Library, Loan, Pinned,
+    Program, Queue, Result, Selector, Source, Timing, Transfer, TransferError, TransferFuture,
+    Variable,
 };
 
 const SAXPY: &[u8] = include_bytes!("../examples/kernels/prebuilt/saxpy-v4.hipfb");
@@ -49,6 +50,8 @@ impl Saxpy {
 fn handles_and_errors_cross_threads() {
     fn shared<T: Send + Sync + 'static>() {}
     shared::<(Device, Queue, Program, Kernel, Buffer<f32>, Event, Batch)>();
+    shared::<(EventFuture, TransferFuture<f32>, Variable)>();
+    shared::<(HostRead<f32>, HostWrite<f32>, Loan<f32, Vec<f32>>)>();
     shared::<(
         Pinned<f32>,
         Transfer<f32>,

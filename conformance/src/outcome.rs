@@ -50,3 +50,10 @@ impl<T> From<anyroc::TransferError<T>> for Stop {
         Self::fail(format_args!("{refusal:?}"))
     }
 }
+
+impl<O> From<anyroc::LoanError<O>> for Stop {
+    #[track_caller]
+    fn from(refusal: anyroc::LoanError<O>) -> Self {
+        Self::fail(format_args!("{refusal:?}"))
+    }
+}

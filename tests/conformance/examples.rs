@@ -88,7 +88,7 @@ fn is_built(name: &str) -> Need {
 }
 
 pub fn trials() -> Vec<Trial> {
-    ["saxpy", "matmul", "stencil"]
+    ["saxpy", "matmul", "stencil", "server"]
         .into_iter()
         .flat_map(|name| [trial(name, false), trial(name, true)])
         .collect()

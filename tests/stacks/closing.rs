@@ -25,27 +25,25 @@ pub fn trials() -> Vec<Trial> {
 fn after_staged_copies(backend: &str) {
     // SAFETY: this case has the process to itself.
     unsafe { std::env::set_var("GPU_MAX_HW_QUEUES", "1") };
-    let device = Selector::new()
-        .backend(backend)
-        .device("gpu")
-        .open()
-        .unwrap();
+    // A device closes a dropped queue only when it is idle itself, so the busy one is another.
+    let selector = Selector::new().backend(backend).device("gpu");
+    let (device, other) = (selector.open().unwrap(), selector.open().unwrap());
     let slow = device
         .load(KERNELS)
         .unwrap()
         .kernel("advance_late")
         .unwrap();
-    let (busy, copying) = (device.queue().unwrap(), device.queue().unwrap());
+    let (busy, copying) = (device.queue().unwrap(), other.queue().unwrap());
     let (counts, data) = (busy.zeros::<u32>(64).unwrap(), vec![7u8; 1 << 20]);
     let buffer = copying.upload(&data).unwrap();
     device.finish().unwrap();
+    other.finish().unwrap();
 
     // SAFETY: each work-item touches its own element.
     unsafe { busy.launch(&slow, Grid::exact(64), (&counts, &counts, 1u32, 1u32 << 21)) }.unwrap();
     busy.flush().unwrap();
     assert_eq!(copying.download(&buffer).unwrap(), data);
     drop(copying);
-    // A new queue closes those that were dropped.
     let last = device.queue().unwrap();
     assert_eq!(last.download(&counts).unwrap(), [1; 64]);
 }

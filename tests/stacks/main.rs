@@ -13,6 +13,8 @@ mod library;
 mod machines;
 mod memory;
 mod opencl;
+#[cfg(target_os = "linux")]
+mod ordering;
 #[cfg(unix)]
 mod overlap;
 mod ranks;
@@ -34,6 +36,8 @@ fn main() -> ExitCode {
     trials.extend(library::trials());
     trials.extend(machines::trials());
     trials.extend(memory::trials());
+    #[cfg(target_os = "linux")]
+    trials.extend(ordering::trials());
     trials.extend(shortage::trials());
     #[cfg(unix)]
     trials.extend(overlap::trials());

@@ -150,7 +150,7 @@ fn unless_refused<O: AsRef<[u32]>>(
             assert_eq!(refusal.into_inner().as_ref().len(), len);
             Err(Stop::skip(reason))
         }
-        other => Ok(other.map_err(anyroc::Error::from)?),
+        other => Ok(other?),
     }
 }
 
@@ -174,10 +174,7 @@ fn kernels_read_lent_memory(subject: &Subject) -> Check {
         ErrorKind::InvalidArgument,
         &["read-only"],
     );
-    let nothing = subject
-        .device()
-        .lend(Vec::<u32>::new())
-        .map_err(anyroc::Error::from)?;
+    let nothing = subject.device().lend(Vec::<u32>::new())?;
     assert!(queue.download(&nothing)?.is_empty() && nothing.host_read()?.is_empty());
     Ok(())
 }
@@ -199,7 +196,7 @@ fn kernels_write_lent_memory(subject: &Subject) -> Check {
     let loan = refusal.into_inner();
     drop(slice);
     stepper.slow_step(&queue, &loan, &loan, 0)?;
-    let owner = loan.reclaim().map_err(anyroc::Error::from)?;
+    let owner = loan.reclaim()?;
     assert_eq!(
         (owner.as_ptr(), owner[0], owner[LEN - 1], owner[LEN]),
         (address, 15, 12, 1)

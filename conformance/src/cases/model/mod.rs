@@ -31,7 +31,7 @@ fn new_buffer(queue: &Queue, random: &mut Random) -> Check<Modelled> {
             Err(refusal) if refusal.error().kind() == ErrorKind::Unsupported => {
                 (queue.host_zeros(len)?, zeros)
             }
-            loan => (loan.map_err(anyroc::Error::from)?.clone(), words),
+            loan => (loan?.clone(), words),
         },
         2..5 => (queue.zeros(len)?, zeros),
         _ => (queue.upload(&words)?, words),
