@@ -3,6 +3,7 @@
 use anyroc_core::{self as backend, KernelProperties, Param, ParamKind};
 
 use super::*;
+use crate::order::Mode;
 use crate::{Config, Device, Selector, f16};
 
 struct Described(KernelProperties);
@@ -118,4 +119,27 @@ fn each_parameter_takes_the_arguments_that_suit_it() {
         accepted(&device, &of_any_size),
         "i32 f32 u64 f64 u16 f16 bits address"
     );
+}
+
+#[test]
+fn a_backend_and_the_order_both_learn_what_is_only_read() {
+    let device = emulator();
+    let param = |index: u32| {
+        let mut param = Param::new(ParamKind::Buffer);
+        (param.size, param.offset, param.is_read_only) = (Some(8), Some(8 * index), index == 2);
+        param
+    };
+    let described = Described(KernelProperties::new((0..4).map(param).collect(), 64));
+    let kernel = Signature::new("k", Box::new(described), None).unwrap();
+    let plain = device.queue().unwrap().zeros::<f32>(2).unwrap();
+    let (shared, grid) = (plain.read_only(), Grid::exact(1));
+    let args = Reaching((Null, &shared, &plain, &plain), &[&shared, &plain]);
+    let mut block = StackBlock::new();
+    let on_stack = block.launch(&kernel, &device, &grid, &args).unwrap();
+    let on_heap = CheckedLaunch::of(&kernel, &device, &grid, &ArgList::of(&args)).unwrap();
+    assert_eq!(on_stack.read_only, 0b10);
+    assert_eq!(on_heap.launch(&kernel).unwrap().read_only, 0b10);
+    let uses = uses_of(&kernel, &args);
+    let are_read: Vec<_> = uses.iter().map(|(_, mode)| *mode == Mode::Read).collect();
+    assert_eq!(are_read, [true, true, false, true, false]);
 }

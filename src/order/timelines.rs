@@ -72,8 +72,7 @@ impl Timelines {
         make_queue: impl FnOnce() -> Result<AnyQueue>,
     ) -> Result<&'static Timeline> {
         self.check_alive()?;
-        let reused = (kind != QueueKind::Imported).then(|| self.take_reusable());
-        let timeline = match reused.flatten() {
+        let timeline = match self.take_reusable(kind) {
             Some(timeline) => timeline,
             None => {
                 let queue = self.watch(make_queue())?;
@@ -89,7 +88,8 @@ impl Timelines {
         Ok(timeline)
     }
 
-    fn take_reusable(&self) -> Option<&'static Timeline> {
+    /// It polls even those that cannot serve, so that they can be closed later.
+    fn take_reusable(&self, wanted: QueueKind) -> Option<&'static Timeline> {
         let count = self.members.lock().abandoned.len();
         for _ in 0..count.min(TRIES_TO_REUSE) {
             let (timeline, kind) = {
@@ -98,7 +98,7 @@ impl Timelines {
                 (timeline, members.open[&timeline.id])
             };
             timeline.poll(Poll::AllWork);
-            if kind != QueueKind::Imported && timeline.unfinished().is_none() {
+            if ![kind, wanted].contains(&QueueKind::Imported) && timeline.unfinished().is_none() {
                 return Some(timeline);
             }
             self.abandon(timeline);
