@@ -224,7 +224,7 @@ fn timestamps_measure_the_steps_between_them(subject: &Subject) -> Check {
     // No device gets through this many in 200 us.
     let rounds = stepper.rounds.max(1 << 20);
     for mut batch in [subject.device().batch(), subject.device().graph()] {
-        let (slow, quick, grid) = (queue.zeros(LEN)?, queue.zeros(LEN)?, Stepper::grid());
+        let (slow, quick, grid) = (queue.zeros::<u32>(LEN)?, queue.zeros(LEN)?, Stepper::grid());
         let start = batch.timestamp();
         let launch = batch.launch(&stepper.advance_late, grid, (&slow, &slow, 1u32, rounds))?;
         let middle = batch.timestamp();
