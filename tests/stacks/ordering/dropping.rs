@@ -50,14 +50,16 @@ fn no_drop_waits(bench: Bench, launches: usize) -> Result<()> {
         Box::new(program),
         Box::new(idle),
     ];
+    let nothing = device.load(KERNELS)?.kernel("nothing")?;
     device.finish()?;
     drop(closed);
 
     let driver = Driver::find().unwrap();
     driver.pause();
-    (0..launches).try_for_each(|_| bench.step(&busy, &data, &data, 1))?;
+    // SAFETY: the kernel does nothing.
+    (0..launches).try_for_each(|_| unsafe { busy.launch(&nothing, Grid::exact(1), ()) })?;
     drop(victims);
-    drop((data, busy, bench));
+    drop((data, nothing, busy, bench));
     driver.resume();
     Ok(())
 }

@@ -56,7 +56,7 @@ impl Bench {
 fn unless_stuck(case: impl FnOnce() -> Result<()>) {
     let (_running, has_ended) = mpsc::channel::<()>();
     thread::spawn(move || {
-        if has_ended.recv_timeout(Duration::from_secs(90)) == Err(mpsc::RecvTimeoutError::Timeout) {
+        if has_ended.recv_timeout(Duration::from_secs(60)) == Err(mpsc::RecvTimeoutError::Timeout) {
             eprintln!("a call waits for work that it should not wait for");
             std::process::abort();
         }
