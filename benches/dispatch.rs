@@ -113,8 +113,40 @@ fn measure(driver: Driver, hsa: &Ours, hip: &Ours, bare: &BareHip) {
         bare_launch,
     );
     report.row("hip replay", hip_replay, "hipGraphLaunch", bare_replay);
+
+    let beside_hip = |ours: &Ours, grid: GridOf| {
+        let mut numbers = (0..BURST as u32).cycle();
+        let mut launch = || ours.launch_on(grid(numbers.next().unwrap()));
+        let contenders: [&mut dyn FnMut() -> Duration; 2] = [
+            &mut || burst(BURST, &mut launch, &|| ours.finish()),
+            &mut || burst(BURST, &mut || bare.launch(), &|| bare.finish()),
+        ];
+        interleaved(ROUNDS / 3, contenders).map(|ns| ns / BURST as f64)
+    };
+    for (form, grid) in GRIDS {
+        let [ours, bare] = beside_hip(hsa, grid);
+        report.row(&format!("hsa launch, {form}"), ours, "hipModuleLaunchKernel", bare);
+    }
+    // With so many queues, every hardware queue is shared.
+    let _others = [(); 8].map(|()| hsa.queue.device().queue().unwrap());
+    let [ours, bare] = beside_hip(hsa, |_| Grid::groups(black_box(GROUPS), black_box(GROUP_SIZE)));
+    report.row("hsa launch, shared hardware queue", ours, "hipModuleLaunchKernel", bare);
     report.save();
 }
+
+/// Makes the grid for the launch with this number.
+type GridOf = fn(u32) -> Grid;
+
+/// Every way to give a grid.
+const GRIDS: [(&str, GridOf); 7] = [
+    ("cover", |_| Grid::cover(black_box(1000), black_box(GROUP_SIZE))),
+    ("cover in 3D", |_| Grid::cover(black_box([100, 30, 7]), black_box([16, 4, 4]))),
+    ("exact(1)", |_| Grid::exact(black_box(1))),
+    ("exact(1024)", |_| Grid::exact(black_box(LEN))),
+    ("exact of a prime", |_| Grid::exact(black_box(1009))),
+    ("exact in 3D", |_| Grid::exact(black_box([12, 35, 9]))),
+    ("exact of changing sizes", |number| Grid::exact(1000 + number)),
+];
 
 /// The public, checked API on one backend.
 struct Ours {
@@ -142,7 +174,11 @@ impl Ours {
     }
 
     fn launch(&self) {
-        let grid = Grid::groups(black_box(GROUPS), black_box(GROUP_SIZE));
+        self.launch_on(Grid::groups(black_box(GROUPS), black_box(GROUP_SIZE)));
+    }
+
+    #[inline(always)]
+    fn launch_on(&self, grid: Grid) {
         // SAFETY: the kernel stays inside its two buffers.
         unsafe {
             self.queue.launch(

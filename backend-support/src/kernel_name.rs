@@ -1,25 +1,67 @@
 //! The ways in which people write the name of a C++ kernel.
 
-/// The candidates whose demangled name `wanted` spells. `void ns::k<(unsigned int)16>(float*)` may
-/// be written without its result, its parameters, its spaces, and the types of its numbers.
-pub fn matching<'a, T>(
-    wanted: &str,
-    candidates: impl Iterator<Item = (T, &'a str)> + Clone,
-) -> Vec<(T, &'a str)> {
-    let under = |normal: fn(&str) -> String| -> Vec<_> {
-        let wanted = normal(wanted);
-        let fits = |(_, name): &(T, &str)| {
-            let forms = [name, without_result(name), bare_name(name)];
-            forms.into_iter().any(|form| normal(form) == wanted)
-        };
-        candidates.clone().filter(fits).collect()
-    };
-    let exact = under(|text| text.split_whitespace().collect());
-    if exact.is_empty() {
-        under(as_in_source)
-    } else {
-        exact
+use std::collections::HashMap;
+use std::sync::OnceLock;
+
+/// The ways to make spellings comparable, from the strictest on.
+const NORMAL_FORMS: [fn(&str) -> String; 2] = [without_spaces, as_in_source];
+
+/// Demangled names, indexed by every way to write them. `void ns::k<(unsigned int)16>(float*)` may be
+/// written without its result, its parameters, its spaces, and the types of its numbers.
+pub struct Spellings {
+    names: Vec<String>,
+    /// For each normal form, the places of the names that a text spells. It is built on first need.
+    places: [OnceLock<HashMap<String, Vec<usize>>>; 2],
+}
+
+impl Spellings {
+    pub fn new(names: Vec<String>) -> Self {
+        let places = Default::default();
+        Self { names, places }
     }
+
+    pub fn names(&self) -> &[String] {
+        &self.names
+    }
+
+    /// The places of the names that `wanted` spells, in order.
+    pub fn matching(&self, wanted: &str) -> &[usize] {
+        let mut forms = NORMAL_FORMS.into_iter().zip(&self.places);
+        let found = forms.find_map(|(normal, places)| {
+            places.get_or_init(|| self.index(normal)).get(&normal(wanted))
+        });
+        found.map_or(&[], Vec::as_slice)
+    }
+
+    fn index(&self, normal: fn(&str) -> String) -> HashMap<String, Vec<usize>> {
+        let mut index = HashMap::<_, Vec<_>>::new();
+        for (place, name) in self.names.iter().enumerate() {
+            let mut forms = vec![name, without_result(name), bare_name(name)];
+            forms.dedup();
+            for form in forms {
+                let places = index.entry(normal(form)).or_default();
+                if places.last() != Some(&place) {
+                    places.push(place);
+                }
+            }
+        }
+        index
+    }
+}
+
+/// The candidates whose demangled name `wanted` spells. For more than one search, keep [`Spellings`].
+pub fn matching<'a, T: Copy>(
+    wanted: &str,
+    candidates: impl Iterator<Item = (T, &'a str)>,
+) -> Vec<(T, &'a str)> {
+    let candidates: Vec<_> = candidates.collect();
+    let spellings = Spellings::new(candidates.iter().map(|&(_, name)| name.into()).collect());
+    let places = spellings.matching(wanted).iter();
+    places.map(|&place| candidates[place]).collect()
+}
+
+fn without_spaces(text: &str) -> String {
+    text.split_whitespace().collect()
 }
 
 /// Without its result and its parameters.

@@ -1,10 +1,12 @@
 //! The shape of a launch, and its check against a kernel's and a device's limits.
 
+mod divisor;
+
 use anyroc_core::{DeviceInfo, KernelProperties, Language, Result};
 use anyroc_support::Shape;
 
 /// A group size that suits every GPU, for grids that leave the choice to us.
-const PREFERRED_GROUP: u64 = 256;
+const PREFERRED_GROUP: u32 = divisor::LARGEST;
 /// Stands for a negative length, until the check refuses it.
 const NEGATIVE: u64 = i64::MIN as u64;
 const AXES: [char; 3] = ['x', 'y', 'z'];
@@ -127,7 +129,10 @@ impl Grid {
     ) -> Result<Shape, String> {
         let (groups, size) = match self.group_size {
             Some(size) => (self.counts, size),
-            None => self.divide(kernel, device)?,
+            None => match self.choose_groups(kernel, device) {
+                Some(split) => split,
+                None => self.divide_unfit(kernel)?,
+            },
         };
         let fits_axis =
             |axis: usize| (1..=u64::from(device.max_group_dims[axis])).contains(&size[axis]);
@@ -159,27 +164,40 @@ impl Grid {
         })
     }
 
-    /// Splits an exact grid into groups and a group size.
-    fn divide(
-        &self,
-        kernel: &KernelProperties,
-        device: &DeviceInfo,
-    ) -> Result<([u64; 3], [u64; 3]), String> {
+    /// Splits an exact grid into groups and a group size. `None` if a count is out of range, or the
+    /// kernel's required group does not divide it.
+    #[inline(always)]
+    fn choose_groups(&self, kernel: &KernelProperties, device: &DeviceInfo) -> Option<([u64; 3], [u64; 3])> {
+        let mut room = PREFERRED_GROUP.min(kernel.max_group_size.min(device.max_group_size));
+        let (mut groups, mut size) = ([1; 3], [1; 3]);
+        for axis in 0..3 {
+            let count = u32::try_from(self.counts[axis]).ok()?;
+            let length = match kernel.required_group_size {
+                Some(required) => required[axis].max(1),
+                None if count == 1 => 1,
+                None => divisor::largest_divisor(count, room.min(device.max_group_dims[axis]).max(1)),
+            };
+            if length > 1 && !count.is_multiple_of(length) {
+                return None;
+            }
+            // A division is slow, and most grids leave two axes at 1.
+            (groups[axis], size[axis]) = (count.into(), length.into());
+            if length > 1 {
+                groups[axis] = (count / length).into();
+                room /= length;
+            }
+        }
+        Some((groups, size))
+    }
+
+    /// Splits an exact grid that is going to be refused, so that the error says why.
+    #[cold]
+    fn divide_unfit(&self, kernel: &KernelProperties) -> Result<([u64; 3], [u64; 3]), String> {
         if self.counts.contains(&NEGATIVE) {
             return Err(negative());
         }
-        let mut room = PREFERRED_GROUP.min(kernel.max_group_size.min(device.max_group_size).into());
-        let size: [u64; 3] = match kernel.required_group_size {
-            Some(required) => required.map(|length| u64::from(length).max(1)),
-            None => std::array::from_fn(|axis| {
-                let longest = room.min(device.max_group_dims[axis].into());
-                let length = (1..=longest)
-                    .rfind(|&length| self.counts[axis].is_multiple_of(length))
-                    .unwrap_or(1);
-                room /= length;
-                length
-            }),
-        };
+        let required = kernel.required_group_size.unwrap_or([1; 3]);
+        let size = required.map(|length| u64::from(length).max(1));
         if !(0..3).all(|axis| self.counts[axis].is_multiple_of(size[axis])) {
             let (size, items) = (show(size), show(self.counts));
             return Err(format!(
@@ -300,6 +318,7 @@ mod tests {
             (Grid::cover(-1, 64), "negative"),
             (Grid::cover(64, -1), "negative"),
             (Grid::exact(-5), "negative"),
+            (Grid::exact(1u64 << 32), "too large in x"),
             (Grid::cover(64, 0), "a group of 0x1x1"),
             (Grid::groups(1, 513), "MAX_GROUP_SIZE"),
         ] {

@@ -173,16 +173,9 @@ impl Catalog {
                 _ => {}
             }
         }
-        let is_cpp = |module: &&Loaded| {
-            module
-                .program
-                .kernel_names()
-                .iter()
-                .any(|name| name.starts_with("_Z"))
-        };
         let demangled = loaded
             .iter()
-            .filter(is_cpp)
+            .filter(|module| module.program.has_demangled_kernel(name))
             .find_map(|module| module.kernel(name).ok());
         demangled.ok_or_else(|| self.missing(name, &loaded, &waiting, unreadable))
     }

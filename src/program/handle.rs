@@ -246,6 +246,11 @@ impl Program {
         self.0.names.contains(self.lowered(name))
     }
 
+    /// Whether `name` spells the demangled name of exactly one kernel. A miss is cheap here too.
+    pub(crate) fn has_demangled_kernel(&self, name: &str) -> bool {
+        self.0.names.spells_one(name)
+    }
+
     fn lowered<'a>(&'a self, name: &'a str) -> &'a str {
         self.0.lowered.get(name).map_or(name, String::as_str)
     }

@@ -6,7 +6,7 @@ use std::sync::OnceLock;
 use anyroc_code_object::demangle;
 use anyroc_compiler::KERNEL_PREFIX;
 use anyroc_core::Result;
-use anyroc_support::kernel_name::{bare_name, matching};
+use anyroc_support::kernel_name::{Spellings, bare_name};
 use anyroc_support::suggest::nearest;
 
 /// What compilers put before the name of a kernel such as `step`, which a built-in function has too.
@@ -20,7 +20,8 @@ pub(crate) struct Names {
     part_of: HashMap<String, usize>,
     /// The symbols that are not their kernel's name.
     symbols: HashMap<String, String>,
-    demangled: OnceLock<Vec<Option<String>>>,
+    /// The demangled names, in the same order.
+    spellings: OnceLock<Spellings>,
 }
 
 impl Names {
@@ -55,32 +56,32 @@ impl Names {
         if let Some((name, &part)) = self.part_of.get_key_value(wanted) {
             return Ok((name, part));
         }
-        let demangled = self
-            .demangled
-            .get_or_init(|| self.in_order.iter().map(|name| demangle(name)).collect());
-        let readable = || {
-            self.in_order
-                .iter()
-                .zip(demangled)
-                .map(|(name, text)| (name, text.as_deref().unwrap_or(name)))
-        };
-        let matches = matching(wanted, readable());
-        match matches[..] {
-            [(name, _)] => Ok((name, self.part_of[name])),
+        let spellings = self.spellings();
+        let readable = spellings.names();
+        match *spellings.matching(wanted) {
+            [place] => Ok((&self.in_order[place], self.part_of[&self.in_order[place]])),
             [] if self.in_order.is_empty() => Err("it has no kernels at all".into()),
             [] => Err(format!(
                 "the nearest names are {:?}",
-                nearest(wanted, readable().map(|(_, text)| bare_name(text)))
+                nearest(wanted, readable.iter().map(|text| bare_name(text)))
             )),
-            _ => Err(format!(
-                "that name fits several: {:?}",
-                matches
-                    .iter()
-                    .take(8)
-                    .map(|(_, text)| text)
-                    .collect::<Vec<_>>()
-            )),
+            ref several => {
+                let shown: Vec<_> = several.iter().take(8).map(|&at| &readable[at]).collect();
+                Err(format!("that name fits several: {shown:?}"))
+            }
         }
+    }
+
+    /// Whether `wanted` spells the demangled name of exactly one kernel. A miss is cheap.
+    pub fn spells_one(&self, wanted: &str) -> bool {
+        self.spellings().matching(wanted).len() == 1
+    }
+
+    fn spellings(&self) -> &Spellings {
+        self.spellings.get_or_init(|| {
+            let readable = |name: &String| demangle(name).unwrap_or_else(|| name.clone());
+            Spellings::new(self.in_order.iter().map(readable).collect())
+        })
     }
 }
 

@@ -1,6 +1,6 @@
 //! Figures beside their baselines, as a table and as `target/bench/SUITE.json`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 /// How long `work` takes.
@@ -49,10 +49,28 @@ impl Report {
             "{:<40} {:>12}  {:<34} {:>12} {:>9}",
             "case", "ours", "baseline", "", "speed-up"
         );
+        Self::of_parts(suite)
+    }
+
+    /// A report without a heading, which gathers those of other processes.
+    pub fn of_parts(suite: &str) -> Self {
         Self {
             suite: suite.into(),
             rows: Vec::new(),
         }
+    }
+
+    /// Adds the rows that another process has saved in `folder`, if it got that far.
+    pub fn add_part(&mut self, folder: &Path) {
+        if let Ok(text) = std::fs::read(folder.join(format!("{}.json", self.suite))) {
+            let rows: Vec<_> = serde_json::from_slice(&text).expect("a saved report");
+            self.rows.extend(rows);
+        }
+    }
+
+    /// Whether it has no rows.
+    pub fn is_empty(&self) -> bool {
+        self.rows.is_empty()
     }
 
     /// Prints one row and keeps it.

@@ -1,53 +1,19 @@
-//! The CUDA driver with nothing in between, in the context that is current.
+//! The baselines of launches and copies, as calls of the CUDA driver in the context that is current.
 
 #![allow(
     clippy::undocumented_unsafe_blocks,
     reason = "plain driver calls on handles that are made here"
 )]
 
-use std::ffi::{c_char, c_void};
 use std::ptr::null_mut;
 
-use anyroc_core::Settings;
-use anyroc_support::library::{Library, LibrarySpec};
-
 use crate::copies::BareBuffer;
+use crate::cuda::{Driver, Handle, address, check, driver};
 use crate::launches::{GROUP, assert_counts, scalars, swapped};
-
-type Handle = *mut c_void;
-
-anyroc_support::function_table! {
-    struct Driver {
-        required {
-            fn cuStreamCreate(stream: *mut Handle, flags: u32) -> i32;
-            fn cuStreamSynchronize(stream: Handle) -> i32;
-            fn cuMemAlloc_v2(address: *mut u64, size: usize) -> i32;
-            fn cuMemHostAlloc(start: *mut *mut u8, size: usize, flags: u32) -> i32;
-            fn cuMemcpyHtoDAsync_v2(to: u64, from: *const u8, size: usize, stream: Handle) -> i32;
-            fn cuMemcpyDtoH_v2(to: *mut u8, from: u64, size: usize) -> i32;
-            fn cuModuleLoadData(module: *mut Handle, image: *const u8) -> i32;
-            fn cuModuleGetFunction(function: *mut Handle, module: Handle, name: *const c_char) -> i32;
-            fn cuLaunchKernel(
-                function: Handle, groups_x: u32, groups_y: u32, groups_z: u32, x: u32, y: u32, z: u32,
-                shared: u32, stream: Handle, arguments: *const *const c_void, extra: Handle,
-            ) -> i32;
-            fn cuStreamBeginCapture_v2(stream: Handle, mode: u32) -> i32;
-            fn cuStreamEndCapture(stream: Handle, graph: *mut Handle) -> i32;
-            fn cuGraphInstantiateWithFlags(executable: *mut Handle, graph: Handle, flags: u64) -> i32;
-            fn cuGraphLaunch(executable: Handle, stream: Handle) -> i32;
-        }
-        optional {}
-    }
-}
-
-#[track_caller]
-fn check(status: i32) {
-    assert_eq!(status, 0, "a CUDA call failed");
-}
 
 /// A stream, the kernel and two buffers. They last as long as the context.
 pub struct BareCuda {
-    driver: Driver,
+    driver: &'static Driver,
     stream: Handle,
     function: Handle,
     buffers: [u64; 2],
@@ -57,15 +23,7 @@ impl BareCuda {
     /// The first buffer has `size` bytes. Both start with `GROUP` zeros.
     pub fn new(cubin: &[u8], size: usize) -> Self {
         const NON_BLOCKING: u32 = 1;
-        let spec = LibrarySpec {
-            title: "CUDA",
-            linux_names: &["libcuda.so.1"],
-            windows_names: &[],
-            in_rocm: false,
-            cure: "",
-        };
-        let driver =
-            unsafe { Driver::load(&Library::load(&spec, &Settings::default()).unwrap()) }.unwrap();
+        let driver = driver();
         let (mut stream, mut module, mut function, mut buffers) =
             (null_mut(), null_mut(), null_mut(), [0; 2]);
         let zeros = [0; GROUP as usize * 4];
@@ -96,6 +54,10 @@ impl BareCuda {
     }
 
     pub fn launch(&self, launches: u32) {
+        self.launch_on(self.stream, launches);
+    }
+
+    pub fn launch_on(&self, stream: Handle, launches: u32) {
         for turn in 0..launches {
             let ([counts, unused], [a, b, n]) = (swapped(&self.buffers, turn), scalars(turn));
             let arguments = [
@@ -116,7 +78,7 @@ impl BareCuda {
                     1,
                     1,
                     0,
-                    self.stream,
+                    stream,
                     arguments.as_ptr(),
                     null_mut(),
                 )
@@ -157,10 +119,6 @@ impl BareCuda {
         };
         assert_counts(self.buffers.map(download), launches);
     }
-}
-
-fn address<T>(value: &T) -> *const c_void {
-    std::ptr::from_ref(value).cast()
 }
 
 impl BareBuffer for BareCuda {

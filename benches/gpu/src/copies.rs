@@ -21,16 +21,21 @@ pub fn noise(size: usize) -> Vec<u8> {
         .collect()
 }
 
-pub fn curve<B: BareBuffer>(device: &Device, report: &mut Report, bare: &B) {
-    let queue = device.queue().unwrap();
-    let (data, mut ours_back, mut bare_back) = (noise(GIB + 64), vec![1; GIB], vec![1; GIB]);
-    for shift in (2..20).step_by(2).chain(20..26).chain([26, 28, 30]) {
+/// Powers of two, in three parts that can be run alone.
+pub const SMALL: &[usize] = &[2, 4, 6, 8, 10, 12, 14, 16, 18, 20, 21];
+pub const MEDIUM: &[usize] = &[22, 23, 24, 25, 26];
+pub const LARGE: &[usize] = &[28, 30];
+
+pub fn curve<B: BareBuffer>(device: &Device, report: &mut Report, bare: &B, shifts: &[usize]) {
+    let (queue, most) = (device.queue().unwrap(), 1 << shifts[shifts.len() - 1]);
+    let (data, mut ours_back, mut bare_back) = (noise(most + 64), vec![1; most], vec![1; most]);
+    for &shift in shifts {
         let size = 1 << shift;
         let (from, buffer) = (&data[shift..][..size], queue.zeros::<u8>(size).unwrap());
         let (ours_back, bare_back) = (&mut ours_back[..size], &mut bare_back[..size]);
         let (repeats, rounds) = (
             ((16 << 20) / size).clamp(1, 50),
-            if size > 64 << 20 { 5 } else { 21 },
+            if size > 64 << 20 { 5 } else { 61 },
         );
         let unit = ["B", "KiB", "MiB", "GiB"][shift / 10];
         let mut row = |direction: &str, baseline: &str, [ours, bare]: [f64; 2]| {

@@ -1,9 +1,9 @@
 //! The `hip` backend on NVIDIA, beside the bare CUDA driver and cudarc.
 
 use std::hint::black_box;
-use std::sync::Arc;
+use std::sync::{Arc, mpsc};
 
-use anyroc::{CodeFormat, Device, Grid, Source};
+use anyroc::{CodeFormat, Device, Grid, RawHandle, Source};
 use anyroc_compiler::{Compiler, Settings, Target};
 use anyroc_test_support::bench::{Report, interleaved, time};
 use cudarc::driver::{
@@ -28,6 +28,12 @@ pub fn sm(device: &Device) -> Option<u32> {
         })
 }
 
+pub fn cubin(device: &Device, source: &str) -> Vec<u8> {
+    let target = Target::nvidia(sm(device).unwrap());
+    let compiled = Compiler::new(Settings::default()).compile(&Source::hip(source), &target);
+    compiled.unwrap().bytes().to_vec()
+}
+
 /// cudarc at its fastest: a stream of its own, and no tracking of events.
 struct Peer {
     stream: Arc<CudaStream>,
@@ -38,12 +44,7 @@ struct Peer {
 impl Peer {
     /// It also makes the device's primary context current, which all three contenders share.
     fn new(device: &Device) -> Self {
-        let target = Target::nvidia(sm(device).unwrap());
-        let cubin = Compiler::new(Settings::default())
-            .compile(&Source::hip(SOURCE), &target)
-            .unwrap()
-            .bytes()
-            .to_vec();
+        let cubin = cubin(device, SOURCE);
         let context = CudaContext::new(device.index()).unwrap();
         // SAFETY: each of its buffers is used on one stream only.
         unsafe { context.disable_event_tracking() };
@@ -153,6 +154,61 @@ pub fn replay(device: &Device, report: &mut Report) {
     );
 }
 
+/// A batch in which another library's launches, taken by stream capture, alternate with our own.
+pub fn capture(device: &Device, report: &mut Report) {
+    const RUN: u32 = 10;
+    let (ours, peer) = (Ours::new(device, Source::hip(SOURCE)), Peer::new(device));
+    let [library, bare] = [(); 2].map(|()| BareCuda::new(&peer.cubin, 0));
+    library.finish();
+    let (mut batch, graph) = (device.batch(), bare.graph(KERNELS));
+    let submit = |stream| match stream {
+        RawHandle::CudaStream(stream) => library.launch_on(stream, RUN),
+        other => panic!("{other:?} is no stream of CUDA"),
+    };
+    for _ in 0..KERNELS / RUN / 2 {
+        ours.launch(&mut batch, RUN);
+        // SAFETY: the library's launches use only its own buffers.
+        unsafe { batch.capture(&[], submit) }.unwrap();
+    }
+    let mut ours_replay = || {
+        // SAFETY: each launch touches `GROUP` elements.
+        unsafe { ours.queue.replay(&mut batch) }.unwrap();
+        ours.queue.finish().unwrap();
+    };
+    let bare_replay = || {
+        graph();
+        bare.finish();
+    };
+    let times = interleaved(ROUNDS, [&mut || time(&mut ours_replay), &mut || time(bare_replay)]);
+    let [ours_ns, bare_ns] = times.map(|ns| ns / f64::from(KERNELS));
+    let launches = (ROUNDS + 1) * KERNELS as usize;
+    ours.assert_counts(launches / 2);
+    library.assert_counts(launches / 2);
+    bare.assert_counts(launches);
+    report.row("hip replay, half captured, per kernel", ours_ns, "cuGraphLaunch", bare_ns);
+}
+
+/// From the first of 100 launches to the host's knowing that they have ended.
+pub fn callback(device: &Device, report: &mut Report) {
+    const LAUNCHES: u32 = 100;
+    let ours = Ours::new(device, Source::hip(SOURCE));
+    let bare = BareCuda::new(&Peer::new(device).cubin, 0);
+    let called_back = || {
+        ours.launch(&ours.queue, LAUNCHES);
+        let (send, received) = mpsc::channel();
+        let event = ours.queue.event().unwrap();
+        event.on_done(move |outcome| send.send(outcome).unwrap()).unwrap();
+        received.recv().unwrap().unwrap();
+    };
+    let waited = || {
+        bare.launch(LAUNCHES);
+        bare.finish();
+    };
+    let [ours_ns, bare_ns] = interleaved(ROUNDS, [&mut || time(called_back), &mut || time(waited)]);
+    ours.assert_counts((ROUNDS + 1) * LAUNCHES as usize);
+    report.row("hip 100 launches and a callback", ours_ns, "cuStreamSynchronize", bare_ns);
+}
+
 pub fn allocate(device: &Device, report: &mut Report) {
     const SIZE: usize = 16 << 20;
     const REPEATS: u32 = 2000;
@@ -168,11 +224,12 @@ pub fn allocate(device: &Device, report: &mut Report) {
     report.row("hip allocate and free 16 MiB", ours_ns, "cudarc", peer_ns);
 }
 
-pub fn copies(device: &Device, report: &mut Report) {
+pub fn copies(device: &Device, report: &mut Report, shifts: &[usize]) {
     curve(
         device,
         report,
         &BareCuda::new(&Peer::new(device).cubin, GIB),
+shifts
     );
 }
 

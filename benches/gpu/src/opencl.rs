@@ -31,6 +31,6 @@ pub fn launch(device: &Device, report: &mut Report) {
     );
 }
 
-pub fn copies(device: &Device, report: &mut Report) {
-    curve(device, report, &BareOpenCl::new(device, GIB));
+pub fn copies(device: &Device, report: &mut Report, shifts: &[usize]) {
+    curve(device, report, &BareOpenCl::new(device, GIB), shifts);
 }
