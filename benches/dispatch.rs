@@ -125,12 +125,24 @@ fn measure(driver: Driver, hsa: &Ours, hip: &Ours, bare: &BareHip) {
     };
     for (form, grid) in GRIDS {
         let [ours, bare] = beside_hip(hsa, grid);
-        report.row(&format!("hsa launch, {form}"), ours, "hipModuleLaunchKernel", bare);
+        report.row(
+            &format!("hsa launch, {form}"),
+            ours,
+            "hipModuleLaunchKernel",
+            bare,
+        );
     }
     // With so many queues, every hardware queue is shared.
     let _others = [(); 8].map(|()| hsa.queue.device().queue().unwrap());
-    let [ours, bare] = beside_hip(hsa, |_| Grid::groups(black_box(GROUPS), black_box(GROUP_SIZE)));
-    report.row("hsa launch, shared hardware queue", ours, "hipModuleLaunchKernel", bare);
+    let [ours, bare] = beside_hip(hsa, |_| {
+        Grid::groups(black_box(GROUPS), black_box(GROUP_SIZE))
+    });
+    report.row(
+        "hsa launch, shared hardware queue",
+        ours,
+        "hipModuleLaunchKernel",
+        bare,
+    );
     report.save();
 }
 
@@ -139,13 +151,19 @@ type GridOf = fn(u32) -> Grid;
 
 /// Every way to give a grid.
 const GRIDS: [(&str, GridOf); 7] = [
-    ("cover", |_| Grid::cover(black_box(1000), black_box(GROUP_SIZE))),
-    ("cover in 3D", |_| Grid::cover(black_box([100, 30, 7]), black_box([16, 4, 4]))),
+    ("cover", |_| {
+        Grid::cover(black_box(1000), black_box(GROUP_SIZE))
+    }),
+    ("cover in 3D", |_| {
+        Grid::cover(black_box([100, 30, 7]), black_box([16, 4, 4]))
+    }),
     ("exact(1)", |_| Grid::exact(black_box(1))),
     ("exact(1024)", |_| Grid::exact(black_box(LEN))),
     ("exact of a prime", |_| Grid::exact(black_box(1009))),
     ("exact in 3D", |_| Grid::exact(black_box([12, 35, 9]))),
-    ("exact of changing sizes", |number| Grid::exact(1000 + number)),
+    ("exact of changing sizes", |number| {
+        Grid::exact(1000 + number)
+    }),
 ];
 
 /// The public, checked API on one backend.

@@ -28,7 +28,9 @@ impl Spellings {
     pub fn matching(&self, wanted: &str) -> &[usize] {
         let mut forms = NORMAL_FORMS.into_iter().zip(&self.places);
         let found = forms.find_map(|(normal, places)| {
-            places.get_or_init(|| self.index(normal)).get(&normal(wanted))
+            places
+                .get_or_init(|| self.index(normal))
+                .get(&normal(wanted))
         });
         found.map_or(&[], Vec::as_slice)
     }

@@ -167,7 +167,11 @@ impl Grid {
     /// Splits an exact grid into groups and a group size. `None` if a count is out of range, or the
     /// kernel's required group does not divide it.
     #[inline(always)]
-    fn choose_groups(&self, kernel: &KernelProperties, device: &DeviceInfo) -> Option<([u64; 3], [u64; 3])> {
+    fn choose_groups(
+        &self,
+        kernel: &KernelProperties,
+        device: &DeviceInfo,
+    ) -> Option<([u64; 3], [u64; 3])> {
         let mut room = PREFERRED_GROUP.min(kernel.max_group_size.min(device.max_group_size));
         let (mut groups, mut size) = ([1; 3], [1; 3]);
         for axis in 0..3 {
@@ -175,7 +179,9 @@ impl Grid {
             let length = match kernel.required_group_size {
                 Some(required) => required[axis].max(1),
                 None if count == 1 => 1,
-                None => divisor::largest_divisor(count, room.min(device.max_group_dims[axis]).max(1)),
+                None => {
+                    divisor::largest_divisor(count, room.min(device.max_group_dims[axis]).max(1))
+                }
             };
             if length > 1 && !count.is_multiple_of(length) {
                 return None;

@@ -7,6 +7,7 @@ mod declared;
 mod grid;
 mod layout;
 mod pack;
+mod relaunch;
 mod signature;
 mod stack;
 #[cfg(all(test, feature = "emu"))]
@@ -19,6 +20,7 @@ pub use args::{AddressOf, Argument, Arguments, ByValue, GroupMemory, Null, Packe
 pub(crate) use args::{RawArgument, Sealed};
 pub(crate) use checked::CheckedLaunch;
 pub use grid::{Extent, Grid};
+pub(crate) use relaunch::PackedBlock;
 pub(crate) use signature::Signature;
 pub(crate) use stack::StackBlock;
 pub(crate) use uses::{UsesOf, uses_of};

@@ -73,7 +73,7 @@ pub(super) fn pack(
 }
 
 #[inline(always)]
-fn place_usual(
+pub(super) fn place_usual(
     storage: &mut impl Storage,
     param: &ParamLayout,
     device: &Device,

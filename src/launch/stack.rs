@@ -35,11 +35,7 @@ impl StackBlock {
         let mut shape = grid.check(&kernel.properties, device.info()).ok()?;
         shape.dynamic_group_memory =
             kernel.fit_group_memory(device, grid.dynamic_group_memory() as u64)?;
-        let mut storage = OnStack {
-            block: self.zeroed(kernel.layout.len),
-            read_only: 0,
-            is_complete: true,
-        };
+        let mut storage = OnStack::new(self.zeroed(kernel.layout.len));
         let count = pack(kernel, device, args, &mut storage);
         if !storage.is_complete || count != kernel.layout.params.len() {
             return None;
@@ -47,6 +43,13 @@ impl StackBlock {
         let mut launch = shape.launch(&*kernel.backend, storage.block, slots)?;
         launch.read_only = storage.read_only;
         Some(launch)
+    }
+
+    #[inline(always)]
+    pub(super) fn copy_of(&mut self, bytes: &[u8]) -> &mut [u8] {
+        let block = self.zeroed(bytes.len());
+        block.copy_from_slice(bytes);
+        block
     }
 
     /// Returns `len` zeros. Zeroing the whole block would be a tenth of a launch's cost.
@@ -62,10 +65,21 @@ impl StackBlock {
     }
 }
 
-struct OnStack<'a> {
-    block: &'a mut [u8],
+pub(super) struct OnStack<'a> {
+    pub block: &'a mut [u8],
     read_only: u64,
     is_complete: bool,
+}
+
+impl<'a> OnStack<'a> {
+    #[inline(always)]
+    pub fn new(block: &'a mut [u8]) -> Self {
+        Self {
+            block,
+            read_only: 0,
+            is_complete: true,
+        }
+    }
 }
 
 impl Storage for OnStack<'_> {

@@ -63,16 +63,14 @@ impl fmt::Display for Description<'_> {
             let (start, end) = (slot.offset as usize, (slot.offset + slot.size) as usize);
             let bytes = &launch.block[start..end];
             // A packed block has no labels, which leaves the metadata's word.
-            let label = self.invocation.names.get(index);
+            let label = self.invocation.template.names.get(index);
             let name = label
                 .map(AsRef::as_ref)
                 .or(param.name.as_deref())
                 .unwrap_or("_");
             let type_name = self
                 .invocation
-                .types
-                .get(index)
-                .copied()
+                .type_name(index)
                 .or(param.type_name.as_deref())
                 .unwrap_or_default();
             let value = match label.and(given.get(index)) {

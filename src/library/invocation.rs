@@ -5,22 +5,21 @@ use std::borrow::Cow;
 use std::fmt;
 use std::sync::{Arc, OnceLock};
 
-use anyroc_core::{Error, ErrorKind, Param, ParamKind, Result};
+use anyroc_core::{Error, Result};
 use anyroc_support::suggest::nearest;
 
-use super::catalog::{Catalog, Found};
-use crate::launch::{
-    ArgList, Argument, Arguments, CheckedLaunch, Grid, RawArgument, Sealed, uses_of,
-};
-use crate::memory::{AnyBuffer, ElementType, OwnedUses};
+use super::prepare::Ready;
+use super::template::{Bound, MOST_BOUND, Template, Wanted};
+use crate::launch::{Argument, Grid, RawArgument};
+use crate::memory::AnyBuffer;
 use crate::refusal::invalid_argument;
 
 /// A launch for a [`Library`](crate::Library): a kernel's name, a grid, and arguments. It keeps its
 /// buffers alive.
 ///
-/// It remembers the kernel that the first library finds for it, and so do its clones. Until it is
-/// changed, it also remembers its checked and packed arguments. To launch one kernel with changing
-/// arguments, clone an invocation that lacks them.
+/// It remembers the kernel that the first library finds for it and its checked arguments, and so do
+/// its clones. To launch one kernel with changing arguments, clone an invocation that
+/// [reserves](Self::reserve) them. Only the grid and the bound arguments are then checked again.
 ///
 /// ```
 /// use anyroc::{Grid, Invocation};
@@ -34,202 +33,147 @@ use crate::refusal::invalid_argument;
 #[derive(Clone)]
 #[must_use]
 pub struct Invocation {
-    wanted: Arc<Wanted>,
-    grid: Grid,
-    values: ArgList,
-    /// One for each of `values`. Shared, so that cloning a template copies no text.
-    pub(super) names: Arc<Vec<Cow<'static, str>>>,
-    /// The values' types in Rust, which debug mode prefers to those in hand-written metadata.
-    pub(super) types: Arc<Vec<&'static str>>,
-    /// The indices of the reserved arguments that have no value yet.
-    unbound: Vec<usize>,
-    block: Option<Vec<u8>>,
-    /// Its first checked launch, which is kept until the invocation is changed.
-    ready: OnceLock<Arc<Ready>>,
-}
-
-/// An invocation that has found its kernel and passed every check.
-pub(super) struct Ready {
-    catalog: u64,
-    pub found: Found,
-    pub packed: CheckedLaunch,
-    pub buffers: OwnedUses,
-}
-
-struct Wanted {
-    kernel: String,
-    file: Option<String>,
-    /// The kernel, with the ID of the catalog that found it.
-    found: OnceLock<(u64, Found)>,
-}
-
-impl Wanted {
-    fn new(kernel: String, file: Option<String>) -> Arc<Self> {
-        Arc::new(Self {
-            kernel,
-            file,
-            found: OnceLock::new(),
-        })
-    }
+    pub(super) template: Arc<Template>,
+    pub(super) grid: Grid,
+    /// The values of the template's first reserved arguments, in the same order.
+    bound: [Option<Bound>; MOST_BOUND],
+    /// A launch that has been checked in full, which is kept until the invocation is changed.
+    pub(super) ready: OnceLock<Arc<Ready>>,
 }
 
 impl Invocation {
     /// A launch of `kernel` with no arguments yet. [`Grid::group_memory`] gives it dynamic LDS.
     pub fn new(kernel: impl Into<String>, grid: Grid) -> Self {
         Self {
-            wanted: Wanted::new(kernel.into(), None),
+            template: Arc::new(Template::new(kernel.into())),
             grid,
-            values: ArgList::new(),
-            names: Arc::default(),
-            types: Arc::default(),
-            unbound: Vec::new(),
+            bound: Default::default(),
             ready: OnceLock::new(),
-            block: None,
         }
     }
 
     /// Takes the kernel from this [file](crate::Library::module) of the library, and no other.
     pub fn file(mut self, name: impl Into<String>) -> Self {
-        self.wanted = Wanted::new(self.wanted.kernel.clone(), Some(name.into()));
-        self.changed()
+        let wanted = Wanted::new(self.kernel_name().into(), Some(name.into()));
+        self.own_template().wanted = wanted;
+        self
     }
 
     /// Replaces its grid.
     pub fn grid(mut self, grid: Grid) -> Self {
         self.grid = grid;
-        self.changed()
+        self.ready.take();
+        self
     }
 
     /// Adds the kernel's next argument. The name is for messages, and need not be the metadata's.
     /// A buffer, or [`Null`](crate::Null), also serves where the metadata declares an 8-byte value.
     pub fn arg<A: Argument>(mut self, name: impl Into<Cow<'static, str>>, value: A) -> Self {
-        self.values.push(value);
-        Arc::make_mut(&mut self.names).push(name.into());
-        Arc::make_mut(&mut self.types).push(type_name::<A>());
-        self.changed()
+        let template = self.own_template();
+        template.values.push(value);
+        Arc::make_mut(&mut template.names).push(name.into());
+        Arc::make_mut(&mut template.types).push(type_name::<A>());
+        self
     }
 
     /// Keeps the place of the kernel's next argument, for [`bind`](Self::bind).
     pub fn reserve(mut self, name: impl Into<Cow<'static, str>>) -> Self {
-        self.unbound.push(self.names.len());
+        let template = self.own_template();
+        template.reserved.push(Some(template.names.len()));
         self.arg(name, crate::Null)
     }
 
-    /// Gives a reserved argument its value, once.
+    /// Gives a reserved argument its value, once. For the first 8 reserved arguments, a buffer or a
+    /// value of up to 16 bytes is bound without a heap allocation.
     ///
     /// # Errors
     /// [`InvalidArgument`](crate::ErrorKind::InvalidArgument) if `name` was not reserved, or is already
     /// bound.
+    #[inline]
     pub fn bind<A: Argument>(&mut self, name: &str, value: A) -> Result<()> {
-        let place = self
-            .unbound
-            .iter()
-            .position(|&index| self.names[index] == name);
-        let place = place.ok_or_else(|| self.refuse_binding(name))?;
-        let index = self.unbound.remove(place);
-        self.ready.take();
-        if matches!(value.to_raw(), RawArgument::Value(..)) {
-            Arc::make_mut(&mut self.types)[index] = type_name::<A>();
+        // An invocation with an unbound argument is never ready, so there is nothing to forget.
+        let (place, index) = self.find_unbound(name)?;
+        if let Some(slot) = self.bound.get_mut(place) {
+            *slot = Bound::of(&value);
+            if slot.is_some() {
+                return Ok(());
+            }
         }
-        self.values.replace(index, value);
+        let template = self.own_template();
+        if matches!(value.to_raw(), RawArgument::Value(..)) {
+            Arc::make_mut(&mut template.types)[index] = type_name::<A>();
+        }
+        template.values.replace(index, value);
+        template.reserved[place] = None;
         Ok(())
     }
 
     /// Gives all the arguments as one block, in place of named ones; see
     /// [`PackedArgs`](crate::PackedArgs). Name the buffers in it with [`reach`](Self::reach).
     pub fn packed(mut self, block: impl Into<Vec<u8>>) -> Self {
-        self.block = Some(block.into());
-        self.changed()
+        self.own_template().block = Some(block.into());
+        self
     }
 
     /// Names a buffer that is no argument, as [`Reaching`](crate::Reaching) does.
     pub fn reach(mut self, buffer: &dyn AnyBuffer) -> Self {
-        self.values.reach(buffer);
-        self.changed()
+        self.own_template().values.reach(buffer);
+        self
     }
 
     /// The name of its kernel.
     pub fn kernel_name(&self) -> &str {
-        &self.wanted.kernel
+        &self.template.wanted.kernel
     }
 
-    fn changed(mut self) -> Self {
+    /// The template, to be changed. It is copied first if a clone has it too.
+    fn own_template(&mut self) -> &mut Template {
         self.ready.take();
-        self
+        let template = Arc::make_mut(&mut self.template);
+        template.packed.take();
+        template
     }
 
-    /// Finds its kernel in `catalog` and checks the launch, unless that has been done.
+    /// The index and the value of each argument in `bound`, in order.
+    #[inline(always)]
+    pub(super) fn bindings(&self) -> impl Iterator<Item = (usize, &Bound)> {
+        let pairs = self.template.reserved.iter().zip(&self.bound);
+        pairs.filter_map(|(index, bound)| Some(((*index)?, bound.as_ref()?)))
+    }
+
+    /// For each reserved argument that has no value yet, its place among the reserved ones and its index.
+    #[inline(always)]
+    pub(super) fn unbound(&self) -> impl Iterator<Item = (usize, usize)> {
+        let is_empty = |place: usize| self.bound.get(place).is_none_or(Option::is_none);
+        let reserved = self.template.reserved.iter().enumerate();
+        reserved.filter_map(move |(place, index)| Some((place, index.filter(|_| is_empty(place))?)))
+    }
+
+    /// The type in Rust of the argument at `index`.
+    pub(super) fn type_name(&self, index: usize) -> Option<&'static str> {
+        match self.bindings().find(|&(at, _)| at == index) {
+            Some((_, Bound::Value { type_name, .. })) => Some(type_name()),
+            _ => self.template.types.get(index).copied(),
+        }
+    }
+
     #[inline]
-    pub(super) fn ready(&self, catalog: &Catalog) -> Result<Cow<'_, Arc<Ready>>> {
-        match self.ready.get() {
-            Some(ready) if ready.catalog == catalog.id => Ok(Cow::Borrowed(ready)),
-            _ => self.prepare(catalog).map(Cow::Owned),
-        }
-    }
-
-    fn prepare(&self, catalog: &Catalog) -> Result<Arc<Ready>> {
-        if !self.unbound.is_empty() || self.block.is_some() && !self.names.is_empty() {
-            return Err(self.refuse_arguments());
-        }
-        let found = self.look_up(catalog)?;
-        let (signature, arguments) = (found.kernel.signature(), self.arguments(&found));
-        let packed = CheckedLaunch::of(signature, found.kernel.device(), &self.grid, &arguments)?;
-        let buffers = uses_of(signature, &self.values);
-        let ready = Arc::new(Ready {
-            catalog: catalog.id,
-            found,
-            packed,
-            buffers,
-        });
-        self.ready.get_or_init(|| ready.clone());
-        Ok(ready)
-    }
-
-    fn look_up(&self, catalog: &Catalog) -> Result<Found> {
-        let Wanted {
-            kernel,
-            file,
-            found,
-        } = &*self.wanted;
-        if let Some((_, found)) = found.get().filter(|(id, _)| *id == catalog.id) {
-            return Ok(found.clone());
-        }
-        catalog.find(kernel, file.as_deref()).inspect(|new| {
-            found.get_or_init(|| (catalog.id, new.clone()));
-        })
-    }
-
-    pub(super) fn arguments<'a>(&'a self, found: &'a Found) -> AdaptedArguments<'a> {
-        AdaptedArguments {
-            invocation: self,
-            params: &found.kernel.signature().properties.params,
-        }
-    }
-
-    #[cold]
-    fn refuse_arguments(&self) -> Error {
-        let unbound: Vec<_> = self
-            .unbound
-            .iter()
-            .map(|&index| &self.names[index])
-            .collect();
-        let problem = if unbound.is_empty() {
-            "expected named arguments or a packed block, but got both".into()
-        } else {
-            format!("{unbound:?} reserved, but never bound")
-        };
-        Error::new(
-            ErrorKind::InvalidLaunch,
-            format!("cannot launch kernel {:?}: {problem}", self.kernel_name()),
-        )
+    fn find_unbound(&self, name: &str) -> Result<(usize, usize)> {
+        // Names are short, so a loop is faster than a call of `memcmp`.
+        let is_named = |known: &str| known.len() == name.len() && known.bytes().eq(name.bytes());
+        let found = self
+            .unbound()
+            .find(|&(_, index)| is_named(&self.template.names[index]));
+        found.ok_or_else(|| self.refuse_binding(name))
     }
 
     #[cold]
     fn refuse_binding(&self, name: &str) -> Error {
-        let problem = if self.names.iter().any(|known| known == name) {
+        let names = &self.template.names;
+        let problem = if names.iter().any(|known| known == name) {
             "it is already bound".into()
         } else {
-            let near = nearest(name, self.names.iter().map(AsRef::as_ref));
+            let near = nearest(name, names.iter().map(AsRef::as_ref));
             format!("it was not reserved; the nearest names are {near:?}")
         };
         invalid_argument(format!(
@@ -241,53 +185,13 @@ impl Invocation {
 
 impl fmt::Debug for Invocation {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let template = &self.template;
         f.debug_struct("Invocation")
-            .field("kernel", &self.wanted.kernel)
-            .field("file", &self.wanted.file)
+            .field("kernel", &template.wanted.kernel)
+            .field("file", &template.wanted.file)
             .field("grid", &self.grid)
-            .field("arguments", &self.names)
-            .field("packed_bytes", &self.block.as_ref().map(Vec::len))
+            .field("arguments", &template.names)
+            .field("packed_bytes", &template.block.as_ref().map(Vec::len))
             .finish()
-    }
-}
-
-#[inline]
-fn may_hide_a_pointer(param: &Param) -> bool {
-    param.kind == ParamKind::Value && param.size == Some(8)
-}
-
-/// An invocation's arguments, with pointers turned into values where the metadata declares those.
-pub(super) struct AdaptedArguments<'a> {
-    invocation: &'a Invocation,
-    params: &'a [Param],
-}
-
-impl Sealed for AdaptedArguments<'_> {}
-
-impl Arguments for AdaptedArguments<'_> {
-    #[inline(always)]
-    fn each<'a>(&'a self, mut visit: impl FnMut(RawArgument<'a>)) {
-        if let Some(block) = &self.invocation.block {
-            visit(RawArgument::Block(block));
-        }
-        let mut index = 0;
-        self.invocation.values.each(
-            #[inline(always)]
-            |argument| {
-                let is_declared_as_value =
-                    || self.params.get(index).is_some_and(may_hide_a_pointer);
-                visit(match argument {
-                    RawArgument::Buffer(view, element) if is_declared_as_value() => {
-                        RawArgument::Address(view, element)
-                    }
-                    RawArgument::Null if is_declared_as_value() => {
-                        RawArgument::Value(&[0; 8], ElementType::U64)
-                    }
-
-                    other => other,
-                });
-                index += 1;
-            },
-        );
     }
 }

@@ -8,7 +8,9 @@ use anyroc_core::Result;
 
 use super::describe::Description;
 use super::handle::Library;
-use super::invocation::{Invocation, Ready};
+use super::invocation::Invocation;
+use super::prepare::Ready;
+use crate::launch::StackBlock;
 use crate::queue::Event;
 
 /// The [timestamps](crate::Queue::timestamp) before and after some launches.
@@ -42,8 +44,9 @@ impl Timing {
 struct Checked<'a>(&'a Invocation, Cow<'a, Arc<Ready>>);
 
 impl Library {
-    /// Finds the kernel, checks the launch and starts it. Launching the same invocation again
-    /// skips the first two, and makes no heap allocation outside debug mode.
+    /// Finds the kernel, checks the launch and starts it. Launching the same invocation again skips
+    /// the first two, and makes no heap allocation outside debug mode. A clone of it that has only been
+    /// given a grid or [bound](Invocation::bind) has just those checked.
     ///
     /// # Errors
     /// Those of [`kernel`](Self::kernel) and of [`Queue::launch`](crate::Queue::launch). A reserved
@@ -52,6 +55,19 @@ impl Library {
     /// # Safety
     /// As for [`Queue::launch`](crate::Queue::launch).
     pub unsafe fn launch(&self, invocation: &Invocation) -> Result<()> {
+        let mut stack = StackBlock::new();
+        if self.debug.is_none()
+            && !self.dry_run
+            && let Some(relaunch) = invocation.as_relaunch(&self.catalog)
+            && let Some(launch) = relaunch.pack(&mut stack)
+        {
+            let signature = relaunch.template.found.kernel.signature();
+            // SAFETY: it was checked for the catalog's device, which is the queue's, and the caller vouches for the kernel.
+            return unsafe {
+                self.queue
+                    .launch_checked(signature, Some(&launch), &relaunch)
+            };
+        }
         // SAFETY: the caller's terms are the same.
         unsafe { self.start(invocation, invocation.ready(&self.catalog)?.as_ref()) }
     }
@@ -122,7 +138,6 @@ impl Library {
             .try_for_each(|Checked(invocation, ready)| unsafe { self.start(invocation, ready) })
     }
 
-    /// The only place that launches.
     #[inline]
     unsafe fn start(&self, invocation: &Invocation, ready: &Ready) -> Result<()> {
         let signature = ready.found.kernel.signature();

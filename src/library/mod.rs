@@ -10,6 +10,8 @@ mod handle;
 mod invocation;
 mod launch;
 mod module;
+mod prepare;
+mod template;
 
 pub use handle::{Library, PassedOver};
 pub use invocation::Invocation;

@@ -96,12 +96,25 @@ impl Queue {
         packed: &CheckedLaunch,
         uses: &impl Uses,
     ) -> Result<()> {
+        // SAFETY: the caller's terms.
+        unsafe { self.launch_checked(signature, packed.launch(signature).as_ref(), uses) }
+    }
+
+    /// # Safety
+    /// As for [`launch_packed`](Self::launch_packed). `None` stands for an empty grid.
+    #[inline]
+    pub(crate) unsafe fn launch_checked(
+        &self,
+        signature: &Signature,
+        launch: Option<&Launch<'_>>,
+        uses: &impl Uses,
+    ) -> Result<()> {
         let _span = tracing::trace_span!("launch", kernel = signature.name.as_str()).entered();
         self.device().context().with_room(|| {
             let mut submission = self.begin(uses)?;
-            match packed.launch(signature) {
+            match launch {
                 // SAFETY: the caller's terms.
-                Some(launch) => unsafe { self.start(submission.queue()?, signature, &launch) },
+                Some(launch) => unsafe { self.start(submission.queue()?, signature, launch) },
                 None => Ok(()),
             }
         })

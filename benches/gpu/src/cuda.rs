@@ -116,8 +116,13 @@ unsafe impl Sync for Stream {}
 impl Function {
     pub fn new(cubin: &[u8], name: &CStr, groups: u32, group_size: u32) -> Self {
         let module = made(|out| unsafe { (driver().cuModuleLoadData)(out, cubin.as_ptr()) });
-        let handle = made(|out| unsafe { (driver().cuModuleGetFunction)(out, module, name.as_ptr()) });
-        Self { handle, groups, group_size }
+        let handle =
+            made(|out| unsafe { (driver().cuModuleGetFunction)(out, module, name.as_ptr()) });
+        Self {
+            handle,
+            groups,
+            group_size,
+        }
     }
 
     fn node(&self, arguments: &[*const c_void]) -> KernelNode {
@@ -135,7 +140,9 @@ impl Function {
 impl Stream {
     pub fn new() -> Self {
         const NON_BLOCKING: u32 = 1;
-        Self(made(|out| unsafe { (driver().cuStreamCreate)(out, NON_BLOCKING) }))
+        Self(made(|out| unsafe {
+            (driver().cuStreamCreate)(out, NON_BLOCKING)
+        }))
     }
 
     /// The address of `len` new words that hold `value`.
@@ -149,8 +156,26 @@ impl Stream {
 
     pub fn launch(&self, function: &Function, arguments: &[*const c_void]) {
         let (launch, arguments) = (driver().cuLaunchKernel, arguments.as_ptr());
-        let Function { handle, groups, group_size } = *function;
-        check(unsafe { launch(handle, groups, 1, 1, group_size, 1, 1, 0, self.0, arguments, null_mut()) });
+        let Function {
+            handle,
+            groups,
+            group_size,
+        } = *function;
+        check(unsafe {
+            launch(
+                handle,
+                groups,
+                1,
+                1,
+                group_size,
+                1,
+                1,
+                0,
+                self.0,
+                arguments,
+                null_mut(),
+            )
+        });
     }
 
     pub fn upload(&self, to: u64, from: &Pinned) {
@@ -185,7 +210,9 @@ impl Stream {
 impl Event {
     pub fn new() -> Self {
         const DISABLE_TIMING: u32 = 2;
-        Self(made(|out| unsafe { (driver().cuEventCreate)(out, DISABLE_TIMING) }))
+        Self(made(|out| unsafe {
+            (driver().cuEventCreate)(out, DISABLE_TIMING)
+        }))
     }
 
     pub fn wait(&self) {
@@ -231,17 +258,27 @@ impl Graph {
     /// Adds a node that follows those with the numbers `after`.
     pub fn add(&mut self, function: &Function, arguments: &[*const c_void], after: &[usize]) {
         let after: Vec<_> = after.iter().map(|&number| self.nodes[number]).collect();
-        let list = if after.is_empty() { ptr::null() } else { after.as_ptr() };
+        let list = if after.is_empty() {
+            ptr::null()
+        } else {
+            after.as_ptr()
+        };
         let (add, node) = (driver().cuGraphAddKernelNode, function.node(arguments));
-        self.nodes.push(made(|out| unsafe { add(out, self.graph, list, after.len(), &node) }));
+        self.nodes.push(made(|out| unsafe {
+            add(out, self.graph, list, after.len(), &node)
+        }));
     }
 
     pub fn instantiate(&mut self) {
-        self.executable = made(|out| unsafe { (driver().cuGraphInstantiateWithFlags)(out, self.graph, 0) });
+        self.executable =
+            made(|out| unsafe { (driver().cuGraphInstantiateWithFlags)(out, self.graph, 0) });
     }
 
     pub fn update(&self, number: usize, function: &Function, arguments: &[*const c_void]) {
-        let (set, node) = (driver().cuGraphExecKernelNodeSetParams, function.node(arguments));
+        let (set, node) = (
+            driver().cuGraphExecKernelNodeSetParams,
+            function.node(arguments),
+        );
         check(unsafe { set(self.executable, self.nodes[number], &node) });
     }
 

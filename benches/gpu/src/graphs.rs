@@ -22,14 +22,23 @@ const CHAINS: Shape = |step| {
 const LAYERS: Shape = |step| {
     let (first, written) = (step - step % WIDTH, step % (2 * WIDTH));
     let inputs = std::array::from_fn(|input| (first + WIDTH + input) % (2 * WIDTH));
-    (written, inputs, (first.saturating_sub(WIDTH)..first).collect())
+    (
+        written,
+        inputs,
+        (first.saturating_sub(WIDTH)..first).collect(),
+    )
 };
 
 fn steps(shape: Shape, cycles: u32) -> Vec<Step> {
     let step = |number| {
         let (out, inputs, _) = shape(number);
         let add = number as u32;
-        Step { out, inputs, add, cycles }
+        Step {
+            out,
+            inputs,
+            add,
+            cycles,
+        }
     };
     (0..STEPS).map(step).collect()
 }
@@ -111,7 +120,9 @@ pub fn shared_value(device: &Device, report: &mut Report) {
     let graph = by_hand(&bare, ONE_CHAIN, &steps);
     let (mut our_values, mut bare_values) = (0u32.., 0u32..);
     let mut change_and_replay = || {
-        changing_batch.set(&value, our_values.next().unwrap()).unwrap();
+        changing_batch
+            .set(&value, our_values.next().unwrap())
+            .unwrap();
         replay_and_wait(&changing, &mut changing_batch);
     };
     let mut change_by_hand = || {

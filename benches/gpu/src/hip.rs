@@ -13,6 +13,7 @@ use cudarc::nvrtc::Ptx;
 
 use crate::bare_cuda::BareCuda;
 use crate::copies::{BareBuffer, GIB, curve, noise};
+use crate::cuda;
 use crate::launches::{BURST, GROUP, Ours, ROUNDS, SOURCE, assert_counts, scalars, swapped};
 
 const KERNELS: u32 = 1000;
@@ -157,8 +158,9 @@ pub fn replay(device: &Device, report: &mut Report) {
 /// A batch in which another library's launches, taken by stream capture, alternate with our own.
 pub fn capture(device: &Device, report: &mut Report) {
     const RUN: u32 = 10;
-    let (ours, peer) = (Ours::new(device, Source::hip(SOURCE)), Peer::new(device));
-    let [library, bare] = [(); 2].map(|()| BareCuda::new(&peer.cubin, 0));
+    cuda::enter(device);
+    let ours = Ours::new(device, Source::hip(SOURCE));
+    let [library, bare] = [(); 2].map(|()| BareCuda::new(&cubin(device, SOURCE), 0));
     library.finish();
     let (mut batch, graph) = (device.batch(), bare.graph(KERNELS));
     let submit = |stream| match stream {
@@ -179,25 +181,36 @@ pub fn capture(device: &Device, report: &mut Report) {
         graph();
         bare.finish();
     };
-    let times = interleaved(ROUNDS, [&mut || time(&mut ours_replay), &mut || time(bare_replay)]);
+    let times = interleaved(
+        ROUNDS,
+        [&mut || time(&mut ours_replay), &mut || time(bare_replay)],
+    );
     let [ours_ns, bare_ns] = times.map(|ns| ns / f64::from(KERNELS));
     let launches = (ROUNDS + 1) * KERNELS as usize;
     ours.assert_counts(launches / 2);
     library.assert_counts(launches / 2);
     bare.assert_counts(launches);
-    report.row("hip replay, half captured, per kernel", ours_ns, "cuGraphLaunch", bare_ns);
+    report.row(
+        "hip replay, half captured, per kernel",
+        ours_ns,
+        "cuGraphLaunch",
+        bare_ns,
+    );
 }
 
 /// From the first of 100 launches to the host's knowing that they have ended.
 pub fn callback(device: &Device, report: &mut Report) {
     const LAUNCHES: u32 = 100;
     let ours = Ours::new(device, Source::hip(SOURCE));
-    let bare = BareCuda::new(&Peer::new(device).cubin, 0);
+    cuda::enter(device);
+    let bare = BareCuda::new(&cubin(device, SOURCE), 0);
     let called_back = || {
         ours.launch(&ours.queue, LAUNCHES);
         let (send, received) = mpsc::channel();
         let event = ours.queue.event().unwrap();
-        event.on_done(move |outcome| send.send(outcome).unwrap()).unwrap();
+        event
+            .on_done(move |outcome| send.send(outcome).unwrap())
+            .unwrap();
         received.recv().unwrap().unwrap();
     };
     let waited = || {
@@ -206,7 +219,12 @@ pub fn callback(device: &Device, report: &mut Report) {
     };
     let [ours_ns, bare_ns] = interleaved(ROUNDS, [&mut || time(called_back), &mut || time(waited)]);
     ours.assert_counts((ROUNDS + 1) * LAUNCHES as usize);
-    report.row("hip 100 launches and a callback", ours_ns, "cuStreamSynchronize", bare_ns);
+    report.row(
+        "hip 100 launches and a callback",
+        ours_ns,
+        "cuStreamSynchronize",
+        bare_ns,
+    );
 }
 
 pub fn allocate(device: &Device, report: &mut Report) {
@@ -229,7 +247,7 @@ pub fn copies(device: &Device, report: &mut Report, shifts: &[usize]) {
         device,
         report,
         &BareCuda::new(&Peer::new(device).cubin, GIB),
-shifts
+        shifts,
     );
 }
 

@@ -52,9 +52,15 @@ const GROUPS: &[(&str, Group)] = &[
     ("hip job", hip::job),
     ("hip decode", decode::kernels),
     ("opencl launch", opencl::launch),
-    ("opencl copies small", |on, to| opencl::copies(on, to, SMALL)),
-    ("opencl copies medium", |on, to| opencl::copies(on, to, MEDIUM)),
-    ("opencl copies large", |on, to| opencl::copies(on, to, LARGE)),
+    ("opencl copies small", |on, to| {
+        opencl::copies(on, to, SMALL)
+    }),
+    ("opencl copies medium", |on, to| {
+        opencl::copies(on, to, MEDIUM)
+    }),
+    ("opencl copies large", |on, to| {
+        opencl::copies(on, to, LARGE)
+    }),
 ];
 
 fn main() -> io::Result<ExitCode> {
@@ -70,11 +76,15 @@ fn main() -> io::Result<ExitCode> {
         eprintln!("no group's name starts with {unknown:?}; the groups are {names:?}");
         return Ok(ExitCode::from(2));
     }
-    let is_wanted = |name: &&str| wanted.is_empty() || wanted.iter().any(|start| name.starts_with(start));
+    let is_wanted =
+        |name: &&str| wanted.is_empty() || wanted.iter().any(|start| name.starts_with(start));
     let (mut report, mut failed) = (Report::of_parts("gpu"), Vec::new());
     for name in names.into_iter().filter(is_wanted) {
         let (folder, mut child) = (tempfile::tempdir()?, Command::new(env::current_exe()?));
-        child.args(&flags).env(GROUP_VARIABLE, name).env("ANYROC_BENCH_DIR", folder.path());
+        child
+            .args(&flags)
+            .env(GROUP_VARIABLE, name)
+            .env("ANYROC_BENCH_DIR", folder.path());
         match run_within(Some(TIME_LIMIT), &mut child, Stderr::Merged)? {
             Some(finished) => {
                 io::stdout().write_all(&finished.stdout)?;

@@ -46,8 +46,13 @@ pub struct Ours {
 
 impl Ours {
     pub fn new(device: &Device) -> Self {
-        let (queue, program) = (device.queue().unwrap(), device.compile(Source::hip(SOURCE)).unwrap());
-        let buffers = Model::new().0.map(|value| queue.upload(&[value; GROUP as usize]).unwrap());
+        let (queue, program) = (
+            device.queue().unwrap(),
+            device.compile(Source::hip(SOURCE)).unwrap(),
+        );
+        let buffers = Model::new()
+            .0
+            .map(|value| queue.upload(&[value; GROUP as usize]).unwrap());
         queue.finish().unwrap();
         Self {
             kernel: program.kernel("mix").unwrap(),
@@ -67,7 +72,11 @@ impl Ours {
 
     pub fn assert_equals(&self, model: &Model) {
         let first = |buffer| self.queue.download(buffer).unwrap()[0];
-        assert_eq!(self.buffers.each_ref().map(first), model.0, "anyroc's result is wrong");
+        assert_eq!(
+            self.buffers.each_ref().map(first),
+            model.0,
+            "anyroc's result is wrong"
+        );
     }
 }
 
@@ -83,7 +92,9 @@ impl Bare {
         let stream = Stream::new();
         Self {
             function: Function::new(&cubin(device, SOURCE), c"mix", 1, GROUP),
-            buffers: Model::new().0.map(|value| stream.filled(GROUP as usize, value)),
+            buffers: Model::new()
+                .0
+                .map(|value| stream.filled(GROUP as usize, value)),
             stream,
         }
     }
@@ -97,6 +108,10 @@ impl Bare {
 
     pub fn assert_equals(&self, model: &Model) {
         let first = |buffer| self.stream.word_at(buffer);
-        assert_eq!(self.buffers.map(first), model.0, "the baseline's result is wrong");
+        assert_eq!(
+            self.buffers.map(first),
+            model.0,
+            "the baseline's result is wrong"
+        );
     }
 }

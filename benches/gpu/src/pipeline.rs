@@ -41,8 +41,14 @@ impl Ours {
         let on_device = [(); SLOTS].map(|()| [(); 2].map(|()| queues[0].zeros(LEN).unwrap()));
         device.finish().unwrap();
         Self {
-            kernel: device.compile(Source::hip(SOURCE)).unwrap().kernel("transform").unwrap(),
-            idle: (0..SLOTS as u32).map(|slot| [slot, 0].map(pinned)).collect(),
+            kernel: device
+                .compile(Source::hip(SOURCE))
+                .unwrap()
+                .kernel("transform")
+                .unwrap(),
+            idle: (0..SLOTS as u32)
+                .map(|slot| [slot, 0].map(pinned))
+                .collect(),
             on_device,
             queues,
         }
@@ -53,7 +59,11 @@ impl Ours {
         let mut under_way = VecDeque::new();
         let finish = |(chunk, transfers): (u32, [Transfer<u32>; 2])| {
             let pinned = transfers.map(|transfer| transfer.wait().unwrap());
-            assert_eq!(pinned[1][LEN - 1], expected(chunk), "anyroc's result is wrong");
+            assert_eq!(
+                pinned[1][LEN - 1],
+                expected(chunk),
+                "anyroc's result is wrong"
+            );
             pinned
         };
         for chunk in 0..CHUNKS {
@@ -103,7 +113,13 @@ impl Bare {
     fn start(&self, stage: usize, chunk: u32, cycles: u32) {
         let (stream, slot) = (&self.streams[stage], &self.slots[chunk as usize % SLOTS]);
         let ([input, output], len) = (&slot.on_device, LEN as u32);
-        let arguments = [address(output), address(input), address(&len), address(&chunk), address(&cycles)];
+        let arguments = [
+            address(output),
+            address(input),
+            address(&len),
+            address(&chunk),
+            address(&cycles),
+        ];
         match stage {
             0 => stream.upload(*input, &slot.on_host[0]),
             1 => stream.launch(&self.function, &arguments),
@@ -121,7 +137,11 @@ impl Bare {
             let slot = &self.slots[chunk as usize % SLOTS];
             if let Some(earlier) = chunk.checked_sub(SLOTS as u32) {
                 slot.events[2].wait();
-                assert_eq!(slot.on_host[1].last_word(), expected(earlier), "the baseline's result is wrong");
+                assert_eq!(
+                    slot.on_host[1].last_word(),
+                    expected(earlier),
+                    "the baseline's result is wrong"
+                );
             }
             for (stage, stream) in self.streams.iter().enumerate().filter(|_| chunk < CHUNKS) {
                 if stage > 0 {
@@ -153,8 +173,18 @@ pub fn three_stages(device: &Device, report: &mut Report) {
         let named = ["upload", "kernel", "download"].into_iter().zip(stages);
         let (slowest, slowest_ns) = named.max_by(|a, b| a.1.total_cmp(&b.1)).unwrap();
         let case = format!("hip pipeline, {microseconds} us kernel, per 32 MiB");
-        report.row(&case, ours_ns, &format!("its slowest stage ({slowest})"), slowest_ns);
+        report.row(
+            &case,
+            ours_ns,
+            &format!("its slowest stage ({slowest})"),
+            slowest_ns,
+        );
         report.row(&case, ours_ns, "3 bare streams and events", bare_ns);
-        report.row(&case, ours_ns, "its stages one after another", stages.iter().sum());
+        report.row(
+            &case,
+            ours_ns,
+            "its stages one after another",
+            stages.iter().sum(),
+        );
     }
 }

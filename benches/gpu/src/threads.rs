@@ -15,7 +15,12 @@ const ROUNDS: usize = 21;
 
 fn steps(thread: usize, cycles: u32) -> impl Iterator<Item = Step> {
     let (out, inputs) = (thread, [thread, SHARED, SHARED, SHARED]);
-    (0..LAUNCHES).map(move |add| Step { out, inputs, add, cycles })
+    (0..LAUNCHES).map(move |add| Step {
+        out,
+        inputs,
+        add,
+        cycles,
+    })
 }
 
 fn on_each_thread(work: impl Fn(usize) + Sync) {
@@ -34,18 +39,27 @@ pub fn shared_reads(device: &Device, report: &mut Report) {
         };
         let with_a_stream = |bare: &Bare, stream: &Stream, thread: usize| {
             cuda::enter(device);
-            steps(thread, cycles).for_each(|step| stream.launch(&bare.function, &bare.arguments(&step)));
+            steps(thread, cycles)
+                .for_each(|step| stream.launch(&bare.function, &bare.arguments(&step)));
             stream.finish();
         };
         let times = interleaved(
             ROUNDS,
             [
                 &mut || time(|| on_each_thread(with_a_queue)),
-                &mut || time(|| on_each_thread(|thread| with_a_stream(&bare, &streams[thread], thread))),
-                &mut || time(|| (0..THREADS).for_each(|thread| with_a_stream(&serial, &serial.stream, thread))),
+                &mut || {
+                    time(|| on_each_thread(|thread| with_a_stream(&bare, &streams[thread], thread)))
+                },
+                &mut || {
+                    time(|| {
+                        (0..THREADS)
+                            .for_each(|thread| with_a_stream(&serial, &serial.stream, thread))
+                    })
+                },
             ],
         );
-        let [ours_ns, bare_ns, serial_ns] = times.map(|ns| ns / f64::from(THREADS as u32 * LAUNCHES));
+        let [ours_ns, bare_ns, serial_ns] =
+            times.map(|ns| ns / f64::from(THREADS as u32 * LAUNCHES));
         let mut model = Model::new();
         for thread in (0..=ROUNDS).flat_map(|_| 0..THREADS) {
             steps(thread, cycles).for_each(|step| model.run(&step));

@@ -54,7 +54,10 @@ pub(super) fn largest_divisor(number: u32, limit: u32) -> u32 {
 /// Every divisor is an odd one, doubled some times.
 fn search(number: u32, limit: u32) -> u32 {
     let (twos, mut best) = (number.trailing_zeros(), 1);
-    let (inverses, quotients) = (TESTS.0.as_chunks::<LANES>().0, TESTS.1.as_chunks::<LANES>().0);
+    let (inverses, quotients) = (
+        TESTS.0.as_chunks::<LANES>().0,
+        TESTS.1.as_chunks::<LANES>().0,
+    );
     let chunks = (limit as usize).div_ceil(2 * LANES);
     for (chunk, (inverses, quotients)) in inverses.iter().zip(quotients).take(chunks).enumerate() {
         let divides = |lane: usize| number.wrapping_mul(inverses[lane]) <= quotients[lane];
@@ -83,7 +86,11 @@ mod tests {
         for number in numbers {
             for limit in [1, 2, 3, 5, 32, 33, 63, 100, 128, 255, 256, 256] {
                 let expected = (1..=limit).rfind(|&length| number.is_multiple_of(length));
-                assert_eq!(Some(largest_divisor(number, limit)), expected, "{number}, {limit}");
+                assert_eq!(
+                    Some(largest_divisor(number, limit)),
+                    expected,
+                    "{number}, {limit}"
+                );
             }
         }
     }

@@ -6,7 +6,7 @@ use std::thread;
 use std::time::Duration;
 
 use anyroc::ErrorKind::{InvalidArgument, InvalidLaunch, NotFound, Unsupported};
-use anyroc::{Config, Grid, Invocation, Library, Null, Queue, Selector, Source, Timing};
+use anyroc::{Argument, Config, Grid, Invocation, Library, Null, Queue, Selector, Source, Timing};
 use anyroc_test_support::Trial;
 use anyroc_test_support::sim::{Sim, Stack};
 
@@ -23,6 +23,7 @@ pub fn cases() -> Vec<Trial> {
         timed_batches_may_differ_in_length(&library);
         a_timing_spans_its_batch(&library);
         threads_do_not_mix_their_arguments(&library);
+        clones_of_a_launched_template_are_checked_and_kept_apart(&library);
         dynamic_group_memory_is_never_ignored(&library);
         a_buffer_serves_as_an_8_byte_value(&library);
         a_bad_invocation_stops_its_whole_batch(&library);
@@ -153,6 +154,60 @@ fn threads_do_not_mix_their_arguments(library: &Library) {
         assert_eq!(queue.download(&out).unwrap(), [value; 50]);
     };
     thread::scope(|scope| (1..=3).for_each(|value| drop(scope.spawn(move || work(value)))));
+}
+
+/// After the first launch, a clone overwrites only its own arguments in a block that they all share.
+fn clones_of_a_launched_template_are_checked_and_kept_apart(library: &Library) {
+    let (queue, other) = (library.queue(), library.queue().device().queue().unwrap());
+    let outs = [(); 2].map(|()| queue.zeros::<u32>(2).unwrap());
+    let template = single("add")
+        .reserve("out")
+        .arg("index", 1u32)
+        .reserve("value");
+    let with = |out: &dyn Argument, value: &dyn Argument| {
+        let mut invocation = template.clone();
+        invocation.bind("value", value).unwrap();
+        invocation.bind("out", out).unwrap();
+        invocation
+    };
+    launch(library, &with(&outs[0], &1u32)).unwrap();
+    let again = with(&outs[1], &20u32);
+    for library in [library, &library.on(&other).unwrap(), library] {
+        launch(library, &again).unwrap();
+    }
+    launch(library, &again.clone().grid(Grid::groups(0, 1))).unwrap();
+
+    let stranger = super::open("emu").zeros::<u32>(2).unwrap();
+    let mut unbound = template.clone();
+    unbound.bind("out", &outs[0]).unwrap();
+    for (invocation, problem) in [
+        (with(&outs[0], &1u64), "argument 2"),
+        (with(&outs[0], &[0u32; 5]), "argument 2"),
+        (with(&7u64, &1u32), "argument 0"),
+        (with(&stranger, &1u32), "argument 0"),
+        (again.clone().grid(Grid::groups(1, 5000)), "group"),
+        (again.clone().arg("surplus", 0u32), "expected 3 arguments"),
+        (unbound, "never bound"),
+    ] {
+        assert_refused(launch(library, &invocation), InvalidLaunch, &[problem]);
+    }
+    assert_eq!(
+        outs.map(|out| other.download(&out).unwrap()),
+        [[0, 1], [0, 60]]
+    );
+
+    // Here the metadata declares the pointer as a value.
+    let (store, floats) = (
+        single("store").reserve("to"),
+        [(); 2].map(|()| queue.zeros::<f32>(1).unwrap()),
+    );
+    let store = store.arg("value", 2.5f32);
+    for to in [Some(&floats[0]), None, Some(&floats[1])] {
+        let mut invocation = store.clone();
+        invocation.bind("to", to).unwrap();
+        launch(library, &invocation).unwrap();
+    }
+    assert_eq!(floats.map(|out| other.download(&out).unwrap()), [[2.5]; 2]);
 }
 
 fn dynamic_group_memory_is_never_ignored(library: &Library) {
