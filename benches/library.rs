@@ -9,7 +9,7 @@ use std::path::Path;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
-use anyroc::{ArgList, Buffer, Invocation, Kernel, Library, ParamKind, Queue, Selector};
+use anyroc::{ArgList, Buffer, Device, Invocation, Kernel, Library, ParamKind, Queue, Selector};
 use anyroc_test_support::bench::{Report, interleaved, time};
 use anyroc_test_support::downloads;
 use anyroc_test_support::sim::Driver;
@@ -28,7 +28,8 @@ const LAUNCH_ROUNDS: usize = 401;
 const LOAD_ROUNDS: usize = 9;
 
 fn main() {
-    let Some(driver) = Driver::find() else {
+    let (Some(driver), Some(templates)) = (Driver::find(), std::env::var_os("ANYROC_BENCH_OBJECT"))
+    else {
         return eprintln!("skipped: run this with `scripts/bench library`");
     };
     let folder = downloads().join(FOLDER);
@@ -39,6 +40,7 @@ fn main() {
     for backend in ["hsa", "hip"] {
         launches(&mut report, driver, &open(backend), &folder);
     }
+    demangled_names(&mut report, open("hsa").0.device(), templates.as_ref());
     // Last, since a subscriber wakes every span in the process.
     loading(&mut report, &open("hip"), &folder);
     report.save();
@@ -159,6 +161,27 @@ fn launches(
         "kernel in hand",
         in_hand,
     );
+}
+
+/// Looks each kernel of a newly loaded program up once.
+fn demangled_names(report: &mut Report, device: &Device, file: &Path) {
+    let symbols = device.load_file(file).unwrap().kernel_names().to_vec();
+    let readable: Vec<_> = (0..symbols.len()).map(|n| format!("tile<{n}>")).collect();
+    let look_up = |names: &[String]| {
+        let program = device.load_file(file).unwrap();
+        time(|| {
+            names
+                .iter()
+                .for_each(|name| drop(program.kernel(name).unwrap()))
+        })
+    };
+    let medians = interleaved(
+        LOAD_ROUNDS,
+        [&mut || look_up(&readable), &mut || look_up(&symbols)],
+    );
+    let [by_readable, by_symbol] = medians.map(|ns| ns / symbols.len() as f64);
+    let case = format!("demangled look-up, each of {}", symbols.len());
+    report.row(&case, by_readable, "by its symbol", by_symbol);
 }
 
 fn loading(report: &mut Report, (queue, matrix): &(Queue, Buffer<f32>), folder: &Path) {

@@ -14,6 +14,8 @@ use super::{SECONDS, build, cases, driver, kernels, launch, one_item, open};
 pub fn trials() -> Vec<Trial> {
     let name = "a_pending_copy_holds_up_no_other_queue";
     let mut trials = Vec::from(cases(name, &[], a_pending_copy_holds_up_no_other_queue));
+    let name = "the_process_may_end_with_copies_pending";
+    trials.extend(cases(name, &[], the_process_may_end_with_copies_pending));
     let log = Path::new(env!("CARGO_TARGET_TMPDIR")).join("hsa-sharing.log");
     trials.push(
         Sim::new(Stack::V6_3)
@@ -67,6 +69,24 @@ fn a_pending_copy_holds_up_no_other_queue() {
     unsafe { AtomicU32::from_ptr(flag.address().unwrap() as *mut u32) }.store(1, SeqCst);
     let copied = held.download(&a).unwrap();
     assert!(copied[..5] == [1, 5, 5, 2, 5] && copied[5..].iter().all(|&word| word == 5));
+}
+
+/// The case passes only if the process exits cleanly, while a thread still gives ROCr copies.
+fn the_process_may_end_with_copies_pending() {
+    let device = open("");
+    let (add, queue) = (
+        kernels(&device).kernel("add").unwrap(),
+        device.queue().unwrap(),
+    );
+    let [total, copy] = [(); 2].map(|()| queue.zeros::<u32>(1).unwrap());
+    driver().pause();
+    for _ in 0..900 {
+        launch(&queue, &add, one_item(), (&total, 1u32));
+        queue.copy(&copy, &total).unwrap();
+    }
+    assert_eq!(driver().completed_dispatches(0), 0);
+    std::mem::forget(device);
+    driver().resume();
 }
 
 /// Threads pass buffers from queue to queue, through rings that are always full, while queues come and go.
