@@ -44,7 +44,7 @@ impl Interpreter<'_> {
 
     /// # Safety
     ///
-    /// As for [`Vector::execute`](crate::vector::Vector::execute).
+    /// As for [`Plain::execute`](crate::vector::plain::Plain::execute).
     #[inline(always)]
     unsafe fn run_blocks<const SIMD: bool>(&mut self, wave: &mut Wave, until: u64) -> Step {
         while wave.state == State::Running && wave.executed < until {
@@ -54,32 +54,34 @@ impl Interpreter<'_> {
             wave.pc = block.end;
             wave.executed += block.length;
             for (instruction, offset) in &block.steps {
+                let pc = || block.start.wrapping_add((*offset).into());
+                let (scratch, spaces) = (&mut *self.operand_scratch, &mut self.spaces);
                 let mut step = Ok(());
                 match instruction {
                     Instruction::Scalar(scalar) => scalar.execute(wave),
                     // SAFETY: the caller's promise.
-                    Instruction::Vector(vector) => unsafe {
-                        vector.execute::<SIMD>(wave, self.operand_scratch)
-                    },
-                    Instruction::Uniform(uniform) => uniform.execute(wave, self.operand_scratch),
+                    Instruction::Plain(plain) => unsafe { plain.execute::<SIMD>(wave, scratch) },
+                    Instruction::Vector(vector) => vector.execute(wave, scratch),
+                    Instruction::Uniform(uniform) => uniform.execute(wave, scratch),
                     Instruction::Matrix(matrix) => matrix.execute(wave),
                     Instruction::CrossLane(cross_lane) => cross_lane.execute(wave),
                     Instruction::Control(control) => {
                         step = control.execute(wave, self.controls, &mut self.barrier_signals)
                     }
-                    Instruction::ScalarMemory(memory) => {
-                        step = memory.execute(wave, &mut self.spaces)
-                    }
+                    Instruction::ScalarMemory(memory) => step = memory.execute(wave, spaces),
                     Instruction::Memory(memory) => {
-                        step = memory.execute(wave, &mut self.spaces, &mut self.addresses)
+                        step = memory.execute(wave, spaces, &mut self.addresses)
                     }
                     Instruction::Observe(listing) => {
-                        if let Some(watch) = &mut self.spaces.watch {
-                            watch.instruction(wave, block.start + u64::from(*offset), listing);
+                        if let Some(watch) = &mut spaces.watch {
+                            watch.instruction(wave, pc(), listing);
                         }
                     }
                 }
-                step.inspect_err(|_| wave.pc = block.start + u64::from(*offset))?;
+                if step.is_err() {
+                    wave.pc = pc();
+                    return step;
+                }
             }
         }
         Ok(())

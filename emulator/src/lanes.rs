@@ -26,10 +26,12 @@ impl WaveSize {
 
     #[inline(always)]
     pub fn lanes(self) -> usize {
-        match self {
-            Self::Wave32 => 32,
-            Self::Wave64 => 64,
-        }
+        32 * self.halves()
+    }
+
+    #[inline(always)]
+    fn halves(self) -> usize {
+        1 + (self as u64 >> 63) as usize
     }
 
     #[inline(always)]
@@ -37,9 +39,18 @@ impl WaveSize {
         self as u64
     }
 
-    /// Visits each lane, in loops of a fixed length that the compiler can vectorise.
+    /// Visits each lane, in a loop that the compiler can vectorise. Its length must stay unknown, or
+    /// the compiler unrolls it first and then fails to.
     #[inline(always)]
     pub fn for_each(self, mut visit: impl FnMut(usize)) {
+        for lane in 0..self.lanes() {
+            visit(lane);
+        }
+    }
+
+    /// Visits each lane in straight code, for work that cannot be vectorised.
+    #[inline(always)]
+    pub fn for_each_unrolled(self, mut visit: impl FnMut(usize)) {
         for lane in 0..32 {
             visit(lane);
         }
@@ -81,15 +92,15 @@ impl Default for Row {
     }
 }
 
-/// Each lane's bit in its half of a mask.
-static LANE_BITS: Row = {
-    let mut row = Row::ZERO;
-    let mut lane = 0;
-    while lane < LANES {
-        row.0[lane] = 1 << (lane % 32);
-        lane += 1;
+/// For each byte of a mask, its eight lanes as all ones or zero.
+static EXPANDED: [[u32; 8]; 256] = {
+    let (mut table, mut index) = ([[0; 8]; 256], 0);
+    while index < 8 * 256 {
+        let (byte, bit) = (index / 8, index % 8);
+        table[byte][bit] = (byte as u32 >> bit & 1).wrapping_neg();
+        index += 1;
     }
-    row
+    table
 };
 
 impl Row {
@@ -102,7 +113,10 @@ impl Row {
 
     #[inline(always)]
     pub fn splat(&mut self, size: WaveSize, value: u32) {
-        size.for_each(|lane| self[lane] = value);
+        self[..32].fill(value);
+        if size == WaveSize::Wave64 {
+            self[32..].fill(value);
+        }
     }
 
     #[inline(always)]
@@ -116,15 +130,25 @@ impl Row {
     /// Sets the lanes of `mask` to all ones, and the others to zero.
     #[inline(always)]
     pub fn expand(&mut self, size: WaveSize, mask: u64) {
-        size.for_each(|lane| self[lane] = lane_of(mask, lane));
+        let eights = self.as_chunks_mut::<8>().0;
+        let mut expand =
+            |index: usize| eights[index] = EXPANDED[usize::from((mask >> (8 * index)) as u8)];
+        (0..4).for_each(&mut expand);
+        if size == WaveSize::Wave64 {
+            (4..8).for_each(expand);
+        }
     }
 
     /// The inverse of [`Self::expand`].
     #[inline(always)]
     pub fn compress(&self, size: WaveSize) -> u64 {
-        let mut halves = [0; 2];
-        size.for_each(|lane| halves[lane / 32] |= self[lane] & LANE_BITS[lane]);
-        join(halves[0], halves[1])
+        let halves = self.as_chunks::<32>().0;
+        let high = if size == WaveSize::Wave64 {
+            signs(&halves[1])
+        } else {
+            0
+        };
+        join(signs(&halves[0]), high)
     }
 
     /// Copies the lanes of `mask` from `new`.
@@ -133,13 +157,30 @@ impl Row {
         if mask == size.all() {
             return self.copy(size, new);
         }
-        size.for_each(|lane| self[lane] ^= (self[lane] ^ new[lane]) & lane_of(mask, lane));
+        let mut chosen = Self::ZERO;
+        chosen.expand(size, mask);
+        size.for_each(|lane| self[lane] ^= (self[lane] ^ new[lane]) & chosen[lane]);
     }
 }
 
+/// One bit for each value, all of whose bits are alike.
+#[cfg(target_arch = "x86_64")]
 #[inline(always)]
-fn lane_of(mask: u64, lane: usize) -> u32 {
-    all_ones_if((mask >> (lane & 32)) as u32 & LANE_BITS[lane] != 0)
+fn signs(values: &[u32; 32]) -> u32 {
+    use std::arch::x86_64::{__m128i, _mm_movemask_epi8, _mm_packs_epi16, _mm_packs_epi32};
+    // SAFETY: both are 128 bytes of integers, and every x86-64 has SSE2.
+    unsafe {
+        let [a, b, c, d, e, f, g, h] = std::mem::transmute::<[u32; 32], [__m128i; 8]>(*values);
+        let low = _mm_packs_epi16(_mm_packs_epi32(a, b), _mm_packs_epi32(c, d));
+        let high = _mm_packs_epi16(_mm_packs_epi32(e, f), _mm_packs_epi32(g, h));
+        (_mm_movemask_epi8(low) | _mm_movemask_epi8(high) << 16) as u32
+    }
+}
+
+#[cfg(not(target_arch = "x86_64"))]
+#[inline(always)]
+fn signs(values: &[u32; 32]) -> u32 {
+    (0..32).fold(0, |bits, lane| bits | values[lane] & 1 << lane)
 }
 
 #[inline(always)]
@@ -179,5 +220,7 @@ pub fn lanes_where(mask: u64, test: impl Fn(usize) -> bool) -> u64 {
 #[inline(always)]
 pub fn has_avx2() -> bool {
     use std::is_x86_feature_detected as has;
-    has!("avx2") && has!("fma") && has!("bmi1") && has!("popcnt")
+    static ANSWER: std::sync::LazyLock<bool> =
+        std::sync::LazyLock::new(|| has!("avx2") && has!("fma") && has!("bmi1") && has!("popcnt"));
+    *ANSWER
 }

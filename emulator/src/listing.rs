@@ -10,7 +10,7 @@ use crate::memory::addressing::Address;
 use crate::memory::forms::Form as MemoryForm;
 use crate::memory::scalar::ScalarMemory;
 use crate::memory::transfer::Transfer;
-use crate::operand::{Operand, Type};
+use crate::operand::Operand;
 use crate::scalar::Scalar;
 use crate::scalar::control::Control;
 use crate::scalar::table::Form;
@@ -83,6 +83,9 @@ impl Listing {
         };
         let mut lister = Lister { listing, dialect };
         decoded.steps.iter().for_each(|step| lister.add(step));
+        if decoded.steps.len() > 1 {
+            lister.listing.offset = None;
+        }
         lister.listing
     }
 }
@@ -98,6 +101,7 @@ impl Lister {
             Instruction::Scalar(scalar) => self.add_scalar(scalar),
             Instruction::Control(control) => self.add_control(control),
             Instruction::ScalarMemory(memory) => self.add_scalar_memory(memory),
+            Instruction::Plain(plain) => self.add_vector(&plain.general),
             Instruction::Vector(vector) => self.add_vector(vector),
             Instruction::Uniform(uniform) => {
                 self.add_sources(&uniform.vector);
@@ -122,15 +126,18 @@ impl Lister {
         for (index, (&source, &ty)) in scalar.sources.iter().zip(scalar.op.arguments).enumerate() {
             match (scalar.op.form, index, source) {
                 (Form::IndexedSource | Form::IndexedBoth, 0, Operand::Constant(number)) => {
-                    self.read(Operand::Scalar(number as u8), width(ty))
+                    self.read(Operand::Scalar(number as u8), ty.registers())
                 }
                 (Form::IndexedDestination | Form::IndexedBoth, 1, Operand::Constant(number)) => {
-                    self.write(Operand::Scalar(number as u8), width(ty))
+                    self.write(Operand::Scalar(number as u8), ty.registers())
                 }
-                _ => self.read(source, width(ty)),
+                _ => self.read(source, ty.registers()),
             }
         }
-        self.write(Operand::Scalar(scalar.destination), width(scalar.op.result));
+        self.write(
+            Operand::Scalar(scalar.destination),
+            scalar.op.result.registers(),
+        );
     }
 
     fn add_control(&mut self, control: &Control) {
@@ -165,7 +172,6 @@ impl Lister {
             transfer,
             |register| Operand::Scalar(register as u8),
             transfer.dwords(),
-            false,
         );
         self.read(
             Operand::Scalar(memory.base),
@@ -182,14 +188,18 @@ impl Lister {
             .iter()
             .flat_map(|sources| sources.iter());
         for source in vector.sources.iter().chain(high_sources) {
-            self.read(source.operand, width(source.ty));
+            self.read(source.operand, source.ty.registers());
         }
     }
 
     fn add_vector(&mut self, vector: &Vector) {
         self.add_sources(vector);
         let is_pair = vector.high_sources.is_some() && !vector.op.result.is_short();
-        let count = if is_pair { 2 } else { width(vector.op.result) };
+        let count = if is_pair {
+            2
+        } else {
+            vector.op.result.registers()
+        };
         self.write(Operand::Vector(vector.destination.register), count);
         let mask_width = self.dialect.wave_size.lanes() as u16 / 32;
         self.read_any(vector.mask_source, mask_width);
@@ -242,22 +252,16 @@ impl Lister {
         others.into_iter().for_each(|other| self.read_any(other, 1));
     }
 
-    fn add_data(
-        &mut self,
-        transfer: &Transfer,
-        file: fn(u16) -> Operand,
-        count: u16,
-        is_pair: bool,
-    ) {
+    fn add_data(&mut self, transfer: &Transfer, file: fn(u16) -> Operand, count: u16) {
         if transfer.writes() {
             self.read(file(transfer.data[0]), count);
             self.read(
-                file(transfer.data[usize::from(is_pair || transfer.takes_two())]),
+                file(transfer.data[usize::from(transfer.takes_two())]),
                 count,
             );
         }
         if transfer.returns() {
-            self.write(file(transfer.result), count << u16::from(is_pair));
+            self.write(file(transfer.result), count);
         }
     }
 
@@ -274,12 +278,7 @@ impl Lister {
         let count = memory.form.map_or(transfer.dwords(), |form| {
             form.registers(transfer, self.dialect.wave_size)
         });
-        self.add_data(
-            transfer,
-            Vector,
-            count,
-            matches!(memory.address, Address::LdsPair { .. }),
-        );
+        self.add_data(transfer, Vector, count);
 
         // The vector and the scalar part of the address, each with its number of registers.
         let (vector, scalar, offset) = match memory.address {
@@ -309,7 +308,6 @@ impl Lister {
                 )
             }
             Address::Lds { vector, offset } => ((Some(vector), 1), (None, 0), Some(offset as i32)),
-            Address::LdsPair { vector, .. } => ((Some(vector), 1), (None, 0), None),
             Address::LdsByLane { offset } => ((None, 0), (None, 0), Some(offset as i32)),
         };
         self.read_any(vector.0.map(Vector), vector.1);
@@ -323,7 +321,7 @@ impl Lister {
         };
         self.listing.counters = match memory.address {
             Address::Flat { .. } => vec![outside, Counter::Lds],
-            Address::Lds { .. } | Address::LdsPair { .. } | Address::LdsByLane { .. } => {
+            Address::Lds { .. } | Address::LdsByLane { .. } => {
                 vec![Counter::Lds]
             }
             _ => vec![outside],
@@ -357,8 +355,4 @@ fn registers(first: Operand, count: u16) -> impl Iterator<Item = Register> {
         },
         _ => None,
     })
-}
-
-fn width(ty: Type) -> u16 {
-    u16::from(ty != Type::None) + u16::from(ty.is_wide())
 }

@@ -53,6 +53,10 @@ impl Type {
         matches!(self, Self::U64 | Self::I64 | Self::F64 | Self::Mask)
     }
 
+    pub fn registers(self) -> u16 {
+        u16::from(self != Self::None) + u16::from(self.is_wide())
+    }
+
     /// The sign bits, within the highest register.
     pub fn sign_bits(self) -> u32 {
         let in_low_half = self.is_short() || self.has_two_halves();

@@ -17,7 +17,9 @@ pub const FIRST_AGPR: u16 = 256;
 /// Spare rows after the real registers. They receive results that are discarded or only needed
 /// briefly.
 pub const SPARE_VGPR: u16 = 516;
-const VGPR_ROWS: usize = 520;
+/// Three pairs of rows, in which sources that are no VGPRs are spread over the lanes.
+pub const FIRST_STAGING_VGPR: u16 = 520;
+const VGPR_ROWS: usize = 526;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum State {
@@ -119,6 +121,12 @@ impl Wave {
     }
 
     #[inline(always)]
+    pub fn vgpr_pair(&self, register: u16) -> &[Row; 2] {
+        let rows = &self.vgprs[usize::from(register)..usize::from(register) + 2];
+        rows.try_into().expect("the slice has two rows")
+    }
+
+    #[inline(always)]
     pub fn vgpr_mut(&mut self, register: u16) -> &mut Row {
         &mut self.vgprs[usize::from(register)]
     }
@@ -142,14 +150,17 @@ impl Wave {
 
     /// The value of an operand that is the same in every lane.
     #[inline(always)]
-    pub fn uniform(&self, operand: Operand) -> u64 {
+    pub fn uniform(&self, operand: &Operand) -> u64 {
+        #[cold]
+        #[inline(never)]
+        fn rare(wave: &Wave, operand: &Operand) -> u64 {
+            wave.read(*operand, 0)
+        }
         // Two tests are quicker than the jump table of a full `match`.
-        if let Operand::Scalar(register) = operand {
-            self.pair(register)
-        } else if let Operand::Constant(value) = operand {
-            value
-        } else {
-            self.read(operand, 0)
+        match *operand {
+            Operand::Scalar(register) => self.pair(register),
+            Operand::Constant(value) => value,
+            _ => rare(self, operand),
         }
     }
 }

@@ -6,7 +6,8 @@ use crate::isa::{Field, Isa};
 use crate::operand::{Operand, Type};
 use crate::scalar::control::Control;
 use crate::vector::Vector;
-use crate::wave::{FIRST_AGPR, M0, SPARE_SGPR};
+use crate::vector::plain::Plain;
+use crate::wave::{EXEC, FIRST_AGPR, M0, SPARE_SGPR};
 use crate::{PRIVATE_APERTURE, SHARED_APERTURE};
 
 /// The bits of an instruction, numbered through all of its words.
@@ -155,8 +156,9 @@ impl Bits {
     }
 
     pub fn emit_vector(&mut self, mut vector: Vector) -> Decoding {
-        vector.classify();
-        self.emit(Instruction::Vector(vector))
+        // A comparison whose destination is `exec` need not write that twice.
+        vector.writes_exec &= vector.mask_destination != EXEC;
+        self.emit(Plain::new(Box::new(vector)).map_or_else(Instruction::Vector, Instruction::Plain))
     }
 }
 

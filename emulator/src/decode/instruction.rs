@@ -9,6 +9,7 @@ use crate::scalar::control::Control;
 use crate::scalar::table::Form;
 use crate::vector::Vector;
 use crate::vector::cross_lane::CrossLane;
+use crate::vector::plain::Plain;
 use crate::vector::uniform::Uniform;
 use crate::wave::Wave;
 use crate::{Listing, Synchronisation};
@@ -19,7 +20,8 @@ pub enum Instruction {
     Scalar(Scalar),
     Control(Control),
     ScalarMemory(ScalarMemory),
-    Vector(Vector),
+    Plain(Plain),
+    Vector(Box<Vector>),
     Uniform(Box<Uniform>),
     Matrix(Matrix),
     CrossLane(CrossLane),

@@ -29,14 +29,6 @@ pub fn decode(bits: &mut Bits, name: &str) -> Decoding {
     if bits.optional(fields.global_data_share) {
         return Err(Refusal::with("the global data share"));
     }
-    let address = match meaning.pair_stride {
-        _ if meaning.by_lane => Address::LdsByLane { offset },
-        Some(elements) => Address::LdsPair {
-            vector,
-            offsets: [0, 8].map(|start| bits.get(start, 8) * elements * u32::from(meaning.size)),
-        },
-        None => Address::Lds { vector, offset },
-    };
     let transfer = Transfer {
         action,
         size: meaning.size,
@@ -48,12 +40,34 @@ pub fn decode(bits: &mut Bits, name: &str) -> Decoding {
             Scope::Wave
         },
     };
-    bits.emit(Instruction::Memory(Memory {
-        address,
-        transfer,
-        polls: false,
-        form,
-    }))
+    let mut emit = |address, transfer| {
+        bits.emit(Instruction::Memory(Memory {
+            address,
+            transfer,
+            polls: false,
+            form,
+        }))
+    };
+    let Some(elements) = meaning.pair_stride else {
+        let address = if meaning.by_lane {
+            Address::LdsByLane { offset }
+        } else {
+            Address::Lds { vector, offset }
+        };
+        return emit(address, transfer);
+    };
+    let mut pair = [
+        (offset & 0xff, transfer),
+        (offset >> 8, transfer.second_of_pair()),
+    ];
+    // The access whose result replaces the address must come last.
+    if transfer.returns() && (result..result + transfer.dwords()).contains(&vector) {
+        pair.reverse();
+    }
+    pair.into_iter().try_for_each(|(index, transfer)| {
+        let offset = index * elements * u32::from(transfer.size);
+        emit(Address::Lds { vector, offset }, transfer)
+    })
 }
 
 fn permute(bits: &mut Bits, name: &str, destination: u16, source: u16) -> Decoding {

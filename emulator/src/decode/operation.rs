@@ -41,7 +41,6 @@ pub fn find(bits: &Bits, stem: &str, destination: u16) -> Decoding<Vector> {
         selector,
         clamp: false,
         multiplier: 0,
-        plain_unless: None,
     };
     set_mask_destination(bits, &mut vector, VCC.into());
     set_destination(bits, &mut vector, destination, flags & HIGH_RESULT != 0);

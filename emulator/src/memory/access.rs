@@ -17,15 +17,6 @@ pub fn access(
     addresses: &mut Addresses,
     mask: u64,
 ) -> Step {
-    if spaces.watch.is_some() && mask != 0 {
-        spaces.report(
-            wave,
-            transfer,
-            segment,
-            &addresses[..wave.size.lanes()],
-            mask,
-        );
-    }
     let request = Request {
         transfer,
         segment,
@@ -40,11 +31,12 @@ pub fn access(
     request.run(wave, spaces)
 }
 
-struct Request<'a> {
-    transfer: &'a Transfer,
-    segment: Segment,
-    addresses: &'a mut Addresses,
-    mask: u64,
+/// The arguments of [`access`], for a caller that wants it inlined.
+pub struct Request<'a> {
+    pub transfer: &'a Transfer,
+    pub segment: Segment,
+    pub addresses: &'a mut Addresses,
+    pub mask: u64,
 }
 
 impl Request<'_> {
@@ -55,7 +47,7 @@ impl Request<'_> {
     }
 
     #[inline(always)]
-    fn run(self, wave: &mut Wave, spaces: &mut Spaces<'_>) -> Step {
+    pub fn run(self, wave: &mut Wave, spaces: &mut Spaces<'_>) -> Step {
         let Self {
             transfer,
             addresses,
@@ -63,6 +55,15 @@ impl Request<'_> {
             ..
         } = self;
         let size = wave.size;
+        if spaces.watch.is_some() && mask != 0 {
+            spaces.report(
+                wave,
+                transfer,
+                self.segment,
+                &addresses[..size.lanes()],
+                mask,
+            );
+        }
         let hosts = match self.segment {
             Segment::Global => spaces
                 .global

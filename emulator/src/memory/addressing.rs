@@ -62,11 +62,6 @@ pub enum Address {
         vector: u16,
         offset: u32,
     },
-    /// Two accesses in one instruction.
-    LdsPair {
-        vector: u16,
-        offsets: [u32; 2],
-    },
     /// Consecutive dwords from `m0`.
     LdsByLane {
         offset: u32,
@@ -81,11 +76,11 @@ impl Address {
             Self::Global { .. } | Self::GlobalByLane { .. } => Some(Segment::Global),
             Self::Scratch { .. } => Some(Segment::Private),
             Self::Lds { .. } | Self::LdsByLane { .. } => Some(Segment::Group),
-            Self::Flat { .. } | Self::Buffer(_) | Self::LdsPair { .. } => None,
+            Self::Flat { .. } | Self::Buffer(_) => None,
         }
     }
 
-    /// For a buffer, the offsets within it; for a pair, the first addresses.
+    /// For a buffer, the offsets within it.
     #[inline(always)]
     pub fn compute(&self, wave: &Wave, addresses: &mut Addresses) {
         let row = |vector: Option<u16>| vector.map_or(&Row::ZERO, |vector| wave.vgpr(vector));
@@ -128,11 +123,7 @@ impl Address {
                     .wrapping_add_signed(offset),
             ),
             Self::Buffer(ref buffer) => (0, row(buffer.vector_offset), buffer.offset),
-            Self::Lds { vector, offset }
-            | Self::LdsPair {
-                vector,
-                offsets: [offset, _],
-            } => (0, wave.vgpr(vector), offset),
+            Self::Lds { vector, offset } => (0, wave.vgpr(vector), offset),
         };
         wave.size.for_each(|lane| {
             addresses[lane] = base.wrapping_add(row[lane].wrapping_add(offset).into())

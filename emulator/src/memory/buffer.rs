@@ -135,7 +135,7 @@ impl Buffer {
     ) -> Step {
         let (exec, size) = (wave.exec(), wave.size);
         let descriptor = Descriptor::read(wave, self.descriptor);
-        let scalar_offset = u64::from(wave.uniform(self.scalar_offset) as u32);
+        let scalar_offset = u64::from(wave.uniform(&self.scalar_offset) as u32);
         let base = descriptor.base + scalar_offset;
         let is_swizzled = descriptor.swizzle(self.rules).is_some();
 

@@ -14,7 +14,7 @@ pub mod scalar;
 pub mod spaces;
 pub mod transfer;
 
-use self::access::access;
+use self::access::{Request, access};
 use self::addressing::{Address, Addresses, for_each_lane};
 use self::forms::Form;
 use self::spaces::Spaces;
@@ -51,7 +51,16 @@ impl Memory {
         }
         self.address.compute(wave, addresses);
         match (&self.form, self.address.segment()) {
-            (None, Some(segment)) => access(wave, spaces, &self.transfer, segment, addresses, exec),
+            (None, Some(segment)) => {
+                let transfer = &self.transfer;
+                Request {
+                    transfer,
+                    segment,
+                    addresses,
+                    mask: exec,
+                }
+                .run(wave, spaces)
+            }
             (None, None) => self.route(wave, spaces, &self.transfer, addresses, exec),
             (Some(form), _) => form.execute(self, wave, spaces, addresses),
         }
@@ -70,15 +79,6 @@ impl Memory {
         match (&self.address, self.address.segment()) {
             (_, Some(segment)) => access(wave, spaces, transfer, segment, addresses, lanes),
             (Address::Buffer(buffer), _) => buffer.access(wave, spaces, transfer, addresses, false),
-            (Address::LdsPair { offsets, .. }, _) => {
-                let distance = offsets[1].wrapping_sub(offsets[0]);
-                let second = &mut for_each_lane(wave.size, |lane| {
-                    (addresses[lane] as u32).wrapping_add(distance).into()
-                });
-                access(wave, spaces, transfer, Segment::Group, addresses, lanes)?;
-                let transfer = &transfer.second_of_pair();
-                access(wave, spaces, transfer, Segment::Group, second, lanes)
-            }
             _ => access_flat(wave, spaces, transfer, addresses, lanes),
         }
     }

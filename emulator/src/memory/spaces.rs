@@ -35,7 +35,7 @@ pub struct Spaces<'a> {
 /// The caller's address space, with the regions that were used lately.
 pub struct Global<'a> {
     space: &'a dyn AddressSpace,
-    recent: [Option<Region>; REMEMBERED_REGIONS],
+    recent: [Region; REMEMBERED_REGIONS],
     oldest: usize,
 }
 
@@ -57,25 +57,25 @@ impl<'a> Global<'a> {
     pub fn new(space: &'a dyn AddressSpace) -> Self {
         Self {
             space,
-            recent: [None; REMEMBERED_REGIONS],
+            recent: [Region::new(0, 0, std::ptr::null_mut(), false); REMEMBERED_REGIONS],
             oldest: 0,
         }
     }
 
+    #[inline(always)]
     fn region(&mut self, address: u64) -> Option<Region> {
-        if let Some(region) = self
-            .recent
-            .iter()
-            .map_while(|region| *region)
-            .find(|region| region.remaining(address) > 0)
-        {
-            return Some(region);
-        }
+        let mut recent = self.recent.iter();
+        let found = recent.find(|region| address.wrapping_sub(region.base) < region.len);
+        found.copied().or_else(|| self.look_up(address))
+    }
+
+    #[cold]
+    fn look_up(&mut self, address: u64) -> Option<Region> {
         let region = self
             .space
             .region(address)
             .filter(|region| region.remaining(address) > 0)?;
-        self.recent[self.oldest] = Some(region);
+        self.recent[self.oldest] = region;
         self.oldest = (self.oldest + 1) % REMEMBERED_REGIONS;
         Some(region)
     }

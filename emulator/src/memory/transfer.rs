@@ -188,7 +188,7 @@ impl Transfer {
                 for dword in 0..self.dwords() {
                     let row = wave.vgpr_mut(self.result + dword);
                     if all_dwords {
-                        lanes.for_each(|lane| {
+                        lanes.for_each_unrolled(|lane| {
                             // SAFETY: the caller's promise; alignment was checked above.
                             row[lane] =
                                 unsafe { cell::<AtomicU32>(host(lane, dword)) }.load(Relaxed);
@@ -207,7 +207,7 @@ impl Transfer {
                 for dword in 0..self.dwords() {
                     let row = wave.vgpr(self.data[0] + dword);
                     if all_dwords {
-                        lanes.for_each(|lane| {
+                        lanes.for_each_unrolled(|lane| {
                             // SAFETY: the caller's promise; alignment was checked above.
                             unsafe { cell::<AtomicU32>(host(lane, dword)) }
                                 .store(row[lane], Relaxed);

@@ -85,7 +85,7 @@ impl Control {
                 ticks => wave.set_sgpr(destination, ticks as u32),
             },
             Self::GetRegister { destination, field } => wave.set_sgpr(destination, field.get(wave)),
-            Self::SetRegister { source, field } => field.set(wave, wave.uniform(source) as u32)?,
+            Self::SetRegister { source, field } => field.set(wave, wave.uniform(&source) as u32)?,
         }
         Ok(())
     }

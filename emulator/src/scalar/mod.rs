@@ -17,7 +17,10 @@ pub struct Scalar {
 impl Scalar {
     #[inline(always)]
     pub fn execute(&self, wave: &mut Wave) {
-        let (a, b) = (wave.uniform(self.sources[0]), wave.uniform(self.sources[1]));
+        let (a, b) = (
+            wave.uniform(&self.sources[0]),
+            wave.uniform(&self.sources[1]),
+        );
         let result = (self.op.run)(wave, a, b);
         match self.op.result {
             Type::None => {}

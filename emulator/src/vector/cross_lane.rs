@@ -80,7 +80,7 @@ impl Partner {
                 lane & !within | wanted & within
             }
             Self::Table { halves, other_row } => {
-                let [low, high] = halves.map(|half| wave.uniform(half) as u32);
+                let [low, high] = halves.map(|half| wave.uniform(&half) as u32);
                 in_row(join(low, high) >> (4 * (lane & 15)), other_row)
             }
             Self::Column { column, other_row } => in_row(wave.read(column, lane), other_row),
@@ -98,7 +98,7 @@ impl CrossLane {
                 source,
                 lane,
             } => {
-                let lane = lane.map_or(first_lane(exec), |lane| wave.uniform(lane) as usize);
+                let lane = lane.map_or(first_lane(exec), |lane| wave.uniform(&lane) as usize);
                 wave.set_sgpr(destination, wave.read(source, lane) as u32);
             }
             Self::Write {
@@ -106,7 +106,7 @@ impl CrossLane {
                 source,
                 lane,
             } => {
-                let (value, lane) = (wave.uniform(source) as u32, wave.uniform(lane) as usize);
+                let (value, lane) = (wave.uniform(&source) as u32, wave.uniform(&lane) as usize);
                 wave.vgpr_mut(destination)[lane % size.lanes()] = value;
             }
             Self::Gather {

@@ -13,6 +13,7 @@ mod indexing;
 mod integer;
 mod media;
 pub mod modifiers;
+pub mod plain;
 pub mod table;
 pub mod uniform;
 
@@ -20,7 +21,7 @@ use self::dpp::Dpp;
 use self::modifiers::{
     Destination, Part, Source, flush_denormals, limit_overflow, scale_and_clamp,
 };
-use self::table::{ANY_INDEX, Flags, HAS_POLE, Inputs, OWN_DENORMALS, Op, Outputs};
+use self::table::{ANY_INDEX, Flags, HAS_POLE, Inputs, OWN_DENORMALS, Op, Outputs, Settings};
 use crate::lanes::{FEW_LANES, Row, WaveSize};
 use crate::mode::Mode;
 use crate::operand::{Operand, Type};
@@ -42,16 +43,13 @@ pub struct Vector {
     pub selector: u8,
     pub clamp: bool,
     pub multiplier: u8,
-    /// Set if the instruction has no modifiers. It can then take the fast path whenever these bits
-    /// of `MODE` have their usual values.
-    pub plain_unless: Option<u32>,
 }
 
 /// Room for an operation's modified sources and its results.
 #[derive(Default)]
 pub struct OperandScratch {
     sources: [[Row; 2]; 3],
-    carry: Row,
+    carry: [Row; 2],
     outputs: Outputs,
 }
 
@@ -61,51 +59,42 @@ impl Vector {
         self.flags & flags != 0
     }
 
-    /// Records whether the instruction can take the fast path. The decoder calls this last.
-    pub fn classify(&mut self) {
-        let is_plain = !self.sources.iter().any(Source::is_modified)
-            && self.high_sources.is_none()
-            && self.dpp.is_none()
-            && !self.has(ANY_INDEX)
-            && !(self.op.result.is_float() && (self.clamp || self.multiplier != 0));
-        let flag = |is_set: bool, bits: u32| if is_set { bits } else { 0 };
-        let denormals = flag(
-            self.op.has_floats() && !self.has(OWN_DENORMALS),
-            Mode::DENORMALS,
-        );
-        let overflow = flag(self.op.result == Type::F16, Mode::FP16_OVERFLOW);
-        self.plain_unless = is_plain.then_some(Mode::GPR_INDEXING | denormals | overflow);
+    #[inline(always)]
+    fn settings(&self, mode: Mode) -> Settings {
+        Settings {
+            mode,
+            clamp: self.clamp,
+            selector: self.selector,
+        }
+    }
+
+    #[inline(never)]
+    pub fn execute(&self, wave: &mut Wave, operand_scratch: &mut OperandScratch) {
+        #[cfg(target_arch = "x86_64")]
+        if crate::lanes::has_avx2() {
+            // SAFETY: the host has the features.
+            return unsafe { self.execute_with_avx2(wave, operand_scratch) };
+        }
+        // SAFETY: only on x86-64 do the vectorised loops need optional features.
+        unsafe { self.execute_halves::<{ !cfg!(target_arch = "x86_64") }>(wave, operand_scratch) }
+    }
+
+    #[cfg(target_arch = "x86_64")]
+    #[target_feature(enable = "avx2,fma,bmi1,popcnt")]
+    fn execute_with_avx2(&self, wave: &mut Wave, operand_scratch: &mut OperandScratch) {
+        // SAFETY: this function has the features.
+        unsafe { self.execute_halves::<true>(wave, operand_scratch) }
     }
 
     /// # Safety
     ///
     /// `SIMD` may be true only if the host has the features that [`Op::all_lanes`] needs.
     #[inline(always)]
-    pub unsafe fn execute<const SIMD: bool>(
+    unsafe fn execute_halves<const SIMD: bool>(
         &self,
         wave: &mut Wave,
         operand_scratch: &mut OperandScratch,
     ) {
-        if self
-            .plain_unless
-            .is_some_and(|bits| (wave.mode.0 ^ Mode::DENORMALS) & bits == 0)
-        {
-            let OperandScratch {
-                sources: [a, b, c],
-                carry,
-                outputs,
-            } = operand_scratch;
-            let rows = [
-                self.sources[0].fetch_plain(wave, a),
-                self.sources[1].fetch_plain(wave, b),
-                self.sources[2].fetch_plain(wave, c),
-            ];
-            let mask = wave.exec();
-            // SAFETY: the caller's promise.
-            unsafe { self.run::<SIMD>(rows, wave, mask, carry, outputs) };
-            return self.write(wave, outputs, self.op.result.is_wide(), mask);
-        }
-
         let indexed;
         let this = if wave.mode.has(Mode::GPR_INDEXING) || self.has(ANY_INDEX) {
             indexed = self.indexed(wave.sgpr(M0));
@@ -142,7 +131,7 @@ impl Vector {
     ///
     /// # Safety
     ///
-    /// As for [`Self::execute`].
+    /// As for [`Self::execute_halves`].
     #[inline(always)]
     unsafe fn compute<const SIMD: bool>(
         &self,
@@ -153,7 +142,7 @@ impl Vector {
     ) -> u64 {
         let (op, mode, size) = (self.op, wave.mode, wave.size);
         let may_flush = !mode.keeps_all_denormals() && !self.has(OWN_DENORMALS);
-        let mut rows = [[wave.vgpr(0); 2]; 3];
+        let mut rows = [wave.vgpr_pair(0); 3];
         for (index, (source, staged)) in
             sources.iter().zip(&mut operand_scratch.sources).enumerate()
         {
@@ -163,7 +152,7 @@ impl Vector {
                 Some(dpp) if index == 0 => {
                     mask = dpp.gather(wave, source.operand, staged);
                     source.modify(staged, size, flush);
-                    [&staged[0], &staged[1]]
+                    staged
                 }
                 _ => source.fetch(wave, flush, staged),
             };
@@ -192,37 +181,43 @@ impl Vector {
 
     /// # Safety
     ///
-    /// As for [`Self::execute`].
+    /// As for [`Self::execute_halves`].
     #[inline(always)]
     unsafe fn run<const SIMD: bool>(
         &self,
-        sources: [[&Row; 2]; 3],
+        sources: [&[Row; 2]; 3],
         wave: &Wave,
         mask: u64,
-        carry: &mut Row,
+        carry: &mut [Row; 2],
         outputs: &mut Outputs,
     ) {
         let (op, mode) = (self.op, wave.mode);
         if let Some(operand) = self.mask_source {
-            carry.expand(wave.size, wave.uniform(operand));
+            carry[0].expand(wave.size, wave.uniform(&operand));
         }
 
-        let inputs = Inputs {
-            sources,
-            carry,
-            size: wave.size,
-            mode,
-            clamp: self.clamp,
-            selector: self.selector,
-        };
+        let settings = self.settings(mode);
         match op.all_lanes {
             Some(all_lanes)
                 if SIMD && mode.always_rounds_to_nearest() && mask.count_ones() >= FEW_LANES =>
             {
+                let [a, b, c] = sources;
+                let c = if self.mask_source.is_some() { carry } else { c };
                 // SAFETY: the caller's promise.
-                unsafe { all_lanes(outputs, &inputs) }
+                unsafe { all_lanes(outputs, a, b, c, settings, wave.size) }
             }
-            _ => (op.each_lane)(outputs, &inputs, mask),
+            _ => {
+                let carry = &carry[0];
+                (op.each_lane)(
+                    outputs,
+                    &Inputs {
+                        sources,
+                        carry,
+                        settings,
+                    },
+                    mask,
+                )
+            }
         }
     }
 
@@ -253,6 +248,7 @@ impl Vector {
 }
 
 /// Joins the low half of a packed result to the high half, which is in `rows[0]`.
+#[inline(always)]
 fn pack(rows: &mut [Row; 2], size: WaveSize, low: &Row, wide: bool) {
     if wide {
         *rows = [*low, rows[0]];

@@ -86,26 +86,20 @@ impl Source {
         (self.part != Part::WHOLE) | (self.halves != IN_ORDER) | (self.cleared | self.flipped != 0)
     }
 
-    /// The low and high rows of a source without modifiers: its registers, or else `staged`.
+    /// The low and high rows of the source: its registers, or else `staged`.
     #[inline(always)]
-    pub fn fetch_plain<'a>(&self, wave: &'a Wave, staged: &'a mut [Row; 2]) -> [&'a Row; 2] {
-        if let Operand::Vector(register) = self.operand {
-            return [wave.vgpr(register), wave.vgpr(register + 1)];
-        }
-        if self.ty != Type::None {
-            self.stage(wave, staged);
-        }
-        [&staged[0], &staged[1]]
-    }
-
-    #[inline(always)]
-    pub fn fetch<'a>(&self, wave: &'a Wave, flush: bool, staged: &'a mut [Row; 2]) -> [&'a Row; 2] {
-        if !flush && !self.is_modified() {
-            return self.fetch_plain(wave, staged);
+    pub fn fetch<'a>(&self, wave: &'a Wave, flush: bool, staged: &'a mut [Row; 2]) -> &'a [Row; 2] {
+        let is_modified = flush || self.is_modified();
+        if let Operand::Vector(register) = self.operand
+            && !is_modified
+        {
+            return wave.vgpr_pair(register);
         }
         self.stage(wave, staged);
-        self.modify(staged, wave.size, flush);
-        [&staged[0], &staged[1]]
+        if is_modified {
+            self.modify(staged, wave.size, flush);
+        }
+        staged
     }
 
     #[inline(always)]
@@ -116,7 +110,7 @@ impl Source {
                 high.copy(wave.size, wave.vgpr(register + 1));
             }
         } else {
-            let value = wave.uniform(self.operand);
+            let value = wave.uniform(&self.operand);
             low.splat(wave.size, value as u32);
             if self.ty.is_wide() {
                 high.splat(wave.size, (value >> 32) as u32);
@@ -124,6 +118,7 @@ impl Source {
         }
     }
 
+    #[inline(always)]
     pub fn modify(&self, rows: &mut [Row; 2], size: WaveSize, flush: bool) {
         if self.part != Part::WHOLE {
             let (up, down) = (self.part.headroom(), 32 - self.part.bits);
@@ -186,6 +181,7 @@ impl Destination {
     }
 
     /// Moves `result` to its part, and fills in the rest.
+    #[inline(always)]
     pub fn place(&self, result: &mut Row, size: WaveSize, old: &Row) {
         let (mask, shift, headroom) = (self.part.mask(), self.part.shift, self.part.headroom());
         result.update(size, |value| value << shift & mask);
@@ -239,7 +235,7 @@ pub fn scale_and_clamp(
 pub fn limit_overflow(
     result: &mut Row,
     sources: &[Source; 3],
-    rows: [[&Row; 2]; 3],
+    rows: [&[Row; 2]; 3],
     has_pole: bool,
 ) {
     for (lane, result) in result.iter_mut().enumerate() {

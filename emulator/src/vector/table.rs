@@ -56,9 +56,12 @@ pub struct Op {
     pub gives_mask: bool,
     /// Computes the lanes of a mask, one by one.
     pub each_lane: fn(&mut Outputs, &Inputs<'_>, u64),
-    /// Computes all lanes at once, rounding to nearest. On x86-64 it needs AVX2 and FMA.
-    pub all_lanes: Option<unsafe fn(&mut Outputs, &Inputs<'_>)>,
+    pub all_lanes: Option<AllLanes>,
 }
+
+/// Computes all lanes at once, rounding to nearest. On x86-64 it needs AVX2 and FMA. A mask takes
+/// the place of the third source.
+pub type AllLanes = unsafe fn(&mut Outputs, &[Row; 2], &[Row; 2], &[Row; 2], Settings, WaveSize);
 
 impl Op {
     pub fn has_floats(&self) -> bool {
@@ -77,9 +80,14 @@ impl Op {
 
 pub struct Inputs<'a> {
     /// The low and high registers of each source.
-    pub sources: [[&'a Row; 2]; 3],
+    pub sources: [&'a [Row; 2]; 3],
     pub carry: &'a Row,
-    pub size: WaveSize,
+    pub settings: Settings,
+}
+
+/// The inputs that are the same for all lanes.
+#[derive(Clone, Copy)]
+pub struct Settings {
     pub mode: Mode,
     pub clamp: bool,
     pub selector: u8,
@@ -135,7 +143,7 @@ impl Argument for bool {
 impl Argument for Mode {
     #[inline(always)]
     fn read(inputs: &Inputs<'_>, _: Place) -> Self {
-        inputs.mode
+        inputs.settings.mode
     }
 }
 
@@ -145,7 +153,7 @@ impl Argument for Rounding {
         if place.rounds_to_nearest {
             Self::NearestEven
         } else {
-            inputs.mode.rounding(place.result)
+            inputs.settings.mode.rounding(place.result)
         }
     }
 }
@@ -173,7 +181,7 @@ impl Selector {
 impl Argument for Selector {
     #[inline(always)]
     fn read(inputs: &Inputs<'_>, _: Place) -> Self {
-        Self(inputs.selector.into())
+        Self(inputs.settings.selector.into())
     }
 }
 
@@ -181,7 +189,7 @@ impl Argument for Selector {
 impl Argument for ByteFloats {
     #[inline(always)]
     fn read(inputs: &Inputs<'_>, _: Place) -> Self {
-        if inputs.selector == Self::OpenCompute as u8 {
+        if inputs.settings.selector == Self::OpenCompute as u8 {
             Self::OpenCompute
         } else {
             Self::UnsignedZero
@@ -196,7 +204,7 @@ pub struct Clamp(pub bool);
 impl Argument for Clamp {
     #[inline(always)]
     fn read(inputs: &Inputs<'_>, _: Place) -> Self {
-        Self(inputs.clamp)
+        Self(inputs.settings.clamp)
     }
 }
 
@@ -262,8 +270,18 @@ macro_rules! vector_ops {
     (@all_lanes lane $one:ident) => { None };
     (@all_lanes simd $one:ident) => {{
         #[cfg_attr(target_arch = "x86_64", target_feature(enable = "avx2,fma"))]
-        unsafe fn all_lanes(outputs: &mut Outputs, inputs: &Inputs<'_>) {
-            inputs.size.for_each(#[inline(always)] |lane| $one(outputs, inputs, lane, true));
+        unsafe fn all_lanes(
+            outputs: &mut Outputs,
+            a: &[$crate::lanes::Row; 2],
+            b: &[$crate::lanes::Row; 2],
+            c: &[$crate::lanes::Row; 2],
+            settings: table::Settings,
+            size: $crate::lanes::WaveSize,
+        ) {
+            let inputs = Inputs { sources: [a, b, c], carry: &c[0], settings };
+            for lane in 0..size.lanes() {
+                $one(outputs, &inputs, lane, true);
+            }
         }
         Some(all_lanes)
     }};
