@@ -5,7 +5,8 @@ use std::sync::LazyLock;
 use half::{bf16, f16};
 
 use super::layout::Place;
-use crate::float::{Float, power_of_two};
+use crate::byte_float::ByteFloats;
+use crate::float::Float;
 use crate::lanes::{Row, join};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -165,20 +166,7 @@ fn from_f16(bits: u32) -> f32 {
 
 /// The value of each byte in the 8-bit formats, in the order of [`Element`].
 static BYTES: LazyLock<[[f32; 256]; 4]> = LazyLock::new(|| {
-    let finite = |byte: usize, fraction_bits: i32, bias: i32| {
-        let magnitude = byte as i32 & 0x7f;
-        let exponent = (magnitude >> fraction_bits).max(1);
-        let significand = magnitude - ((exponent - 1) << fraction_bits);
-        let value = f64::from(significand) * power_of_two(exponent - bias - fraction_bits);
-        (if byte < 0x80 { value } else { -value }) as f32
-    };
-    let table = |value: &dyn Fn(usize) -> Option<f32>| {
-        std::array::from_fn(|byte| value(byte).unwrap_or(f32::NAN))
-    };
-    [
-        table(&|byte| (byte & 0x7f != 0x7f).then(|| finite(byte, 3, 7))),
-        table(&|byte| Some(from_f16((byte as u32) << 8))),
-        table(&|byte| (byte != 0x80).then(|| finite(byte, 3, 8))),
-        table(&|byte| (byte != 0x80).then(|| finite(byte, 2, 16))),
-    ]
+    let (open, fnuz) = (ByteFloats::OpenCompute, ByteFloats::UnsignedZero);
+    [open.fp8(), open.bf8(), fnuz.fp8(), fnuz.bf8()]
+        .map(|format| std::array::from_fn(|byte| format.decode(byte as u8)))
 });

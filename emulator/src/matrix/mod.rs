@@ -53,7 +53,7 @@ pub struct Operands {
     /// MFMA: how the lanes of B move. With f64, which of the sources are negated.
     pub blgp: u8,
     /// WMMA, with bit i for source i: negates the low halves of A and B, and all of C. With
-    /// integers it means that the source is signed.
+    /// integers it means that A or B is signed.
     pub neg: u8,
     /// WMMA: negates the high halves of A and B, and takes the magnitude of C.
     pub neg_hi: u8,
@@ -93,7 +93,7 @@ impl Op {
         match self.result {
             Element::F64 => Type::F64,
             Element::F16 => Type::F16,
-            Element::Bf16 => Type::B16,
+            Element::Bf16 => Type::BF16,
             Element::I32 => Type::B32,
             _ => Type::F32,
         }
@@ -111,7 +111,8 @@ impl Op {
             _ => self.shape.blocks > 1 || matches!(input, Element::F32 | Element::F64),
         };
         let (neg, neg_hi) = match input {
-            _ if self.result == Element::I32 => (3, 0),
+            // rocBLAS sets the bit of C too, which has no effect there.
+            _ if self.result == Element::I32 => (7, 0),
             Element::F16 | Element::Bf16 => (7, 7),
             _ => (SOURCE_C, SOURCE_C),
         };

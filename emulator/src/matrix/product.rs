@@ -190,7 +190,7 @@ impl Product<'_> {
             if self.operands.neg_hi & SOURCE_C != 0 {
                 update(values, |value| T::from_raw(value.magnitude()));
             }
-            if self.operands.neg & SOURCE_C != 0 {
+            if self.operands.neg & SOURCE_C != 0 && result != Element::I32 {
                 update(values, |value| -value);
             }
             if self.flushes_everything() {

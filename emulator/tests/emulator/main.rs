@@ -8,6 +8,7 @@ mod gpu;
 mod instructions;
 mod kernels;
 mod math;
+mod matrix;
 mod observer;
 mod random_code;
 mod rdna;
@@ -19,6 +20,7 @@ fn main() -> std::process::ExitCode {
     let modules = [
         dispatch::cases,
         rdna::cases,
+        matrix::cases,
         observer::cases,
         random_code::cases,
         instructions::cases,
