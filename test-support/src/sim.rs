@@ -40,7 +40,15 @@ impl Stack {
     pub fn libraries(self) -> PathBuf {
         match self {
             Self::V5_2 => "/usr/lib/x86_64-linux-gnu".into(),
-            _ => downloads().join("stacks").join(self.name()).join("lib"),
+            _ => self.root().join("lib"),
+        }
+    }
+
+    /// The folder that `ROCM_PATH` names under `scripts/sim`.
+    pub fn root(self) -> PathBuf {
+        match self {
+            Self::V5_2 => "/usr".into(),
+            _ => downloads().join("stacks").join(self.name()),
         }
     }
 
@@ -85,7 +93,15 @@ impl Sim {
         Stack::ALL.map(Self::new).into_iter().chain(gfx942)
     }
 
-    /// `gfx900` or `gfx942`.
+    /// A card of each family that came after those of [`all`](Self::all), with what its cases need.
+    /// Only gfx1100 on ROCm 6.3 is in the default run.
+    pub fn newer_cards() -> impl Iterator<Item = (Self, Vec<Need>)> {
+        let newest = ["gfx90a", "gfx1030", "gfx1100", "gfx1151", "gfx1201"]
+            .map(|gpu| (Self::new(Stack::V7_2).gpu(gpu), vec![Need::long_run()]));
+        std::iter::once((Self::new(Stack::V6_3).gpu("gfx1100"), Vec::new())).chain(newest)
+    }
+
+    /// Any processor that the emulator plays.
     #[must_use]
     pub fn gpu(self, gpu: &'static str) -> Self {
         Self { gpu, ..self }

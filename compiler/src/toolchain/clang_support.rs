@@ -83,11 +83,14 @@ impl Support {
         match &self.hip_root {
             _ if !is_hip => {}
             // As with hiprtc, a source need not include the runtime's header.
-            Some(root) => options.extend([
-                format!("--rocm-path={}", root.display()),
-                "-include".into(),
-                "hip/hip_runtime.h".into(),
-            ]),
+            Some(root) => {
+                options.push(format!("--rocm-path={}", root.display()));
+                // clang searches there last, after the headers of any HIP that the system has.
+                if root != Path::new("/usr") {
+                    options.push(format!("-isystem{}", root.join("include").display()));
+                }
+                options.extend(["-include", "hip/hip_runtime.h"].map(String::from));
+            }
             None => options.push("-nogpuinc".into()),
         }
         options

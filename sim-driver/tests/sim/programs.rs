@@ -3,8 +3,9 @@
 use std::path::Path;
 use std::process::Command;
 
+use anyroc_emulator::Processor;
 use anyroc_test_support::sim::{Sim, Stack};
-use anyroc_test_support::{Need, Trial, case, succeed_within};
+use anyroc_test_support::{Need, Trial, case, on_path, output_within, succeed_within};
 use libloading::Library;
 
 use crate::SECONDS;
@@ -16,19 +17,42 @@ pub fn cases() -> Vec<Trial> {
     let mut cases = Vec::new();
     for sim in Sim::all() {
         let (stack, copy) = (sim.stack().need(), sim.clone());
-        let needs = [stack.clone(), Need::tool("rocminfo")];
+        let needs = [stack, Need::tool("rocminfo")];
         cases.push(case(
             format!("programs::rocminfo::{sim}"),
             &needs,
             move || rocminfo(copy),
         ));
-
-        let mut needs = vec![stack, Need::tool("hipcc")];
-        if sim.processor() == "gfx942" {
-            needs.extend(crate::clang());
+    }
+    let usual = Sim::all().map(|sim| (sim, Vec::new()));
+    for (sim, mut needs) in usual.chain(Sim::newer_cards()) {
+        let stack = sim.stack();
+        needs.push(stack.need());
+        match own_clang(stack) {
+            // Neither is promised: Debian may have moved on from the release that a stack has.
+            Some(clang) => needs.extend([
+                Need::new("", clang, on_path(clang).is_some()),
+                Need::new(
+                    "",
+                    "HIP's headers",
+                    stack.root().join("include/hip").is_dir(),
+                ),
+            ]),
+            None => needs.push(Need::tool("hipcc")),
         }
         cases.push(case(format!("programs::hip::{sim}"), &needs, move || {
             hip_program(sim)
+        }));
+    }
+    for stack in Stack::ALL {
+        let mut needs = vec![stack.need(), Need::tool("rocminfo")];
+        needs.extend((stack != Stack::V6_3).then(Need::long_run));
+        let name = format!(
+            "programs::every_card_is_listed_or_refused::{}",
+            stack.name()
+        );
+        cases.push(case(name, &needs, move || {
+            every_card_is_listed_or_refused(stack)
         }));
     }
     let rocrand = [Need::new(
@@ -104,7 +128,49 @@ fn rocminfo(sim: Sim) {
     }
 }
 
-/// Compiles against Debian 12's headers, whose launch interface later runtimes keep.
+fn every_card_is_listed_or_refused(stack: Stack) {
+    let mut refused = Vec::new();
+    for processor in Processor::ALL {
+        let name = processor.name();
+        let output = output_within(SECONDS, &mut Sim::new(stack).gpu(name).command("rocminfo"));
+        let [stdout, stderr] =
+            [&output.stdout, &output.stderr].map(|text| String::from_utf8_lossy(text));
+        if stderr.contains(&format!("does not know {name}")) {
+            refused.push(name);
+            continue;
+        }
+        let isa = format!("amdgcn-amd-amdhsa--{}", processor.target());
+        assert!(
+            stdout.split_whitespace().any(|word| word == isa),
+            "{name}: {stdout}{stderr}"
+        );
+    }
+    for (name, oldest) in [
+        ("gfx90a", Stack::V5_2),
+        ("gfx1030", Stack::V5_2),
+        ("gfx1100", Stack::V5_7),
+        ("gfx1151", Stack::V6_3),
+        ("gfx1201", Stack::V6_3),
+        ("gfx1153", Stack::V7_2),
+    ] {
+        assert_eq!(
+            refused.contains(&name),
+            stack < oldest,
+            "{name}: {refused:?}"
+        );
+    }
+}
+
+/// The compiler that goes with a stack's own headers and device libraries, where it has them.
+fn own_clang(stack: Stack) -> Option<&'static str> {
+    match stack {
+        Stack::V6_3 => Some("clang++-19"),
+        Stack::V7_2 => Some("clang++-22"),
+        Stack::V5_2 | Stack::V5_7 => None,
+    }
+}
+
+/// A stack without headers gets Debian 12's, whose launch interface later runtimes keep.
 fn hip_program(sim: Sim) {
     let folder = tempfile::tempdir().unwrap();
     let (object, program) = (
@@ -112,13 +178,11 @@ fn hip_program(sim: Sim) {
         folder.path().join("program"),
     );
     let mut compiler = Command::new("hipcc");
-    if sim.processor() == "gfx942" {
-        compiler = Command::new("clang-19");
-        compiler.args(["--rocm-path=/usr", "-mcode-object-version=5", "-fPIC"]);
-        compiler.arg(format!(
-            "--rocm-device-lib-path={}/amdgcn/bitcode",
-            Stack::V6_3.libraries().display()
-        ));
+    if let Some(clang) = own_clang(sim.stack()) {
+        let root = sim.stack().root();
+        compiler = Command::new(clang);
+        compiler.arg(format!("--rocm-path={}", root.display()));
+        compiler.arg("-isystem").arg(root.join("include"));
     }
     compiler
         .arg(format!("--offload-arch={}", sim.processor()))
