@@ -4,17 +4,15 @@ use anyroc_code_object::TargetId;
 use anyroc_core::{
     CodeFormat, CodeObject, DeviceInfo, DeviceKind, Error, ErrorKind, Feature, Result, Settings,
 };
-use anyroc_emulator::{MAX_GROUP_SEGMENT, MAX_GROUP_SIZE, Processor};
+use anyroc_emulator::{MAX_GROUP_SEGMENT, MAX_GROUP_SIZE, Processor, RESIDENT_GROUPS};
 
 use crate::space::CAPACITY;
 
-/// The most groups that the emulator runs at once, so that they can wait for each other.
-pub(crate) const RESIDENT_GROUPS: u32 = 128;
 /// The highest occupancy of any processor that is played.
 const MOST_GROUPS_PER_UNIT: u32 = 64;
 
 /// The one that is played unless another is named.
-pub(crate) const DEFAULT: Processor = Processor::ALL[0];
+pub(crate) const DEFAULT: Processor = Processor::GFX900;
 
 /// The configured processor if it fits the device that was asked for, or else the first that does.
 pub(crate) fn processor(settings: &Settings) -> Result<Processor> {
@@ -63,7 +61,7 @@ pub(crate) fn describe(processor: Processor) -> DeviceInfo {
     }];
     info.driver_version = Some(env!("CARGO_PKG_VERSION").into());
     // As on a GPU, a grid of units times occupancy must run all at once.
-    info.compute_units = RESIDENT_GROUPS / MOST_GROUPS_PER_UNIT;
+    info.compute_units = RESIDENT_GROUPS as u32 / MOST_GROUPS_PER_UNIT;
     let family = processor.facts().family;
     info.wave_size = Some(family.default_wave_size());
     info.max_groups = family.max_groups();

@@ -12,7 +12,6 @@ use anyroc_support::printf::{HostMemory, Hostcall, PrintfBuffer};
 
 use crate::block::Purpose;
 use crate::context::Context;
-use crate::describe::RESIDENT_GROUPS;
 use crate::fault;
 use crate::kernel::{Code, MAX_ARGUMENT_BYTES};
 use crate::space::{Allocation, View};
@@ -176,7 +175,7 @@ impl Executor {
         }
         // A wave does not check that it got a packet, so there is one for each that can run at once.
         let threads = std::thread::available_parallelism().map_or(1, usize::from);
-        let waves = threads.max(RESIDENT_GROUPS as usize) * MAX_GROUP_SIZE as usize / 32;
+        let waves = threads.max(anyroc_emulator::RESIDENT_GROUPS) * MAX_GROUP_SIZE as usize / 32;
         let buffer = context
             .space
             .allocate(Hostcall::size(waves) as u64, Purpose::Printing)?;

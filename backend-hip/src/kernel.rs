@@ -30,7 +30,7 @@ pub struct HipKernel {
     /// Bytes of scratch and stack that a launch has to provide for each work-item, or 0.
     pub scratch: u32,
     scratch_slots: ScratchSlots,
-    /// On AMD it replaces HIP's answer, which on RDNA is for a unit or a pair by turns.
+    /// On AMD it replaces HIP's answer, which on RDNA is too low, by up to half.
     occupancy: Option<Occupancy>,
 }
 

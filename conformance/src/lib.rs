@@ -2,7 +2,7 @@
 //!
 //! - **A case is written once**, against the public API, and declares what it [needs](Need).
 //!   Absent means skipped, with the reason; broken means failed.
-//! - **It needs no compiler** on gfx900 and gfx942, for which the kernels are prebuilt. Other
+//! - **It needs no compiler** on the seven AMD processors for which the kernels are prebuilt. Other
 //!   devices compile them, so one binary runs anywhere, with no files beside it.
 //! - **A [`Worker`] runs cases in a child process**, so that a hang or an abort in a driver fails
 //!   one case, and the rest go on.

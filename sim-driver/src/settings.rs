@@ -35,7 +35,7 @@ impl Settings {
     pub fn from_environment(folder: PathBuf) -> Result<Self, String> {
         let card = match env::var("ANYROC_SIM_GPU") {
             Ok(name) if !name.is_empty() => Card::named(&name)?,
-            _ => Card::of(Processor::ALL[0]),
+            _ => Card::of(Processor::GFX900),
         };
         let gpus = variable("ANYROC_SIM_GPUS", "1 or 2", |count| {
             count

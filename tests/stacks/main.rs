@@ -17,6 +17,7 @@ mod opencl;
 mod ordering;
 #[cfg(unix)]
 mod overlap;
+mod processors;
 mod ranks;
 mod selection;
 mod services;
@@ -41,6 +42,7 @@ fn main() -> ExitCode {
     trials.extend(shortage::trials());
     #[cfg(unix)]
     trials.extend(overlap::trials());
+    trials.extend(processors::trials());
     trials.extend(ranks::trials());
     trials.extend(selection::trials());
     trials.extend(services::trials());

@@ -29,6 +29,18 @@ pub fn trials() -> Vec<Trial> {
         let name = format!("services::{name}::{backend}-{sim}");
         trials.push(sim.case(name, &clang, 180, move || body(&open(backend))));
     }
+    // With 32 lanes, a group has twice as many waves that call the host.
+    for (sim, needs) in Sim::newer_cards() {
+        for backend in ["hsa", "emu"] {
+            let (name, gpu) = (
+                format!("services::{}::{backend}-{sim}", hip.0),
+                sim.processor(),
+            );
+            trials.push(sim.case(name, &needs, 180, move || {
+                hip.1(&Selector::new().backend(backend).device(gpu).open().unwrap())
+            }));
+        }
+    }
     for (backend, needs, (name, body)) in [
         ("emu", &clang, opencl_c),
         ("emu", &clang, hip),

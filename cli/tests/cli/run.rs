@@ -196,7 +196,21 @@ fn the_emulator_is_a_last_resort() {
             .unwrap()[0]
             .bytes(),
     );
-    for (file, target) in [("common.hipfb", "gfx900"), ("new.co", "gfx942")] {
+    let prebuilt = anyroc_test_support::workspace().join("conformance/kernels/prebuilt");
+    scratch.write(
+        "rdna.hipfb",
+        std::fs::read(prebuilt.join("common-v4-wave64.hipfb")).unwrap(),
+    );
+    let generic = Container::open(prebuilt.join("common-v6-generic.hipfb")).unwrap();
+    let objects = generic.select(&"gfx1201".parse().unwrap(), CodeObject::MAX_VERSION);
+    scratch.write("generic.co", objects.unwrap()[0].bytes());
+    for (file, target) in [
+        ("common.hipfb", "gfx900"),
+        ("new.co", "gfx942"),
+        ("rdna.hipfb", "gfx1030"),
+        ("generic.co", "gfx1200"),
+        ("common.hipfb --device gfx1151", "gfx1151"),
+    ] {
         let printed = exits_with(
             0,
             &mut scratch.bare_command(&format!(

@@ -3,8 +3,8 @@
 use std::sync::atomic::Ordering::SeqCst;
 use std::thread;
 
-use anyroc_test_support::Trial;
-use anyroc_test_support::sim::{Driver, Sim};
+use anyroc_test_support::sim::{Driver, Sim, Stack};
+use anyroc_test_support::{Need, Trial};
 
 use crate::hsa::*;
 use crate::{SECONDS, clang};
@@ -16,12 +16,15 @@ pub fn cases() -> Vec<Trial> {
         ("page_fault", page_fault),
         ("queue_errors", queue_errors),
     ];
-    let cases = |sim: Sim| {
-        bodies.map(|(name, body)| {
-            sim.case(format!("hardware::{name}::{sim}"), &clang(), SECONDS, body)
-        })
+    let cases = |(sim, mut needs): (Sim, Vec<Need>)| {
+        needs.extend(clang());
+        bodies
+            .map(|(name, body)| sim.case(format!("hardware::{name}::{sim}"), &needs, SECONDS, body))
     };
-    Sim::all().flat_map(cases).collect()
+    // Each generation has a scratch register and a copy engine of its own.
+    let generations = ["gfx1030", "gfx1201"].map(|gpu| Sim::new(Stack::V6_3).gpu(gpu));
+    let usual = Sim::all().chain(generations).map(|sim| (sim, Vec::new()));
+    usual.chain(Sim::newer_cards()).flat_map(cases).collect()
 }
 
 /// One process for all of these, since starting it is the greater part of their cost.

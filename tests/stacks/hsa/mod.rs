@@ -67,15 +67,11 @@ fn versions() -> &'static [u32] {
 }
 
 /// `kernels.hip` as a code object for the simulated GPU.
-fn build(version: u32, optimization: &str) -> Vec<u8> {
-    build_for(
-        &std::env::var("ANYROC_SIM_GPU").unwrap(),
-        version,
-        optimization,
-    )
+fn build(version: u32, options: &str) -> Vec<u8> {
+    build_for(&std::env::var("ANYROC_SIM_GPU").unwrap(), version, options)
 }
 
-fn build_for(target: &str, version: u32, optimization: &str) -> Vec<u8> {
+fn build_for(target: &str, version: u32, options: &str) -> Vec<u8> {
     let output = tempfile::NamedTempFile::new().unwrap().into_temp_path();
     let mut clang = Command::new(if version < 4 { "clang-15" } else { "clang-19" });
     clang.args([
@@ -86,8 +82,8 @@ fn build_for(target: &str, version: u32, optimization: &str) -> Vec<u8> {
         "--cuda-device-only",
         "--no-gpu-bundle-output",
         "-w",
-        optimization,
     ]);
+    clang.args(options.split(' '));
     clang.arg(format!("--offload-arch={target}"));
     // Before v5 the compiler guesses a recursive kernel's stack. Its usual guess is more than HIP passes on.
     clang.args(

@@ -11,20 +11,33 @@ use serde_json::Value;
 use super::{SECONDS, build, cases, kernels, launch, one_item, open, sims, versions};
 
 pub fn trials() -> Vec<Trial> {
-    let logged = |name: &str, sim: Sim, options: &[&str], body: fn()| {
+    let logged_if = |needs: &[Need], name: &str, sim: Sim, options: &[&str], body: fn()| {
         let log = Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("hsa-{name}-{sim}.log"));
         let name = format!("hsa::{name}::{sim}");
         sim.options(options)
             .options([Path::new("--log"), &log])
-            .case(name, &[Need::tool("clang-19")], SECONDS, body)
+            .case(
+                name,
+                &[needs, &[Need::tool("clang-19")]].concat(),
+                SECONDS,
+                body,
+            )
     };
+    let logged = |name, sim, options, body| logged_if(&[], name, sim, options, body);
     let mut trials = Vec::from(cases(
         "kernels_get_their_arguments",
         &[],
         kernels_get_their_arguments,
     ));
-    for sim in sims().into_iter().chain([Sim::new(Stack::V6_3)]) {
-        trials.push(logged(
+    let newest_cdna = (Sim::new(Stack::V7_2).gpu("gfx942"), vec![Need::long_run()]);
+    let usual = sims().map(|sim| (sim, Vec::new()));
+    for (sim, needs) in usual
+        .into_iter()
+        .chain(Sim::newer_cards())
+        .chain([newest_cdna])
+    {
+        trials.push(logged_if(
+            &needs,
             "packets_equal_hips",
             sim,
             &["--null"],
@@ -131,10 +144,12 @@ fn packets_equal_hips() {
         .iter()
         .filter(|_| versions().len() > 1)
         .map(|&version| (version, "-O0"));
+    let wave64 = (ours.info().wave_size == Some(32)).then_some((5, "-O2 -mwavefrontsize64"));
     for (version, optimization) in versions()
         .iter()
         .map(|&version| (version, "-O2"))
         .chain(unoptimized)
+        .chain(wave64)
     {
         let bytes = build(version, optimization);
         let object = CodeObject::parse(bytes.clone()).unwrap();
