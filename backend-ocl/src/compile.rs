@@ -15,7 +15,7 @@ use opencl3::program::{
 };
 
 use crate::context::Context;
-use crate::pocl::CallGraph;
+use crate::pocl::{CallGraph, wide_printf};
 use crate::status::{Status, failure_of};
 use crate::sys::{KernelHandle, ProgramHandle, call, create};
 use crate::{log, os, ptx};
@@ -23,12 +23,17 @@ use crate::{log, os, ptx};
 /// Without this option the driver does not describe parameters. The build of a binary needs it too.
 const KEEP_ARGUMENT_INFO: &str = "-cl-kernel-arg-info";
 
-/// Builds a source, and refuses one that would crash the driver when asked for its binary.
+/// Builds a source, and refuses one that the driver would crash on or print wrongly.
 pub(crate) fn from_users_source(
     context: &Context,
     source: &str,
     options: &[String],
 ) -> Result<ProgramHandle> {
+    if context.quirks.misprints_wide_vectors {
+        let floats = context.device.native_vector_width_float();
+        let floats = floats.map_err(|error| failure_of("clGetDeviceInfo")(error.0))?;
+        wide_printf::check(source, floats as usize * size_of::<f32>())?;
+    }
     if !(context.quirks.crashes_on_recursion && CallGraph::is_available()) {
         return from_source(context, source, options);
     }

@@ -31,6 +31,8 @@ pub(crate) struct Quirks {
     pub(crate) understates_group_size: bool,
     /// Its compiler overflows its own stack on a kernel that is recursive.
     pub(crate) crashes_on_recursion: bool,
+    /// Its `printf` reads a vector that is wider than the CPU's registers from the wrong place.
+    pub(crate) misprints_wide_vectors: bool,
     /// It keeps the private memory of a whole group on one thread's stack, and never checks that it fits.
     pub(crate) overflows_thread_stack: bool,
     /// Its kernels are native code in this process, which writes its own text to standard output
@@ -58,6 +60,7 @@ impl Quirks {
             uses_host_memory_in_place: is_amd || driver == Driver::Pocl,
             understates_group_size: driver == Driver::Nvidia,
             crashes_on_recursion: is_old_pocl,
+            misprints_wide_vectors: is_old_pocl,
             overflows_thread_stack: is_old_pocl,
             runs_kernels_in_process: driver == Driver::Pocl,
         }

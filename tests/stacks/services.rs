@@ -55,6 +55,13 @@ pub fn trials() -> Vec<Trial> {
             |_| (),
         ));
     }
+    trials.push(fresh_case(
+        "services::a_wide_vector_is_printed_or_refused",
+        &[pocl_is_installed()],
+        &[],
+        a_wide_vector_is_printed_or_refused,
+        |_| (),
+    ));
     let name = "services::device_enqueue_is_refused";
     trials.push(anyroc_test_support::case(
         name,
@@ -98,8 +105,9 @@ const PRINTS: &str = r#"
         printf("last %u\n", data[0]);
     }
     kernel void flood(global uint *data) {
+        ulong2 x = 10000000000000000000ul + data[0];
         for (int line = 0; line < LINES; line++)
-            printf("%v16lu\n", (ulong16)(10000000000000000000ul + data[0]));
+            printf("%v2lu,%v2lu,%v2lu,%v2lu,%v2lu,%v2lu,%v2lu,%v2lu\n", x, x, x, x, x, x, x, x);
     }"#;
 
 fn lost_text_is_reported(device: &Device) {
@@ -136,6 +144,23 @@ fn lost_text_is_reported(device: &Device) {
         1,
         "{errors}"
     );
+}
+
+/// Whether PoCL can print a vector depends on the CPU.
+fn a_wide_vector_is_printed_or_refused() {
+    let device = open("opencl");
+    for count in [2, 4, 8, 16] {
+        let source = Source::opencl(format!(
+            r#"kernel void k(global uint *data) {{ printf("%d %v{count}lg\n", 1, (double{count})(7 + data[0])); }}"#
+        ));
+        match device.compile(source.clone()) {
+            Err(error) if count > 2 => assert_error(&error, ErrorKind::Compile, &["halves"]),
+            _ => {
+                let line = format!("1 {}\n", vec!["7"; count].join(","));
+                assert_eq!(run(&device, &source, "k", 3).1[0], line.repeat(3));
+            }
+        }
+    }
 }
 
 const CALLS_THE_HOST: &str = r#"

@@ -3,6 +3,7 @@
 mod call_graph;
 pub(crate) mod output;
 pub(crate) mod stack;
+pub(crate) mod wide_printf;
 
 pub(crate) use call_graph::CallGraph;
 
