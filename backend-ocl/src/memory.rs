@@ -20,6 +20,8 @@ pub(crate) struct OclMemory {
     mapping: Option<NonNull<u8>>,
     address: OnceLock<u64>,
     _reservation: Option<Reservation>,
+    /// Whether the bytes are the caller's, and so cannot be kept after this is dropped.
+    is_lent: bool,
 }
 
 // SAFETY: the mapping belongs to no thread.
@@ -39,6 +41,7 @@ impl OclMemory {
             mapping: None,
             address: OnceLock::new(),
             _reservation: reservation,
+            is_lent: false,
         }
     }
 
@@ -162,7 +165,9 @@ impl OclMemory {
                 start
             ))?)
         };
-        Ok(Self::new(context, handle, None))
+        let mut memory = Self::new(context, handle, None);
+        memory.is_lent = true;
+        Ok(memory)
     }
 
     /// # Safety
@@ -256,6 +261,12 @@ unsafe impl Memory for OclMemory {
 impl Drop for OclMemory {
     fn drop(&mut self) {
         self.context.end_handle_epoch();
+        if !self.is_lent && self.context.check_for_hidden_fault().is_err() {
+            // The driver's waits now end early, while its other queues go on. So we keep their memory.
+            // SAFETY: the buffer is live.
+            let _ = unsafe { call!(clRetainMemObject(self.buffer())) };
+            return;
+        }
         if let Some(pointer) = self.mapping
             && let Ok(queue) = self.context.service_queue()
         {
