@@ -32,6 +32,7 @@ ANYROC_FUNCTION uint get_sub_group_local_id(void) {
 ANYROC_FUNCTION uint anyroc_active(void) { return 0; }
 ANYROC_FUNCTION ulong anyroc_ballot(int vote, uint members) {
     const int not_equal = 33;
+    (void)members;
     ulong votes = __builtin_amdgcn_uicmp(vote, 0, not_equal);
     return get_max_sub_group_size() == 32 ? (uint)votes : votes;
 }
@@ -49,6 +50,7 @@ ANYROC_FUNCTION uint anyroc_read_lane(uint x, uint lane, uint members) {
     return result;
 }
 ANYROC_FUNCTION void anyroc_meet(uint members) {
+    (void)members;
     __builtin_amdgcn_fence(__ATOMIC_RELEASE, "workgroup");
     __builtin_amdgcn_wave_barrier();
     __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "workgroup");
@@ -87,9 +89,9 @@ ANYROC_FUNCTION void anyroc_meet(uint members) { ANYROC_ASM volatile("bar.warp.s
 ANYROC_FUNCTION uint get_max_sub_group_size(void) { return 1; }
 ANYROC_FUNCTION uint get_sub_group_local_id(void) { return 0; }
 ANYROC_FUNCTION uint anyroc_active(void) { return 1; }
-ANYROC_FUNCTION ulong anyroc_ballot(int vote, uint members) { return vote != 0; }
-ANYROC_FUNCTION uint anyroc_read_lane(uint x, uint lane, uint members) { return x; }
-ANYROC_FUNCTION void anyroc_meet(uint members) {}
+ANYROC_FUNCTION ulong anyroc_ballot(int vote, uint members) { (void)members; return vote != 0; }
+ANYROC_FUNCTION uint anyroc_read_lane(uint x, uint lane, uint members) { (void)lane; (void)members; return x; }
+ANYROC_FUNCTION void anyroc_meet(uint members) { (void)members; }
 
 #endif
 
@@ -105,7 +107,7 @@ ANYROC_FUNCTION uint get_sub_group_size(void) {
 }
 ANYROC_FUNCTION uint anyroc_members(void) { return get_sub_group_size() < 32 ? (1U << get_sub_group_size()) - 1 : ~0U; }
 
-ANYROC_FUNCTION void sub_group_barrier(uint flags) { anyroc_meet(anyroc_members()); }
+ANYROC_FUNCTION void sub_group_barrier(uint flags) { (void)flags; anyroc_meet(anyroc_members()); }
 ANYROC_FUNCTION int sub_group_any(int vote) { return anyroc_ballot(vote, anyroc_members()) != 0; }
 ANYROC_FUNCTION int sub_group_all(int vote) { return !sub_group_any(!vote); }
 ANYROC_FUNCTION uint4 sub_group_ballot(int vote) {
