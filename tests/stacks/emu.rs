@@ -124,7 +124,7 @@ fn words(queue: &Queue, len: usize) -> Buffer<u32> {
 fn one_element_too_far_is_located() {
     for target in ["gfx900", "gfx942"] {
         let (queue, saxpy) = open(&format!("emu.target = '{target}'"), COMMON, "saxpy");
-        let (x, y) = (words(&queue, 1001), words(&queue, 1000));
+        let [x, y] = [1001, 1000].map(|len| queue.zeros::<f32>(len).unwrap());
         let start = y.address().unwrap();
         let error = fault_of(&queue, &saxpy, 1001, (2.0f32, &x, &y, 1001u32));
         let address = format!("read of 4 bytes at global address {:#x}", start + 4000);
@@ -145,7 +145,8 @@ fn one_element_too_far_is_located() {
 
 fn a_null_pointer_is_called_one() {
     let (queue, saxpy) = open("", COMMON, "saxpy");
-    let error = fault_of(&queue, &saxpy, 1, (2.0f32, Null, words(&queue, 1), 1u32));
+    let y = queue.zeros::<f32>(1).unwrap();
+    let error = fault_of(&queue, &saxpy, 1, (2.0f32, Null, y, 1u32));
     assert_error(&error, LOST, &["address 0x0", "null"]);
 }
 

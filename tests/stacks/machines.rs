@@ -124,7 +124,10 @@ pub fn trials() -> Vec<Trial> {
         |output| {
             let stderr = String::from_utf8_lossy(&output.stderr);
             assert_eq!(output.status.code(), Some(VIOLATION), "{stderr}");
-            assert!(stderr.contains("dropped atomic: subtract"), "{stderr}");
+            assert!(
+                stderr.contains("dropped atomic: kernel subtract"),
+                "{stderr}"
+            );
         },
     ));
     for sim in Stack::ALL.map(Sim::new) {

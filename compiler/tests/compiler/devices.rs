@@ -287,7 +287,8 @@ fn a_driver_is_asked_once_for_each_request() {
         Source::portable("#include \"anyroc.h\"").options("-D 'A=b c' -cl-mad-enable -DB -U B");
     let built = String::from_utf8(build(&source, "one").unwrap().bytes().into()).unwrap();
     assert!(
-        built.starts_with("[\"-cl-mad-enable\"]") && built.contains("#define A b c\n"),
+        built.starts_with(r#"["-cl-fp32-correctly-rounded-divide-sqrt", "-cl-mad-enable"]"#)
+            && built.contains("#define A b c\n"),
         "{built}"
     );
     assert!(!built.contains("#define B "));

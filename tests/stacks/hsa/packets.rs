@@ -318,9 +318,10 @@ fn fences_and_signals() {
     queue.copy(&copy, &total).unwrap();
     launch(&queue, &add, one_item(), (&copy, 1u32));
     launch(&queue, &add, one_item(), (&copy, 1u32));
+    queue.finish().unwrap();
+    let log = log().split_off(before);
     assert_eq!(queue.download(&copy).unwrap(), [5]);
 
-    let log = log().split_off(before);
     let ours = &log.iter().find(|entry| entry["kernel"] == "add").unwrap()["queue"];
     let describe = |entry: &Value| {
         let packet = log_bytes(&entry["packet"]);
