@@ -127,9 +127,14 @@ impl Bare {
         }
     }
 
-    fn run_alone(&self, stage: usize, cycles: u32) {
-        (0..CHUNKS).for_each(|chunk| self.start(stage, chunk, cycles));
-        self.streams[stage].finish();
+    /// Runs some of the stages, with nothing to order them.
+    fn run_only(&self, stages: &[usize], cycles: u32) {
+        for chunk in 0..CHUNKS {
+            stages
+                .iter()
+                .for_each(|&stage| self.start(stage, chunk, cycles));
+        }
+        self.streams.iter().for_each(Stream::finish);
     }
 
     fn run(&self, cycles: u32) {
@@ -154,22 +159,24 @@ impl Bare {
     }
 }
 
-/// A chunk crosses PCIe 5 in about 0.6 ms, so the link is the slowest stage in one case and the kernel in the other.
+/// A chunk crosses PCIe 5 in about 0.6 ms, and takes longer while another goes the other way. So the link
+/// is slowest in the first case, and the kernel in the last.
 pub fn three_stages(device: &Device, report: &mut Report) {
     let (mut ours, bare) = (Ours::new(device), Bare::new(device));
-    for microseconds in [400, 1000] {
+    for microseconds in [400, 1000, 2000] {
         let cycles = microseconds * CYCLES_PER_MICROSECOND;
         let times = interleaved(
             ROUNDS,
             [
                 &mut || time(|| ours.run(cycles)),
                 &mut || time(|| bare.run(cycles)),
-                &mut || time(|| bare.run_alone(0, cycles)),
-                &mut || time(|| bare.run_alone(1, cycles)),
-                &mut || time(|| bare.run_alone(2, cycles)),
+                &mut || time(|| bare.run_only(&[0, 2], cycles)),
+                &mut || time(|| bare.run_only(&[0], cycles)),
+                &mut || time(|| bare.run_only(&[1], cycles)),
+                &mut || time(|| bare.run_only(&[2], cycles)),
             ],
         );
-        let [ours_ns, bare_ns, stages @ ..] = times.map(|ns| ns / f64::from(CHUNKS));
+        let [ours_ns, bare_ns, link_ns, stages @ ..] = times.map(|ns| ns / f64::from(CHUNKS));
         let named = ["upload", "kernel", "download"].into_iter().zip(stages);
         let (slowest, slowest_ns) = named.max_by(|a, b| a.1.total_cmp(&b.1)).unwrap();
         let case = format!("hip pipeline, {microseconds} us kernel, per 32 MiB");
@@ -180,6 +187,7 @@ pub fn three_stages(device: &Device, report: &mut Report) {
             slowest_ns,
         );
         report.row(&case, ours_ns, "3 bare streams and events", bare_ns);
+        report.row(&case, ours_ns, "bare copies both ways at once", link_ns);
         report.row(
             &case,
             ours_ns,
