@@ -54,6 +54,26 @@ const KINDS: usize = HiddenKind::Unknown as usize + 1;
 /// the bounds check skips it.
 const ABSENT: u32 = u32::MAX;
 
+/// Where compilers put a launch's geometry from code object version 5 on, counted from its start.
+const USUAL_GEOMETRY: [(HiddenKind, u32); 7] = [
+    (HiddenKind::BlockCountX, 0),
+    (HiddenKind::BlockCountY, 4),
+    (HiddenKind::BlockCountZ, 8),
+    (HiddenKind::GroupSizeX, 12),
+    (HiddenKind::GroupSizeY, 14),
+    (HiddenKind::GroupSizeZ, 16),
+    (HiddenKind::GridDims, 64),
+];
+const USUAL_GEOMETRY_BYTES: usize = 66;
+const USUAL_OFFSETS: [u32; KINDS] = {
+    let (mut offsets, mut index) = ([ABSENT; KINDS], 0);
+    while index < USUAL_GEOMETRY.len() {
+        offsets[USUAL_GEOMETRY[index].0 as usize] = USUAL_GEOMETRY[index].1;
+        index += 1;
+    }
+    offsets
+};
+
 /// The offsets of a kernel's hidden arguments in its argument block (the kernarg segment). They are
 /// worked out once, so that a launch only has to store values.
 ///
@@ -78,6 +98,8 @@ pub struct ArgLayout {
     align: u32,
     visible_size: u32,
     offsets: [u32; KINDS],
+    /// Where [`USUAL_GEOMETRY`] starts if no other argument takes a value, and otherwise [`ABSENT`].
+    usual_start: u32,
     /// Hidden arguments in among the visible ones, which only hand-written kernels have.
     interleaved: Vec<Range<usize>>,
 }
@@ -99,7 +121,18 @@ impl ArgLayout {
                 interleaved.push(arg.offset() as usize..(arg.offset() + arg.size()) as usize);
             }
         }
+        let start = offsets[HiddenKind::BlockCountX as usize];
+        let valued = kernel
+            .hidden_args()
+            .iter()
+            .filter(|arg| stored_bytes(arg.kind()) > 0);
+        let from_start = valued.map(|arg| (arg.kind(), arg.offset().wrapping_sub(start)));
         Self {
+            usual_start: if from_start.eq(USUAL_GEOMETRY) {
+                start
+            } else {
+                ABSENT
+            },
             size: kernel.kernarg_size(),
             align: kernel.kernarg_align().max(16),
             visible_size,
@@ -148,35 +181,50 @@ impl ArgLayout {
         for range in &self.interleaved {
             block[range.clone()].fill(0);
         }
-        use HiddenKind::*;
-        let ([count_x, count_y, count_z], [size_x, size_y, size_z]) =
-            (values.group_count, values.group_size);
-        self.put(block, BlockCountX, count_x.to_le_bytes());
-        self.put(block, BlockCountY, count_y.to_le_bytes());
-        self.put(block, BlockCountZ, count_z.to_le_bytes());
-        self.put(block, GroupSizeX, size_x.to_le_bytes());
-        self.put(block, GroupSizeY, size_y.to_le_bytes());
-        self.put(block, GroupSizeZ, size_z.to_le_bytes());
-        self.put(block, GridDims, values.rank.to_le_bytes());
-        self.put(block, PrintfBuffer, values.printf_buffer.to_le_bytes());
-        self.put(block, HostcallBuffer, values.hostcall_buffer.to_le_bytes());
-        self.put(block, Heap, values.heap.to_le_bytes());
-        self.put(
-            block,
-            DynamicLdsSize,
-            values.dynamic_group_bytes.to_le_bytes(),
-        );
-        self.put(block, PrivateBase, values.private_base.to_le_bytes());
-        self.put(block, SharedBase, values.shared_base.to_le_bytes());
-        self.put(block, QueuePtr, values.queue.to_le_bytes());
-    }
-
-    #[inline(always)]
-    fn put<const N: usize>(&self, block: &mut [u8], kind: HiddenKind, value: [u8; N]) {
-        let offset = self.offsets[kind as usize] as usize;
-        if let Some(slot) = block.get_mut(offset..offset.wrapping_add(N)) {
-            slot.copy_from_slice(&value);
+        // With constant offsets, the bounds checks and the absent arguments cost nothing.
+        let usual = block.get_mut(self.usual_start as usize..);
+        match usual.and_then(<[u8]>::first_chunk_mut::<USUAL_GEOMETRY_BYTES>) {
+            Some(geometry) => store(geometry, &USUAL_OFFSETS, values),
+            None => store(block, &self.offsets, values),
         }
+    }
+}
+
+#[inline(always)]
+fn store(block: &mut [u8], offsets: &[u32; KINDS], values: &HiddenValues) {
+    use HiddenKind::*;
+    let at = |kind: HiddenKind| offsets[kind as usize];
+    let ([count_x, count_y, count_z], [size_x, size_y, size_z]) =
+        (values.group_count, values.group_size);
+    put(block, at(BlockCountX), count_x.to_le_bytes());
+    put(block, at(BlockCountY), count_y.to_le_bytes());
+    put(block, at(BlockCountZ), count_z.to_le_bytes());
+    put(block, at(GroupSizeX), size_x.to_le_bytes());
+    put(block, at(GroupSizeY), size_y.to_le_bytes());
+    put(block, at(GroupSizeZ), size_z.to_le_bytes());
+    put(block, at(GridDims), values.rank.to_le_bytes());
+    put(block, at(PrintfBuffer), values.printf_buffer.to_le_bytes());
+    put(
+        block,
+        at(HostcallBuffer),
+        values.hostcall_buffer.to_le_bytes(),
+    );
+    put(block, at(Heap), values.heap.to_le_bytes());
+    put(
+        block,
+        at(DynamicLdsSize),
+        values.dynamic_group_bytes.to_le_bytes(),
+    );
+    put(block, at(PrivateBase), values.private_base.to_le_bytes());
+    put(block, at(SharedBase), values.shared_base.to_le_bytes());
+    put(block, at(QueuePtr), values.queue.to_le_bytes());
+}
+
+#[inline(always)]
+fn put<const N: usize>(block: &mut [u8], offset: u32, value: [u8; N]) {
+    let offset = offset as usize;
+    if let Some(slot) = block.get_mut(offset..offset.wrapping_add(N)) {
+        slot.copy_from_slice(&value);
     }
 }
 
