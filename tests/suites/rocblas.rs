@@ -82,6 +82,10 @@ fn classify(record: &Record) -> Option<(Kind, u32)> {
         return None;
     }
 
+    // ROCr can abort in these on a driver without SVM: see `docs/internals/outside-suites.md`.
+    if function.starts_with("set_get_matrix") {
+        return None;
+    }
     let is_gemm = function == "gemm" || function.starts_with("gemm_");
     // The data has combinations of types that rocBLAS lacks, for which the program has no test.
     if is_gemm && matches!(types, [.., BF16] | [F32, _, F16, ..]) {
