@@ -51,8 +51,8 @@ mod trace;
 pub use anyroc_code_object as code_object;
 pub use anyroc_compiler::{DefineValue, Math, Source};
 pub use anyroc_core::{
-    CodeFormat, DeviceInfo, DeviceKind, Error, ErrorKind, Feature, KernelProperties, Language,
-    Ownership, Param, ParamKind, RawHandle, Result,
+    CodeFormat, DeviceInfo, DeviceKind, Error, ErrorKind, Feature, Finding, FindingKind,
+    KernelProperties, Language, Ownership, Param, ParamKind, RawHandle, Result, Site, SourceLine,
 };
 pub use batch::{Batch, Commands, Step};
 pub use bytemuck::{self, Pod};

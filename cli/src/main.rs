@@ -1,35 +1,5 @@
-//! The `anyroc` command. Results go to standard output and diagnostics to standard error; the exit
-//! status is 0, 1 for a failure, or 2 for wrong usage.
+//! The `anyroc` command.
 
-mod binary;
-mod child;
-mod commands;
-mod config;
-mod output;
-mod output_files;
-mod selection;
-mod source;
-mod survey;
-mod usage;
-
-use std::io::Write;
-use std::process::ExitCode;
-
-use clap::Parser;
-
-use commands::Command;
-use output::{Output, diagnose, with_causes};
-use usage::UsageError;
-
-fn main() -> ExitCode {
-    let mut out = Output::new();
-    let result = Command::parse().run(&mut out);
-    let flushed = out.flush();
-    match result.and(flushed.map_err(Into::into)) {
-        Ok(()) => ExitCode::SUCCESS,
-        Err(error) => {
-            diagnose(&format!("error: {}", with_causes(&error)));
-            ExitCode::from(if error.is::<UsageError>() { 2 } else { 1 })
-        }
-    }
+fn main() -> std::process::ExitCode {
+    anyroc_cli::main()
 }

@@ -6,6 +6,8 @@ use std::panic::AssertUnwindSafe;
 use std::path::Path;
 use std::sync::Arc;
 
+use crate::Finding;
+
 /// A result whose error is [`Error`].
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -52,6 +54,8 @@ pub enum ErrorKind {
     Io,
     /// Any other failure in a vendor's library; see [`Error::vendor_code`].
     Vendor,
+    /// The checker found a bug in a kernel; see [`Error::findings`].
+    Finding,
 }
 
 /// An error that says what was expected, what was found and what to do.
@@ -68,6 +72,7 @@ struct Details {
     message: String,
     vendor_code: Option<i64>,
     log: Option<String>,
+    findings: Vec<Finding>,
     /// It is only ever read, so a panic cannot leave it half changed.
     source: Option<Arc<AssertUnwindSafe<Box<dyn std::error::Error + Send + Sync>>>>,
 }
@@ -82,6 +87,7 @@ impl Error {
             message,
             vendor_code: None,
             log: None,
+            findings: Vec::new(),
             source: None,
         }))
     }
@@ -118,6 +124,14 @@ impl Error {
         self
     }
 
+    /// Keeps what the checker found, which is shown after the message.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn with_findings(mut self, findings: Vec<Finding>) -> Self {
+        self.0.findings = findings;
+        self
+    }
+
     /// Keeps the error that caused this one, for [`source`](std::error::Error::source).
     #[must_use]
     pub fn with_source(
@@ -149,6 +163,11 @@ impl Error {
     pub fn log(&self) -> Option<&str> {
         self.0.log.as_deref()
     }
+
+    /// The bugs that the checker found, if the error's kind is [`ErrorKind::Finding`].
+    pub fn findings(&self) -> &[Finding] {
+        &self.0.findings
+    }
 }
 
 /// A long log from its first error on, without the warnings before it or the flood after it.
@@ -171,6 +190,7 @@ fn excerpt(log: &str) -> String {
 impl Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.0.message)?;
+        (self.findings().iter()).try_for_each(|finding| write!(f, "\n{finding}"))?;
         self.log()
             .map_or(Ok(()), |log| write!(f, "\n{}", excerpt(log)))
     }

@@ -24,6 +24,8 @@ pub struct Settings {
     pub device_name: Option<String>,
     /// Instructions after which an emulating backend stops a launch.
     pub instruction_limit: Option<u64>,
+    /// Whether an emulating backend runs kernels under the checker.
+    pub check: bool,
 }
 
 impl Default for Settings {
@@ -37,6 +39,7 @@ impl Default for Settings {
             emulated_target: None,
             device_name: None,
             instruction_limit: None,
+            check: false,
         }
     }
 }

@@ -1,0 +1,57 @@
+//! The checker of one device.
+
+use std::ops::Range;
+
+use anyroc_core::Finding;
+use anyroc_emulator::{AddressSpace, Controls, Dispatch, Emulator, Fault};
+
+use crate::{Contents, DebugInfo, Launch, Turn};
+
+/// Follows all that happens to one device's memory. Any thread may call it.
+///
+/// Memory that it has not been told of, such as code and kernel arguments, counts as initialised.
+#[derive(Default)]
+pub struct Checker {}
+
+/// What a checked launch came to.
+#[derive(Debug)]
+pub struct Outcome {
+    /// In a fixed order, with repeats folded. They include the fault, unless it is a cancellation.
+    pub findings: Vec<Finding>,
+    /// What stopped the kernel early.
+    pub fault: Option<Fault>,
+}
+
+impl Checker {
+    /// A buffer begins its life, which may be on the addresses of one that was freed.
+    pub fn allocated(&self, _buffer: Range<u64>, _contents: Contents) {}
+
+    /// The buffer at `address` ends its life.
+    pub fn freed(&self, _address: u64) {}
+
+    /// Something other than a kernel writes values: an upload or a fill.
+    pub fn write(&self, _turn: Turn<'_>, _range: Range<u64>) -> Vec<Finding> {
+        Vec::new()
+    }
+
+    /// A copy within the device. Bytes that are not initialised stay so in their new place.
+    pub fn copy(&self, _turn: Turn<'_>, _to: u64, _from: Range<u64>) -> Vec<Finding> {
+        Vec::new()
+    }
+
+    /// Runs a launch as [`Emulator::run`] does. `debug_info` has the code objects that are loaded.
+    pub fn run(
+        &self,
+        emulator: &Emulator,
+        memory: &dyn AddressSpace,
+        dispatch: &Dispatch,
+        controls: &Controls<'_>,
+        _launch: &Launch<'_>,
+        _debug_info: &DebugInfo,
+    ) -> Outcome {
+        Outcome {
+            findings: Vec::new(),
+            fault: emulator.run(memory, dispatch, controls).err(),
+        }
+    }
+}

@@ -1,0 +1,17 @@
+//! Finds a kernel's bugs while anyroc's emulator runs its machine code.
+//!
+//! **This crate has no public API.** It is published because anyroc's `emu` backend is built on it.
+//! What it exports is for anyroc's own crates, which pin its version, and can change in any release.
+//!
+//! Its caller owns the device's memory, and tells a [`Checker`] of everything that happens to it.
+
+mod checker;
+mod debug_info;
+mod work;
+
+#[doc(hidden)]
+pub use {
+    checker::{Checker, Outcome},
+    debug_info::DebugInfo,
+    work::{Contents, Launch, Reach, Turn},
+};
