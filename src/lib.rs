@@ -34,6 +34,8 @@
 mod batch;
 mod config;
 mod device;
+#[doc(hidden)]
+pub mod dynamic;
 mod identity;
 mod launch;
 mod library;

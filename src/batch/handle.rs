@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::fmt;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use anyroc_core::{Error, MemoryKind, RawHandle, Result};
@@ -12,7 +13,7 @@ use super::entry::{Entry, Work};
 use super::plan::Plan;
 use crate::device::{DeferredRelease, Device};
 use crate::launch::{ArgList, Arguments, Grid};
-use crate::memory::{Allocation, AnyBuffer, Buffer, uses_among};
+use crate::memory::{Allocation, AnyBuffer, Buffer, View, uses_among};
 use crate::order::Mode;
 use crate::program::Kernel;
 use crate::queue::{Event, check_copy, plan_fill};
@@ -145,9 +146,12 @@ impl Batch {
     /// [`InvalidArgument`](crate::ErrorKind::InvalidArgument) if the buffer is read-only or belongs to
     /// another device.
     pub fn fill<T: Pod>(&mut self, buffer: &Buffer<T>, value: T) -> Result<()> {
-        let view = buffer.writable()?;
+        self.fill_bytes(buffer.writable()?, bytemuck::bytes_of(&value))
+    }
+
+    pub(crate) fn fill_bytes(&mut self, view: &Arc<View>, value: &[u8]) -> Result<()> {
         view.check_device(&self.device)?;
-        for step in plan_fill(view, bytemuck::bytes_of(&value)) {
+        for step in plan_fill(view, value) {
             let uses = vec![(view.clone(), Mode::Write)];
             self.push(Entry::new(Work::Fill(step), uses));
         }

@@ -11,6 +11,7 @@ use super::catalog::Found;
 use super::handle::Library;
 use super::invocation::Invocation;
 use crate::launch::{Arguments, RawArgument};
+use crate::memory::ElementType;
 
 /// Of a value's bytes.
 const SHOWN: usize = 64;
@@ -85,6 +86,9 @@ impl fmt::Display for Description<'_> {
                 Some(RawArgument::GroupMemory(size)) => format!("{size} bytes of group memory"),
                 Some(RawArgument::Null) => "null".into(),
                 _ if param.kind == ParamKind::Buffer => decode("address", bytes),
+                Some(RawArgument::Value(_, element)) if *element != ElementType::Untyped => {
+                    decode(&element.to_string(), bytes)
+                }
                 _ => decode(type_name, bytes),
             };
             write!(

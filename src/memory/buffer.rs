@@ -147,7 +147,10 @@ impl<T: Pod> Buffer<T> {
             )));
         }
         let (offset, size) = (start * size_of::<T>(), (end - start) * size_of::<T>());
-        Ok(Self::of(self.view.part(offset, size), self.of.mode))
+        Ok(Self {
+            view: self.view.part(offset, size),
+            ..*self
+        })
     }
 
     /// The same bytes as elements of another type, whose size and alignment must fit the buffer's

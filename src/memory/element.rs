@@ -52,7 +52,8 @@ impl ElementType {
     }
 
     /// The size of one number in bytes.
-    pub(crate) fn size(self) -> u32 {
+    #[inline]
+    pub fn size(self) -> u32 {
         match self {
             Self::Untyped | Self::I8 | Self::U8 => 1,
             Self::I16 | Self::U16 | Self::F16 | Self::Bf16 => 2,

@@ -53,6 +53,12 @@ impl Device {
 }
 
 impl<T> Pinned<T> {
+    /// Its first element, without a reference to memory that the device may be using.
+    #[doc(hidden)]
+    pub fn start(&self) -> NonNull<T> {
+        self.start
+    }
+
     pub(crate) fn region(&self) -> Region<'_> {
         Region {
             memory: self.allocation.memory(),

@@ -101,7 +101,7 @@ impl Queue {
         self.fill_bytes(buffer.writable()?, bytemuck::bytes_of(&value))
     }
 
-    pub(super) fn fill_bytes(&self, view: &View, value: &[u8]) -> Result<()> {
+    pub(crate) fn fill_bytes(&self, view: &View, value: &[u8]) -> Result<()> {
         let _span = tracing::debug_span!("fill", bytes = view.size).entered();
         view.check_device(self.device())?;
         let steps = plan_fill(view, value);

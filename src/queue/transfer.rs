@@ -117,6 +117,37 @@ impl Queue {
         self.transfer(from, to, Mode::Read)
     }
 
+    /// Starts a copy that uses `buffer` in this `mode`, and the bytes of `pinned` from `offset` on.
+    ///
+    /// # Safety
+    /// No other use of those bytes conflicts with it.
+    pub(crate) unsafe fn copy_pinned(
+        &self,
+        buffer: &Buffer<u8>,
+        pinned: &Pinned<u8>,
+        offset: usize,
+        mode: Mode,
+    ) -> Result<()> {
+        let (view, room) = (&*buffer.view, pinned.allocation.size);
+        let _span = tracing::debug_span!("transfer", bytes = view.size).entered();
+        if offset.saturating_add(view.size) > room {
+            return Err(invalid_argument(format!(
+                "{} bytes at offset {offset} are not within pinned memory of {room} bytes",
+                view.size
+            )));
+        }
+        self.check_transfer(buffer, pinned, mode)?;
+        let (to, from) = match mode {
+            Mode::Write => (view.region(), pinned.region().skip(offset)),
+            Mode::Read => (pinned.region().skip(offset), view.region()),
+        };
+        self.submit(&[(view, mode)], |queue| match view.size {
+            0 => Ok(()),
+            // SAFETY: both sides are this device's and long enough, and are released only after this.
+            size => unsafe { queue.copy(to, from, size) },
+        })
+    }
+
     fn transfer<T: Pod>(
         &self,
         buffer: &Buffer<T>,
@@ -169,7 +200,7 @@ impl Queue {
         buffer.view.check_device(self.device())?;
         self.device()
             .check_owns("pinned memory", &pinned.allocation.device)?;
-        let (needed, found) = (buffer.len(), pinned.len());
+        let (needed, found) = (buffer.len(), pinned.allocation.size / size_of::<T>().max(1));
         if found < needed {
             return Err(invalid_argument(format!(
                 "expected at least {needed} pinned elements, but got {found}"
