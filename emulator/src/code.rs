@@ -93,7 +93,8 @@ fn decode_block(start: u64, global: &mut Global<'_>, dialect: Dialect) -> Step<B
         };
         let offset = end.wrapping_sub(start) as u16;
         if dialect.is_observed {
-            let listing = Box::new(Listing::new(&decoded, dialect));
+            // The listing keeps steps of its own.
+            let listing = Box::new(Listing::new(fetch(end, global, dialect)?, dialect));
             steps.push((Instruction::Observe(listing), offset));
         }
         let is_last = decoded.steps.iter().any(Instruction::ends_block);

@@ -6,13 +6,15 @@ use crate::lanes::{Row, WaveSize};
 use crate::memory::buffer::{SCRATCH_BASE, SCRATCH_DESCRIPTOR};
 use crate::memory::spaces::Global;
 use crate::mode::Mode;
-use crate::wave::{EXEC, State, TTMP0, Wave};
+use crate::wave::{EXEC, Start, State, TTMP0, Wave};
 use crate::{
     Access, Dispatch, FaultKind, MAX_GROUP_SEGMENT, MAX_GROUP_SIZE, MAX_PRIVATE_SEGMENT, Processor,
     Segment,
 };
 
 const SCRATCH_GRANULE: u32 = 16;
+/// CDNA's `tg_split`, in the descriptor's third word of resources.
+const SPLITS_GROUPS: u32 = 1 << 16;
 const MAX_USER_SGPRS: usize = 32;
 /// Firmware that preloads arguments skips the prologue that would load them.
 const PRELOAD_PROLOGUE: u64 = 256;
@@ -33,6 +35,7 @@ pub struct Launch {
     user_sgprs: [u32; MAX_USER_SGPRS],
     descriptor: KernelDescriptor,
     family: &'static Family,
+    shares_cache: bool,
 }
 
 /// One group of a launch.
@@ -162,6 +165,11 @@ impl Launch {
                 .wrapping_add_signed(descriptor.entry_offset),
             mode: first_mode(&descriptor, processor.isa.mode_bits),
             user_sgprs: [0; MAX_USER_SGPRS],
+            shares_cache: if family.wave_sizes.contains(&32) {
+                !descriptor.uses_wgp_mode()
+            } else {
+                family.matrix_instructions.is_none() || descriptor.rsrc3 & SPLITS_GROUPS == 0
+            },
             descriptor,
             family,
         };
@@ -282,6 +290,16 @@ impl Launch {
         } else {
             wave.vgprs[..axes].copy_from_slice(&ids[..axes]);
         }
+        wave.start = Start {
+            processor: self.processor,
+            scalars: next as u8,
+            vectors: if self.family.packs_work_item_ids {
+                1
+            } else {
+                axes as u8
+            },
+            shares_cache: self.shares_cache,
+        };
 
         let lanes = self.wave_size.lanes();
         let active = (group.work_items() - wave.index * lanes).min(lanes);

@@ -19,10 +19,18 @@
 //!   lane. Modifiers, masks and modes are applied around that in one place.
 //! - Every access is checked against the caller's regions, so no machine code can harm the host.
 
+#![allow(
+    missing_docs,
+    clippy::missing_errors_doc,
+    reason = "`decoded` shows the interpreter's types to the checker, and to no user"
+)]
+
 mod address_space;
 mod byte_float;
 mod code;
 mod decode;
+#[doc(hidden)]
+pub mod decoded;
 mod dispatch;
 mod emulator;
 mod fault;
@@ -56,5 +64,6 @@ pub use {
     listing::{Listing, Register},
     observer::{AccessKind, AtomicOperation, GroupObserver, MemoryAccess, Observer, WaveView},
     processor::Processor,
-    sync::{Counter, Scope, Synchronisation, Wait},
+    sync::{Counter, Scope, Synchronisation, Wait, WaitRules},
+    wave::Start,
 };

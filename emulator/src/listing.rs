@@ -1,6 +1,9 @@
 //! Describes a decoded instruction, for a checker and for comparison with a disassembler.
 
+use std::any::Any;
 use std::collections::BTreeSet;
+use std::fmt;
+use std::sync::{Arc, OnceLock};
 
 use crate::code::Dialect;
 use crate::decode::{Decoded, Instruction, LONGEST_INSTRUCTION, decode};
@@ -52,6 +55,19 @@ pub struct Listing {
     pub counters: Vec<Counter>,
     /// What it does, if it is a wait, a barrier or a cache operation.
     pub synchronisation: Option<Synchronisation>,
+    details: Details,
+}
+
+#[derive(Clone, Default)]
+struct Details {
+    steps: Arc<[Instruction]>,
+    notes: [OnceLock<Arc<dyn Any + Send + Sync>>; 6],
+}
+
+impl fmt::Debug for Details {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} steps", self.steps.len())
+    }
 }
 
 impl Listing {
@@ -67,10 +83,28 @@ impl Listing {
         };
         let padded: [_; LONGEST_INSTRUCTION] =
             std::array::from_fn(|index| words.get(index).copied().unwrap_or(0));
-        Ok(Self::new(&decode(padded, 0, dialect)?, dialect))
+        Ok(Self::new(decode(padded, 0, dialect)?, dialect))
     }
 
-    pub(crate) fn new(decoded: &Decoded, dialect: Dialect) -> Self {
+    /// What it does, in order.
+    #[inline]
+    pub fn steps(&self) -> &[Instruction] {
+        &self.details.steps
+    }
+
+    /// What an observer has worked out about it. That is kept for as long as the decoded code, so it
+    /// must not depend on the launch.
+    ///
+    /// # Panics
+    /// If notes of more than six types are asked for.
+    #[inline]
+    pub fn note<T: Any + Send + Sync>(&self, make: impl Fn() -> T) -> &T {
+        let mut notes = self.details.notes.iter();
+        (notes.find_map(|note| note.get_or_init(|| Arc::new(make())).downcast_ref()))
+            .expect("a listing has room for six notes")
+    }
+
+    pub(crate) fn new(decoded: Decoded, dialect: Dialect) -> Self {
         let names: Vec<_> = decoded
             .first_name
             .into_iter()
@@ -86,6 +120,7 @@ impl Listing {
         if decoded.steps.len() > 1 {
             lister.listing.offset = None;
         }
+        lister.listing.details.steps = decoded.steps.into();
         lister.listing
     }
 }

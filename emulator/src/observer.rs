@@ -3,8 +3,9 @@
 //! Code that is observed is decoded apart from code that is not, with an extra step before each
 //! instruction. Without an observer, all that remains is one test for each memory instruction.
 
+use crate::memory::transfer::{Action, Transfer};
 use crate::sync::Scope;
-use crate::wave::{FIRST_AGPR, Wave};
+use crate::wave::{FIRST_AGPR, Start, Wave};
 use crate::{Listing, Segment};
 
 /// Watches the dispatches that are given it with [`Controls::observer`](crate::Controls::observer).
@@ -33,31 +34,37 @@ pub struct WaveView<'a> {
 
 impl<'a> WaveView<'a> {
     /// The device address of the instruction.
+    #[inline]
     pub fn pc(self) -> u64 {
         self.pc
     }
 
     /// The wave's place in its group.
+    #[inline]
     pub fn index(self) -> usize {
         self.wave.index
     }
 
     /// 32 or 64.
+    #[inline]
     pub fn lanes(self) -> usize {
         self.wave.size.lanes()
     }
 
     /// The active lanes.
+    #[inline]
     pub fn exec(self) -> u64 {
         self.wave.exec()
     }
 
     /// A scalar register, numbered as [`Register::Scalar`](crate::Register::Scalar) is.
+    #[inline]
     pub fn scalar(self, register: u8) -> u32 {
         self.wave.sgpr(register)
     }
 
     /// Each lane's value of a VGPR.
+    #[inline]
     pub fn vector(self, register: u8) -> &'a [u32] {
         &self.wave.vgpr(register.into())[..self.lanes()]
     }
@@ -65,6 +72,31 @@ impl<'a> WaveView<'a> {
     /// Each lane's value of an accumulation register.
     pub fn accumulator(self, register: u8) -> &'a [u32] {
         &self.wave.vgpr(FIRST_AGPR + u16::from(register))[..self.lanes()]
+    }
+
+    /// What the command processor gave it.
+    #[inline]
+    pub fn start(self) -> Start {
+        self.wave.start
+    }
+
+    /// All its registers, in the terms of [`decoded`](crate::decoded).
+    #[inline]
+    pub fn state(self) -> &'a Wave {
+        self.wave
+    }
+
+    /// The first 16 bytes that a lane stores. Of an atomic, its operand number `which`, 0 or 1.
+    pub fn operand(self, access: &MemoryAccess<'_>, which: usize, lane: usize) -> u128 {
+        let transfer = access.transfer;
+        let dword = |index: u16| match transfer.data[which] + index {
+            register if access.is_scalar => self.wave.sgpr(register as u8),
+            register => self.wave.vgpr(register)[lane],
+        };
+        let dwords = (0..transfer.dwords().min(4)).rev();
+        let whole = dwords.fold(0, |whole, index| whole << 32 | u128::from(dword(index)));
+        let is_high = matches!(transfer.action, Action::Store { high: true });
+        whole >> (16 * u32::from(is_high)) & u128::MAX >> (128 - 8 * access.size.clamp(1, 16))
     }
 }
 
@@ -86,6 +118,8 @@ pub struct MemoryAccess<'a> {
     pub addresses: &'a [u64],
     /// Bytes for each lane.
     pub size: u32,
+    /// The registers that it reads and writes. A load to LDS and a formatted access use spare ones.
+    pub transfer: &'a Transfer,
 }
 
 /// What an access does.

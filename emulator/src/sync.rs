@@ -1,6 +1,8 @@
 //! The instructions with which a kernel orders its memory accesses, in the same terms on every
 //! processor.
 
+use crate::Processor;
+
 /// A count of a wave's accesses that are under way.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Counter {
@@ -27,8 +29,53 @@ impl Wait {
     }
 
     /// How many accesses may still be under way, if the instruction waits for this counter.
+    #[inline]
     pub fn count(self, counter: Counter) -> Option<u8> {
         self.0[counter as usize]
+    }
+}
+
+/// How a processor counts the accesses that are under way.
+#[derive(Clone, Copy, Debug)]
+pub struct WaitRules {
+    /// By [`Counter`], the most that it can hold. A wave stalls before it would exceed that.
+    pub limits: [u8; 4],
+    /// The counter of vector stores.
+    pub stores: Counter,
+    /// Whether a flat access keeps its place among the others, in both of its counters.
+    pub orders_flat: bool,
+    /// Whether two vector loads write one register in the order in which they were issued.
+    pub orders_results: bool,
+    has_named_waits: bool,
+}
+
+impl WaitRules {
+    pub fn of(processor: Processor) -> Self {
+        let isa = processor.isa;
+        let mut limits = [63, 63, 63, 31];
+        for (counter, fields) in isa.waitcnt {
+            limits[*counter as usize] = (1 << fields.iter().map(|f| f.count).sum::<u32>()) - 1;
+        }
+        Self {
+            limits,
+            stores: isa.store_counter,
+            orders_flat: isa.store_counter == Counter::Store,
+            orders_results: !isa.waitcnt.is_empty(),
+            has_named_waits: isa.waitcnt.is_empty(),
+        }
+    }
+
+    /// The instruction that waits until `counter` has fallen to `count`, as the assembler takes it.
+    pub fn spell(self, counter: Counter, count: u64) -> String {
+        match (counter, self.has_named_waits) {
+            (Counter::Load, false) => format!("s_waitcnt vmcnt({count})"),
+            (Counter::Store, false) => format!("s_waitcnt_vscnt null, {count}"),
+            (_, false) => format!("s_waitcnt lgkmcnt({count})"),
+            (Counter::Load, true) => format!("s_wait_loadcnt {count}"),
+            (Counter::Store, true) => format!("s_wait_storecnt {count}"),
+            (Counter::Lds, true) => format!("s_wait_dscnt {count}"),
+            (Counter::Scalar, true) => format!("s_wait_kmcnt {count}"),
+        }
     }
 }
 

@@ -1,5 +1,6 @@
 //! The registers of one wavefront.
 
+use crate::Processor;
 use crate::lanes::{Row, WaveSize, join};
 use crate::mode::Mode;
 use crate::operand::Operand;
@@ -19,7 +20,7 @@ pub const FIRST_AGPR: u16 = 256;
 pub const SPARE_VGPR: u16 = 516;
 /// Three pairs of rows, in which sources that are no VGPRs are spread over the lanes.
 pub const FIRST_STAGING_VGPR: u16 = 520;
-const VGPR_ROWS: usize = 526;
+pub const VGPR_ROWS: usize = 526;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum State {
@@ -29,6 +30,17 @@ pub enum State {
     Sleeping,
     AtBarrier,
     Finished,
+}
+
+/// How a wavefront was started.
+#[derive(Clone, Copy)]
+pub struct Start {
+    pub processor: Processor,
+    /// How many SGPRs and VGPRs were given values, from the first on.
+    pub scalars: u8,
+    pub vectors: u8,
+    /// Whether its group stays on one compute unit, and so behind one vector cache.
+    pub shares_cache: bool,
 }
 
 pub struct Wave {
@@ -51,6 +63,7 @@ pub struct Wave {
     pub index: usize,
     /// Each lane's scratch memory, one after the other.
     pub scratch: Vec<u64>,
+    pub start: Start,
 }
 
 impl Wave {
@@ -72,6 +85,12 @@ impl Wave {
             barrier_waits: 0,
             index,
             scratch: Vec::new(),
+            start: Start {
+                processor: Processor::GFX900,
+                scalars: 0,
+                vectors: 0,
+                shares_cache: true,
+            },
         }
     }
 

@@ -18,7 +18,7 @@ mod scalar;
 mod vector;
 
 use self::bits::Bits;
-pub use self::instruction::Instruction;
+pub use self::instruction::{Instruction, Matrix};
 use crate::code::Dialect;
 use crate::isa::formats::Encoding;
 

@@ -7,15 +7,17 @@
 //! with f32 and f64, and is exact for integers. With narrower floats each generation rounds in its
 //! own way, which is not imitated: `docs/internals/matrix-instructions.md` states the tolerance.
 
+mod dependencies;
 mod element;
 mod forms;
 mod layout;
 mod product;
 
+pub use self::dependencies::{Dependencies, Field, Sum};
 use self::element::Element;
 pub use self::forms::find;
-use self::layout::{Layout, Shape};
-use crate::lanes::Row;
+use self::layout::{Layout, Place, Shape};
+use crate::lanes::{LANES, Row};
 use crate::mode::Mode;
 use crate::operand::Type;
 
@@ -73,7 +75,38 @@ pub enum Accumulator {
 /// Source C's bit in a modifier that has one for each source.
 const SOURCE_C: u8 = 4;
 
+impl Operands {
+    #[inline(always)]
+    fn in_chosen_half(&self, place: Place) -> Place {
+        let shift = match self.op_sel & SOURCE_C {
+            0 => place.shift,
+            _ => 16,
+        };
+        Place { shift, ..place }
+    }
+}
+
 impl Op {
+    /// The lane that each lane reads, if MFMA broadcasts A (source 0) or applies a pattern to B.
+    #[inline(always)]
+    fn lane_movement(
+        &self,
+        operands: &Operands,
+        source: usize,
+    ) -> Option<impl Fn(usize) -> usize + use<>> {
+        let [cbsz, abid, blgp] = [operands.cbsz, operands.abid, operands.blgp].map(usize::from);
+        let size = self.shape.size;
+        let (rotation, fixed, chosen) = match (source, cbsz, blgp) {
+            _ if self.result == Element::F64 => return None,
+            (0, 0, _) | (1, _, 0) => return None,
+            (0, ..) => (0, ((1 << cbsz) - 1) * size, abid * size),
+            (.., 1 | 2) => (0, 32, (blgp - 1) * 32),
+            (.., 3) => (16, 0, 0),
+            _ => (0, 48, blgp % 4 * 16),
+        };
+        Some(move |lane: usize| ((lane + rotation) & !fixed | chosen & fixed) % LANES)
+    }
+
     fn layout(&self, lanes: usize) -> &Layout {
         &self.layouts[usize::from(lanes > 32)]
     }

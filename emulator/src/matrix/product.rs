@@ -3,7 +3,7 @@
 //! All of this is inlined, so that it is compiled with its caller's vector instructions.
 
 use super::element::{Element, Sum};
-use super::layout::{Layout, Place, TILE_ROWS, Tile};
+use super::layout::{Layout, TILE_ROWS, Tile};
 use super::{Accumulator, Generation, Op, Operands, SOURCE_C};
 use crate::lanes::{LANES, Row};
 use crate::mode::Mode;
@@ -71,7 +71,12 @@ impl Product<'_> {
             let d = &mut vgprs[usize::from(self.operands.d)..];
             for row in 0..TILE_ROWS {
                 let values = self.finish(sums[row], c[row]);
-                T::store(result, d, self.in_chosen_half(tile.places[row]), values);
+                T::store(
+                    result,
+                    d,
+                    self.operands.in_chosen_half(tile.places[row]),
+                    values,
+                );
             }
         }
     }
@@ -108,25 +113,14 @@ impl Product<'_> {
         }
     }
 
-    /// MFMA's broadcast of A or pattern of B, if the instruction has one. These sources never have
-    /// more than two registers.
+    /// Sources whose lanes can move never have more than two registers.
     #[inline(always)]
     fn with_lanes_moved(&self, source: usize, rows: &[Row]) -> Option<[Row; 2]> {
-        let [cbsz, abid, blgp] =
-            [self.operands.cbsz, self.operands.abid, self.operands.blgp].map(usize::from);
-        let size = self.op.shape.size;
-        // Lane i reads lane `(i + rotation) & !fixed | chosen & fixed`.
-        let (rotation, fixed, chosen) = match (source, cbsz, blgp) {
-            (0, 0, _) | (1, _, 0) => return None,
-            (0, ..) => (0, ((1 << cbsz) - 1) * size, abid * size),
-            (.., 1 | 2) => (0, 32, (blgp - 1) * 32),
-            (.., 3) => (16, 0, 0),
-            _ => (0, 48, blgp % 4 * 16),
-        };
+        let from = self.op.lane_movement(&self.operands, source)?;
         let mut moved = [Row::ZERO; 2];
         for (moved, row) in moved.iter_mut().zip(rows) {
             for lane in 0..LANES {
-                moved[lane] = row[((lane + rotation) & !fixed | chosen & fixed) % LANES];
+                moved[lane] = row[from(lane)];
             }
         }
         Some(moved)
@@ -162,15 +156,6 @@ impl Product<'_> {
     }
 
     #[inline(always)]
-    fn in_chosen_half(&self, place: Place) -> Place {
-        let shift = match self.operands.op_sel & SOURCE_C {
-            0 => place.shift,
-            _ => 16,
-        };
-        Place { shift, ..place }
-    }
-
-    #[inline(always)]
     fn load_c<T: Sum, const N: usize>(
         &self,
         tile: &Tile,
@@ -184,7 +169,7 @@ impl Product<'_> {
                 Accumulator::Constant(bits) => [constant(result, bits); N],
                 Accumulator::Registers(first) => {
                     let first = if is_copy { 0 } else { first.into() };
-                    T::load(result, &rows[first..], self.in_chosen_half(place))
+                    T::load(result, &rows[first..], self.operands.in_chosen_half(place))
                 }
             };
             if self.operands.neg_hi & SOURCE_C != 0 {

@@ -125,7 +125,7 @@ impl Descriptor {
 
 impl Buffer {
     /// The range check treats each dword on its own, unless the access is atomic or `is_element`.
-    pub fn access(
+    pub(crate) fn access(
         &self,
         wave: &mut Wave,
         spaces: &mut Spaces<'_>,

@@ -156,14 +156,14 @@ impl Formatted {
     }
 
     /// A component's distance from the first register, and its shift if it is half of one.
-    fn place(self, component: u8) -> (u16, Option<u8>) {
+    pub fn place(self, component: u8) -> (u16, Option<u8>) {
         match self.first_half.map(|first| first + component) {
             Some(half) => (u16::from(half / 2), Some(half % 2 * 16)),
             None => (component.into(), None),
         }
     }
 
-    pub fn execute(
+    pub(crate) fn execute(
         self,
         buffer: &Buffer,
         transfer: &Transfer,

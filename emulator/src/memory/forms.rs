@@ -37,7 +37,7 @@ impl Form {
     }
 
     #[inline(never)]
-    pub fn execute(
+    pub(crate) fn execute(
         self,
         memory: &Memory,
         wave: &mut Wave,

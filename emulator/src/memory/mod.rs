@@ -36,7 +36,7 @@ pub struct Memory {
 impl Memory {
     /// `addresses` is room to work in.
     #[inline(always)]
-    pub fn execute(
+    pub(crate) fn execute(
         &self,
         wave: &mut Wave,
         spaces: &mut Spaces<'_>,

@@ -20,7 +20,7 @@ pub struct ScalarMemory {
 }
 
 impl ScalarMemory {
-    pub fn execute(&self, wave: &mut Wave, spaces: &mut Spaces<'_>) -> Step {
+    pub(crate) fn execute(&self, wave: &mut Wave, spaces: &mut Spaces<'_>) -> Step {
         if self.transfer.scope > Scope::Wave {
             spaces.poll();
         }

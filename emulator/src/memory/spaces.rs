@@ -161,6 +161,7 @@ impl Spaces<'_> {
                 lanes,
                 addresses,
                 size: transfer.size.into(),
+                transfer,
             };
             watch.access(wave, &access);
         }

@@ -11,7 +11,7 @@ use crate::operand::Operand;
 use crate::wave::{SPARE_VGPR, Wave};
 use crate::{AccessKind, AtomicOperation, Scope};
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 pub struct Transfer {
     pub action: Action,
     /// Bytes for each lane: 1, 2 or a multiple of 4, and 4 or 8 for an atomic.
@@ -45,7 +45,7 @@ impl Hosts {
     }
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 pub enum Action {
     Load {
         signed: bool,
@@ -65,7 +65,7 @@ pub enum Action {
 }
 
 /// The half of a register that a `d16` load fills.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 pub struct Half {
     pub high: bool,
     /// Processors whose registers have ECC clear the other half.

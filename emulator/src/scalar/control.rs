@@ -37,7 +37,7 @@ const DEBUG_TRAP: u8 = 3;
 impl Control {
     /// `most_signals` is the most times that a wavefront of the group has signalled the barrier.
     #[inline(always)]
-    pub fn execute(
+    pub(crate) fn execute(
         &self,
         wave: &mut Wave,
         controls: &Controls<'_>,

@@ -52,7 +52,7 @@ impl RegisterField {
         (value & self.mask) >> self.shift
     }
 
-    pub fn set(self, wave: &mut Wave, value: u32) -> Step {
+    pub(crate) fn set(self, wave: &mut Wave, value: u32) -> Step {
         let register = match self.register {
             HardwareRegister::FloatMode => &mut wave.mode.0,
             HardwareRegister::Exceptions => &mut wave.trap_status,

@@ -31,7 +31,7 @@ pub enum Form {
 }
 
 pub struct Op {
-    names: &'static [&'static str],
+    pub names: &'static [&'static str],
     pub form: Form,
     pub arguments: &'static [Type],
     pub result: Type,

@@ -64,7 +64,7 @@ pub enum Inactive {
 }
 
 impl Partner {
-    fn of(self, lane: usize, wave: &Wave) -> usize {
+    pub fn of(self, lane: usize, wave: &Wave) -> usize {
         let in_row = |column: u64, other_row| {
             lane & !15 ^ (16 * usize::from(other_row)) | column as usize & 15
         };

@@ -64,17 +64,22 @@ impl Dpp {
         }
     }
 
+    /// The lane that `lane` reads, if it reads one. `None` if it takes no part.
+    pub fn source(&self, lane: usize, exec: u64) -> Option<Option<usize>> {
+        let readable = if self.reads_inactive { u64::MAX } else { exec };
+        let source = self.sources[lane].filter(|source| readable >> source & 1 != 0);
+        let takes_part = (exec & self.enabled) >> lane & 1 != 0;
+        (takes_part && (source.is_some() || self.reads_zero)).then(|| source.map(usize::from))
+    }
+
     /// Gathers a pair of registers into `rows`, and returns the lanes that take part.
     pub fn gather(&self, wave: &Wave, operand: Operand, rows: &mut [Row; 2]) -> u64 {
-        let exec = wave.exec();
-        let readable = if self.reads_inactive { u64::MAX } else { exec };
-        let mut mask = exec & self.enabled;
-        for lane in active(mask) {
-            let source = self.sources[lane].filter(|source| readable >> source & 1 != 0);
-            let value = source.map_or(0, |source| wave.read(operand, source.into()));
-            (rows[0][lane], rows[1][lane]) = (value as u32, (value >> 32) as u32);
-            if source.is_none() && !self.reads_zero {
-                mask &= !(1 << lane);
+        let (exec, mut mask) = (wave.exec(), 0);
+        for lane in active(exec) {
+            if let Some(source) = self.source(lane, exec) {
+                let value = source.map_or(0, |source| wave.read(operand, source));
+                (rows[0][lane], rows[1][lane]) = (value as u32, (value >> 32) as u32);
+                mask |= 1 << lane;
             }
         }
         mask

@@ -2,13 +2,20 @@
 
 use super::Vector;
 use super::table::*;
+use crate::mode::Mode;
 use crate::operand::Operand;
-use crate::wave::{FIRST_AGPR, SPARE_VGPR};
+use crate::wave::{FIRST_AGPR, SPARE_VGPR, Wave};
 
 impl Vector {
+    /// Whether `m0` moves its registers.
+    #[inline(always)]
+    pub fn is_indexed(&self, wave: &Wave) -> bool {
+        wave.mode.has(Mode::GPR_INDEXING) || self.has(ANY_INDEX)
+    }
+
     /// The operation with the indexes in `m0` added to its registers.
     #[cold]
-    pub(super) fn indexed(&self, m0: u32) -> Self {
+    pub fn indexed(&self, m0: u32) -> Self {
         let by_flags = |flags: [Flags; 3]| {
             let mut indexes = flags.into_iter().zip([m0, m0 & 0x3ff, m0 >> 16 & 0x3ff]);
             indexes

@@ -21,7 +21,7 @@ use self::dpp::Dpp;
 use self::modifiers::{
     Destination, Part, Source, flush_denormals, limit_overflow, scale_and_clamp,
 };
-use self::table::{ANY_INDEX, Flags, HAS_POLE, Inputs, OWN_DENORMALS, Op, Outputs, Settings};
+use self::table::{Flags, HAS_POLE, Inputs, OWN_DENORMALS, Op, Outputs, Settings};
 use crate::lanes::{FEW_LANES, Row, WaveSize};
 use crate::mode::Mode;
 use crate::operand::{Operand, Type};
@@ -96,7 +96,7 @@ impl Vector {
         operand_scratch: &mut OperandScratch,
     ) {
         let indexed;
-        let this = if wave.mode.has(Mode::GPR_INDEXING) || self.has(ANY_INDEX) {
+        let this = if self.is_indexed(wave) {
             indexed = self.indexed(wave.sgpr(M0));
             &indexed
         } else {

@@ -32,7 +32,7 @@ impl Part {
         }
     }
 
-    fn mask(self) -> u32 {
+    pub fn mask(self) -> u32 {
         u32::MAX >> (32 - self.bits) << self.shift
     }
 
