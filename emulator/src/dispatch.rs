@@ -2,8 +2,6 @@
 
 use std::sync::atomic::AtomicBool;
 
-use crate::Observer;
-
 /// The most work-items in a group.
 pub const MAX_GROUP_SIZE: u32 = 1024;
 /// The most bytes of LDS for a group.
@@ -86,15 +84,34 @@ impl Dispatch {
         self.id = id;
         self
     }
+
+    /// The work-items of the grid, and those of a whole group.
+    pub fn shape(&self) -> ([u32; 3], [u32; 3]) {
+        (self.grid, self.group.map(u32::from))
+    }
+
+    /// Bytes of LDS for each group.
+    pub fn group_bytes(&self) -> u32 {
+        self.group_segment
+    }
+
+    /// Bytes of scratch memory for each work-item.
+    pub fn private_bytes(&self) -> u32 {
+        self.private_segment
+    }
+
+    /// The device addresses of the kernel's descriptor and of its arguments.
+    pub fn addresses(&self) -> (u64, u64) {
+        (self.descriptor, self.kernarg)
+    }
 }
 
-/// Ways to stop or watch a running dispatch, and to receive its interrupts. The default has none.
+/// Ways to stop a running dispatch, and to receive its interrupts. The default has none.
 #[derive(Clone, Copy, Default)]
 pub struct Controls<'a> {
     pub(crate) instruction_limit: Option<u64>,
     pub(crate) cancel: Option<&'a AtomicBool>,
     pub(crate) interrupt: Option<&'a (dyn Fn(u32) + Sync)>,
-    pub(crate) observer: Option<&'a dyn Observer>,
 }
 
 impl<'a> Controls<'a> {
@@ -116,13 +133,6 @@ impl<'a> Controls<'a> {
     #[must_use]
     pub fn on_interrupt(mut self, handler: &'a (dyn Fn(u32) + Sync)) -> Self {
         self.interrupt = Some(handler);
-        self
-    }
-
-    /// Shows `observer` each instruction and each memory access.
-    #[must_use]
-    pub fn observer(mut self, observer: &'a dyn Observer) -> Self {
-        self.observer = Some(observer);
         self
     }
 }

@@ -2,19 +2,19 @@
 
 use std::fmt;
 use std::num::NonZeroUsize;
+use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Mutex, PoisonError};
 use std::thread::{self, Scope};
 
-use anyroc_support::with_default_float_mode;
+use anyroc_support::{lock, with_default_float_mode};
 
 use crate::job::Job;
 use crate::launch::Launch;
 use crate::memory::spaces::Global;
 use crate::worker::{Demand, Worker};
-use crate::{AddressSpace, Controls, Dispatch, Fault, Processor};
+use crate::{AddressSpace, Controls, Dispatch, Fault, Observer, Processor};
 
-/// The most groups that can wait for each other, each on a thread of its own.
+/// The most groups that can wait for each other.
 pub const RESIDENT_GROUPS: usize = 128;
 
 /// How many workers are kept between dispatches, beyond one for each thread.
@@ -116,16 +116,35 @@ impl Emulator {
         dispatch: &Dispatch,
         controls: &Controls<'_>,
     ) -> Result<(), Fault> {
-        let launch =
-            Launch::new(self.processor, dispatch, &mut Global::new(memory)).map_err(|kind| {
-                Fault {
-                    kind,
-                    location: None,
-                }
-            })?;
+        let launch = self.launch(memory, dispatch)?;
         let job = Job::new(&launch, memory, controls);
         thread::scope(|scope| self.work(&job, false, scope));
         job.finish()
+    }
+
+    /// Runs a dispatch on this thread alone, and shows `observer` each instruction and each access.
+    ///
+    /// The order is the same on every run. A group runs to its end, unless it seems to wait for another.
+    ///
+    /// # Errors
+    ///
+    /// As for [`Self::run`].
+    pub fn observe(
+        &self,
+        memory: &dyn AddressSpace,
+        dispatch: &Dispatch,
+        controls: &Controls<'_>,
+        observer: &dyn Observer,
+    ) -> Result<(), Fault> {
+        let launch = self.launch(memory, dispatch)?;
+        let job = Job::new(&launch, memory, controls);
+        self.with_worker(|worker| worker.take_turns(&job, observer));
+        job.finish()
+    }
+
+    fn launch(&self, memory: &dyn AddressSpace, dispatch: &Dispatch) -> Result<Launch, Fault> {
+        Launch::new(self.processor, dispatch, &mut Global::new(memory))
+            .map_err(|kind| Fault::new(kind, None))
     }
 
     fn work<'scope>(
@@ -134,24 +153,21 @@ impl Emulator {
         is_extra: bool,
         scope: &'scope Scope<'scope, '_>,
     ) {
-        let idle = self
-            .idle_workers
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
-            .pop();
+        self.with_worker(|worker| {
+            worker.work(job, is_extra, &|demand| self.recruit(demand, job, scope));
+            job.dismiss_thread();
+        });
+    }
+
+    fn with_worker(&self, work: impl FnOnce(&mut Worker)) {
+        let idle = lock(&self.idle_workers).pop();
         let mut worker = idle.unwrap_or_default();
         let generation = self.generation.load(Ordering::Acquire);
         if worker.generation != generation {
             (worker.code, worker.generation) = (Default::default(), generation);
         }
-        with_default_float_mode(|| {
-            worker.work(job, is_extra, &|demand| self.recruit(demand, job, scope));
-        });
-        job.dismiss_thread();
-        let mut idle = self
-            .idle_workers
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner);
+        with_default_float_mode(|| work(&mut worker));
+        let mut idle = lock(&self.idle_workers);
         if idle.len() < self.threads.get().saturating_add(SPARE_WORKERS) {
             idle.push(worker);
         }

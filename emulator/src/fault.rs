@@ -7,9 +7,30 @@ use std::fmt;
 pub struct Fault {
     pub(crate) kind: FaultKind,
     pub(crate) location: Option<Location>,
+    pub(crate) unfinished: Box<[UnfinishedWaves]>,
+}
+
+/// Waves that were at the same instruction when a dispatch stopped.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct UnfinishedWaves {
+    /// The instruction, and the first active work-item of the first of these waves.
+    pub first: Location,
+    /// How many waves there were.
+    pub count: u64,
+    /// Whether the instruction is a barrier at which they waited.
+    pub at_barrier: bool,
 }
 
 impl Fault {
+    pub(crate) fn new(kind: FaultKind, location: Option<Location>) -> Self {
+        Self {
+            kind,
+            location,
+            unfinished: Box::default(),
+        }
+    }
+
     /// What went wrong.
     pub fn kind(&self) -> &FaultKind {
         &self.kind
@@ -18,6 +39,11 @@ impl Fault {
     /// Where, unless the dispatch was refused before any instruction ran.
     pub fn location(&self) -> Option<Location> {
         self.location
+    }
+
+    /// Where the waves were that had started and not ended, in the order of their instructions.
+    pub fn unfinished_waves(&self) -> &[UnfinishedWaves] {
+        &self.unfinished
     }
 }
 

@@ -1,10 +1,15 @@
 //! A running dispatch, as all its threads see it.
 
+use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Mutex, PoisonError};
 
-use crate::launch::Launch;
-use crate::{AddressSpace, Controls, Fault};
+use anyroc_support::lock;
+
+use crate::launch::{Group, Launch};
+use crate::scheduler::locate;
+use crate::wave::{State, Wave};
+use crate::{AddressSpace, Controls, Fault, UnfinishedWaves};
 
 pub struct Job<'a> {
     pub launch: &'a Launch,
@@ -15,6 +20,8 @@ pub struct Job<'a> {
     failed: AtomicBool,
     /// The fault in the lowest group so far, and that group's index.
     fault: Mutex<Option<(u64, Fault)>>,
+    /// The waves of abandoned groups, by their instruction and whether they waited there.
+    unfinished: Mutex<BTreeMap<(u64, bool), UnfinishedWaves>>,
 }
 
 impl<'a> Job<'a> {
@@ -31,6 +38,7 @@ impl<'a> Job<'a> {
             threads: 1.into(),
             failed: false.into(),
             fault: None.into(),
+            unfinished: Mutex::default(),
         }
     }
 
@@ -65,11 +73,29 @@ impl<'a> Job<'a> {
     }
 
     pub fn fail(&self, index: u64, fault: Fault) {
-        let mut first = self.fault.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut first = lock(&self.fault);
         if first.as_ref().is_none_or(|(first, _)| index < *first) {
             *first = Some((index, fault));
         }
         self.failed.store(true, Relaxed);
+    }
+
+    /// Notes where the waves of a group are, which will not run to its end.
+    #[cold]
+    pub fn abandon(&self, waves: &[Wave], group: &Group) {
+        let mut unfinished = lock(&self.unfinished);
+        for wave in waves.iter().filter(|wave| wave.state != State::Finished) {
+            let (first, at_barrier) = (locate(wave, None, group), wave.state == State::AtBarrier);
+            let waves = (unfinished.entry((first.pc, at_barrier))).or_insert(UnfinishedWaves {
+                first,
+                count: 0,
+                at_barrier,
+            });
+            waves.count += 1;
+            if first.group.iter().rev().lt(waves.first.group.iter().rev()) {
+                waves.first = first;
+            }
+        }
     }
 
     pub fn has_failed(&self) -> bool {
@@ -81,6 +107,10 @@ impl<'a> Job<'a> {
             .fault
             .into_inner()
             .unwrap_or_else(PoisonError::into_inner);
-        fault.map_or(Ok(()), |(_, fault)| Err(fault))
+        let Some((_, mut fault)) = fault else {
+            return Ok(());
+        };
+        fault.unfinished = lock(&self.unfinished).values().copied().collect();
+        Err(fault)
     }
 }

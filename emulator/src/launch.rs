@@ -312,5 +312,6 @@ impl Launch {
         (wave.pc, wave.mode, wave.state) = (self.entry, self.mode, State::Running);
         (wave.executed, wave.trap_status, wave.scc) = (0, 0, false);
         (wave.barrier_signals, wave.barrier_waits) = (0, 0);
+        wave.has_called_host = false;
     }
 }

@@ -50,7 +50,9 @@ mod operand;
 mod processor;
 mod rounding;
 mod scalar;
+mod scheduler;
 mod sync;
+mod turns;
 mod vector;
 mod wave;
 mod worker;
@@ -60,7 +62,7 @@ pub use {
     address_space::{AddressSpace, Atomics, PRIVATE_APERTURE, Region, SHARED_APERTURE},
     dispatch::{Controls, Dispatch, MAX_GROUP_SEGMENT, MAX_GROUP_SIZE, MAX_PRIVATE_SEGMENT},
     emulator::{Emulator, RESIDENT_GROUPS},
-    fault::{Access, Fault, FaultKind, Location, Segment},
+    fault::{Access, Fault, FaultKind, Location, Segment, UnfinishedWaves},
     listing::{Listing, Register},
     observer::{AccessKind, AtomicOperation, GroupObserver, MemoryAccess, Observer, WaveView},
     processor::Processor,

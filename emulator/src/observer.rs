@@ -8,12 +8,18 @@ use crate::sync::Scope;
 use crate::wave::{FIRST_AGPR, Start, Wave};
 use crate::{Listing, Segment};
 
-/// Watches the dispatches that are given it with [`Controls::observer`](crate::Controls::observer).
-pub trait Observer: Sync {
-    /// Called on the thread that will run the group. The result is dropped when the group ends.
+/// Watches a dispatch that [`Emulator::observe`](crate::Emulator::observe) runs.
+pub trait Observer {
+    /// Called in the order of the groups. The result is dropped when the group ends.
     ///
-    /// `size` is smaller than the launch's group size at the far edges of the grid.
-    fn begin_group(&self, id: [u32; 3], size: [u32; 3]) -> Box<dyn GroupObserver + '_>;
+    /// `size` is smaller than the launch's group size at the far edges of the grid. Each of the
+    /// group's waves has `lanes` lanes.
+    fn begin_group(
+        &self,
+        id: [u32; 3],
+        size: [u32; 3],
+        lanes: usize,
+    ) -> Box<dyn GroupObserver + '_>;
 }
 
 /// Watches one group. It sees the steps of all its waves in the order in which they happen.

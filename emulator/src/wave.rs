@@ -59,6 +59,8 @@ pub struct Wave {
     /// How often it has arrived at the group's barrier, and how often it has waited there.
     pub barrier_signals: u64,
     pub barrier_waits: u64,
+    /// Whether it has interrupted the host since the scheduler last looked.
+    pub has_called_host: bool,
     /// The wavefront's place in its group.
     pub index: usize,
     /// Each lane's scratch memory, one after the other.
@@ -83,6 +85,7 @@ impl Wave {
             executed: 0,
             barrier_signals: 0,
             barrier_waits: 0,
+            has_called_host: false,
             index,
             scratch: Vec::new(),
             start: Start {

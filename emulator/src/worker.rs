@@ -1,31 +1,25 @@
-//! One host thread's share of a dispatch: it takes groups and schedules their wavefronts.
+//! One host thread's share of a dispatch: it takes groups and runs each to its end.
 
-use std::sync::atomic::Ordering::Relaxed;
 use std::thread;
 use std::time::Duration;
 
+use crate::Fault;
 use crate::code::{Code, Dialect};
-use crate::fault::{Step, Stop};
 use crate::interpreter::Interpreter;
 use crate::job::Job;
-use crate::lanes::{Row, first_lane};
-use crate::launch::Group;
+use crate::lanes::Row;
+use crate::launch::{Group, Launch};
 use crate::memory::spaces::{Global, Spaces};
-use crate::observer::Watch;
+use crate::scheduler::{Round, Scheduler};
 use crate::vector::OperandScratch;
-use crate::wave::{State, Wave};
-use crate::{Fault, FaultKind, Location};
-
-/// A wavefront yields to the others of its group after this many instructions, because it may be
-/// spinning until one of them acts.
-const TIME_SLICE: u64 = 4096;
+use crate::wave::Wave;
 
 /// A thread asks for more threads once it has executed this many instructions. They take several
 /// times as long as starting a thread does.
 const SOLO_INSTRUCTIONS: u64 = 8192;
 
-/// A group that polls memory through this many turns may be waiting for one that has not started.
-const PATIENT_TURNS: u32 = 32;
+/// A group that polls memory through this many rounds may be waiting for one that has not started.
+const PATIENT_ROUNDS: u32 = 32;
 
 /// This is a rough figure, which only decides how long extra threads sleep.
 const NANOSECONDS_PER_INSTRUCTION: u64 = 20;
@@ -44,10 +38,27 @@ pub struct Worker {
     pub code: [Code; Dialect::COUNT],
     /// The value of the emulator's counter when `code` was last emptied.
     pub generation: u64,
-    waves: Vec<Wave>,
     lds: Vec<u64>,
     operand_scratch: OperandScratch,
+    waves: Waves,
+}
+
+/// The wavefronts of the running group, and any that earlier groups left over.
+#[derive(Default)]
+pub struct Waves {
+    pub all: Vec<Wave>,
     work_items: WorkItemIds,
+}
+
+impl Waves {
+    pub fn start(&mut self, launch: &Launch, group: &Group) -> &mut [Wave] {
+        (self.all).extend((self.all.len()..group.waves()).map(Wave::new));
+        let waves = &mut self.all[..group.waves()];
+        for (wave, ids) in waves.iter_mut().zip(self.work_items.of(group)) {
+            launch.start(wave, group, ids);
+        }
+        waves
+    }
 }
 
 /// Caches the work-item IDs of each wavefront, for the sizes that were used last.
@@ -78,13 +89,37 @@ impl Worker {
     /// Runs groups until none is left. An extra thread is one that was started although every core
     /// was busy.
     pub fn work(&mut self, job: &Job<'_>, is_extra: bool, recruit: &dyn Fn(Demand)) {
+        let (scheduler, waves) = self.prepare(job, false);
+        let mut thread = Thread {
+            scheduler,
+            job,
+            recruit,
+            is_extra,
+        };
+        while let Some(index) = job.take_group() {
+            let group = job.launch.group(index);
+            let waves = waves.start(job.launch, &group);
+            thread.scheduler.begin_group();
+            if let Err(fault) = thread.run_group(waves, &group) {
+                job.fail(index, fault);
+            }
+            if job.has_failed() {
+                job.abandon(waves, &group);
+            }
+        }
+    }
+
+    pub fn prepare<'a>(
+        &'a mut self,
+        job: &'a Job<'a>,
+        is_observed: bool,
+    ) -> (Scheduler<'a>, &'a mut Waves) {
         let launch = job.launch;
         self.lds.resize(launch.lds_size as usize / 8, 0);
-        let observer = job.controls.observer;
         let dialect = Dialect {
             processor: launch.processor,
             wave_size: launch.wave_size,
-            is_observed: observer.is_some(),
+            is_observed,
         };
         let interpreter = Interpreter {
             dialect,
@@ -102,96 +137,41 @@ impl Worker {
             },
             controls: job.controls,
         };
-        let mut scheduler = Scheduler {
-            interpreter,
-            job,
-            recruit,
-            is_extra,
-            executed: 0,
-        };
-        while let Some(index) = job.take_group() {
-            let group = launch.group(index);
-            self.waves
-                .extend((self.waves.len()..group.waves()).map(Wave::new));
-            let waves = &mut self.waves[..group.waves()];
-            for (wave, ids) in waves.iter_mut().zip(self.work_items.of(&group)) {
-                launch.start(wave, &group, ids);
-            }
-            let interpreter = &mut scheduler.interpreter;
-            interpreter.barrier_signals = 0;
-            interpreter.spaces.lds.fill(0);
-            interpreter.spaces.watch =
-                observer.map(|observer| Watch::new(observer.begin_group(group.id, group.size)));
-            if let Err(fault) = scheduler.run_group(waves, &group) {
-                job.fail(index, fault);
-            }
-            scheduler.interpreter.spaces.watch = None;
-        }
+        (Scheduler::new(interpreter), &mut self.waves)
     }
 }
 
-struct Scheduler<'a> {
-    interpreter: Interpreter<'a>,
+struct Thread<'a> {
+    scheduler: Scheduler<'a>,
     job: &'a Job<'a>,
     recruit: &'a dyn Fn(Demand),
     is_extra: bool,
-    /// The number of instructions that this thread has executed in this dispatch.
-    executed: u64,
 }
 
-impl Scheduler<'_> {
+impl Thread<'_> {
     fn run_group(&mut self, waves: &mut [Wave], group: &Group) -> Result<(), Fault> {
-        let mut polling_turns = 0u32;
+        let mut polling_rounds = 0u32;
         while !self.job.has_failed() {
-            let before = self.executed;
-            for wave in waves.iter_mut().filter(|wave| wave.state == State::Running) {
-                self.run_slice(wave)
-                    .map_err(|stop| locate(*stop, wave, group))?;
-            }
-            let any = |state| waves.iter().any(|wave| wave.state == state);
-            let polled = std::mem::take(&mut self.interpreter.spaces.polled);
-            if any(State::Sleeping) || (polled && any(State::Running)) {
-                polling_turns = polling_turns.wrapping_add(1);
-                self.give_way(polling_turns, self.executed - before);
-            }
-            resume(waves);
-            if waves.iter().all(|wave| wave.state != State::Running) {
-                let Some(wave) = waves.iter_mut().find(|wave| wave.state == State::AtBarrier)
-                else {
-                    break;
-                };
-                // The wait is the last instruction of its block, and one word long.
-                wave.pc = wave.pc.wrapping_sub(4);
-                return Err(locate(*Stop::new(FaultKind::StuckBarrier), wave, group));
+            let before = self.scheduler.executed;
+            let round = self.scheduler.round(waves, group, &mut |executed| {
+                if executed.contains(&(SOLO_INSTRUCTIONS - 1)) {
+                    (self.recruit)(Demand::LongDispatch);
+                }
+            })?;
+            match round {
+                Round::Ended => break,
+                Round::Worked => {}
+                Round::Polled => {
+                    polling_rounds = polling_rounds.wrapping_add(1);
+                    self.give_way(polling_rounds, self.scheduler.executed - before);
+                }
             }
         }
         Ok(())
     }
 
-    fn run_slice(&mut self, wave: &mut Wave) -> Step {
-        let controls = self.job.controls;
-        if controls.cancel.is_some_and(|flag| flag.load(Relaxed)) {
-            return Err(Stop::new(FaultKind::Cancelled));
-        }
-        let (before, limit) = (
-            wave.executed,
-            controls.instruction_limit.unwrap_or(u64::MAX),
-        );
-        self.interpreter
-            .run(wave, (before + TIME_SLICE).min(limit.saturating_add(1)))?;
-        if wave.executed > limit {
-            return Err(Stop::new(FaultKind::InstructionLimit { limit }));
-        }
-        let was_short = self.executed < SOLO_INSTRUCTIONS;
-        self.executed += wave.executed - before;
-        if was_short && self.executed >= SOLO_INSTRUCTIONS {
-            (self.recruit)(Demand::LongDispatch);
-        }
-        Ok(())
-    }
-
-    fn give_way(&self, polling_turns: u32, instructions: u64) {
-        if polling_turns.is_multiple_of(PATIENT_TURNS) {
+    fn give_way(&self, polling_rounds: u32, instructions: u64) {
+        if polling_rounds.is_multiple_of(PATIENT_ROUNDS) {
             (self.recruit)(Demand::WaitingGroup);
         }
         if self.is_extra {
@@ -202,34 +182,5 @@ impl Scheduler<'_> {
         } else {
             thread::yield_now();
         }
-    }
-}
-
-/// Lets those wavefronts run that sleep, or that wait for a barrier which all have signalled.
-fn resume(waves: &mut [Wave]) {
-    // A barrier does not wait for wavefronts that have ended, and does nothing for a lone one.
-    let unfinished = waves.iter().filter(|wave| wave.state != State::Finished);
-    let signals = unfinished.map(|wave| wave.barrier_signals).min();
-    let completed = signals.filter(|_| waves.len() > 1).unwrap_or(u64::MAX);
-    for wave in waves {
-        if wave.state == State::Sleeping
-            || (wave.state == State::AtBarrier && wave.barrier_waits <= completed)
-        {
-            wave.state = State::Running;
-        }
-    }
-}
-
-fn locate(stop: Stop, wave: &Wave, group: &Group) -> Fault {
-    let local_id = group.local_id(wave.index, stop.lane.unwrap_or(first_lane(wave.exec())));
-    let global_id = [0, 1, 2].map(|axis| group.origin[axis].wrapping_add(local_id[axis]));
-    Fault {
-        kind: stop.kind,
-        location: Some(Location {
-            pc: wave.pc,
-            group: group.id,
-            local_id,
-            global_id,
-        }),
     }
 }

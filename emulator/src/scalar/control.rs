@@ -74,6 +74,7 @@ impl Control {
             Self::Interrupt => {
                 if let Some(handler) = controls.interrupt {
                     handler(wave.sgpr(M0));
+                    wave.has_called_host = true;
                 }
             }
             Self::Clock {

@@ -76,7 +76,7 @@ pub fn cases() -> Vec<Trial> {
 struct Log(Mutex<Vec<(u64, Listing, Vec<String>)>>);
 
 impl Observer for Log {
-    fn begin_group(&self, id: [u32; 3], size: [u32; 3]) -> Box<dyn GroupObserver + '_> {
+    fn begin_group(&self, id: [u32; 3], size: [u32; 3], _: usize) -> Box<dyn GroupObserver + '_> {
         assert_eq!((id, size), ([0; 3], [2, 1, 1]));
         Box::new(self)
     }
@@ -142,8 +142,9 @@ fn check(target: Target, script: Script) {
     );
     // Code that was decoded without the observer is not used with it, nor the other way round.
     gpu.run(&dispatch).unwrap();
-    gpu.run_with(&dispatch, Controls::default().observer(&log))
-        .unwrap();
+    (gpu.emulator
+        .observe(&gpu, &dispatch, &Controls::default(), &log))
+    .unwrap();
     gpu.run(&dispatch).unwrap();
 
     let log = log.0.into_inner().unwrap();
