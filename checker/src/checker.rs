@@ -1,17 +1,24 @@
 //! The checker of one device.
 
 use std::ops::Range;
+use std::sync::Mutex;
 
 use anyroc_core::Finding;
 use anyroc_emulator::{AddressSpace, Controls, Dispatch, Emulator, Fault};
+use anyroc_support::lock;
 
+use crate::buffers::{Buffer, Buffers};
+use crate::observer::Driver;
+use crate::scene::Scene;
 use crate::{Contents, DebugInfo, Launch, Turn};
 
 /// Follows all that happens to one device's memory. Any thread may call it.
 ///
 /// Memory that it has not been told of, such as code and kernel arguments, counts as initialised.
 #[derive(Default)]
-pub struct Checker {}
+pub struct Checker {
+    buffers: Mutex<Buffers>,
+}
 
 /// What a checked launch came to.
 #[derive(Debug)]
@@ -24,10 +31,14 @@ pub struct Outcome {
 
 impl Checker {
     /// A buffer begins its life, which may be on the addresses of one that was freed.
-    pub fn allocated(&self, _buffer: Range<u64>, _contents: Contents) {}
+    pub fn allocated(&self, range: Range<u64>, contents: Contents) {
+        lock(&self.buffers).insert(Buffer { range, contents });
+    }
 
     /// The buffer at `address` ends its life.
-    pub fn freed(&self, _address: u64) {}
+    pub fn freed(&self, address: u64) {
+        lock(&self.buffers).free(address);
+    }
 
     /// Something other than a kernel writes values: an upload or a fill.
     pub fn write(&self, _turn: Turn<'_>, _range: Range<u64>) -> Vec<Finding> {
@@ -46,12 +57,24 @@ impl Checker {
         memory: &dyn AddressSpace,
         dispatch: &Dispatch,
         controls: &Controls<'_>,
-        _launch: &Launch<'_>,
-        _debug_info: &DebugInfo,
+        launch: &Launch<'_>,
+        debug_info: &DebugInfo,
     ) -> Outcome {
+        let scene = Scene {
+            launch,
+            dispatch,
+            processor: emulator.processor(),
+            debug_info,
+            buffers: &self.buffers,
+            recent: Default::default(),
+        };
+        let checks = ((), ());
+        let driver = Driver::new(&scene, checks);
+        let fault = emulator.observe(memory, dispatch, controls, &driver).err();
+        let (_, findings) = driver.finish();
         Outcome {
-            findings: Vec::new(),
-            fault: emulator.run(memory, dispatch, controls).err(),
+            findings: findings.finish(),
+            fault,
         }
     }
 }

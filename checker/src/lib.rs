@@ -5,8 +5,12 @@
 //!
 //! Its caller owns the device's memory, and tells a [`Checker`] of everything that happens to it.
 
+mod buffers;
 mod checker;
 mod debug_info;
+mod findings;
+mod observer;
+mod scene;
 mod work;
 
 #[doc(hidden)]
