@@ -12,6 +12,7 @@ use crate::space::{Allocation, Space};
 
 pub(crate) struct Context {
     pub(crate) emulator: Emulator,
+    pub(crate) debug_info: anyroc_checker::DebugInfo,
     pub(crate) info: DeviceInfo,
     pub(crate) settings: Settings,
     pub(crate) space: Arc<Space>,
@@ -31,6 +32,7 @@ impl Context {
         let space = Arc::<Space>::default();
         Arc::new(Self {
             emulator: Emulator::new(processor),
+            debug_info: Default::default(),
             info,
             settings: settings.clone(),
             space: space.clone(),

@@ -17,6 +17,9 @@ pub(crate) fn explain(
 ) -> String {
     let mut text = fault.kind().to_string();
     if let Some(at) = fault.location() {
+        if let Some(place) = context.debug_info.place(at.pc) {
+            text = format!("{place}: {text}");
+        }
         text += &format!(", in work-item {:?} of group {:?}", at.global_id, at.group);
         if let Some(offset) = at.pc.checked_sub(code.image_address) {
             text += &format!(" (instruction at {offset:#x} in the code object)");

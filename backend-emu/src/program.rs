@@ -23,6 +23,14 @@ pub(crate) struct EmuProgram {
     initialized: bool,
 }
 
+struct FileOf(CodeObject);
+
+impl AsRef<[u8]> for FileOf {
+    fn as_ref(&self) -> &[u8] {
+        self.0.bytes()
+    }
+}
+
 impl EmuProgram {
     pub(crate) fn load(context: &Arc<Context>, object: &CodeObject) -> Result<Self> {
         let size = object.image_size();
@@ -44,6 +52,7 @@ impl EmuProgram {
         };
         // Another program may once have had these addresses.
         context.emulator.invalidate_code();
+        (context.debug_info).loaded(image.span.address, FileOf(object.clone()));
         let mut program = Self {
             context: context.clone(),
             object: object.clone(),
@@ -116,5 +125,6 @@ impl Drop for EmuProgram {
             // A fault loses the device, so the next call reports it.
             let _ = self.run_all(KernelKind::Fini);
         }
+        self.context.debug_info.unloaded(self.image.span.address);
     }
 }

@@ -9,6 +9,7 @@ mod buffers;
 mod checker;
 mod debug_info;
 mod findings;
+mod json;
 mod observer;
 mod scene;
 mod work;
@@ -17,5 +18,6 @@ mod work;
 pub use {
     checker::{Checker, Outcome},
     debug_info::DebugInfo,
+    json::json,
     work::{Contents, Launch, Reach, Turn},
 };

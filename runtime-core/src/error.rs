@@ -6,7 +6,7 @@ use std::panic::AssertUnwindSafe;
 use std::path::Path;
 use std::sync::Arc;
 
-use crate::Finding;
+use crate::{Finding, Report};
 
 /// A result whose error is [`Error`].
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -190,7 +190,9 @@ fn excerpt(log: &str) -> String {
 impl Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.0.message)?;
-        (self.findings().iter()).try_for_each(|finding| write!(f, "\n{finding}"))?;
+        if !self.findings().is_empty() {
+            write!(f, "\n{}", Report(self.findings()))?;
+        }
         self.log()
             .map_or(Ok(()), |log| write!(f, "\n{}", excerpt(log)))
     }

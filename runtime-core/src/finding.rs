@@ -1,7 +1,5 @@
 //! A bug that the checker found in a kernel.
 
-use std::fmt;
-
 /// What kind of bug a [`Finding`] is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[non_exhaustive]
@@ -110,14 +108,4 @@ pub struct SourceLine {
     pub function: Option<String>,
     /// The text of the line, if the source is at hand.
     pub text: Option<String>,
-}
-
-impl fmt::Display for Finding {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if let Some(at) = self.sites.first().and_then(|site| site.lines.first()) {
-            write!(f, "{}:{}: ", at.file, at.line)?;
-        }
-        write!(f, "error[{}]: {}", self.kind.name(), self.message)?;
-        (self.sites.iter()).try_for_each(|site| write!(f, "\n  {}", site.action))
-    }
 }

@@ -28,6 +28,7 @@ mod program;
 mod queue;
 mod raw;
 mod recording;
+mod report;
 mod settings;
 
 pub use anyroc_code_object::CodeObject;
@@ -46,4 +47,6 @@ pub use program::{Image, Program};
 pub use queue::Queue;
 pub use raw::{Ownership, RawHandle};
 pub use recording::Recording;
+#[doc(hidden)]
+pub use report::Report;
 pub use settings::Settings;

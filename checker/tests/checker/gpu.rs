@@ -103,7 +103,7 @@ impl Gpu {
     pub fn load(&mut self, file: Vec<u8>) -> Module {
         let object = CodeObject::parse(file.clone()).unwrap();
         let base = self.map(&object.load_image(self.next_address()).unwrap(), 0);
-        self.debug_info.loaded(base, file.into());
+        self.debug_info.loaded(base, file.to_vec());
         Module { object, base }
     }
 
