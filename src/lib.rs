@@ -32,6 +32,7 @@
 //! - **Errors are values**, with an [`ErrorKind`] to act on.
 
 mod batch;
+mod check;
 mod config;
 mod device;
 #[doc(hidden)]

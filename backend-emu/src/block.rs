@@ -3,9 +3,12 @@
 use std::alloc::{self, Layout};
 use std::fmt;
 use std::ptr::NonNull;
+use std::sync::atomic::AtomicUsize;
 
 use anyroc_core::HostAccess;
 use anyroc_emulator::Region;
+
+use crate::checks::Trail;
 
 pub(crate) const HOST_ALIGNMENT: usize = 256;
 
@@ -63,6 +66,10 @@ pub(crate) struct Block {
     pub(crate) span: Span,
     host: NonNull<u8>,
     origin: Origin,
+    /// Under the checker, the findings that its contents depend on.
+    pub(crate) trail: Trail,
+    /// Under the checker, how often unfinished work names it.
+    pub(crate) users: AtomicUsize,
 }
 
 enum Origin {
@@ -87,19 +94,29 @@ impl Block {
         // SAFETY: the size is not zero.
         let allocation = NonNull::new(unsafe { alloc::alloc_zeroed(layout) })?;
         let padding = allocation.addr().get().wrapping_neg() % HOST_ALIGNMENT;
-        Some(Self {
+        // SAFETY: the allocation is longer than the block by more than the padding.
+        let host = unsafe { allocation.add(padding) };
+        Some(Self::over(
             span,
-            // SAFETY: the allocation is longer than the block by more than the padding.
-            host: unsafe { allocation.add(padding) },
-            origin: Origin::Allocated(allocation, layout),
-        })
+            host,
+            Origin::Allocated(allocation, layout),
+        ))
     }
 
     /// # Safety
     /// The span's bytes at `host` allow `access` for as long as work uses the block.
     pub(crate) unsafe fn lent(span: Span, host: NonNull<u8>, access: HostAccess) -> Self {
-        let origin = Origin::Lent(access);
-        Self { span, host, origin }
+        Self::over(span, host, Origin::Lent(access))
+    }
+
+    fn over(span: Span, host: NonNull<u8>, origin: Origin) -> Self {
+        Self {
+            span,
+            host,
+            origin,
+            trail: Trail::default(),
+            users: AtomicUsize::new(0),
+        }
     }
 
     pub(crate) fn host(&self) -> NonNull<u8> {

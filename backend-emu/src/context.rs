@@ -3,24 +3,29 @@
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock, PoisonError, RwLock};
 
+use anyroc_checker::{Checker, Contents, DebugInfo};
 use anyroc_core::{DeviceInfo, Error, Result, Settings};
 use anyroc_emulator::{Controls, Emulator, Processor};
 use anyroc_support::{HEAP_TABLE_SIZE, Heap};
 
 use crate::block::Purpose;
+use crate::checks::EmuChecks;
 use crate::space::{Allocation, Space};
 
 pub(crate) struct Context {
     pub(crate) emulator: Emulator,
-    pub(crate) debug_info: anyroc_checker::DebugInfo,
     pub(crate) info: DeviceInfo,
     pub(crate) settings: Settings,
     pub(crate) space: Arc<Space>,
+    pub(crate) debug_info: DebugInfo,
+    pub(crate) checks: Option<Arc<EmuChecks>>,
     /// The memory of device `malloc`, which the kernels of all queues share.
     pub(crate) heap: Heap,
     heap_table: OnceLock<Allocation>,
-    /// The first fault sets this flag, which stops the kernels of all queues.
+    /// The first fault sets this flag, after which no work starts.
     stopping: AtomicBool,
+    /// This flag stops the kernels of all queues, after a fault or an interruption.
+    cancel: AtomicBool,
     /// This lock is held for reading while work runs, so that a fault can wait for all work to stop.
     working: RwLock<()>,
     /// The error of the first fault. It is set only when nothing runs any more.
@@ -29,19 +34,22 @@ pub(crate) struct Context {
 
 impl Context {
     pub(crate) fn new(processor: Processor, info: DeviceInfo, settings: &Settings) -> Arc<Self> {
-        let space = Arc::<Space>::default();
+        let checker = settings.check.then(Arc::<Checker>::default);
+        let space = Space::new(checker.clone());
         Arc::new(Self {
             emulator: Emulator::new(processor),
-            debug_info: Default::default(),
             info,
             settings: settings.clone(),
             space: space.clone(),
+            debug_info: DebugInfo::default(),
+            checks: checker.map(|checker| EmuChecks::new(checker, space.clone())),
             heap: Heap::new(move |size| {
-                let block = space.allocate(size, Purpose::Buffer).ok()?;
+                let block = space.allocate_buffer(size, Contents::Undefined).ok()?;
                 Some((block.span.address, Box::new(block)))
             }),
             heap_table: OnceLock::new(),
             stopping: AtomicBool::new(false),
+            cancel: AtomicBool::new(false),
             working: RwLock::default(),
             loss: OnceLock::new(),
         })
@@ -74,6 +82,7 @@ impl Context {
         if let Some(Err(error)) = outcome
             && !self.stopping.swap(true, Ordering::AcqRel)
         {
+            self.interrupt();
             drop(self.working.write());
             self.space.lose();
             self.loss.get_or_init(|| error);
@@ -81,8 +90,13 @@ impl Context {
         self.check()
     }
 
+    /// Makes every kernel that runs now or later end with a fault.
+    pub(crate) fn interrupt(&self) {
+        self.cancel.store(true, Ordering::Release);
+    }
+
     pub(crate) fn controls(&self) -> Controls<'_> {
-        let controls = Controls::default().cancel_flag(&self.stopping);
+        let controls = Controls::default().cancel_flag(&self.cancel);
         self.settings
             .instruction_limit
             .map_or(controls, |limit| controls.instruction_limit(limit))

@@ -4,12 +4,12 @@ use std::any::Any;
 use std::ptr::NonNull;
 use std::sync::Arc;
 
+use anyroc_checker::Contents;
 use anyroc_core::{
-    Command, Device, DeviceInfo, Error, HostAccess, Image, Memory, MemoryKind, Program, Queue,
-    Recording, Result,
+    Checks, Command, Device, DeviceInfo, Error, HostAccess, Image, Memory, MemoryKind, Program,
+    Queue, Recording, Result,
 };
 
-use crate::block::Purpose;
 use crate::context::Context;
 use crate::memory::EmuMemory;
 use crate::program::EmuProgram;
@@ -30,7 +30,11 @@ unsafe impl Device for EmuDevice {
 
     fn allocate(&self, size: usize, kind: MemoryKind) -> Result<Box<dyn Memory>> {
         self.0.check()?;
-        let allocation = self.0.space.allocate(size as u64, Purpose::Buffer)?;
+        let contents = match kind {
+            MemoryKind::Device => Contents::Undefined,
+            _ => Contents::Defined,
+        };
+        let allocation = self.0.space.allocate_buffer(size as u64, contents)?;
         Ok(Box::new(EmuMemory::new(Arc::new(allocation), 0, kind)))
     }
 
@@ -48,7 +52,18 @@ unsafe impl Device for EmuDevice {
     }
 
     fn reach_peer(&self, peer: &dyn Device) -> Result<bool> {
-        Ok((peer as &dyn Any).is::<Self>())
+        // Through the host, a copy shows each device's checker its own half.
+        let is_unchecked = |device: &Self| device.0.checks.is_none();
+        Ok(is_unchecked(self) && (peer as &dyn Any).downcast_ref().is_some_and(is_unchecked))
+    }
+
+    fn checks(&self) -> Option<Arc<dyn Checks>> {
+        Some(self.0.checks.clone()?)
+    }
+
+    fn interrupt(&self) -> bool {
+        self.0.interrupt();
+        true
     }
 
     unsafe fn register(

@@ -6,6 +6,8 @@ use std::time::{Duration, Instant};
 use anyroc_core::{Error, ErrorKind, Event, Notice, Result, downcast};
 use anyroc_support::{Ticket, lock};
 
+use crate::checks::Trail;
+
 #[derive(Clone)]
 pub(crate) struct EmuEvent {
     shared: Arc<Shared>,
@@ -17,6 +19,7 @@ struct Shared {
     /// When the queue got here, or the error with which the device was lost before that.
     outcome: Mutex<Option<Result<Instant>>>,
     reached: Condvar,
+    trail: Trail,
 }
 
 impl EmuEvent {
@@ -28,6 +31,11 @@ impl EmuEvent {
     pub(crate) fn complete(&self, outcome: Result<()>) {
         *lock(&self.shared.outcome) = Some(outcome.map(|()| Instant::now()));
         self.shared.reached.notify_all();
+    }
+
+    /// Under the checker, the findings of the work before it.
+    pub(crate) fn trail(&self) -> &Trail {
+        &self.shared.trail
     }
 
     fn time(&self) -> Result<Option<Instant>> {

@@ -1,16 +1,20 @@
 //! Runs one launch: it gives the kernel what a runtime and a command processor would.
 
+use std::fmt::Display;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Mutex;
 
 use anyroc_code_object::{HiddenKind, HiddenValues};
-use anyroc_core::{Error, ErrorKind, Result};
-use anyroc_emulator::{Dispatch, MAX_GROUP_SIZE, PRIVATE_APERTURE, SHARED_APERTURE};
+use anyroc_core::{Error, ErrorKind, Intent, Result};
+use anyroc_emulator::{
+    Controls, Dispatch, Fault, MAX_GROUP_SIZE, PRIVATE_APERTURE, SHARED_APERTURE,
+};
 use anyroc_support::Shape;
 use anyroc_support::lock;
 use anyroc_support::printf::{HostMemory, Hostcall, PrintfBuffer};
 
 use crate::block::Purpose;
+use crate::checks::Trail;
 use crate::context::Context;
 use crate::fault;
 use crate::kernel::{Code, MAX_ARGUMENT_BYTES};
@@ -37,8 +41,30 @@ pub(crate) struct Executor {
     launches: u64,
 }
 
+/// Why a kernel did not reach its end.
+pub(crate) struct Stopped {
+    pub(crate) fault: Fault,
+    /// What it sent to standard error, as a failed `assert` does.
+    pub(crate) complaint: String,
+}
+
+impl Stopped {
+    pub(crate) fn error(&self, context: &Context, code: &Code, arguments: &[u8]) -> Error {
+        let problem = fault::explain(&self.fault, context, code, arguments, &self.complaint);
+        loss(code, problem)
+    }
+}
+
+/// Every error is [`ErrorKind::DeviceLost`], because later work may depend on this launch's results.
+fn loss(code: &Code, problem: impl Display) -> Error {
+    let kernel = code.metadata.demangled();
+    let message = format!("kernel {kernel:?} stopped the device: {problem}");
+    Error::new(ErrorKind::DeviceLost, message)
+}
+
 impl Executor {
-    /// Every error is [`ErrorKind::DeviceLost`], because later work may depend on this launch's results.
+    /// On a checked device only init and fini kernels come here. Their findings stay with their
+    /// program, until work that uses it is observed.
     pub(crate) fn run(
         &mut self,
         context: &Context,
@@ -46,28 +72,51 @@ impl Executor {
         shape: Shape,
         arguments: &[u8],
     ) -> Result<()> {
-        let outcome = catch_unwind(AssertUnwindSafe(|| {
-            self.try_run(context, code, shape, arguments)
-        }));
-        let problem = match outcome {
-            Ok(Ok(())) => return Ok(()),
-            Ok(Err(error)) => error.to_string(),
-            Err(_) => "the emulator panicked; please report this".into(),
-        };
-        let message = format!(
-            "kernel {:?} stopped the device: {problem}",
-            code.metadata.demangled()
-        );
-        Err(Error::new(ErrorKind::DeviceLost, message))
+        if let Some(checks) = &context.checks {
+            let work = checks.submit(Intent {
+                ranges: vec![(code.image_address..code.image_address, true)],
+                ..Intent::default()
+            });
+            let launch = (code, shape, arguments);
+            return checks.launch(context, self, launch, work, &Trail::default());
+        }
+        let stopped = self.execute(
+            context,
+            code,
+            shape,
+            arguments,
+            |view, dispatch, controls| context.emulator.run(view, dispatch, controls).err(),
+        )?;
+        stopped.map_or(Ok(()), |stopped| {
+            Err(stopped.error(context, code, arguments))
+        })
     }
 
-    fn try_run(
+    /// Prepares a launch, and has `emulate` run it.
+    pub(crate) fn execute(
         &mut self,
         context: &Context,
         code: &Code,
         shape: Shape,
         arguments: &[u8],
-    ) -> Result<()> {
+        emulate: impl FnMut(&View<'_>, &Dispatch, &Controls<'_>) -> Option<Fault>,
+    ) -> Result<Option<Stopped>> {
+        let outcome = catch_unwind(AssertUnwindSafe(|| {
+            self.try_execute(context, code, shape, arguments, emulate)
+        }));
+        let outcome =
+            outcome.map_err(|_| loss(code, "the emulator panicked; please report this"))?;
+        outcome.map_err(|error| loss(code, error))
+    }
+
+    fn try_execute(
+        &mut self,
+        context: &Context,
+        code: &Code,
+        shape: Shape,
+        arguments: &[u8],
+        mut emulate: impl FnMut(&View<'_>, &Dispatch, &Controls<'_>) -> Option<Fault>,
+    ) -> Result<Option<Stopped>> {
         let mut hidden = shape.hidden_values();
         if code.layout.declares(HiddenKind::HostcallBuffer) {
             hidden.hostcall_buffer = self.hostcall_buffer(context)?;
@@ -83,7 +132,7 @@ impl Executor {
 
         let complaint = Mutex::new(String::new());
         let note_error = |text| *lock(&complaint) = text;
-        let mut outcome = Ok(());
+        let mut fault = None;
         let mut run = |printf_address| {
             hidden.printf_buffer = printf_address;
             let dispatch = self.prepare(context, code, shape, arguments, hidden)?;
@@ -95,7 +144,7 @@ impl Executor {
             };
             let controls = context.controls().on_interrupt(&serve);
             let memory = View::new(&context.space);
-            outcome = context.emulator.run(&memory, &dispatch, &controls);
+            fault = emulate(&memory, &dispatch, &controls);
             Ok(())
         };
         let allocate = |size| printf_memory(context, size);
@@ -108,10 +157,8 @@ impl Executor {
         };
         self.printf_buffer = printf_buffer;
         started?;
-        outcome.map_err(|cause| {
-            let explanation = fault::explain(&cause, context, code, arguments, &lock(&complaint));
-            Error::new(ErrorKind::DeviceLost, explanation)
-        })
+        let complaint = std::mem::take(&mut *lock(&complaint));
+        Ok(fault.map(|fault| Stopped { fault, complaint }))
     }
 
     /// Writes the packet, the queue and the arguments to the device.

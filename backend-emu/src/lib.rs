@@ -6,9 +6,11 @@
 //!   For the same reason, the unordered steps of a graph run in another order on each replay.
 //! - **The first fault loses the device**, as on a GPU, and its error says what happened and where.
 //!   Opening the device again gives a new one.
+//! - **Under the checker** a fault is one more finding, and the device stays usable.
 
 mod backend;
 mod block;
+mod checks;
 mod context;
 mod describe;
 mod device;

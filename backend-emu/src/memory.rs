@@ -1,5 +1,6 @@
 //! A buffer, or a device global inside its program.
 
+use std::ops::Range;
 use std::ptr::NonNull;
 use std::sync::Arc;
 
@@ -22,6 +23,10 @@ impl EmuMemory {
             offset,
             kind,
         }
+    }
+
+    pub(crate) fn block(&self) -> &Block {
+        &self.allocation
     }
 
     pub(crate) fn space(&self) -> Arc<Space> {
@@ -54,6 +59,14 @@ impl Place {
             block: Arc::clone(&memory.allocation),
             offset: memory.offset + region.offset,
         })
+    }
+
+    pub(crate) fn address(&self) -> u64 {
+        self.block.span.address + self.offset as u64
+    }
+
+    pub(crate) fn range(&self, size: usize) -> Range<u64> {
+        self.address()..self.address() + size as u64
     }
 
     pub(crate) fn pointer(&self) -> *mut u8 {

@@ -2,12 +2,17 @@
 
 use std::any::Any;
 use std::mem::MaybeUninit;
+use std::ops::Range;
 use std::sync::Arc;
 use std::thread::{self, JoinHandle};
 
-use anyroc_core::{Error, ErrorKind, Event, Launch, Queue, Recording, Region, Result, downcast};
+use anyroc_core::{
+    Announcement, Error, ErrorKind, Event, Intent, Launch, Queue, Recording, Region, Result,
+    downcast,
+};
 use anyroc_support::{Notices, Shape, Waiting};
 
+use crate::checks::{Submitted, Trail};
 use crate::context::Context;
 use crate::event::EmuEvent;
 use crate::executor::Executor;
@@ -25,8 +30,22 @@ pub(crate) enum Work {
     Fill { to: Place, size: usize },
 }
 
+impl Work {
+    /// The addresses that it is known to use, each with whether it writes them.
+    fn ranges(&self) -> Vec<(Range<u64>, bool)> {
+        match self {
+            Self::Launch(..) => Vec::new(),
+            Self::Copy { to, from, size } => {
+                vec![(to.range(*size), true), (from.range(*size), false)]
+            }
+            Self::Fill { to, size } => vec![(to.range(*size), true)],
+        }
+    }
+}
+
 enum Command {
     Run(Work),
+    Check(Work, Box<Submitted>),
     Complete(EmuEvent),
     WaitFor(EmuEvent),
     WaitForPeer(Arc<dyn Event>),
@@ -40,15 +59,22 @@ pub struct EmuQueue {
     inbox: Arc<Inbox<Command>>,
     thread: Option<JoinHandle<()>>,
     notices: Notices,
+    /// Under the checker, what the next work is meant to do, and the findings of all so far.
+    announced: Option<Intent>,
+    trail: Arc<Trail>,
 }
 
 impl EmuQueue {
     pub(crate) fn new(context: &Arc<Context>) -> Result<Self> {
-        let inbox = Arc::new(Inbox::new());
+        let (inbox, trail) = (Arc::new(Inbox::new()), Arc::<Trail>::default());
         let serve = {
-            let (context, inbox, mut executor) =
-                (context.clone(), inbox.clone(), Executor::default());
-            move || inbox.serve(|command, bytes| carry_out(&context, &mut executor, command, bytes))
+            let (context, inbox, trail) = (context.clone(), inbox.clone(), trail.clone());
+            let mut executor = Executor::default();
+            move || {
+                inbox.serve(|command, bytes| {
+                    carry_out(&context, &mut executor, &trail, command, bytes)
+                })
+            }
         };
         let thread = thread::Builder::new()
             .name("anyroc-emu-queue".into())
@@ -64,6 +90,8 @@ impl EmuQueue {
             inbox,
             thread: Some(thread),
             notices: Notices::new(Waiting::Sleep),
+            announced: None,
+            trail,
         })
     }
 
@@ -73,34 +101,83 @@ impl EmuQueue {
         Ok(())
     }
 
-    /// Waits for all earlier commands, and then does `work` on the calling thread.
-    fn in_turn(&self, work: impl FnOnce()) -> Result<()> {
+    fn start(&mut self, work: Work, bytes: &[u8]) -> Result<()> {
+        let Some(checks) = &self.context.checks else {
+            return self.send(Command::Run(work), bytes);
+        };
+        let unannounced = || Intent {
+            ranges: work.ranges(),
+            ..Intent::default()
+        };
+        let submitted = checks.submit(self.announced.take().unwrap_or_else(unannounced));
+        self.send(Command::Check(work, Box::new(submitted)), bytes)
+    }
+
+    /// Waits for all earlier commands, and then has `copy` move `range` to or from the host.
+    fn in_turn(&self, range: Range<u64>, is_write: bool, copy: impl FnOnce()) -> Result<()> {
         self.inbox.drain();
         self.context.perform(|| {
-            work();
+            if let Some(checks) = &self.context.checks {
+                let work = checks.submit(Intent {
+                    ranges: vec![(range, is_write)],
+                    ..Intent::default()
+                });
+                match is_write {
+                    true => checks.write(&work, &self.trail),
+                    false => checks.read(&work, &self.trail),
+                }
+            }
+            copy();
             Ok(())
         })
     }
 }
 
-fn carry_out(context: &Context, executor: &mut Executor, command: Command, bytes: &[u8]) {
+fn run(context: &Context, executor: &mut Executor, work: Work, bytes: &[u8]) -> Result<()> {
+    match work {
+        Work::Launch(code, shape) => return executor.run(context, &code, shape, bytes),
+        // SAFETY: the terms of `Queue::copy`.
+        Work::Copy { to, from, size } => unsafe { to.pointer().copy_from(from.pointer(), size) },
+        // SAFETY: the terms of `Queue::fill`.
+        Work::Fill { to, size } => unsafe { to.fill(size, bytes) },
+    }
+    Ok(())
+}
+
+fn carry_out(
+    context: &Context,
+    executor: &mut Executor,
+    trail: &Trail,
+    command: Command,
+    bytes: &[u8],
+) {
     // The context keeps any error, and the next event or call returns it.
     let _ = match command {
-        Command::Run(Work::Launch(code, shape)) => {
-            context.perform(|| executor.run(context, &code, shape, bytes))
+        Command::Run(work) => context.perform(|| run(context, executor, work, bytes)),
+        Command::Check(work, submitted) => context.perform(|| {
+            match (&context.checks, &work) {
+                (Some(checks), &Work::Launch(ref code, shape)) => {
+                    return checks.launch(
+                        context,
+                        executor,
+                        (code, shape, bytes),
+                        *submitted,
+                        trail,
+                    );
+                }
+                (Some(checks), Work::Copy { to, from, size }) => {
+                    checks.copy(to, from.range(*size), &submitted, trail);
+                }
+                (Some(checks), Work::Fill { .. }) => checks.write(&submitted, trail),
+                (None, _) => {}
+            }
+            run(context, executor, work, bytes)
+        }),
+        Command::Complete(event) => {
+            event.trail().inherit(trail);
+            return event.complete(context.check());
         }
-        Command::Run(Work::Copy { to, from, size }) => context.perform(|| {
-            // SAFETY: the terms of `Queue::copy`.
-            unsafe { to.pointer().copy_from(from.pointer(), size) };
-            Ok(())
-        }),
-        Command::Run(Work::Fill { to, size }) => context.perform(|| {
-            // SAFETY: the terms of `Queue::fill`.
-            unsafe { to.fill(size, bytes) };
-            Ok(())
-        }),
-        Command::Complete(event) => return event.complete(context.check()),
-        Command::WaitFor(event) => event.wait(),
+        Command::WaitFor(event) => event.wait().map(|()| trail.inherit(event.trail())),
         Command::WaitForPeer(event) => event.wait(),
         Command::RequireSource(source) => context.perform(|| {
             let message = "a copy's source is on another device, which is lost";
@@ -116,39 +193,40 @@ fn carry_out(context: &Context, executor: &mut Executor, command: Command, bytes
 unsafe impl Queue for EmuQueue {
     unsafe fn launch(&mut self, launch: &Launch<'_>) -> Result<()> {
         let code = downcast::<EmuKernel>(launch.kernel)?.code.clone();
-        self.send(
-            Command::Run(Work::Launch(code, Shape::of(launch))),
-            launch.block,
-        )
+        self.start(Work::Launch(code, Shape::of(launch)), launch.block)
     }
 
     unsafe fn write(&mut self, to: Region<'_>, from: &[u8]) -> Result<()> {
         let to = Place::of(to)?;
         // SAFETY: the caller vouches for the range.
-        self.in_turn(|| unsafe { to.pointer().copy_from(from.as_ptr(), from.len()) })
+        self.in_turn(to.range(from.len()), true, || unsafe {
+            to.pointer().copy_from(from.as_ptr(), from.len())
+        })
     }
 
     unsafe fn read(&mut self, to: &mut [MaybeUninit<u8>], from: Region<'_>) -> Result<()> {
         let from = Place::of(from)?;
         // SAFETY: the caller vouches for the range.
-        self.in_turn(|| unsafe { from.pointer().copy_to(to.as_mut_ptr().cast(), to.len()) })
+        self.in_turn(from.range(to.len()), false, || unsafe {
+            from.pointer().copy_to(to.as_mut_ptr().cast(), to.len())
+        })
     }
 
     unsafe fn copy(&mut self, to: Region<'_>, from: Region<'_>, size: usize) -> Result<()> {
         let (to, from) = (Place::of(to)?, Place::of(from)?);
-        self.send(Command::Run(Work::Copy { to, from, size }), &[])
+        self.start(Work::Copy { to, from, size }, &[])
     }
 
     unsafe fn fill(&mut self, to: Region<'_>, size: usize, pattern: &[u8]) -> Result<()> {
         let to = Place::of(to)?;
-        self.send(Command::Run(Work::Fill { to, size }), pattern)
+        self.start(Work::Fill { to, size }, pattern)
     }
 
     unsafe fn replay(&mut self, recording: &mut dyn Recording) -> Result<()> {
         let recording = (recording as &mut dyn Any).downcast_mut::<EmuRecording>();
         let recording =
             recording.ok_or_else(|| Error::unsupported("another backend's recording"))?;
-        recording.play(|work, bytes| self.send(Command::Run(work), bytes))
+        recording.play(|work, bytes| self.start(work, bytes))
     }
 
     unsafe fn copy_from_peer(
@@ -161,6 +239,14 @@ unsafe impl Queue for EmuQueue {
         self.send(Command::RequireSource(source), &[])?;
         // SAFETY: the caller's terms, and all emulated devices have their memory in this process.
         unsafe { self.copy(to, from, size) }
+    }
+
+    fn announce(&mut self, announcement: Announcement) {
+        match announcement {
+            // Only an idle queue gets a new owner.
+            Announcement::NewOwner => self.trail.forget(),
+            Announcement::Next(intent) => self.announced = Some(intent),
+        }
     }
 
     fn has_room(&self) -> bool {

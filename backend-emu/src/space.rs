@@ -3,8 +3,10 @@
 use std::collections::{BTreeMap, VecDeque};
 use std::ops::{Deref, Range};
 use std::ptr::NonNull;
+use std::sync::atomic::Ordering;
 use std::sync::{Arc, Mutex};
 
+use anyroc_checker::{Checker, Contents};
 use anyroc_core::{Error, ErrorKind, HostAccess, Result};
 use anyroc_emulator::{AddressSpace, Region};
 use anyroc_support::lock;
@@ -21,7 +23,11 @@ const GUARD: u64 = 16 << 20;
 const FREED_BUFFERS_REMEMBERED: usize = 256;
 
 #[derive(Default)]
-pub(crate) struct Space(Mutex<Map>);
+pub(crate) struct Space {
+    map: Mutex<Map>,
+    /// It is called only while the map is unlocked, since it looks addresses up itself.
+    checker: Option<Arc<Checker>>,
+}
 
 #[derive(Default)]
 struct Map {
@@ -30,6 +36,8 @@ struct Map {
     cursor: u64,
     used: u64,
     freed: VecDeque<Span>,
+    /// The buffers that the application has dropped, each with the first submission after that.
+    dropped: BTreeMap<u64, u64>,
     is_lost: bool,
 }
 
@@ -57,6 +65,25 @@ fn charge(size: u64, purpose: Purpose) -> u64 {
 }
 
 impl Space {
+    pub(crate) fn new(checker: Option<Arc<Checker>>) -> Arc<Self> {
+        let map = Mutex::default();
+        Arc::new(Self { map, checker })
+    }
+
+    pub(crate) fn allocate_buffer(
+        self: &Arc<Self>,
+        size: u64,
+        contents: Contents,
+    ) -> Result<Allocation> {
+        (self.allocate(size, Purpose::Buffer)).inspect(|buffer| self.note_new(buffer, contents))
+    }
+
+    fn note_new(&self, buffer: &Allocation, contents: Contents) {
+        if let Some(checker) = &self.checker {
+            checker.allocated(buffer.span.address..buffer.span.end(), contents);
+        }
+    }
+
     pub(crate) fn allocate(self: &Arc<Self>, size: u64, purpose: Purpose) -> Result<Allocation> {
         self.insert(size, charge(size, purpose), |address| {
             Block::new(Span {
@@ -86,6 +113,7 @@ impl Space {
             // SAFETY: the caller's terms.
             Some(unsafe { Block::lent(span, start, access) })
         })
+        .inspect(|buffer| self.note_new(buffer, Contents::Defined))
     }
 
     /// Finds an address for `size` bytes, and adds the block that `make` gives for it.
@@ -101,7 +129,7 @@ impl Space {
                 format!("cannot allocate {size} bytes: {why}"),
             )
         };
-        let mut map = lock(&self.0);
+        let mut map = lock(&self.map);
         let free = CAPACITY - map.used;
         if charge > free {
             return Err(refuse(&format!(
@@ -124,23 +152,64 @@ impl Space {
         })
     }
 
+    /// The last block that starts at or before `address`.
+    pub(crate) fn block_from(&self, address: u64) -> Option<Arc<Block>> {
+        let map = lock(&self.map);
+        Some(map.blocks.range(..=address).next_back()?.1.clone())
+    }
+
+    /// The buffer at `address` is not for `submission`, nor for any later one.
+    pub(crate) fn note_dropped(&self, address: u64, submission: u64) {
+        lock(&self.map).dropped.insert(address, submission);
+    }
+
+    /// Takes away the buffers that were dropped before `submission`, however long the pool or a busy
+    /// queue keeps their memory. One that other work still names has to stay.
+    pub(crate) fn unmap_dropped(&self, submission: u64) {
+        let map = lock(&self.map);
+        let due: Vec<_> = (map.dropped.iter())
+            .filter(|&(_, &first)| first <= submission)
+            .filter_map(|(address, _)| map.blocks.get(address).cloned())
+            .filter(|block| block.users.load(Ordering::Acquire) == 0)
+            .collect();
+        drop(map);
+        due.iter().for_each(|block| self.unmap(block));
+    }
+
+    fn unmap(&self, block: &Arc<Block>) {
+        let (span, mut map) = (block.span, lock(&self.map));
+        if !(map.blocks.get(&span.address)).is_some_and(|mapped| Arc::ptr_eq(mapped, block)) {
+            return;
+        }
+        map.blocks.remove(&span.address);
+        if span.purpose == Purpose::Buffer {
+            map.dropped.remove(&span.address);
+            map.freed.truncate(FREED_BUFFERS_REMEMBERED - 1);
+            map.freed.push_front(span);
+            drop(map);
+            if let Some(checker) = &self.checker {
+                checker.freed(span.address);
+            }
+        }
+    }
+
     /// Notes that the device has faulted, so that its buffers may lack what was to be written.
     pub(crate) fn lose(&self) {
-        lock(&self.0).is_lost = true;
+        lock(&self.map).is_lost = true;
     }
 
     pub(crate) fn is_lost(&self) -> bool {
-        lock(&self.0).is_lost
+        lock(&self.map).is_lost
     }
 
     pub(crate) fn free_bytes(&self) -> u64 {
-        CAPACITY - lock(&self.0).used
+        CAPACITY - lock(&self.map).used
     }
 
     /// Returns `None` if no block is near enough to be the one that the kernel meant.
     pub(crate) fn nearest(&self, address: u64) -> Option<Neighbour> {
         const FARTHEST: u64 = 1 << 36;
-        let map = lock(&self.0);
+        let map = lock(&self.map);
         let live = map.blocks.values().map(|block| (block.span, false));
         let freed = map.freed.iter().map(|&span| (span, true));
         let distance = |span: &Span| {
@@ -193,14 +262,8 @@ impl Deref for Allocation {
 
 impl Drop for Allocation {
     fn drop(&mut self) {
-        let span = self.block.span;
-        let mut map = lock(&self.space.0);
-        map.blocks.remove(&span.address);
-        map.used -= self.charge;
-        if span.purpose == Purpose::Buffer {
-            map.freed.truncate(FREED_BUFFERS_REMEMBERED - 1);
-            map.freed.push_front(span);
-        }
+        self.space.unmap(&self.block);
+        lock(&self.space.map).used -= self.charge;
     }
 }
 
@@ -218,12 +281,18 @@ impl<'a> View<'a> {
             touched: Mutex::default(),
         }
     }
+
+    pub(crate) fn touched(&self) -> Vec<Arc<Block>> {
+        let mut blocks: Vec<_> = lock(&self.touched).values().cloned().collect();
+        blocks.sort_by_key(|block| block.span.address);
+        blocks
+    }
 }
 
 // SAFETY: the view, which outlives the run, keeps every block that it hands out.
 unsafe impl AddressSpace for View<'_> {
     fn region(&self, address: u64) -> Option<Region> {
-        let map = lock(&self.space.0);
+        let map = lock(&self.space.map);
         let (_, block) = map.blocks.range(..=address).next_back()?;
         block.span.contains(address).then(|| {
             lock(&self.touched).insert(block.host().addr().get() as u64, block.clone());
@@ -257,7 +326,7 @@ mod tests {
     fn addresses_start_again_around_the_blocks_that_live() {
         let space = Arc::new(Space::default());
         let old = space.allocate(100, Purpose::Buffer).unwrap();
-        lock(&space.0).cursor = ADDRESSES.end - GUARD;
+        lock(&space.map).cursor = ADDRESSES.end - GUARD;
         let new = space.allocate(100, Purpose::Buffer).unwrap();
         assert_eq!(new.span.address, old.span.address + 2 * GUARD);
     }

@@ -2,7 +2,9 @@
 
 use std::any::Any;
 use std::ptr::NonNull;
+use std::sync::Arc;
 
+use crate::check::Checks;
 use crate::command::{Captured, Command};
 use crate::device_info::DeviceInfo;
 use crate::error::{Error, Result};
@@ -162,6 +164,18 @@ pub unsafe trait Device: Any + Send + Sync {
     ) -> Result<Box<dyn Memory>> {
         let _ = (start, size, access);
         Err(Error::unsupported("the use of the caller's own memory"))
+    }
+
+    /// Its checker, if it runs kernels under one.
+    #[doc(hidden)]
+    fn checks(&self) -> Option<Arc<dyn Checks>> {
+        None
+    }
+
+    /// Stops its kernels, which loses the device. Returns `false` if it cannot.
+    #[doc(hidden)]
+    fn interrupt(&self) -> bool {
+        false
     }
 
     /// The vendor's handle to it.

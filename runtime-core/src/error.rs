@@ -54,7 +54,7 @@ pub enum ErrorKind {
     Io,
     /// Any other failure in a vendor's library; see [`Error::vendor_code`].
     Vendor,
-    /// The checker found a bug in a kernel; see [`Error::findings`].
+    /// The checker found a bug in a kernel; see [`Error::findings`]. The device stays usable.
     Finding,
 }
 

@@ -14,6 +14,7 @@
 //!   will be a new method or variant instead.
 
 mod backend;
+mod check;
 mod command;
 mod device;
 mod device_info;
@@ -33,6 +34,8 @@ mod settings;
 
 pub use anyroc_code_object::CodeObject;
 pub use backend::Backend;
+#[doc(hidden)]
+pub use check::{Announcement, Checks, Intent, Observed, StepOfReplay};
 pub use command::{Captured, Command};
 pub use device::Device;
 pub use device_info::{CodeFormat, DeviceInfo, DeviceKind, Feature, Language};

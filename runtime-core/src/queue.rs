@@ -5,6 +5,7 @@ use std::mem::MaybeUninit;
 use std::ptr::NonNull;
 use std::sync::Arc;
 
+use crate::check::Announcement;
 use crate::command::Captured;
 use crate::error::{Error, Result};
 use crate::event::Event;
@@ -252,6 +253,12 @@ macro_rules! with_queue_trait {
                     Ok(())
                 }
 
+                /// Only a device that has a checker is told these things.
+                #[doc(hidden)]
+                fn announce(&mut self, announcement: Announcement) {
+                    let _ = announcement;
+                }
+
                 /// The vendor's handle to it, if other code can submit work through one.
                 fn raw(&self) -> Option<RawHandle> {
                     None
@@ -349,6 +356,9 @@ unsafe impl Queue for Box<dyn Queue> {
     }
     fn flush(&mut self) -> Result<()> {
         (**self).flush()
+    }
+    fn announce(&mut self, announcement: Announcement) {
+        (**self).announce(announcement);
     }
     fn raw(&self) -> Option<RawHandle> {
         (**self).raw()

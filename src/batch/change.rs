@@ -172,7 +172,7 @@ impl Batch {
     }
 
     fn replace(&mut self, entry: usize, mut new: Entry) {
-        new.planned_at = self.entries[entry].planned_at;
+        (new.planned_at, new.step) = (self.entries[entry].planned_at, self.entries[entry].step);
         // The old buffers are kept until the recording no longer names them.
         let old = std::mem::replace(&mut self.entries[entry], new);
         for &(index, id) in old.variables() {

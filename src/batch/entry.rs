@@ -13,6 +13,8 @@ pub(super) struct Entry {
     /// Its place in the plan: the part, and the index among that part's commands. An entry that gives
     /// no command has none.
     pub planned_at: Option<(usize, usize)>,
+    /// How many steps the application had recorded before it. A fill can have several entries, or none.
+    pub step: usize,
 }
 
 pub(super) enum Work {
@@ -39,6 +41,7 @@ impl Entry {
             work,
             uses,
             planned_at: None,
+            step: 0,
         }
     }
 

@@ -45,6 +45,8 @@ pub struct Batch {
     id: u64,
     pub(super) is_graph: bool,
     pub(super) entries: Vec<Entry>,
+    /// How many calls have recorded a step.
+    steps: usize,
     /// By their IDs.
     pub(super) variables: HashMap<u64, SharedArgument>,
     /// It is made by the first replay after a step has been added.
@@ -102,6 +104,7 @@ impl Batch {
             id: NEXT_ID.fetch_add(1, Ordering::Relaxed),
             is_graph,
             entries: Vec::new(),
+            steps: 0,
             variables: HashMap::new(),
             plan: None,
             device: device.clone(),
@@ -153,8 +156,9 @@ impl Batch {
         view.check_device(&self.device)?;
         for step in plan_fill(view, value) {
             let uses = vec![(view.clone(), Mode::Write)];
-            self.push(Entry::new(Work::Fill(step), uses));
+            self.push_part(Entry::new(Work::Fill(step), uses));
         }
+        self.steps += 1;
         Ok(())
     }
 
@@ -250,12 +254,18 @@ impl Batch {
     }
 
     fn push(&mut self, entry: Entry) -> Step {
-        self.forget_plan();
-        self.entries.push(entry);
+        self.push_part(entry);
+        self.steps += 1;
         Step {
             batch: self.id,
             index: self.entries.len() - 1,
         }
+    }
+
+    fn push_part(&mut self, mut entry: Entry) {
+        self.forget_plan();
+        entry.step = self.steps;
+        self.entries.push(entry);
     }
 
     pub(super) fn forget_plan(&mut self) {

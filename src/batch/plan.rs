@@ -3,7 +3,7 @@
 use std::ptr;
 use std::sync::Mutex;
 
-use anyroc_core::{Recording, Result};
+use anyroc_core::{Recording, Result, StepOfReplay};
 
 use super::entry::{Entry, Work};
 use crate::device::{DeferredRelease, Device};
@@ -94,6 +94,24 @@ impl Plan {
 }
 
 impl Part {
+    /// What the checker has to know about the order of its command at `index`.
+    #[cold]
+    pub fn step_of(&self, replay: u64, index: usize, entries: &[Entry]) -> StepOfReplay {
+        let step_at = |&index: &usize| entries[self.entries[index]].step;
+        let previous = index.checked_sub(1).as_ref().map(step_at);
+        let mut after = match &self.edges {
+            Some(edges) => edges[index].iter().map(step_at).collect(),
+            None => Vec::from_iter(previous),
+        };
+        after.dedup();
+        StepOfReplay {
+            replay,
+            index: step_at(&index),
+            after,
+            is_continued: previous == Some(step_at(&index)),
+        }
+    }
+
     #[cold]
     fn find_edges(&mut self, device: &Device, entries: &[Entry]) {
         let found = Some(edges(
@@ -111,7 +129,8 @@ impl Part {
         let commands: Vec<_> = (self.entries.iter())
             .filter_map(|&index| entries[index].command())
             .collect();
-        if commands.is_empty() {
+        // The checker is told about each command, and finds a race in any order.
+        if commands.is_empty() || device.is_checked() {
             return Ok(Form::Loop);
         }
         let context = device.context();

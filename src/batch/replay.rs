@@ -1,10 +1,14 @@
 //! Replaying a batch.
 
-use anyroc_core::{Error, Queue as _, Result};
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use anyroc_core::{Command, Error, Queue as _, Result};
 
 use super::entry::{Entry, Work};
 use super::handle::Batch;
 use super::plan::{Form, Part, Plan};
+use crate::check::announce;
+use crate::device::Device;
 use crate::locks::own;
 use crate::order::{Fence, Submission};
 use crate::queue::Queue;
@@ -27,6 +31,7 @@ impl Progress {
     #[inline]
     unsafe fn start(
         &mut self,
+        device: &Device,
         submission: &mut Submission,
         part: &mut Part,
         entries: &[Entry],
@@ -43,8 +48,22 @@ impl Progress {
                 self.commands = 1;
             }
             Form::Loop | Form::Unrecorded => {
+                static CHECKED_REPLAYS: AtomicU64 = AtomicU64::new(0);
+                let replay =
+                    (device.is_checked()).then(|| CHECKED_REPLAYS.fetch_add(1, Ordering::Relaxed));
                 for &index in &part.entries[self.commands..] {
-                    if let Some(command) = entries[index].command() {
+                    let entry = &entries[index];
+                    if let Some(command) = entry.command() {
+                        if let Some(replay) = replay {
+                            let launch = match (&entry.work, &command) {
+                                (Work::Launch(recorded), Command::Launch(launch)) => {
+                                    Some((recorded.kernel.signature(), launch))
+                                }
+                                _ => None,
+                            };
+                            let step = part.step_of(replay, self.commands, entries);
+                            announce(queue, device, &entry.uses, launch, Some(step));
+                        }
                         // SAFETY: the caller's terms.
                         unsafe { queue.run(&command) }?;
                     }
@@ -86,7 +105,7 @@ impl Queue {
             let mut submission = self.begin(uses)?;
             for part in &mut plan.parts[progress.parts..] {
                 // SAFETY: the plan is complete and this device's, and the caller vouches for the kernels.
-                unsafe { progress.start(&mut submission, part, entries) }?;
+                unsafe { progress.start(device, &mut submission, part, entries) }?;
             }
             Ok(())
         })?;

@@ -57,6 +57,10 @@ setters! {
     emu_target(processor: impl Into<String>) => emu.target = processor.into();
     /// how many instructions one wavefront may run before the emulator stops the launch.
     emu_instruction_limit(count: u64) => emu.instruction_limit = count;
+    /// whether kernels run on the emulator under the checker, as with [`Selector::check`](crate::Selector::check).
+    emu_check(check: bool) => emu.check = check;
+    /// whether the checker also reports launches that another backend would refuse.
+    emu_check_portability(check: bool) => emu.check_portability = check;
     /// the time after which a compile is stopped.
     compiler_time_limit_seconds(seconds: NonZero<u32>) => compiler.time_limit_seconds = seconds;
     /// whether compiler libraries are loaded into this process, and not into a child.

@@ -161,6 +161,7 @@ impl Config {
             settings.device_name = Some(part.clone());
         }
         settings.instruction_limit = keys.emu.instruction_limit;
+        settings.check = keys.emu.check == Some(true);
         settings
     }
 
@@ -182,6 +183,16 @@ impl Config {
         let is_offered =
             |lanes: &u32| family().is_some_and(|family| family.wave_sizes.contains(lanes));
         info.wave_size = self.keys.wave_size.filter(is_offered).or(info.wave_size);
+        info
+    }
+
+    /// The description of a checked device, with the limits that hold on the other backends too.
+    pub(crate) fn narrow(&self, mut info: DeviceInfo) -> DeviceInfo {
+        if self.keys.emu.check_portability != Some(false) {
+            // What AMD's OpenCL asks of a sub-buffer, and what HIP allows in y and z.
+            info.sub_range_alignment = 256;
+            (info.max_groups[1..].iter_mut()).for_each(|most| *most = 65_535.min(*most));
+        }
         info
     }
 

@@ -125,6 +125,8 @@ tables! {
     EmuKeys {
         target: String,
         instruction_limit: u64,
+        check: bool,
+        check_portability: bool,
     }
     CompilerKeys {
         providers: Names,

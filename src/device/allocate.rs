@@ -13,13 +13,15 @@ impl Context {
         let capacity = capacity_for(size, &self.info);
         let from_pool =
             || (self.pool).take(capacity, timeline.id, |end| self.timelines.is_past(end));
-        if let Some(block) = from_pool() {
-            return Ok(block);
-        }
-        self.timelines.poll();
-        self.release(false);
-        if let Some(block) = from_pool() {
-            return Ok(block);
+        let pooled = from_pool().or_else(|| {
+            self.timelines.poll();
+            self.release(false);
+            from_pool()
+        });
+        match pooled {
+            Some(block) if self.checks.is_some() => return self.renew(block),
+            Some(block) => return Ok(block),
+            None => {}
         }
         let memory = self.allocate(capacity, MemoryKind::Device)?;
         self.pool.note_miss(capacity);
@@ -27,6 +29,21 @@ impl Context {
             memory,
             capacity,
             last_use: Position::new(timeline.id, 0),
+        })
+    }
+
+    /// Under the checker a reused block gets other memory, so that it counts as unwritten, and a stale
+    /// address never leads to it.
+    #[cold]
+    fn renew(&self, block: Block) -> Result<Block> {
+        let (capacity, last_use) = (block.capacity, block.last_use);
+        self.retire(DeferredRelease::free(block));
+        let memory = (self.allocate(capacity, MemoryKind::Device))
+            .inspect_err(|_| self.pool.note_unused(capacity))?;
+        Ok(Block {
+            memory,
+            capacity,
+            last_use,
         })
     }
 

@@ -5,7 +5,7 @@ use std::ops::Deref;
 use std::sync::{Arc, Mutex};
 
 use anyroc_compiler::Compiler;
-use anyroc_core::{self as backend, DeviceInfo, Feature, Memory};
+use anyroc_core::{self as backend, Checks, DeviceInfo, Feature, Memory, Observed, Result};
 
 use super::bounce::BouncePool;
 use super::helpers::Helpers;
@@ -61,15 +61,24 @@ pub(crate) struct Context {
     pub helpers: Helpers,
     pub timelines: Timelines,
     pub backend: Arc<dyn backend::Device>,
+    pub checks: Option<Arc<dyn Checks>>,
     pub compiler: Compiler,
     pub library: LibraryKeys,
     pub info: DeviceInfo,
+    /// What a launch is refused by. Under the checker `info` is narrower, and to exceed that is a finding.
+    pub limits: DeviceInfo,
     pub backend_name: String,
     pub index: usize,
     pub is_last_resort: bool,
 }
 
 impl Context {
+    /// Under the checker, fails with the findings behind what the caller is about to see.
+    #[inline]
+    pub fn report(&self, observed: Observed<'_>) -> Result<()> {
+        (self.checks.as_ref()).map_or(Ok(()), |checks| checks.report(observed))
+    }
+
     /// Takes over something that the device may still be using, and releases it when that is safe.
     pub fn retire(&self, dropped: DeferredRelease) {
         if self.timelines.is_inherited() {

@@ -5,7 +5,7 @@ use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
 use anyroc_compiler::Compiler;
-use anyroc_core::{self as backend, Backend, DeviceInfo, Error, ErrorKind, Result};
+use anyroc_core::{self as backend, Backend, DeviceInfo, Error, ErrorKind, Observed, Result};
 
 use super::bounce::BouncePool;
 use super::context::{Context, Shared, close_idle_orphans};
@@ -51,7 +51,11 @@ impl Device {
             shortage::trim_pools(|_| true);
             open()
         })?;
-        let info = config.describe(device.info().clone());
+        let (limits, checks) = (config.describe(device.info().clone()), device.checks());
+        let info = match checks {
+            Some(_) => config.narrow(limits.clone()),
+            None => limits.clone(),
+        };
         let device = Arc::<dyn backend::Device>::from(device);
         let shared = Arc::new(Shared::new(Context {
             retired: Retired::new(),
@@ -61,9 +65,11 @@ impl Device {
             helpers: Helpers::new(),
             timelines: Timelines::new(Table::of_this_process(), device.clone()),
             backend: device,
+            checks,
             compiler: Compiler::new(config.compiler_settings()?),
             library: config.keys.library.clone(),
             info,
+            limits,
             backend_name: backend.name().to_owned(),
             index,
             is_last_resort,
@@ -98,6 +104,19 @@ impl Device {
         self.0.is_last_resort
     }
 
+    /// Whether its kernels run under the [checker](crate::Selector::check).
+    #[inline]
+    pub fn is_checked(&self) -> bool {
+        self.0.checks.is_some()
+    }
+
+    /// Stops the emulator's kernels. Waits then fail with an error that says where their waves were.
+    /// Returns `false` on any other backend.
+    #[doc(hidden)]
+    pub fn interrupt(&self) -> bool {
+        !self.0.timelines.is_inherited() && self.0.backend.interrupt()
+    }
+
     /// Bytes of memory that are free now, if the driver tells. What the pool holds counts as used.
     ///
     /// # Errors
@@ -115,7 +134,7 @@ impl Device {
     pub fn finish(&self) -> Result<()> {
         self.0.timelines.finish()?;
         self.0.release(true);
-        Ok(())
+        self.0.report(Observed::Device)
     }
 
     /// What its pool of memory holds.

@@ -193,6 +193,11 @@ impl Pool {
         stats.note_use(capacity);
     }
 
+    /// Counts a block that was taken, and that no buffer got.
+    pub(super) fn note_unused(&self, capacity: usize) {
+        self.0.lock().stats.used_bytes -= capacity as u64;
+    }
+
     /// Takes a block back from its buffer. Returns it if there is no room, or if it may not be shelved yet.
     #[inline]
     pub(super) fn give_back(&self, block: Block, may_shelve: bool) -> Option<Block> {

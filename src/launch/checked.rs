@@ -99,7 +99,7 @@ impl CheckedLaunch {
 
     fn start(&mut self, kernel: &Signature, device: &Device, grid: &Grid) -> Result<()> {
         self.shape = grid
-            .check(&kernel.properties, device.info())
+            .check(&kernel.properties, &device.context().limits)
             .map_err(|problem| kernel.refuse(problem))?;
         self.group_memory = u64::from(kernel.properties.group_memory)
             .saturating_add(grid.dynamic_group_memory() as u64);

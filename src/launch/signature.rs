@@ -45,6 +45,13 @@ impl Signature {
         })
     }
 
+    /// Keeps its launches off the stack, so that the usual launch need not ask whether it is checked.
+    pub fn prepare_for(&mut self, device: &Device) {
+        if device.is_checked() {
+            self.layout.fixed_slots = None;
+        }
+    }
+
     /// The number type that a parameter is declared with, or that it points to.
     pub fn element_type(&self, index: usize, of_pointer: bool) -> ElementType {
         let declared = self

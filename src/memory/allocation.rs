@@ -138,6 +138,12 @@ impl Drop for Allocation {
         // SAFETY: `end_loan` has not taken it, and nothing uses it afterwards.
         let memory = unsafe { ManuallyDrop::take(&mut self.memory) };
         let (context, size) = (self.device.context(), self.size);
+        if let Some(checks) = &context.checks
+            && !matches!(self.origin, Origin::Global(_))
+            && !context.timelines.is_inherited()
+        {
+            checks.dropped(&*memory);
+        }
         match &mut self.origin {
             &mut Origin::Pool { capacity } => {
                 context.give_back(memory, capacity, self.usage.ends())

@@ -152,7 +152,7 @@ impl View {
         if self.size == 0 {
             return Ok((allocation.handle, None));
         }
-        let alignment = self.device().info().sub_range_alignment;
+        let alignment = self.device().context().limits.sub_range_alignment;
         if !self.offset.is_multiple_of(alignment) {
             return Err(invalid_argument(format!(
                 "expected a sub-range that starts at a multiple of {alignment} bytes (the device's sub_range_alignment), but it starts at byte {}",

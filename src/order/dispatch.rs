@@ -6,8 +6,8 @@ use std::ptr::NonNull;
 use std::sync::Arc;
 
 use anyroc_core::{
-    Captured, Command, Error, Event, HostAccess, Launch, Memory, Pitched, Queue, RawHandle,
-    Recording, Region, Result,
+    Announcement, Captured, Command, Error, Event, HostAccess, Launch, Memory, Pitched, Queue,
+    RawHandle, Recording, Region, Result,
 };
 
 macro_rules! declare_enum {
@@ -16,7 +16,7 @@ macro_rules! declare_enum {
         #[allow(dead_code, clippy::missing_safety_doc)]
         mod shadow {
             use super::{
-                Any, Arc, Captured, Error, Event, HostAccess, Launch, MaybeUninit, Memory, NonNull, Pitched, RawHandle,
+                Announcement, Any, Arc, Captured, Error, Event, HostAccess, Launch, MaybeUninit, Memory, NonNull, Pitched, RawHandle,
                 Recording, Region, Result,
             };
             #[enum_dispatch::enum_dispatch]

@@ -173,6 +173,7 @@ impl Program {
                     in_source,
                 )?;
                 signature.properties.language = self.0.language;
+                signature.prepare_for(&module.device);
                 let signature = Arc::new(signature);
                 kernels
                     .entry(symbol.to_owned())

@@ -80,9 +80,13 @@ impl Queue {
             return self.finish();
         }
         match self.lease_staging(to.len(), Mode::Read) {
-            Some(lease) => self.read_staged(lease, to, from),
-            None => self.copy_with_host(from, HostSide::Destination(to)),
+            Some(lease) => self.read_staged(lease, to, from)?,
+            None => self.copy_with_host(from, HostSide::Destination(to))?,
         }
+        if self.device().is_checked() {
+            return self.finish();
+        }
+        Ok(())
     }
 
     /// Starts to copy `from` into `to`, which has the same length and does not overlap it.

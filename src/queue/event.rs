@@ -4,7 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyroc_core::Result;
+use anyroc_core::{Observed, Result};
 
 use super::handle::Queue;
 use crate::device::{DeferredRelease, Device};
@@ -93,7 +93,11 @@ impl Queue {
     pub fn wait_for(&self, event: &Event) -> Result<()> {
         event.device.context().timelines.check_alive()?;
         let is_enqueued = self.begin(&NO_USES)?.wait_for(&event.fence)?;
-        if is_enqueued { Ok(()) } else { event.wait() }
+        if is_enqueued {
+            Ok(())
+        } else {
+            event.wait_quietly()
+        }
     }
 }
 
@@ -113,7 +117,7 @@ impl Event {
     /// # Errors
     /// [`DeviceLost`](crate::ErrorKind::DeviceLost) if the device has faulted or stopped.
     pub fn is_done(&self) -> Result<bool> {
-        self.observe(|| self.fence.event.is_done())
+        self.report_if(self.observe(|| self.fence.event.is_done())?)
     }
 
     /// Waits until it is done.
@@ -121,6 +125,12 @@ impl Event {
     /// # Errors
     /// [`DeviceLost`](crate::ErrorKind::DeviceLost) if the device has faulted or stopped.
     pub fn wait(&self) -> Result<()> {
+        self.wait_quietly()?;
+        self.report()
+    }
+
+    /// Leaves the checker's findings for a call that shows the application a result.
+    pub(super) fn wait_quietly(&self) -> Result<()> {
         let _span = tracing::trace_span!("wait").entered();
         assert_unlocked();
         self.observe(|| self.fence.event.wait().map(|()| true))
@@ -132,7 +142,7 @@ impl Event {
     /// # Errors
     /// [`DeviceLost`](crate::ErrorKind::DeviceLost) if the device has faulted or stopped.
     pub fn wait_timeout(&self, timeout: Duration) -> Result<bool> {
-        self.observe(|| self.fence.event.wait_timeout(timeout))
+        self.report_if(self.observe(|| self.fence.event.wait_timeout(timeout))?)
     }
 
     /// Waits for both [timestamps](Queue::timestamp), and returns the device's time between them.
@@ -147,12 +157,25 @@ impl Event {
                 "timing needs two events of one device, both from Queue::timestamp",
             ));
         }
-        earlier.wait()?;
+        earlier.wait_quietly()?;
         self.wait()?;
+        earlier.report()?;
         self.device
             .context()
             .timelines
             .watch(self.fence.event.elapsed_since(&*earlier.fence.event))
+    }
+
+    /// Fails with the checker's findings in the work before it, which is done.
+    pub(super) fn report(&self) -> Result<()> {
+        (self.device.context()).report(Observed::Event(&*self.fence.event))
+    }
+
+    fn report_if(&self, is_done: bool) -> Result<bool> {
+        if is_done {
+            self.report()?;
+        }
+        Ok(is_done)
     }
 
     pub(super) fn observe(&self, ask: impl FnOnce() -> Result<bool>) -> Result<bool> {

@@ -34,10 +34,19 @@ impl Event {
     /// [`DeviceLost`](crate::ErrorKind::DeviceLost) if the device is already known to have faulted or
     /// stopped. The callback is then dropped without a call.
     pub fn on_done(&self, callback: impl FnOnce(Result<()>) + Send + 'static) -> Result<()> {
+        self.notify(Self::report, callback)
+    }
+
+    /// `then` is called once it is done, and gives the callback's argument.
+    fn notify(
+        &self,
+        then: fn(&Self) -> Result<()>,
+        callback: impl FnOnce(Result<()>) + Send + 'static,
+    ) -> Result<()> {
         self.device().context().timelines.check_alive()?;
         let event = self.clone();
         let notice = move |outcome: Result<()>| {
-            let outcome = event.observe(|| outcome.map(|()| true)).map(drop);
+            let outcome = (event.observe(|| outcome.map(|()| true))).and_then(|_| then(&event));
             // If it is the device's last handle, the caller must not find that still open.
             drop(event);
             callback(outcome);
@@ -78,7 +87,9 @@ impl Future for EventFuture {
         self.event.device().context().timelines.check_process()?;
         if let Some(watch) = &self.watch {
             return match &mut *lock(watch) {
-                Watch::Done(outcome) => Poll::Ready(outcome.clone()),
+                Watch::Done(outcome) => {
+                    Poll::Ready(outcome.clone().and_then(|()| self.event.report()))
+                }
                 Watch::Pending(waker) => {
                     waker.clone_from(context.waker());
                     Poll::Pending
@@ -91,7 +102,9 @@ impl Future for EventFuture {
         let watch = Arc::new(Mutex::new(Watch::Pending(context.waker().clone())));
         // A future that has been dropped does not keep its task alive.
         let weak = Arc::downgrade(&watch);
-        self.event.on_done(move |outcome| {
+        // Nor does it take a finding with it.
+        let leave_findings = |_: &Event| Ok(());
+        self.event.notify(leave_findings, move |outcome| {
             let finish =
                 |watch: Arc<_>| std::mem::replace(&mut *lock(&watch), Watch::Done(outcome));
             if let Some(Watch::Pending(waker)) = weak.upgrade().map(finish) {

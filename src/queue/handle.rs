@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::{Arc, Mutex};
 
-use anyroc_core::{Queue as _, Result};
+use anyroc_core::{Announcement, Queue as _, Result};
 
 use crate::device::Device;
 use crate::identity::identify_by;
@@ -80,7 +80,7 @@ impl Device {
     }
 
     fn new_queue(&self, kind: QueueKind) -> Result<Queue> {
-        Ok(self.queue_on(self.context().open_queue(kind)?))
+        self.queue_on(self.context().open_queue(kind)?).renewed()
     }
 
     pub(super) fn queue_on(&self, timeline: &'static Timeline) -> Queue {
@@ -94,12 +94,13 @@ impl Device {
 
     /// Borrows an idle queue of the device's own, for a copy to another device.
     pub(super) fn reader(&self) -> Result<Queue> {
-        Ok(Queue(Arc::new(Handle {
+        Queue(Arc::new(Handle {
             timeline: self.context().take_reader()?,
             scratch: Mutex::default(),
             is_reader: true,
             device: self.clone(),
-        })))
+        }))
+        .renewed()
     }
 }
 
@@ -118,6 +119,14 @@ impl Queue {
     /// [`Vendor`](crate::ErrorKind::Vendor) if the driver refuses the call.
     pub fn flush(&self) -> Result<()> {
         self.submit(&NO_USES, |queue| queue.flush())
+    }
+
+    /// The backend's queue may have served another handle, whose findings are not this one's.
+    fn renewed(self) -> Result<Self> {
+        if self.device().is_checked() {
+            (self.begin(&NO_USES)?.queue()?).announce(Announcement::NewOwner);
+        }
+        Ok(self)
     }
 
     #[inline]

@@ -105,7 +105,7 @@ impl Queue {
             }
             Ok((true, None))
         })?;
-        fence.map_or(Ok(()), |fence| self.event_at(fence, false).wait())?;
+        fence.map_or(Ok(()), |fence| self.event_at(fence, false).wait_quietly())?;
         Ok(is_done)
     }
 
@@ -142,7 +142,7 @@ impl Queue {
             }
             submission.fence(false)
         })?;
-        self.event_at(fence, false).wait()?;
+        self.event_at(fence, false).wait_quietly()?;
         if let HostSide::Destination(to) = host {
             for (piece, block) in pieces {
                 let (to, from) = (&mut to[piece], address(&**block)?);

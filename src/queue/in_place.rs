@@ -10,7 +10,7 @@ use std::ptr::NonNull;
 use std::sync::Arc;
 use std::{fmt, slice};
 
-use anyroc_core::{Error, HostAccess, Queue as _, Result};
+use anyroc_core::{Error, HostAccess, Observed, Queue as _, Result};
 use bytemuck::Pod;
 
 use crate::memory::{Buffer, NO_USES, View};
@@ -45,6 +45,7 @@ impl Borrow {
             start: NonNull::dangling(),
             unmap_in: None,
         };
+        (view.device().context()).report(Observed::Memory(view.allocation().memory()))?;
         if view.size > 0 {
             this.map()?;
         }

@@ -4,8 +4,10 @@ use anyroc_core::{Launch, Queue as _, Result};
 use tracing::level_filters::LevelFilter;
 
 use super::handle::Queue;
+use crate::check::announce;
 use crate::launch::{Arguments, CheckedLaunch, Grid, Signature, StackBlock, UsesOf};
 use crate::locks::lock;
+use crate::memory::View;
 use crate::order::{AnyQueue, Uses};
 use crate::program::Kernel;
 
@@ -94,7 +96,7 @@ impl Queue {
         &self,
         signature: &Signature,
         packed: &CheckedLaunch,
-        uses: &impl Uses,
+        uses: &impl Uses<Range = View>,
     ) -> Result<()> {
         // SAFETY: the caller's terms.
         unsafe { self.launch_checked(signature, packed.launch(signature).as_ref(), uses) }
@@ -107,16 +109,19 @@ impl Queue {
         &self,
         signature: &Signature,
         launch: Option<&Launch<'_>>,
-        uses: &impl Uses,
+        uses: &impl Uses<Range = View>,
     ) -> Result<()> {
         let _span = tracing::trace_span!("launch", kernel = signature.name.as_str()).entered();
         self.device().context().with_room(|| {
             let mut submission = self.begin(uses)?;
-            match launch {
-                // SAFETY: the caller's terms.
-                Some(launch) => unsafe { self.start(submission.queue()?, signature, launch) },
-                None => Ok(()),
+            let (Some(launch), queue) = (launch, submission.queue()?) else {
+                return Ok(());
+            };
+            if self.device().is_checked() {
+                announce(queue, self.device(), uses, Some((signature, launch)), None);
             }
+            // SAFETY: the caller's terms.
+            unsafe { self.start(queue, signature, launch) }
         })
     }
 

@@ -1,5 +1,6 @@
 //! Choosing a backend and a device.
 
+mod checking;
 mod probe;
 mod registry;
 mod selector;

@@ -4,9 +4,10 @@ use std::path::PathBuf;
 
 use anyroc_core::{DeviceInfo, Error, ErrorKind, Feature, Result};
 
+use super::checking::Level;
 use super::probe::Request;
 use super::registry::{backend_names, canonical, find_backend};
-use crate::config::{Config, DeviceChoice, variable};
+use crate::config::{Config, DeviceChoice, switch, variable};
 use crate::device::Device;
 
 /// Says which device to open. Whatever it does not specify comes from the environment, and then
@@ -27,6 +28,7 @@ pub struct Selector {
     device: Option<DeviceChoice>,
     required: Vec<Feature>,
     allow_emulator: bool,
+    check: Option<bool>,
     config: Option<ConfigSource>,
 }
 
@@ -75,6 +77,30 @@ impl Selector {
     /// Allows the emulator to be chosen when no other device fits.
     pub fn allow_emulator(mut self, allow: bool) -> Self {
         self.allow_emulator = allow;
+        self
+    }
+
+    /// Runs kernels on the emulator under the checker, as `ANYROC_CHECK=1` does, whichever kind of
+    /// device was asked for. It is an error to name only other [backends](Self::backend) here too.
+    ///
+    /// A bug in a kernel is then an error of the kind [`Finding`](crate::ErrorKind::Finding), from the
+    /// first wait, download or future that follows it. It is reported once, and the device stays usable.
+    ///
+    /// ```
+    /// # const PREBUILT: &[u8] = include_bytes!("../../examples/kernels/prebuilt/saxpy-v4.hipfb");
+    /// use anyroc::{FindingKind, Grid, Selector};
+    ///
+    /// let device = Selector::new().check(true).open()?;
+    /// let (queue, saxpy) = (device.queue()?, device.load(PREBUILT)?.kernel("saxpy")?);
+    /// let (x, y) = (queue.zeros::<f32>(64)?, queue.zeros::<f32>(63)?);
+    /// // SAFETY: the emulator stops the access past the end of `y`.
+    /// unsafe { queue.launch(&saxpy, Grid::exact(64), (2.0f32, &x, &y, 64u32))? };
+    /// let error = queue.download(&y).unwrap_err();
+    /// assert_eq!(error.findings()[0].kind, FindingKind::OutOfBounds);
+    /// # Ok::<(), anyroc::Error>(())
+    /// ```
+    pub fn check(mut self, check: bool) -> Self {
+        self.check = Some(check);
         self
     }
 
@@ -173,30 +199,41 @@ impl Selector {
     }
 
     fn request(&self) -> Result<Request> {
-        let config = self.read_config()?;
-        let named = Some(self.backends.clone())
-            .filter(|names| !names.is_empty())
-            .or_else(|| {
-                Some(
-                    variable("ANYROC_BACKEND")?
-                        .split(',')
-                        .map(str::to_owned)
-                        .collect(),
-                )
-            })
-            .or_else(|| Some(config.keys.backend.as_ref()?.as_slice().to_vec()));
+        let mut config = self.read_config()?;
+        let listed = |list: String| list.split(',').map(str::to_owned).collect();
+        let (named, backends_from) = first_of(
+            Some(self.backends.clone()).filter(|names| !names.is_empty()),
+            variable("ANYROC_BACKEND").map(listed),
+            (config.keys.backend.as_ref()).map(|names| names.as_slice().to_vec()),
+        );
+        let (check, check_from) =
+            first_of(self.check, switch("ANYROC_CHECK")?, config.keys.emu.check);
+        config.keys.emu.check = check;
         if named.as_ref().is_some_and(Vec::is_empty) {
             return Err(Error::new(
                 ErrorKind::Config,
                 "the list of backends is empty; leave it out to probe them all",
             ));
         }
-        Ok(Request {
+        let request = Request {
             named,
             choice: config.keys.device.clone(),
             required: self.required.clone(),
             allow_emulator: self.allow_emulator || config.keys.allow_emulator == Some(true),
             config,
-        })
+        };
+        match check {
+            Some(true) => request.checked(check_from, backends_from),
+            _ => Ok(request),
+        }
+    }
+}
+
+/// The wish that takes precedence, and where it was made.
+fn first_of<T>(own: Option<T>, variable: Option<T>, key: Option<T>) -> (Option<T>, Level) {
+    match (own, variable) {
+        (own @ Some(_), _) => (own, Level::Selector),
+        (_, variable @ Some(_)) => (variable, Level::Environment),
+        _ => (key, Level::Configuration),
     }
 }

@@ -1,0 +1,206 @@
+//! Tells the checker of each launch, copy and fill, and passes the findings on.
+
+use std::ops::Range;
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+
+use anyroc_checker::{Launch, Reach, Turn};
+use anyroc_core::{Finding, FindingKind, Intent, Result, Site};
+use anyroc_emulator::FaultKind;
+use anyroc_support::Shape;
+
+use super::{EmuChecks, Trail};
+use crate::block::{Block, Purpose};
+use crate::context::Context;
+use crate::executor::Executor;
+use crate::kernel::Code;
+use crate::memory::Place;
+
+/// A piece of work, from its submission to its end.
+pub(crate) struct Submitted {
+    number: u64,
+    intent: Intent,
+    /// The blocks that it names, which count it among their users, and whether it may write to each.
+    named: Vec<(Arc<Block>, bool)>,
+    reaches: Vec<Reach>,
+    _unfinished: Arc<()>,
+}
+
+impl Submitted {
+    fn turn(&self) -> Turn<'_> {
+        (self.intent.step.as_ref()).map_or(Turn::InOrder, |step| Turn::Step {
+            replay: step.replay,
+            index: step.index,
+            after: &step.after,
+        })
+    }
+
+    /// The first command of a fill stands for all of it.
+    fn is_continued(&self) -> bool {
+        (self.intent.step.as_ref()).is_some_and(|step| step.is_continued)
+    }
+
+    fn may_write(&self, block: &Arc<Block>) -> Option<bool> {
+        let named = self.named.iter().filter(|(it, _)| Arc::ptr_eq(it, block));
+        named.map(|&(_, is_writable)| is_writable).max()
+    }
+}
+
+impl Drop for Submitted {
+    fn drop(&mut self) {
+        for (block, _) in &self.named {
+            block.users.fetch_sub(1, Ordering::AcqRel);
+        }
+    }
+}
+
+impl EmuChecks {
+    pub(crate) fn submit(&self, intent: Intent) -> Submitted {
+        let (mut named, mut reaches) = (Vec::new(), Vec::new());
+        for (range, is_writable) in intent.ranges.iter().cloned() {
+            let Some(block) = self.space.block_from(range.start) else {
+                continue;
+            };
+            // To name one of a program's globals does not rule out the others.
+            if block.span.purpose == Purpose::Buffer {
+                reaches.push(Reach { range, is_writable });
+            }
+            block.users.fetch_add(1, Ordering::AcqRel);
+            named.push((block, is_writable));
+        }
+        Submitted {
+            number: self.submissions.fetch_add(1, Ordering::AcqRel),
+            intent,
+            named,
+            reaches,
+            _unfinished: self.ledger.work.clone(),
+        }
+    }
+
+    /// A kernel's fault is a finding. Only an interruption or a failure of the emulator is an error.
+    pub(crate) fn launch(
+        &self,
+        context: &Context,
+        executor: &mut Executor,
+        (code, shape, arguments): (&Code, Shape, &[u8]),
+        mut work: Submitted,
+        queue: &Trail,
+    ) -> Result<()> {
+        self.space.unmap_dropped(work.number);
+        let kernel = code.metadata.demangled().to_string();
+        let mut findings = std::mem::take(&mut work.intent.findings);
+        for site in findings.iter_mut().flat_map(|finding| &mut finding.sites) {
+            site.kernel = Some(kernel.clone());
+            site.step = work.intent.step.as_ref().map(|step| step.index);
+        }
+        let launch = Launch {
+            kernel: &kernel,
+            turn: work.turn(),
+            pointers: &pointers(code, arguments),
+            reaches: &work.reaches,
+        };
+        let mut touched = Vec::new();
+        let stopped = executor.execute(
+            context,
+            code,
+            shape,
+            arguments,
+            |view, dispatch, controls| {
+                let (emulator, lines) = (&context.emulator, &context.debug_info);
+                let outcome =
+                    (self.checker).run(emulator, view, dispatch, controls, &launch, lines);
+                findings.extend(outcome.findings);
+                touched = view.touched();
+                outcome.fault
+            },
+        )?;
+        if let Some(stopped) = stopped {
+            // The kernel may have left a request to the host half made.
+            *executor = Executor::default();
+            let error = stopped.error(context, code, arguments);
+            if *stopped.fault.kind() == FaultKind::Cancelled {
+                let mut all = self.ledger.all.take();
+                all.append(&mut findings);
+                return Err(error.with_findings(all));
+            }
+            if findings.is_empty() {
+                let mut site = Site::default();
+                site.kernel = Some(kernel.clone());
+                findings.push(Finding::new(
+                    FindingKind::Fault,
+                    error.to_string(),
+                    vec![site],
+                ));
+            }
+            let mut faults = findings.iter_mut();
+            if let Some(fault) = faults.find(|finding| finding.kind == FindingKind::Fault)
+                && let Some(complaint) = stopped.complaint.lines().next()
+            {
+                fault.message = format!("{}: {complaint}", fault.message);
+            }
+        }
+        self.pass_on(findings, &work, &touched, queue);
+        Ok(())
+    }
+
+    pub(crate) fn copy(&self, to: &Place, from: Range<u64>, work: &Submitted, queue: &Trail) {
+        let findings = match work.is_continued() {
+            true => Vec::new(),
+            false => self.checker.copy(work.turn(), to.address(), from),
+        };
+        self.pass_on(findings, work, &[], queue);
+    }
+
+    /// An upload or a fill, of the first range that `work` names.
+    pub(crate) fn write(&self, work: &Submitted, queue: &Trail) {
+        let findings = match work.intent.ranges.first() {
+            Some((range, _)) if !work.is_continued() => {
+                self.checker.write(work.turn(), range.clone())
+            }
+            _ => Vec::new(),
+        };
+        self.pass_on(findings, work, &[], queue);
+    }
+
+    /// A download of the first range that `work` names.
+    pub(crate) fn read(&self, work: &Submitted, queue: &Trail) {
+        self.pass_on(Vec::new(), work, &[], queue);
+    }
+
+    /// Gives the queue the findings behind all that `work` used, and its own. Whatever it may have
+    /// written then depends on all the queue's.
+    fn pass_on(
+        &self,
+        findings: Vec<Finding>,
+        work: &Submitted,
+        touched: &[Arc<Block>],
+        queue: &Trail,
+    ) {
+        let used = || work.named.iter().map(|(block, _)| block).chain(touched);
+        used().for_each(|block| queue.inherit(&block.trail));
+        let has_broken_word = (findings.iter()).any(|it| it.kind == FindingKind::ReadOnlyWrite);
+        if !findings.is_empty() {
+            queue.add(findings);
+            self.ledger.all.inherit(queue);
+        }
+        if queue.is_empty() {
+            return;
+        }
+        let is_written = |block: &&Arc<Block>| match work.may_write(block) {
+            Some(is_writable) => is_writable || has_broken_word,
+            None => block.span.purpose == Purpose::Buffer,
+        };
+        (used().filter(is_written)).for_each(|block| block.trail.inherit(queue));
+    }
+}
+
+/// The name or number of each argument that is wide enough to be an address, with its value.
+fn pointers(code: &Code, arguments: &[u8]) -> Vec<(String, u64)> {
+    let wide = (code.metadata.args().iter().enumerate()).filter(|(_, arg)| arg.size() == 8);
+    wide.filter_map(|(index, arg)| {
+        let bytes = arguments.get(arg.offset() as usize..)?.first_chunk()?;
+        let name = arg.name().map_or_else(|| index.to_string(), str::to_owned);
+        Some((name, u64::from_le_bytes(*bytes)))
+    })
+    .collect()
+}
