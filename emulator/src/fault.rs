@@ -111,6 +111,9 @@ pub enum FaultKind {
         /// The limit.
         limit: u64,
     },
+    /// The observer [has given up](crate::Observer::has_given_up).
+    #[error("the kernel is in a loop that nothing ends")]
+    Endless,
     /// The caller raised [`Controls::cancel_flag`](crate::Controls::cancel_flag).
     #[error("the dispatch was cancelled")]
     Cancelled,

@@ -20,6 +20,12 @@ pub trait Observer {
         size: [u32; 3],
         lanes: usize,
     ) -> Box<dyn GroupObserver + '_>;
+
+    /// Asked between the waves' turns. `true` stops the dispatch with
+    /// [`FaultKind::Endless`](crate::FaultKind::Endless).
+    fn has_given_up(&self) -> bool {
+        false
+    }
 }
 
 /// Watches one group. It sees the steps of all its waves in the order in which they happen.

@@ -12,7 +12,7 @@ use crate::observer::Watch;
 use crate::scheduler::{Round, Scheduler};
 use crate::wave::Wave;
 use crate::worker::Worker;
-use crate::{Fault, Observer, RESIDENT_GROUPS};
+use crate::{Fault, FaultKind, Observer, RESIDENT_GROUPS};
 
 /// A group gives way after this many rounds in which it polled memory.
 const PATIENT_ROUNDS: u32 = 3;
@@ -64,10 +64,11 @@ impl Worker {
                 break;
             }
             let running = &mut waves.all[..group.waves()];
-            let has_ended = turn(&mut scheduler, running, &group).unwrap_or_else(|fault| {
-                job.fail(index, fault);
-                false
-            });
+            let has_ended =
+                turn(&mut scheduler, running, &group, observer).unwrap_or_else(|fault| {
+                    job.fail(index, fault);
+                    false
+                });
             let interpreter = &mut scheduler.interpreter;
             let watch = interpreter.spaces.watch.take();
             if has_ended {
@@ -92,13 +93,21 @@ impl Worker {
 }
 
 /// Returns whether the group has ended.
-fn turn(scheduler: &mut Scheduler<'_>, waves: &mut [Wave], group: &Group) -> Result<bool, Fault> {
+fn turn(
+    scheduler: &mut Scheduler<'_>,
+    waves: &mut [Wave],
+    group: &Group,
+    observer: &dyn Observer,
+) -> Result<bool, Fault> {
     let (start, mut polling_rounds) = (scheduler.executed, 0);
     while polling_rounds < PATIENT_ROUNDS && scheduler.executed - start < LONGEST_TURN {
         match scheduler.round(waves, group, &mut |_| {})? {
             Round::Ended => return Ok(true),
             Round::Worked => {}
             Round::Polled => polling_rounds += 1,
+        }
+        if observer.has_given_up() {
+            return Err(Fault::new(FaultKind::Endless, None));
         }
     }
     Ok(false)
