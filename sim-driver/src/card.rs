@@ -108,17 +108,6 @@ const GFX12: Generation = Generation {
 };
 
 impl Card {
-    /// The card with this processor, or else a sentence that lists those that there are.
-    pub fn named(name: &str) -> Result<Self, String> {
-        Processor::from_name(name).map(Self::of).ok_or_else(|| {
-            let known: Vec<_> = Processor::ALL.iter().map(|known| known.name()).collect();
-            format!(
-                "unknown GPU {name}; the emulator plays {}",
-                known.join(", ")
-            )
-        })
-    }
-
     pub fn of(processor: Processor) -> Self {
         let facts = processor.facts();
         let generation = match facts.version.major {

@@ -1,4 +1,4 @@
-//! What a program under `scripts/sim` can ask of the driver. It finds these with `dlsym`.
+//! What a program under `anyroc sim` can ask of the driver. It finds these with `dlsym`.
 
 use std::sync::atomic::Ordering::SeqCst;
 

@@ -21,7 +21,7 @@ pub struct Driver {
 static DRIVER: OnceLock<Driver> = OnceLock::new();
 
 impl Driver {
-    /// The driver, started on first use; `None` outside `scripts/sim`.
+    /// The driver, started on first use; `None` outside `anyroc sim`.
     pub fn get() -> Option<&'static Self> {
         Self::started().or_else(|| {
             let folder = settings::folder()?;

@@ -5,13 +5,14 @@
 
 use std::ffi::{CStr, CString, OsStr, c_char, c_int, c_uint, c_ulong, c_void};
 use std::os::unix::ffi::OsStrExt;
+use std::path::PathBuf;
 use std::sync::atomic::{AtomicPtr, Ordering::Relaxed};
-use std::{process, ptr, slice};
+use std::{env, process, ptr, slice};
 
 use crate::driver::Driver;
 use crate::errno::Errno;
-use crate::topology::FIRST_RENDER_MINOR;
-use crate::{drm, kfd, settings};
+use crate::topology::{self, FIRST_RENDER_MINOR};
+use crate::{drm, kfd};
 
 const TOPOLOGY_FOLDERS: [&[u8]; 2] = [
     b"/sys/devices/virtual/kfd/kfd/topology",
@@ -50,6 +51,10 @@ macro_rules! redirect {
 redirect! {
     fn open(path: *const c_char, flags: c_int, mode: c_uint) -> c_int, path;
     fn open64(path: *const c_char, flags: c_int, mode: c_uint) -> c_int, path;
+    fn __open_2(path: *const c_char, flags: c_int) -> c_int, path;
+    fn __open64_2(path: *const c_char, flags: c_int) -> c_int, path;
+    fn openat(folder: c_int, path: *const c_char, flags: c_int, mode: c_uint) -> c_int, path;
+    fn openat64(folder: c_int, path: *const c_char, flags: c_int, mode: c_uint) -> c_int, path;
     fn fopen(path: *const c_char, mode: *const c_char) -> *mut c_void, path;
     fn fopen64(path: *const c_char, mode: *const c_char) -> *mut c_void, path;
     fn opendir(path: *const c_char) -> *mut c_void, path;
@@ -67,6 +72,10 @@ fn replace(path: &CStr) -> Option<CString> {
         .find_map(|folder| path.strip_prefix(*folder))
     {
         return CString::new([Driver::get()?.topology.as_os_str().as_bytes(), rest].concat()).ok();
+    }
+    if path == b"/sys/module/amdgpu/initstate" {
+        let state = Driver::get()?.topology.join(topology::MODULE_STATE);
+        return CString::new(state.as_os_str().as_bytes()).ok();
     }
     if path.starts_with(b"/usr/lib/llvm-") {
         return clang_header(path);
@@ -91,11 +100,11 @@ fn replace(path: &CStr) -> Option<CString> {
     .ok()
 }
 
-/// comgr looks for clang's headers where Debian installs them, but ours are in the unpacked stack.
+/// comgr looks for clang's headers where Debian installs them, even in a ROCm whose packages were
+/// only unpacked.
 fn clang_header(path: &[u8]) -> Option<CString> {
-    let unpacked = settings::folder()?
-        .join("stack")
-        .join(OsStr::from_bytes(&path[1..]));
+    let root = PathBuf::from(env::var_os("ANYROC_SIM_UNPACKED_ROOT")?);
+    let unpacked = root.join(OsStr::from_bytes(&path[1..]));
     unpacked
         .exists()
         .then(|| CString::new(unpacked.as_os_str().as_bytes()).ok())?
@@ -126,6 +135,19 @@ unsafe extern "C" fn ioctl(file: c_int, request: c_ulong, argument: *mut c_void)
         }
     };
     result.map_or_else(fail_with, |()| 0)
+}
+
+/// Older releases of `rocminfo` ask this way whether the kernel driver is loaded.
+#[unsafe(no_mangle)]
+unsafe extern "C" fn popen(command: *const c_char, mode: *const c_char) -> *mut c_void {
+    // SAFETY: our caller passes a C string.
+    let asks = unsafe { CStr::from_ptr(command) } == c"lsmod | grep amdgpu";
+    let command = if asks {
+        c"echo amdgpu".as_ptr()
+    } else {
+        command
+    };
+    call_next!(popen(command: *const c_char, mode: *const c_char) -> *mut c_void)
 }
 
 /// ROCm 5.2 would leave files in `/dev/shm` for this semaphore, and does well without it.

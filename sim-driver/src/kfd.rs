@@ -15,7 +15,7 @@ use crate::fields::Fields;
 use crate::memory::{ADDRESS_LIMIT, Request, doorbell_offset};
 use crate::queue::Ring;
 use crate::topology::gpu_id;
-use crate::{aql, sdma};
+use crate::{aql, preflight, sdma};
 
 const GET_VERSION: u8 = 0x01;
 const CREATE_QUEUE: u8 = 0x02;
@@ -70,6 +70,7 @@ pub unsafe fn ioctl(driver: &'static Driver, number: u8, fields: &mut [u8]) -> R
     };
     match number {
         GET_VERSION => {
+            preflight::admit(driver.machine.settings.card.processor);
             fields.set_u32(0, 1);
             fields.set_u32(4, 14);
         }

@@ -1,6 +1,8 @@
 //! A stand-in for the amdgpu kernel driver, so that unmodified ROCm libraries run on the emulator.
 //!
-//! `scripts/sim` preloads this library. It answers for `/dev/kfd`, the render nodes and the
+//! **This crate has no public API.** It is published because the `anyroc` command carries it.
+//!
+//! `anyroc sim` preloads this library. It answers for `/dev/kfd`, the render nodes and the
 //! topology in sysfs (`hooks`), serves their ioctls (`kfd`, `drm`), and plays the command
 //! processor with one thread for each queue (`queue`, `aql`, `sdma`). `card` describes the GPUs.
 //!
@@ -13,6 +15,7 @@
 mod amd_queue;
 mod aql;
 mod card;
+mod choice;
 mod clock;
 mod control;
 mod dispatch;
@@ -31,6 +34,7 @@ mod memory;
 mod overlap;
 mod packet;
 mod preflight;
+mod process;
 mod queue;
 mod report;
 mod scheduler;

@@ -1,55 +1,46 @@
-//! Tells a launcher, before it starts a program, whether the card can be played on a ROCm.
-//!
-//! The launcher preloads this library into any short-lived program, with the run's settings and with
-//! `ANYROC_SIM_PREFLIGHT` set to the paths of ROCm's libraries. The library then ends that program
-//! before its `main`: with status 0, or with status 2 and the reason on standard output.
+//! Checks that a process's ROCm and device code suit the card, before ROCm looks for GPUs. ROCm
+//! itself would only say that there is no device, or no kernel.
 
-use std::env;
 use std::fs::File;
-use std::io::{self, Read, Write};
-use std::path::Path;
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+use std::sync::Once;
 
-use crate::settings::Settings;
+use anyroc_emulator::Processor;
 
-const REFUSED: i32 = 2;
+use crate::choice::DeviceCode;
+use crate::process::{self, HIP, OPENCL, ROCR};
+use crate::report;
 
-#[used]
-#[unsafe(link_section = ".init_array")]
-static ON_LOAD: extern "C" fn() = answer_if_asked;
-
-extern "C" fn answer_if_asked() {
-    let Some(libraries) = env::var_os("ANYROC_SIM_PREFLIGHT") else {
-        return;
-    };
-    let verdict = Settings::from_environment(Default::default()).and_then(|settings| {
-        let name = settings.card.processor.name();
-        env::split_paths(&libraries).try_for_each(|library| require_known(name, &library))
+pub fn admit(processor: Processor) {
+    static DONE: Once = Once::new();
+    DONE.call_once(|| {
+        let name = processor.name();
+        report::mark("opened");
+        if let Some(library) = library_without(processor) {
+            report::refuse(format_args!(
+                "this ROCm does not know {name}: it is missing from {}. Use a newer one, or another --gpu",
+                library.display()
+            ));
+        }
+        if let Some(code) = DeviceCode::of_program().filter(|code| !code.runs_on(processor)) {
+            report::note(format_args!(
+                "this program has code for {code}, and none for {name}. Choose another --gpu, or build it with --offload-arch={name}"
+            ));
+        }
     });
-    let status = verdict.map_or_else(
-        |reason| {
-            let _ = writeln!(io::stdout(), "{reason}");
-            REFUSED
-        },
-        |()| 0,
-    );
-    // SAFETY: always safe.
-    unsafe { libc::_exit(status) }
 }
 
-/// ROCr and HIP each have a table of the processors that they know, and pass over any other GPU in
-/// silence. Neither tells what its table holds, but the names are in the file.
-fn require_known(processor: &str, library: &Path) -> Result<(), String> {
-    match mentions(library, processor.as_bytes()) {
-        Ok(true) => Ok(()),
-        Ok(false) => Err(format!(
-            "this ROCm does not know {processor}: it is missing from {}. Use a newer one",
-            library.display()
-        )),
-        Err(error) => Err(format!("cannot read {}: {error}", library.display())),
-    }
+/// The loaded runtime that does not know `processor`, if there is one.
+///
+/// Each has a table of the processors that it knows, and passes over any other GPU in silence. None
+/// tells what its table holds, but the names are in the file.
+pub fn library_without(processor: Processor) -> Option<PathBuf> {
+    let lacks_it = |file: &PathBuf| matches!(mentions(file, processor.name()), Ok(false));
+    (process::libraries_named(&[ROCR, HIP, OPENCL]).into_iter()).find(lacks_it)
 }
 
-fn mentions(file: &Path, word: &[u8]) -> io::Result<bool> {
+fn mentions(file: &Path, word: &str) -> io::Result<bool> {
     let (mut file, mut window) = (File::open(file)?, Vec::new());
     while (&mut file).take(1 << 18).read_to_end(&mut window)? > 0 {
         let (start, wanted) = (window.as_ptr().cast(), word.as_ptr().cast());

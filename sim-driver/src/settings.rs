@@ -1,4 +1,4 @@
-//! What `scripts/sim` asked for, read from the environment.
+//! What `anyroc sim` asked for, read from the environment.
 
 use std::env;
 use std::ops::Range;
@@ -7,6 +7,7 @@ use std::path::PathBuf;
 use anyroc_emulator::Processor;
 
 use crate::card::Card;
+use crate::choice;
 
 pub const MAX_GPUS: usize = 2;
 
@@ -26,17 +27,16 @@ pub struct Settings {
     pub failing_allocations: Range<u64>,
 }
 
-/// The run's temporary folder. Outside `scripts/sim` there is none, and the library does nothing.
+/// The run's temporary folder. Outside `anyroc sim` there is none, and the library does nothing.
 pub fn folder() -> Option<PathBuf> {
     env::var_os("ANYROC_SIM_FOLDER").map(PathBuf::from)
 }
 
 impl Settings {
     pub fn from_environment(folder: PathBuf) -> Result<Self, String> {
-        let card = match env::var("ANYROC_SIM_GPU") {
-            Ok(name) if !name.is_empty() => Card::named(&name)?,
-            _ => Card::of(Processor::GFX900),
-        };
+        let expected = "a processor that the emulator plays";
+        let asked = variable("ANYROC_SIM_GPU", expected, Processor::from_name)?;
+        let card = Card::of(asked.unwrap_or_else(choice::for_this_process));
         let gpus = variable("ANYROC_SIM_GPUS", "1 or 2", |count| {
             count
                 .parse()

@@ -7,6 +7,8 @@ use std::{fs, io, process, thread};
 use crate::settings::Settings;
 
 pub const FIRST_RENDER_MINOR: usize = 128;
+/// The file in the tree that stands for the state of the kernel's module.
+pub const MODULE_STATE: &str = "initstate";
 const FIRST_GPU_ID: u32 = 4242;
 
 const CAPABILITY_64_BIT_DOORBELLS: u64 = 2 << 12;
@@ -79,6 +81,7 @@ fn write_host(root: &Path, settings: &Settings) -> io::Result<()> {
         )?;
     }
     fs::write(node.join("gpu_id"), "0\n")?;
+    fs::write(root.join(MODULE_STATE), "live\n")?;
     fs::write(root.join("generation_id"), "1\n")?;
     fs::write(
         root.join("system_properties"),

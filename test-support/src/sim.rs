@@ -125,8 +125,8 @@ impl Sim {
         self.gpu
     }
 
-    /// Runs `program` on the simulated driver, which the first call in a process builds, unless
-    /// `ANYROC_SIM_DRIVER` names one. Nothing is fetched.
+    /// Runs `program` on the simulated driver, through the `anyroc` command. The first call in a
+    /// process builds that, unless `ANYROC_SIM_DRIVER` names one. Nothing is fetched.
     pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
         static DRIVER: OnceLock<String> = OnceLock::new();
         let script = || {

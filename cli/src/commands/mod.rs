@@ -9,6 +9,7 @@ mod extract;
 mod inspect;
 mod run;
 mod selftest;
+mod sim;
 
 use clap::CommandFactory;
 
@@ -20,6 +21,7 @@ use crate::output::Output;
 pub enum Command {
     Devices(devices::Args),
     Run(run::Args),
+    Sim(sim::Args),
     Inspect(inspect::Args),
     Extract(extract::Args),
     Compile(compile::Args),
@@ -34,6 +36,7 @@ impl Command {
         match self {
             Self::Devices(args) => devices::run(args, out),
             Self::Run(args) => run::run(args, out),
+            Self::Sim(args) => sim::run(args),
             Self::Inspect(args) => inspect::run(args, out),
             Self::Extract(args) => extract::run(args, out),
             Self::Compile(args) => compile::run(args, out),

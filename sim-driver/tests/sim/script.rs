@@ -51,7 +51,7 @@ fn wrong_usage() {
         (&["--stack", "4.5", "--", "true"][..], "unknown stack 4.5"),
         (&["--gpus", "3", "--", "true"], "1 or 2 GPUs"),
         (&["--fail-allocation", "0", "--", "true"], "N, N-M or N-"),
-        (&["--log"], "--log needs a value"),
+        (&["--log", "--", "true"], "--log <FILE>"),
         (&["--null"], "no command"),
     ] {
         let output = output_within(
