@@ -8,6 +8,7 @@ use anyroc_emulator::{AddressSpace, Controls, Dispatch, Emulator, Fault};
 use anyroc_support::lock;
 
 use crate::buffers::{Buffer, Buffers};
+use crate::endless::{Activity, Endless};
 use crate::observer::Driver;
 use crate::scene::Scene;
 use crate::{Contents, DebugInfo, Launch, Turn};
@@ -18,6 +19,7 @@ use crate::{Contents, DebugInfo, Launch, Turn};
 #[derive(Default)]
 pub struct Checker {
     buffers: Mutex<Buffers>,
+    activity: Activity,
 }
 
 /// What a checked launch came to.
@@ -42,11 +44,13 @@ impl Checker {
 
     /// Something other than a kernel writes values: an upload or a fill.
     pub fn write(&self, _turn: Turn<'_>, _range: Range<u64>) -> Vec<Finding> {
+        self.activity.note();
         Vec::new()
     }
 
     /// A copy within the device. Bytes that are not initialised stay so in their new place.
     pub fn copy(&self, _turn: Turn<'_>, _to: u64, _from: Range<u64>) -> Vec<Finding> {
+        self.activity.note();
         Vec::new()
     }
 
@@ -67,8 +71,9 @@ impl Checker {
             debug_info,
             buffers: &self.buffers,
             recent: Default::default(),
+            has_given_up: false.into(),
         };
-        let checks = ((), ());
+        let checks = ((), Endless::new(&self.activity));
         let driver = Driver::new(&scene, checks);
         let fault = emulator.observe(memory, dispatch, controls, &driver).err();
         let (_, findings) = driver.finish();

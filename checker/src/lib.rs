@@ -8,6 +8,7 @@
 mod buffers;
 mod checker;
 mod debug_info;
+mod endless;
 mod findings;
 mod json;
 mod observer;

@@ -159,6 +159,10 @@ impl<C: Check> Observer for Driver<'_, C> {
             state: Some(state),
         })
     }
+
+    fn has_given_up(&self) -> bool {
+        self.scene.has_given_up.get()
+    }
 }
 
 struct GroupDriver<'a, C: Check> {

@@ -1,6 +1,6 @@
 //! What all checks know about the running launch, and how they say where something happened.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::sync::{Arc, Mutex};
 
 use anyroc_core::Site;
@@ -54,6 +54,8 @@ pub struct Scene<'a> {
     /// Other threads use it too, so nothing holds its lock while the kernel runs.
     pub buffers: &'a Mutex<Buffers>,
     pub recent: RefCell<Vec<Arc<Buffer>>>,
+    /// A check that has reported why the kernel cannot end sets this, to stop it.
+    pub has_given_up: Cell<bool>,
 }
 
 impl Scene<'_> {
