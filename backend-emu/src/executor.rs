@@ -7,7 +7,7 @@ use std::sync::Mutex;
 use anyroc_code_object::{HiddenKind, HiddenValues};
 use anyroc_core::{Error, ErrorKind, Intent, Result};
 use anyroc_emulator::{
-    Controls, Dispatch, Fault, MAX_GROUP_SIZE, PRIVATE_APERTURE, SHARED_APERTURE,
+    Controls, Dispatch, Fault, FaultKind, MAX_GROUP_SIZE, PRIVATE_APERTURE, SHARED_APERTURE,
 };
 use anyroc_support::Shape;
 use anyroc_support::lock;
@@ -16,9 +16,9 @@ use anyroc_support::printf::{HostMemory, Hostcall, PrintfBuffer};
 use crate::block::Purpose;
 use crate::checks::Trail;
 use crate::context::Context;
-use crate::fault;
 use crate::kernel::{Code, MAX_ARGUMENT_BYTES};
 use crate::space::{Allocation, View};
+use crate::{fault, waves};
 
 // The argument block holds an AQL packet, an `amd_queue_t`, and then the arguments.
 const QUEUE_OFFSET: usize = 256;
@@ -50,8 +50,17 @@ pub(crate) struct Stopped {
 
 impl Stopped {
     pub(crate) fn error(&self, context: &Context, code: &Code, arguments: &[u8]) -> Error {
-        let problem = fault::explain(&self.fault, context, code, arguments, &self.complaint);
-        loss(code, problem)
+        let problem = || fault::explain(&self.fault, context, code, arguments, &self.complaint);
+        let places = || waves::places(&self.fault, context);
+        match self.fault.kind() {
+            FaultKind::Cancelled => {
+                let kernel = code.metadata.demangled();
+                let message = format!("kernel {kernel:?} was interrupted:{}", places());
+                Error::new(ErrorKind::DeviceLost, message)
+            }
+            FaultKind::InstructionLimit { .. } => loss(code, problem() + &places()),
+            _ => loss(code, problem()),
+        }
     }
 }
 

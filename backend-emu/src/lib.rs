@@ -24,6 +24,7 @@ mod program;
 mod queue;
 mod recording;
 mod space;
+mod waves;
 
 pub use backend::Emu;
 #[doc(hidden)]

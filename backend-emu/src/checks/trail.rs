@@ -7,6 +7,10 @@ use std::sync::{Arc, Mutex};
 use anyroc_core::{Error, ErrorKind, Finding, Result, Site};
 use anyroc_support::lock;
 
+/// Repeats are folded when they are reported, so that a report does not depend on how far later work
+/// has come. A queue that has this many findings folds at once, to bound its memory.
+const MOST_UNFOLDED: usize = 64;
+
 /// A finding, until it has been reported.
 type Entry = Arc<Mutex<Option<Finding>>>;
 
@@ -14,16 +18,26 @@ type Entry = Arc<Mutex<Option<Finding>>>;
 #[derive(Default)]
 pub(crate) struct Trail(Mutex<Vec<Entry>>);
 
-/// Whether the two are one bug, met in two launches. Without an instruction, only the words tell.
+/// Whether the two are one bug, met in two launches.
 fn is_repeat(first: &Finding, second: &Finding) -> bool {
     let is_at = |(a, b): (&Site, &Site)| {
         (&a.kernel, a.instruction, &a.lines) == (&b.kernel, b.instruction, &b.lines)
     };
-    let has_instruction = first.sites.iter().any(|site| site.instruction.is_some());
+    // The words can hold addresses and indices, which differ between launches.
+    let words = |finding: &Finding| finding.message.replace(|c: char| c.is_ascii_hexdigit(), "");
     (first.kind, &first.argument, first.sites.len())
         == (second.kind, &second.argument, second.sites.len())
         && first.sites.iter().zip(&second.sites).all(is_at)
-        && (has_instruction || first.message == second.message)
+        && words(first) == words(second)
+}
+
+/// Counts `repeat` with `first`, if it is one.
+fn fold(first: &mut Finding, repeat: &Finding) -> bool {
+    let is_folded = is_repeat(first, repeat);
+    if is_folded {
+        first.count = first.count.saturating_add(repeat.count);
+    }
+    is_folded
 }
 
 impl Trail {
@@ -33,18 +47,13 @@ impl Trail {
         entries.clone()
     }
 
-    /// Adds the findings of one piece of work, and folds those that earlier work had too.
+    /// Adds the findings of one piece of work.
     pub(super) fn add(&self, findings: Vec<Finding>) {
         let earlier = self.unreported();
         for finding in findings {
-            let is_folded = earlier.iter().any(|entry| match &mut *lock(entry) {
-                Some(first) if is_repeat(first, &finding) => {
-                    first.count = first.count.saturating_add(finding.count);
-                    true
-                }
-                _ => false,
-            });
-            if !is_folded {
+            let takes_it =
+                |entry: &Entry| lock(entry).as_mut().is_some_and(|it| fold(it, &finding));
+            if earlier.len() < MOST_UNFOLDED || !earlier.iter().any(takes_it) {
                 lock(&self.0).push(Arc::new(Mutex::new(Some(finding))));
             }
         }
@@ -71,7 +80,13 @@ impl Trail {
 
     pub(super) fn take(&self) -> Vec<Finding> {
         let entries = std::mem::take(&mut *lock(&self.0));
-        (entries.iter().filter_map(|entry| lock(entry).take())).collect()
+        let mut folded = Vec::new();
+        for finding in entries.iter().filter_map(|entry| lock(entry).take()) {
+            if !folded.iter_mut().any(|first| fold(first, &finding)) {
+                folded.push(finding);
+            }
+        }
+        folded
     }
 
     pub(super) fn report(&self) -> Result<()> {
