@@ -43,7 +43,7 @@ fn load_source(args: &Args) -> anyroc::Result<(Program, Kernel)> {
         source = addresses.fold(source, Source::name_expression);
     }
     let config = args.source_flags.over(args.selection.config.read()?)?;
-    let selector = args.selection.selector()?.config(config);
+    let selector = args.selector(config)?;
     let selector = selector.require(Feature::Language(language));
     let is_opencl_c = matches!(language, Language::OpenCl | Language::Portable);
     let obeys_flags = |device: &Device| {
@@ -65,7 +65,7 @@ fn load_source(args: &Args) -> anyroc::Result<(Program, Kernel)> {
 
 fn load_binary(args: &Args) -> anyhow::Result<Program> {
     use ForeignFormat::{Cubin, Fatbin, OpenClBinary, Ptx};
-    let selector = args.selection.selector()?;
+    let selector = args.selector(args.selection.config.read()?)?;
     let selector = match targets(args) {
         Ok(targets) => for_amd_targets(selector, args, &targets)?,
         Err(error) => match error.downcast_ref() {
@@ -87,14 +87,14 @@ fn for_amd_targets(
     args: &Args,
     targets: &[TargetId],
 ) -> anyroc::Result<Selector> {
-    let selector = selector.require(Feature::CodeObjects);
-    Ok(match emulated_processor_for(targets) {
+    let selector = match emulated_processor_for(targets) {
         Some(name) => {
             let unless_set = Config::default().emu_target(name);
-            selector.config(args.selection.config.read()?.or(unless_set))
+            args.selector(args.selection.config.read()?.or(unless_set))?
         }
         None => selector,
-    })
+    };
+    Ok(selector.require(Feature::CodeObjects))
 }
 
 /// The oldest processor that the emulator plays and that runs code for one of `targets`.

@@ -1,6 +1,8 @@
 mod argument;
 mod bind;
+mod check;
 mod element;
+mod interrupt;
 mod load;
 mod npy;
 mod variable;
@@ -11,9 +13,11 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::bail;
-use anyroc::{ArgList, Grid, Kernel, Queue, Trace};
+use anyroc::{ArgList, Config, Grid, Kernel, Queue, Selector, Trace};
 use argument::Argument;
 use bind::Bound;
+use check::CheckArgs;
+use interrupt::interruptible;
 use variable::Variable;
 
 use crate::output::{Output, diagnose, escape};
@@ -69,6 +73,8 @@ pub struct Args {
     #[arg(long, value_name = "OUT.json", value_hint = clap::ValueHint::FilePath, conflicts_with = "dry_run")]
     trace: Option<PathBuf>,
     #[command(flatten)]
+    checking: CheckArgs,
+    #[command(flatten)]
     source_flags: SourceArgs,
     #[command(flatten)]
     selection: SelectionArgs,
@@ -89,6 +95,10 @@ fn sizes(text: &str) -> Result<Sizes, &'static str> {
 }
 
 impl Args {
+    fn selector(&self, config: Config) -> anyroc::Result<Selector> {
+        Ok(self.checking.select(self.selection.selector()?, config))
+    }
+
     fn grid(&self) -> Result<Grid, UsageError> {
         let global = &self.global.0;
         let Some(Sizes(local)) = &self.local else {
@@ -130,7 +140,9 @@ pub fn run(args: Args, out: &mut Output) -> anyhow::Result<()> {
     let outputs = arrays.chain(&args.trace);
     output_files::check(inputs, outputs.clone())?;
     let trace = args.trace.as_ref().map(|_| Trace::start()).transpose()?;
+    args.checking.redirect_printf();
     let (program, kernel) = load::load(&args)?;
+    args.checking.suits(kernel.device())?;
     output_files::check(program.included_files(), outputs)?;
     let queue = kernel.device().queue()?;
     let mut bound = Bound::new(&queue, &kernel, &args.arguments)?;
@@ -152,7 +164,9 @@ pub fn run(args: Args, out: &mut Output) -> anyhow::Result<()> {
             .try_for_each(|line| writeln!(out, "  {}", escape(line)))?);
     }
     let track = trace.as_ref().map(|trace| (trace, args.kernel.as_str()));
-    let mut times = launch(&queue, &kernel, grid, &bound.list, args.repeat, track)?;
+    let work = || launch(&queue, &kernel, grid, &bound.list, args.repeat, track);
+    let outcome = interruptible(kernel.device(), work)?;
+    let mut times = args.checking.report(outcome, &kernel, &title, out)?;
     let stage = |(path, layout, buffer): &(&Path, _, _)| {
         let data: Vec<u8> = queue.download(buffer)?;
         Staged::write(path, |file| {
@@ -178,6 +192,9 @@ pub fn run(args: Args, out: &mut Output) -> anyhow::Result<()> {
         })?);
     }
     staged.into_iter().try_for_each(Staged::commit)?;
+    if kernel.device().is_checked() {
+        return args.checking.report_none(&kernel, &title, out);
+    }
     times.sort();
     match times[..] {
         [only] => writeln!(out, "{title}: {only:.1?}")?,
@@ -209,7 +226,8 @@ fn launch(
         // SAFETY: the user vouches for the kernel and its grid by asking to run them.
         unsafe { queue.launch(kernel, grid, list) }?;
         pending.push_back((start, queue.timestamp()?));
-        let due = if left == 0 {
+        // The first launch that has a finding is the last.
+        let due = if left == 0 || queue.device().is_checked() {
             pending.len()
         } else {
             pending.len().saturating_sub(IN_FLIGHT)
