@@ -9,6 +9,7 @@ use anyroc_support::lock;
 
 use crate::buffers::{Buffer, Buffers};
 use crate::endless::{Activity, Endless};
+use crate::marks::MarkCheck;
 use crate::observer::Driver;
 use crate::scene::Scene;
 use crate::{Contents, DebugInfo, Launch, Turn};
@@ -73,13 +74,12 @@ impl Checker {
             recent: Default::default(),
             has_given_up: false.into(),
         };
-        let checks = ((), Endless::new(&self.activity));
+        let checks = (MarkCheck::default(), Endless::new(&self.activity));
         let driver = Driver::new(&scene, checks);
         let fault = emulator.observe(memory, dispatch, controls, &driver).err();
-        let (_, findings) = driver.finish();
-        Outcome {
-            findings: findings.finish(),
-            fault,
-        }
+        let ((marks, _), findings) = driver.finish();
+        let mut findings = findings.finish();
+        marks.drop_consequences(&mut findings);
+        Outcome { findings, fault }
     }
 }

@@ -11,6 +11,7 @@ mod debug_info;
 mod endless;
 mod findings;
 mod json;
+mod marks;
 mod observer;
 mod scene;
 mod work;

@@ -6,6 +6,7 @@ use anyroc_core::Site;
 use anyroc_emulator::{GroupObserver, Listing, MemoryAccess, Observer, WaveView};
 
 use crate::findings::{DoubtId, Findings};
+use crate::marks::{Marks, NewVariable};
 use crate::scene::{Group, Scene};
 
 /// One check of one launch. Several groups can be under way at once, each with its own state.
@@ -36,6 +37,9 @@ pub struct Now<'a> {
     pub findings: &'a mut Findings,
     /// The check of bounds sets this during an access, for the checks that follow it.
     pub excess: Option<Box<Excess>>,
+    /// The check of marks sets these two, for the checks that follow it.
+    pub marks: Marks,
+    pub new_variable: Option<Box<NewVariable>>,
 }
 
 /// The bytes of a load that lie out of bounds. They are a finding only if the kernel uses them.
@@ -182,6 +186,8 @@ impl<C: Check> GroupDriver<'_, C> {
             scene: self.driver.scene,
             findings,
             excess: None,
+            marks: Marks::default(),
+            new_variable: None,
         };
         if let Some(state) = &mut self.state {
             call(checks, state, &mut now);

@@ -1,6 +1,7 @@
 //! From a source to a job, through the cache, to a checked result.
 
 use crate::cache::Cache;
+use crate::checked::{self, Insight, add_sources};
 use crate::fallback::Failure;
 use crate::hosted::{Input, Job, Outcome, Reply};
 use crate::includes::{self, Includes};
@@ -242,6 +243,9 @@ impl Compiler {
         let mut key = key_for(choice, &job);
         key.add([u8::from(job.calls_printf)]);
         key.add_list(&source.name_expressions);
+        if source.insight != Insight::None {
+            key.add([source.insight as u8]).add(checked::FORMAT);
+        }
         let (key, work) = (includes.key(key, &unit), format!("compile {}", source.name));
         let make = || {
             let reply = self.run_unit(source, choice, job, &unit, &includes)?;
@@ -283,16 +287,22 @@ impl Compiler {
             .extend(staging.options().chain(unit.options.iter().cloned()));
         job.options
             .extend(last_options(choice, unit, includes, staging.supplied()));
+        job.options.extend(source.line_options(unit.input));
         let mut translator = Translator::new(source, unit, includes, choice.dialect(unit.input));
         let mut reply = loop {
             let (text, mut job) = (translator.text(), job.clone());
             job.inputs.push(text.bytes);
             job.options
                 .extend(text.options.iter().map(ToString::to_string));
-            let mut reply = self.run(choice, &job)?;
+            let mut reply = self.run_marked(source, choice, &job)?;
             if reply.outcome == Outcome::Done {
+                if source.insight != Insight::None && unit.input != Input::LlvmIr {
+                    add_sources(&mut reply.bytes, source, unit, includes);
+                }
                 break reply;
-            } else if !translator.learns_from(&reply.log) {
+            } else if !translator.learns_from(&reply.log)
+                && !std::mem::take(&mut translator.keeps_columns)
+            {
                 reply.log.extend(translator.advice(&reply.log));
                 break reply;
             }

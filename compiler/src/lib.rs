@@ -24,6 +24,7 @@
 //! ```
 
 mod cache;
+mod checked;
 mod compiled;
 mod compiler;
 mod declarations;
@@ -63,6 +64,8 @@ mod wave_size;
 pub use anyroc_code_object::{CodeObject, TargetId};
 pub use anyroc_core::{Error, ErrorKind, Language, Result};
 pub use cache::CacheUsage;
+#[doc(hidden)]
+pub use checked::Insight;
 pub use compiled::Compiled;
 pub use compiler::Compiler;
 #[doc(hidden)]

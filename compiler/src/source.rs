@@ -3,7 +3,7 @@
 use crate::define::DefineValue;
 use crate::hosted::is_bitcode;
 use crate::text::{self, Syntax};
-use crate::{Error, ErrorKind, Language, Math, Result, directives, options};
+use crate::{Error, ErrorKind, Insight, Language, Math, Result, directives, options};
 use std::collections::BTreeMap;
 use std::fmt;
 use std::fs::File;
@@ -47,6 +47,7 @@ pub struct Source {
     pub(crate) name_expressions: Vec<String>,
     pub(crate) math: Math,
     pub(crate) wave_size: Option<u32>,
+    pub(crate) insight: Insight,
     mistake: Option<String>,
 }
 
@@ -74,6 +75,7 @@ impl Source {
             name_expressions: Vec::new(),
             math: Math::default(),
             wave_size: None,
+            insight: Insight::None,
             mistake: None,
         }
     }

@@ -26,7 +26,7 @@ pub(crate) struct Unit {
     /// How much of the end of `text` is the user's: the defines and the source.
     pub(crate) users_length: usize,
     /// Our lines ahead of the source, where no `#line` hides them: comgr's assembler has none.
-    unmarked_lines: usize,
+    pub(crate) unmarked_lines: usize,
     pub(crate) headers: BTreeMap<PathBuf, Arc<[u8]>>,
     pub(crate) include_dirs: Vec<PathBuf>,
     pub(crate) options: Vec<String>,
@@ -100,11 +100,13 @@ impl Unit {
     }
 }
 
+/// A file's name as a `#line` can hold it.
+pub(crate) fn marked_name(name: &str) -> String {
+    name.replace(char::is_control, "?")
+}
+
 pub(crate) fn line_marker(name: &str) -> String {
-    let name = name
-        .replace(char::is_control, "?")
-        .replace('\\', "\\\\")
-        .replace('"', "\\\"");
+    let name = marked_name(name).replace('\\', "\\\\").replace('"', "\\\"");
     format!("#line 1 \"{name}\"\n")
 }
 

@@ -34,6 +34,10 @@ impl<'a> Code<'a> {
         Self(Form::Bytes(bytes))
     }
 
+    pub(super) fn is_source(&self) -> bool {
+        matches!(self.0, Form::Source(_)) || self.path().is_some_and(Source::is_source_path)
+    }
+
     pub(crate) fn path(&self) -> Option<&Path> {
         match &self.0 {
             Form::File(path) => Some(path),

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use anyroc_code_object::{self as code_object, CodeObject, Container, ForeignFormat, TargetId};
 use anyroc_compiler::Source;
-use anyroc_compiler::{Compiled, Target};
+use anyroc_compiler::{Compiled, Insight, Target};
 use anyroc_core::{self as backend, CodeFormat, Error, ErrorKind, Image, Language, Result};
 
 use super::code::{Code, Form};
@@ -122,6 +122,14 @@ impl<'d> Loader<'d> {
 
     fn first_of<'a>(&self, alternatives: impl IntoIterator<Item = Code<'a>>) -> Result<Program> {
         self.device.context().timelines.check_process()?;
+        let alternatives = Vec::from_iter(alternatives);
+        if self.device.is_checked() && !alternatives.iter().all(Code::is_source) {
+            // The checker sees more of a source than of a binary.
+            let mut sources = alternatives.iter().filter(|code| code.is_source());
+            if let Some(program) = sources.find_map(|code| self.load(code).ok()) {
+                return Ok(program);
+            }
+        }
         let mut misses = Vec::new();
         for code in alternatives {
             let _span = tracing::info_span!("load", %code).entered();
@@ -254,7 +262,8 @@ impl<'d> Loader<'d> {
         let (compiled, part) = if has_driver && other_size.is_none() {
             self.compile_with_driver(source)?
         } else if let Some((target, max_version)) = amd_target {
-            let compiled = compiler.compile(source, &Target::amd(target, max_version))?;
+            let source = source.clone().with_insight(self.insight());
+            let compiled = compiler.compile(&source, &Target::amd(target, max_version))?;
             let part = self.code_object(&CodeObject::parse(compiled.bytes())?)?;
             (compiled, part)
         } else if let Some(sm) = sm {
@@ -276,6 +285,14 @@ impl<'d> Loader<'d> {
             vec![part],
             Some((source, compiled)),
         )
+    }
+
+    fn insight(&self) -> Insight {
+        match self.device.context().backend_name.as_str() {
+            _ if self.device.is_checked() => Insight::Marks,
+            "emu" => Insight::Lines,
+            _ => Insight::None,
+        }
     }
 
     fn compile_with_driver(

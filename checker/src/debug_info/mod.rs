@@ -11,6 +11,7 @@ use anyroc_support::lock;
 use object::read::elf::ElfFile64;
 use object::{LittleEndian, Object, ObjectSection};
 
+use crate::marks::table::{self, Mark, MarkTable};
 use lines::Lines;
 
 /// The code objects that are loaded on a device. It serves ordinary faults as well as the checker.
@@ -23,6 +24,7 @@ pub struct DebugInfo {
 struct Loaded {
     file: Box<dyn AsRef<[u8]> + Send + Sync>,
     lines: OnceLock<Option<Mutex<Lines>>>,
+    marks: OnceLock<MarkTable>,
 }
 
 impl DebugInfo {
@@ -31,6 +33,7 @@ impl DebugInfo {
         let loaded = Loaded {
             file: Box::new(object),
             lines: OnceLock::new(),
+            marks: OnceLock::new(),
         };
         lock(&self.objects).insert(base, Arc::new(loaded));
     }
@@ -56,6 +59,14 @@ impl DebugInfo {
     /// `FILE:LINE:COLUMN` for the instruction at `pc`, if its object has debug information.
     pub fn place(&self, pc: u64) -> Option<String> {
         self.site(pc).lines.first().map(ToString::to_string)
+    }
+
+    /// The mark of a checked build at `pc`.
+    pub(crate) fn mark(&self, pc: u64) -> Option<Arc<Mark>> {
+        let (base, object) = self.object_at(pc)?;
+        let section = || Elf::parse(object.bytes()).map(|elf| elf.section(table::SECTION));
+        let marks = (object.marks).get_or_init(|| table::read(section().unwrap_or_default()));
+        marks.get(&(pc - base)).cloned()
     }
 
     fn object_at(&self, address: u64) -> Option<(u64, Arc<Loaded>)> {

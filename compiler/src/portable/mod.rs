@@ -22,7 +22,7 @@ use crate::includes::Includes;
 use crate::preprocessor::{Files, Kind, Mistake, Passed, Place, Token, quoted};
 use crate::source::PORTABLE_HEADER_NAME;
 use crate::unit::Unit;
-use crate::{Language, Math, Source, options};
+use crate::{Insight, Language, Math, Source, options};
 use code::Code;
 use preprocess::Preprocessed;
 use questions::Answers;
@@ -55,6 +55,8 @@ pub(crate) struct Translator<'a> {
     headers: Option<&'a [PathBuf]>,
     dialect: Dialect,
     answers: Answers,
+    /// Whether each token keeps its column too, at the price of lines that messages quote in pieces.
+    pub(crate) keeps_columns: bool,
 }
 
 impl<'a> Translator<'a> {
@@ -71,6 +73,7 @@ impl<'a> Translator<'a> {
             headers: includes.digest.map(|_| &includes.files[..]),
             dialect,
             answers: Answers::default(),
+            keeps_columns: source.language == Language::Portable && source.insight != Insight::None,
         }
     }
 
@@ -100,8 +103,9 @@ impl<'a> Translator<'a> {
                 }
                 text.bytes
                     .truncate(self.unit.text.len() - self.unit.users_length);
-                text.bytes
-                    .extend(output::write(&code, &preprocessed, self.dialect).bytes());
+                text.bytes.extend(
+                    output::write(&code, &preprocessed, self.dialect, self.keeps_columns).bytes(),
+                );
             }
             Language::Hip if self.any_file(|text| text.contains(PORTABLE_HEADER_NAME)) => {
                 text.bytes

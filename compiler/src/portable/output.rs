@@ -13,6 +13,8 @@ const OPEN: &str = "namespace anyroc { namespace source {\n\
 const CLOSE: &str = "#ifdef __clang__\n#pragma clang force_cuda_host_device end\n#endif\n}}\n";
 /// A gap of more lines than this takes a `#line`.
 const MOST_BLANK_LINES: usize = 8;
+/// Each token can take a line of its own, so the text would grow with the square of a line's length.
+const LAST_KEPT_COLUMN: usize = 400;
 
 #[derive(Default)]
 struct Writer {
@@ -22,6 +24,8 @@ struct Writer {
     line_start: usize,
     /// Whether the last token was written as the user wrote it, so that the next may touch it.
     may_join: bool,
+    /// Whether a line is begun anew where edits have pushed a token past its column.
+    keeps_columns: bool,
 }
 
 impl Writer {
@@ -56,13 +60,19 @@ impl Writer {
         let column = self.text.len() - self.line_start;
         let is_plain = token.column.is_some() && *token.text == *text;
         let touches = self.may_join && is_plain && !token.follows_space;
-        let spaces = token
-            .column
-            .unwrap_or(0)
-            .saturating_sub(column)
-            .max(usize::from(column > 0));
-        self.text
-            .extend(std::iter::repeat_n(' ', if touches { 0 } else { spaces }));
+        let gap = (token.column.unwrap_or(0).saturating_sub(column)).max(usize::from(column > 0));
+        let mut spaces = if touches { 0 } else { gap };
+        if let Some(own @ ..=LAST_KEPT_COLUMN) = token.column.or(token.macro_column)
+            && self.keeps_columns
+            && !text.is_empty()
+        {
+            if column + spaces > own {
+                self.place = None;
+                self.go_to(token);
+            }
+            spaces = own - (self.text.len() - self.line_start);
+        }
+        self.text.extend(std::iter::repeat_n(' ', spaces));
         self.text += text;
         self.may_join = is_plain;
         // A raw string can span lines.
@@ -70,7 +80,12 @@ impl Writer {
     }
 }
 
-pub(super) fn write(code: &Code, rest: &Preprocessed, dialect: Dialect) -> String {
+pub(super) fn write(
+    code: &Code,
+    rest: &Preprocessed,
+    dialect: Dialect,
+    keeps_columns: bool,
+) -> String {
     let (open, close, assert) = match dialect {
         Dialect::OpenCl => ("", "", "_Static_assert"),
         Dialect::Hip | Dialect::Cuda => (OPEN, CLOSE, "static_assert"),
@@ -84,6 +99,7 @@ pub(super) fn write(code: &Code, rest: &Preprocessed, dialect: Dialect) -> Strin
             .collect::<String>()
     };
     let (mut writer, mut headers) = (Writer::default(), 0);
+    writer.keeps_columns = keeps_columns;
     writer.own_lines(&[questions::PRELUDE, &checks(0), questions::IF_RIGHT, open].concat());
     let mut passed = rest.passed.iter().peekable();
     for index in 0..=code.len() {

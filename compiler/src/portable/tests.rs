@@ -178,7 +178,7 @@ fn no_text_makes_the_translator_panic() {
             let mut code = Code::new(tokens.clone());
             let _ = translate(&mut code, dialect);
             assert!(
-                output::write(&code, &rest, dialect).contains("ANYROC_TEXT"),
+                output::write(&code, &rest, dialect, false).contains("ANYROC_TEXT"),
                 "{text}"
             );
         }

@@ -281,6 +281,7 @@ impl Macros {
         output.retain(|token| !token.text.is_empty());
         for token in &mut output {
             (token.file, token.line, token.column) = (name.file.clone(), name.line, None);
+            token.macro_column = name.column.or(name.macro_column);
             token.is_native |= name.is_native;
         }
         Ok(output)

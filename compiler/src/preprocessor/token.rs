@@ -26,6 +26,8 @@ pub(crate) struct Token {
     pub(crate) line: usize,
     /// Where it starts in its line. What a macro produced has no such place.
     pub(crate) column: Option<usize>,
+    /// The column of the macro that produced it.
+    pub(crate) macro_column: Option<usize>,
     pub(crate) follows_space: bool,
     /// Whether it is in an `#if` that asks which compiler reads it. Such code may be C++.
     pub(crate) is_native: bool,
@@ -117,6 +119,7 @@ impl Lexer {
                     file: self.file.clone(),
                     line: line.wrapping_add(self.shift),
                     column: Some(start - self.line_starts[line - 1]),
+                    macro_column: None,
                     follows_space,
                     is_native: false,
                     is_spent: false,
