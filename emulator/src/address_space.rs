@@ -1,5 +1,9 @@
 //! The caller's side of device memory.
 
+use std::ops::Range;
+
+use crate::memory::spaces::Global;
+
 /// Base of the 4 GiB of flat addresses that lead to a group's LDS.
 pub const SHARED_APERTURE: u64 = 1 << 48;
 /// Base of the 4 GiB of flat addresses that lead to a work-item's scratch memory.
@@ -51,6 +55,11 @@ impl Region {
     pub fn with_atomics(self, atomics: Atomics) -> Self {
         Self { atomics, ..self }
     }
+
+    /// Its device addresses.
+    pub fn range(&self) -> Range<u64> {
+        self.base..self.base.saturating_add(self.len)
+    }
 }
 
 /// Translates device addresses, which must lie below 2^47, to host memory.
@@ -65,4 +74,9 @@ pub unsafe trait AddressSpace: Sync {
     ///
     /// Answers are remembered for the length of one dispatch, so this may be slow.
     fn region(&self, address: u64) -> Option<Region>;
+}
+
+/// Reads dwords as a kernel would. Those past the end of the region, or in none, are zeros.
+pub fn read_words(memory: &dyn AddressSpace, address: u64, words: &mut [u32]) {
+    Global::new(memory).read(address, words);
 }

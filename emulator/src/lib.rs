@@ -59,7 +59,7 @@ mod worker;
 
 #[doc(hidden)]
 pub use {
-    address_space::{AddressSpace, Atomics, PRIVATE_APERTURE, Region, SHARED_APERTURE},
+    address_space::{AddressSpace, Atomics, PRIVATE_APERTURE, Region, SHARED_APERTURE, read_words},
     dispatch::{Controls, Dispatch, MAX_GROUP_SEGMENT, MAX_GROUP_SIZE, MAX_PRIVATE_SEGMENT},
     emulator::{Emulator, RESIDENT_GROUPS},
     fault::{Access, Fault, FaultKind, Location, Segment, UnfinishedWaves},
