@@ -73,6 +73,11 @@ impl Buffers {
         [self.live.range(..=address).next_back(), after].map(|entry| Some(entry?.1))
     }
 
+    pub fn has_freed_in(&self, range: &Range<u64>) -> bool {
+        let last = self.freed.range(..range.end).next_back();
+        last.is_some_and(|(_, (end, _))| *end > range.start)
+    }
+
     /// The freed buffer that held `address`.
     pub fn freed_at(&self, address: u64) -> Option<Range<u64>> {
         let (&start, &(end, _)) = self.freed.range(..=address).next_back()?;

@@ -7,12 +7,15 @@ use anyroc_core::Finding;
 use anyroc_emulator::{AddressSpace, Controls, Dispatch, Emulator, Fault};
 use anyroc_support::lock;
 
+use crate::barriers::Barriers;
+use crate::bounds::Bounds;
 use crate::buffers::{Buffer, Buffers};
 use crate::endless::{Activity, Endless};
 use crate::marks::MarkCheck;
 use crate::observer::Driver;
-use crate::scene::Scene;
-use crate::{Contents, DebugInfo, Launch, Turn};
+use crate::races::{Races, Replays};
+use crate::scene::{self, Scene};
+use crate::{Contents, DebugInfo, Launch, Turn, faults};
 
 /// Follows all that happens to one device's memory. Any thread may call it.
 ///
@@ -21,6 +24,7 @@ use crate::{Contents, DebugInfo, Launch, Turn};
 pub struct Checker {
     buffers: Mutex<Buffers>,
     activity: Activity,
+    replays: Replays,
 }
 
 /// What a checked launch came to.
@@ -44,15 +48,21 @@ impl Checker {
     }
 
     /// Something other than a kernel writes values: an upload or a fill.
-    pub fn write(&self, _turn: Turn<'_>, _range: Range<u64>) -> Vec<Finding> {
+    pub fn write(&self, turn: Turn<'_>, range: Range<u64>) -> Vec<Finding> {
         self.activity.note();
-        Vec::new()
+        self.replays.transfer(turn, range, None)
     }
 
     /// A copy within the device. Bytes that are not initialised stay so in their new place.
-    pub fn copy(&self, _turn: Turn<'_>, _to: u64, _from: Range<u64>) -> Vec<Finding> {
+    pub fn copy(&self, turn: Turn<'_>, to: u64, from: Range<u64>) -> Vec<Finding> {
         self.activity.note();
-        Vec::new()
+        let end = to.saturating_add(from.end.saturating_sub(from.start));
+        self.replays.transfer(turn, to..end, Some(from))
+    }
+
+    /// No more steps of this replay will come, so what they used can be forgotten.
+    pub fn replay_ended(&self, replay: u64) {
+        self.replays.end(replay);
     }
 
     /// Runs a launch as [`Emulator::run`] does. `debug_info` has the code objects that are loaded.
@@ -69,15 +79,23 @@ impl Checker {
             launch,
             dispatch,
             processor: emulator.processor(),
+            memory,
+            arguments: scene::arguments(memory, dispatch),
+            language: Default::default(),
             debug_info,
             buffers: &self.buffers,
             recent: Default::default(),
             has_given_up: false.into(),
         };
-        let checks = (MarkCheck::default(), Endless::new(&self.activity));
+        let first = (MarkCheck::default(), Bounds::new(&scene));
+        let ordering = (Barriers, Races::new(&scene, &self.replays));
+        let checks = (first, (ordering, Endless::new(&self.activity)));
         let driver = Driver::new(&scene, checks);
         let fault = emulator.observe(memory, dispatch, controls, &driver).err();
-        let ((marks, _), findings) = driver.finish();
+        let (((marks, bounds), _), mut findings) = driver.finish();
+        if let Some(fault) = &fault {
+            faults::report(fault, bounds.latest, &scene, &mut findings);
+        }
         let mut findings = findings.finish();
         marks.drop_consequences(&mut findings);
         Outcome { findings, fault }

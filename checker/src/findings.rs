@@ -50,6 +50,11 @@ impl Findings {
         }
     }
 
+    /// Adds a finding that has its count already.
+    pub fn add(&mut self, variant: &'static str, finding: Finding) {
+        self.entries.push(Entry { variant, finding });
+    }
+
     /// Prepares a finding that is reported only after [`Self::confirm`]. Past the limit it gives none.
     pub fn doubt(&mut self, key: Key, make: impl FnOnce() -> Finding) -> Option<DoubtId> {
         if let Some(id) = self.by_key.get(&key) {

@@ -5,14 +5,19 @@
 //!
 //! Its caller owns the device's memory, and tells a [`Checker`] of everything that happens to it.
 
+mod barriers;
+mod bounds;
 mod buffers;
 mod checker;
 mod debug_info;
 mod endless;
+mod faults;
 mod findings;
 mod json;
+mod lookahead;
 mod marks;
 mod observer;
+mod races;
 mod scene;
 mod work;
 

@@ -68,6 +68,11 @@ impl<'a> Now<'a> {
 }
 
 impl Here<'_> {
+    /// The lane that stands for the wave in a scalar instruction.
+    pub fn first_lane(self) -> usize {
+        self.wave.exec().trailing_zeros() as usize % 64
+    }
+
     /// This instruction in one lane.
     pub fn site(self, lane: usize, action: impl Into<String>) -> Site {
         self.site_at(self.wave.pc(), lane, action)

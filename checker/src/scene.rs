@@ -1,17 +1,23 @@
 //! What all checks know about the running launch, and how they say where something happened.
 
-use std::cell::{Cell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
+use std::ops::Range;
 use std::sync::{Arc, Mutex};
 
+use anyroc_code_object::KernelDescriptor;
 use anyroc_core::Site;
-use anyroc_emulator::{Dispatch, Processor};
+use anyroc_emulator::{AccessKind, AddressSpace, Dispatch, Processor, read_words};
 use anyroc_support::lock;
 
 use crate::buffers::{Buffer, Buffers};
+use crate::debug_info::Language;
 use crate::{DebugInfo, Launch, Turn};
 
 /// How many buffers a launch finds again without the table's lock.
 const RECENT_BUFFERS: usize = 16;
+
+/// Pointers further into the arguments than this are not followed.
+const MOST_ARGUMENT_BYTES: u32 = 1 << 16;
 
 /// One group of a launch.
 #[derive(Clone, Copy, Debug)]
@@ -50,6 +56,10 @@ pub struct Scene<'a> {
     pub launch: &'a Launch<'a>,
     pub dispatch: &'a Dispatch,
     pub processor: Processor,
+    pub memory: &'a dyn AddressSpace,
+    /// Where the kernel's arguments lie.
+    pub arguments: Range<u64>,
+    pub language: OnceCell<Language>,
     pub debug_info: &'a DebugInfo,
     /// Other threads use it too, so nothing holds its lock while the kernel runs.
     pub buffers: &'a Mutex<Buffers>,
@@ -59,6 +69,45 @@ pub struct Scene<'a> {
 }
 
 impl Scene<'_> {
+    pub fn language(&self) -> Language {
+        let (descriptor, _) = self.dispatch.addresses();
+        *(self.language).get_or_init(|| self.debug_info.language(descriptor))
+    }
+
+    /// The group that started after `number` others.
+    pub fn group(&self, number: u32, lanes: usize) -> Group {
+        let (grid, whole) = self.dispatch.shape();
+        let [width, height] = [0, 1].map(|axis| grid[axis].div_ceil(whole[axis]));
+        let id = [
+            number % width,
+            number / width % height,
+            number / width / height,
+        ];
+        let origin = [0, 1, 2].map(|axis| id[axis] * whole[axis]);
+        let size = [0, 1, 2].map(|axis| whole[axis].min(grid[axis] - origin[axis]));
+        Group {
+            id,
+            size,
+            origin,
+            lanes,
+        }
+    }
+
+    /// Words for the global memory at `address`, which do not depend on where its buffer lies.
+    pub fn name_bytes(&self, address: u64) -> String {
+        let Some(buffer) = self.buffer_at(address) else {
+            return match self.debug_info.variable(address) {
+                Some((name, offset)) => format!("the bytes at offset {offset} of `{name}`"),
+                None => "global memory".into(),
+            };
+        };
+        let pointer = self.argument_at(address).map(|(_, value)| *value);
+        let start = pointer
+            .filter(|value| *value <= address)
+            .unwrap_or(buffer.range.start);
+        format!("the bytes at offset {} of a buffer", address - start)
+    }
+
     /// The live buffer that holds `address`.
     pub fn buffer_at(&self, address: u64) -> Option<Arc<Buffer>> {
         let mut recent = self.recent.borrow_mut();
@@ -105,6 +154,29 @@ impl Scene<'_> {
         site.group = Some(group.id);
         site
     }
+}
+
+/// The addresses of a launch's arguments.
+pub fn arguments(memory: &dyn AddressSpace, dispatch: &Dispatch) -> Range<u64> {
+    let ((descriptor, start), mut words) = (dispatch.addresses(), [0; 16]);
+    read_words(memory, descriptor, &mut words);
+    let bytes = std::array::from_fn(|index| words[index / 4].to_le_bytes()[index % 4]);
+    let size = KernelDescriptor::parse(&bytes).kernarg_size;
+    start..start.saturating_add(size.min(MOST_ARGUMENT_BYTES).into())
+}
+
+pub fn count_bytes(count: u64) -> String {
+    format!("{count} byte{}", if count == 1 { "" } else { "s" })
+}
+
+/// Such as "read of 4 bytes".
+pub fn action(kind: AccessKind, size: u32) -> String {
+    let name = match kind {
+        AccessKind::Load => "read",
+        AccessKind::Store => "write",
+        AccessKind::Atomic { .. } => "atomic update",
+    };
+    format!("{name} of {}", count_bytes(size.into()))
 }
 
 /// The lanes of a mask, from the lowest.

@@ -6,6 +6,7 @@ use std::hash::{Hash, Hasher};
 use anyroc_code_object::{Processor as Facts, TargetId};
 
 use crate::isa::Isa;
+use crate::isa::memory::CacheBits;
 use crate::isa::sets::*;
 
 /// A processor that can be emulated.
@@ -80,6 +81,16 @@ impl Processor {
     /// Its row in the table of all processors.
     pub fn facts(self) -> &'static Facts {
         self.facts
+    }
+
+    /// Whether other groups see a plain store only after an instruction writes the cache back.
+    pub fn needs_write_back(self) -> bool {
+        matches!(self.isa.cache_bits, CacheBits::Sc0Sc1)
+    }
+
+    /// Whether an atomic store carries its scope. Otherwise it is the same instruction as a plain one.
+    pub fn stores_show_scope(self) -> bool {
+        matches!(self.isa.cache_bits, CacheBits::Sc0Sc1 | CacheBits::Scope)
     }
 
     /// The target ID that it plays: xnack is off, and sramecc is on if the processor has it.

@@ -1,5 +1,6 @@
 //! Turns the device address of an instruction into lines of source.
 
+mod language;
 mod lines;
 mod sources;
 
@@ -9,9 +10,10 @@ use std::sync::{Arc, Mutex, OnceLock};
 use anyroc_core::Site;
 use anyroc_support::lock;
 use object::read::elf::ElfFile64;
-use object::{LittleEndian, Object, ObjectSection};
+use object::{LittleEndian, Object, ObjectSection, ObjectSymbol};
 
 use crate::marks::table::{self, Mark, MarkTable};
+pub(crate) use language::Language;
 use lines::Lines;
 
 /// The code objects that are loaded on a device. It serves ordinary faults as well as the checker.
@@ -25,6 +27,7 @@ struct Loaded {
     file: Box<dyn AsRef<[u8]> + Send + Sync>,
     lines: OnceLock<Option<Mutex<Lines>>>,
     marks: OnceLock<MarkTable>,
+    languages: OnceLock<BTreeMap<u64, Language>>,
 }
 
 impl DebugInfo {
@@ -34,6 +37,7 @@ impl DebugInfo {
             file: Box::new(object),
             lines: OnceLock::new(),
             marks: OnceLock::new(),
+            languages: OnceLock::new(),
         };
         lock(&self.objects).insert(base, Arc::new(loaded));
     }
@@ -67,6 +71,26 @@ impl DebugInfo {
         let section = || Elf::parse(object.bytes()).map(|elf| elf.section(table::SECTION));
         let marks = (object.marks).get_or_init(|| table::read(section().unwrap_or_default()));
         marks.get(&(pc - base)).cloned()
+    }
+
+    /// The language of the kernel whose descriptor is at this device address.
+    pub(crate) fn language(&self, descriptor: u64) -> Language {
+        let found = self.object_at(descriptor).and_then(|(base, object)| {
+            let languages = (object.languages).get_or_init(|| language::languages(object.bytes()));
+            languages.get(&(descriptor - base)).copied()
+        });
+        found.unwrap_or(Language::Other)
+    }
+
+    /// The name of the variable that holds a device address, and the offset in it.
+    pub(crate) fn variable(&self, address: u64) -> Option<(String, u64)> {
+        let (base, object) = self.object_at(address)?;
+        Elf::parse(object.bytes())?.0.symbols().find_map(|symbol| {
+            let offset = (address - base).checked_sub(symbol.address())?;
+            let name = symbol.name().ok().filter(|_| offset < symbol.size())?;
+            let name = anyroc_code_object::demangle(name).unwrap_or(name.into());
+            Some((name, offset))
+        })
     }
 
     fn object_at(&self, address: u64) -> Option<(u64, Arc<Loaded>)> {

@@ -28,6 +28,8 @@ pub struct Marks {
     pub is_volatile: bool,
     /// The source has a barrier here. The compiler leaves out its instruction if a group has one wave.
     pub is_barrier: bool,
+    /// The source has another operation here at which the lanes of a wave meet, such as a shuffle.
+    pub joins_lanes: bool,
 }
 
 /// A private variable begins its life in the active lanes, and holds no value.
@@ -116,6 +118,7 @@ impl MarkCheck {
         };
         match (mark.kind, mark.at, mark.from) {
             (Kind::Barrier, ..) => now.marks.is_barrier = true,
+            (Kind::Meeting, ..) => now.marks.joins_lanes = true,
             (Kind::New, Some(at), _) => {
                 now.new_variable = Some(Box::new(NewVariable {
                     address: at.address(wave, lane).wrapping_sub(PRIVATE_APERTURE),
@@ -130,7 +133,7 @@ impl MarkCheck {
                     is_checked_build: true,
                     is_atomic: mark.is_atomic,
                     is_volatile: mark.is_volatile,
-                    is_barrier: false,
+                    ..Marks::default()
                 };
                 let latest = Announced {
                     lane,

@@ -19,6 +19,8 @@ pub enum Kind {
     /// A private variable begins its life.
     New,
     Barrier,
+    /// The lanes of a wave meet, as in a shuffle or a fence.
+    Meeting,
 }
 
 /// A value in one VGPR or in two.
@@ -74,6 +76,7 @@ impl Mark {
             "pointer" => Kind::Pointer,
             "new" => Kind::New,
             "barrier" => Kind::Barrier,
+            "meeting" => Kind::Meeting,
             _ => return None,
         };
         let has = |flag| text.split(' ').any(|word| word == flag);

@@ -1,12 +1,20 @@
 //! The checker on compiled kernels: planted bugs must be found, and correct code must pass.
 
+mod barriers;
+mod bounds;
 mod gpu;
+mod races;
 mod schedule;
+mod steps;
 mod tools;
 
 fn main() -> std::process::ExitCode {
     let modules = [
-        schedule::cases, //
+        schedule::cases,
+        races::cases,
+        steps::cases,
+        barriers::cases,
+        bounds::cases,
     ];
     anyroc_test_support::run(modules.iter().flat_map(|cases| cases()).collect())
 }

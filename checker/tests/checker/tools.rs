@@ -125,3 +125,11 @@ amdhsa.kernels:
         fs::read(folder.path().join("kernel.co")).unwrap()
     }
 }
+
+/// The names of the kernels in a source, each of which starts a line.
+pub fn kernel_names(source: &str) -> impl Iterator<Item = &str> {
+    source.lines().filter_map(|line| {
+        let rest = (line.strip_prefix("__global__ void ")).or(line.strip_prefix("kernel void "))?;
+        rest.split('(').next()
+    })
+}
