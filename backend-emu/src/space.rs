@@ -26,7 +26,7 @@ const FREED_BUFFERS_REMEMBERED: usize = 256;
 pub(crate) struct Space {
     map: Mutex<Map>,
     /// It is called only while the map is unlocked, since it looks addresses up itself.
-    checker: Option<Arc<Checker>>,
+    pub(crate) checker: Option<Arc<Checker>>,
 }
 
 #[derive(Default)]
@@ -190,6 +190,8 @@ impl Space {
             if let Some(checker) = &self.checker {
                 checker.freed(span.address);
             }
+        } else if let (Purpose::Printing, Some(checker)) = (span.purpose, &self.checker) {
+            checker.freed(span.address);
         }
     }
 

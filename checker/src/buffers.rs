@@ -5,6 +5,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use crate::Contents;
+use crate::values::Definedness;
 
 /// The most freed buffers that are remembered. The oldest is forgotten first.
 const REMEMBERED_FREES: usize = 1 << 16;
@@ -13,6 +14,8 @@ const REMEMBERED_FREES: usize = 1 << 16;
 pub struct Buffer {
     pub range: Range<u64>,
     pub contents: Contents,
+    /// `None` if the host can write it unseen.
+    pub definedness: Option<Definedness>,
 }
 
 #[derive(Default)]
@@ -23,6 +26,8 @@ pub struct Buffers {
     freed: BTreeMap<u64, (u64, u64)>,
     freed_by_age: BTreeMap<u64, u64>,
     frees: u64,
+    /// The end of each range through which kernels print, by its start. These are no buffers.
+    pub printed: BTreeMap<u64, u64>,
 }
 
 impl Buffers {
@@ -45,6 +50,7 @@ impl Buffers {
     }
 
     pub fn free(&mut self, address: u64) {
+        self.printed.remove(&address);
         let Some(buffer) = self.live.remove(&address) else {
             return;
         };
@@ -76,6 +82,10 @@ impl Buffers {
     pub fn has_freed_in(&self, range: &Range<u64>) -> bool {
         let last = self.freed.range(..range.end).next_back();
         last.is_some_and(|(_, (end, _))| *end > range.start)
+    }
+
+    pub fn is_printed(&self, address: u64) -> bool {
+        (self.printed.range(..=address).next_back()).is_some_and(|(_, end)| address < *end)
     }
 
     /// The freed buffer that held `address`.

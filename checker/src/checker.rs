@@ -15,6 +15,8 @@ use crate::marks::MarkCheck;
 use crate::observer::Driver;
 use crate::races::{Races, Replays};
 use crate::scene::{self, Scene};
+use crate::values::{self, Definedness, Values};
+use crate::waits::Waits;
 use crate::{Contents, DebugInfo, Launch, Turn, faults};
 
 /// Follows all that happens to one device's memory. Any thread may call it.
@@ -39,7 +41,18 @@ pub struct Outcome {
 impl Checker {
     /// A buffer begins its life, which may be on the addresses of one that was freed.
     pub fn allocated(&self, range: Range<u64>, contents: Contents) {
-        lock(&self.buffers).insert(Buffer { range, contents });
+        let definedness =
+            (contents == Contents::Undefined).then(|| Definedness::new(range.clone()));
+        lock(&self.buffers).insert(Buffer {
+            range,
+            contents,
+            definedness,
+        });
+    }
+
+    /// Kernels print what they store in `range`, until it is [`freed`](Self::freed).
+    pub fn prints_through(&self, range: Range<u64>) {
+        lock(&self.buffers).printed.insert(range.start, range.end);
     }
 
     /// The buffer at `address` ends its life.
@@ -50,12 +63,14 @@ impl Checker {
     /// Something other than a kernel writes values: an upload or a fill.
     pub fn write(&self, turn: Turn<'_>, range: Range<u64>) -> Vec<Finding> {
         self.activity.note();
+        values::written(&self.buffers, &range);
         self.replays.transfer(turn, range, None)
     }
 
     /// A copy within the device. Bytes that are not initialised stay so in their new place.
     pub fn copy(&self, turn: Turn<'_>, to: u64, from: Range<u64>) -> Vec<Finding> {
         self.activity.note();
+        values::copied(&self.buffers, to, &from);
         let end = to.saturating_add(from.end.saturating_sub(from.start));
         self.replays.transfer(turn, to..end, Some(from))
     }
@@ -89,7 +104,8 @@ impl Checker {
         };
         let first = (MarkCheck::default(), Bounds::new(&scene));
         let ordering = (Barriers, Races::new(&scene, &self.replays));
-        let checks = (first, (ordering, Endless::new(&self.activity)));
+        let values = (Waits::new(&scene), Values::default());
+        let checks = (first, ((ordering, values), Endless::new(&self.activity)));
         let driver = Driver::new(&scene, checks);
         let fault = emulator.observe(memory, dispatch, controls, &driver).err();
         let (((marks, bounds), _), mut findings) = driver.finish();

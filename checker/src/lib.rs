@@ -17,8 +17,11 @@ mod json;
 mod lookahead;
 mod marks;
 mod observer;
+mod operands;
 mod races;
 mod scene;
+mod values;
+mod waits;
 mod work;
 
 #[doc(hidden)]

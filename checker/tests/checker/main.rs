@@ -7,6 +7,8 @@ mod races;
 mod schedule;
 mod steps;
 mod tools;
+mod values;
+mod waits;
 
 fn main() -> std::process::ExitCode {
     let modules = [
@@ -15,6 +17,8 @@ fn main() -> std::process::ExitCode {
         steps::cases,
         barriers::cases,
         bounds::cases,
+        values::cases,
+        waits::cases,
     ];
     anyroc_test_support::run(modules.iter().flat_map(|cases| cases()).collect())
 }

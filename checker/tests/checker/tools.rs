@@ -83,6 +83,13 @@ impl Target {
             _ => String::new(),
         };
         let (body, lanes) = (body.replace(';', "\n"), self.lanes);
+        let argument = |index| {
+            format!(
+                "{{ .offset: {}, .size: 8, .value_kind: by_value }}",
+                8 * index
+            )
+        };
+        let arguments = (0..8).map(argument).collect::<Vec<_>>().join(", ");
         let source = format!(
             ".text\n.globl kernel\n.p2align 8\n.type kernel,@function\nkernel:\n{body}
 s_endpgm
@@ -100,7 +107,8 @@ amdhsa.version: [1, 2]
 amdhsa.kernels:
   - {{ .name: kernel, .symbol: kernel.kd, .kernarg_segment_size: 64, .kernarg_segment_align: 8,
       .group_segment_fixed_size: 1024, .private_segment_fixed_size: 0, .wavefront_size: {lanes},
-      .sgpr_count: 64, .vgpr_count: 128, .max_flat_workgroup_size: 1024 }}
+      .sgpr_count: 64, .vgpr_count: 128, .max_flat_workgroup_size: 1024,
+      .args: [{arguments}] }}
 .end_amdgpu_metadata
 "
         );

@@ -33,6 +33,8 @@ fn wavefront_scans(build: Build, folder: &Path) {
     let mut random = Random(5);
     let values: Vec<u32> = (0..GROUP).map(|_| random.below(1 << 20) as u32).collect();
     let buffer = gpu.upload(&values.iter().map(|value| [*value; 4]).collect::<Vec<_>>());
+    let other = gpu.upload(&[[1u32; 4]; GROUP]);
+    gpu.launch_checked(&module, "scan", (GROUP, GROUP as u16), &[other]);
     gpu.launch(&module, "scan", GROUP, GROUP as u16, &[buffer]);
     for (index, found) in gpu.download::<[u32; 4]>(buffer).into_iter().enumerate() {
         let lanes = build.target.lanes as usize;
@@ -68,7 +70,8 @@ fn check(build: Build) {
         .map(|_| random.below(GROUP) as u32)
         .collect();
     let mut transforms = |name: &str, expected: &dyn Fn(usize) -> u32| {
-        let buffer = gpu.upload(&values);
+        let [buffer, other] = [(); 2].map(|()| gpu.upload(&values));
+        gpu.launch_checked(&module, name, (GROUP, GROUP as u16), &[other]);
         gpu.launch(&module, name, WORK_ITEMS, GROUP as u16, &[buffer]);
         for (index, found) in gpu.download::<u32>(buffer).into_iter().enumerate() {
             assert_eq!(found, expected(index), "{name}, work-item {index}");

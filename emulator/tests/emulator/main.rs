@@ -1,6 +1,7 @@
 //! The emulator against outside judges: LLVM's disassembler, the host's arithmetic, and other
 //! people's kernels.
 
+mod checked;
 mod decoder;
 mod differential;
 mod dispatch;

@@ -237,13 +237,9 @@ fn library(build: Build, folder: &Path) {
             ("f32", &singles, single_inputs),
             ("f64", &doubles, double_inputs),
         ] {
-            gpu.launch(
-                &module,
-                &format!("{name}_{suffix}"),
-                COUNT,
-                64,
-                &[buffer, out],
-            );
+            let kernel = format!("{name}_{suffix}");
+            gpu.launch_checked(&module, &kernel, (COUNT, 64), &[buffer, out]);
+            gpu.launch(&module, &kernel, COUNT, 64, &[buffer, out]);
             let is_wrong = |(found, pair): &(f64, &[f64])| {
                 let exact = function(pair[0], pair[1]);
                 let (expected, distance) = match suffix {

@@ -17,36 +17,43 @@ const ALPHA: f64 = 2.0;
 const BETA: f64 = -1.0;
 
 pub fn cases() -> Vec<Trial> {
-    vec![case(
-        "tensile::matrix_products",
-        &[Need::file(LIBRARY)],
-        || {
-            let object =
-                CodeObject::parse(std::fs::read(downloads().join("files").join(LIBRARY)).unwrap())
-                    .unwrap();
-            let mut gpu = Gpu::new(Processor::GFX900);
-            let module = gpu.load(object);
-            let kernels: Vec<_> = module
-                .object
-                .kernels()
-                .iter()
-                .filter_map(Gemm::of)
-                .collect();
-            let failures: Vec<_> = kernels
-                .iter()
-                .filter_map(|gemm| gemm.check(&mut gpu, &module).err())
-                .collect();
-            println!("{} kernels", kernels.len());
-            assert!(
-                failures.is_empty(),
-                "{} of {} failed:\n{}",
-                failures.len(),
-                kernels.len(),
-                failures.join("\n")
-            );
-            assert!(kernels.len() > 1000);
-        },
-    )]
+    let file = || Need::file(LIBRARY);
+    vec![
+        case("tensile::matrix_products", &[file()], || products(1, false)),
+        case("tensile::some_under_the_checker", &[file()], || {
+            products(16, true)
+        }),
+        case(
+            "tensile::all_under_the_checker",
+            &[file(), Need::long_run()],
+            || products(1, true),
+        ),
+    ]
+}
+
+/// Runs one in every `stride` kernels.
+fn products(stride: usize, is_checked: bool) {
+    let object = CodeObject::parse(std::fs::read(downloads().join("files").join(LIBRARY)).unwrap());
+    let mut gpu = Gpu::new(Processor::GFX900);
+    let module = gpu.load(object.unwrap());
+    let kernels: Vec<_> = module
+        .object
+        .kernels()
+        .iter()
+        .filter_map(Gemm::of)
+        .collect();
+    let failures: Vec<_> = (kernels.iter().step_by(stride))
+        .filter_map(|gemm| gemm.check(&mut gpu, &module, is_checked).err())
+        .collect();
+    let count = kernels.len().div_ceil(stride);
+    println!("{count} kernels");
+    assert!(
+        failures.is_empty(),
+        "{} of {count} failed:\n{}",
+        failures.len(),
+        failures.join("\n")
+    );
+    assert!(kernels.len() > 1000);
 }
 
 /// A kernel that computes `D = alpha * A * B + beta * C`, as its name describes it.
@@ -109,7 +116,7 @@ impl<'a> Gemm<'a> {
             .collect()
     }
 
-    fn check(&self, gpu: &mut Gpu, module: &Module) -> Result<(), String> {
+    fn check(&self, gpu: &mut Gpu, module: &Module, is_checked: bool) -> Result<(), String> {
         // Sizes that leave partial tiles and a partial last step of the sum.
         let tile = self.parameter("MT");
         let split = self.parameter("GSU")[0];
@@ -184,8 +191,11 @@ impl<'a> Gemm<'a> {
             [group as u16, 1, 1],
             &block,
         );
-        gpu.run(&dispatch)
-            .map_err(|fault| format!("{fault}: {name}"))?;
+        let outcome = match is_checked {
+            true => gpu.run_checked(&dispatch),
+            false => gpu.run(&dispatch).map_err(|fault| fault.to_string()),
+        };
+        outcome.map_err(|failure| format!("{failure}: {name}"))?;
         if gpu.download::<u8>(d) == self.encode(&expected) {
             Ok(())
         } else {

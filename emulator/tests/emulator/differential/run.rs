@@ -41,6 +41,10 @@ impl Run {
 
         let mut wrong = BTreeMap::new();
         let results = gpu.download::<Slot>(outputs);
+        if results == program.expected {
+            let shape = (WORK_ITEMS, WORK_ITEMS as u16);
+            gpu.launch_checked(&module, "program", shape, &arguments);
+        }
         for (index, (found, expected)) in results.iter().zip(&program.expected).enumerate() {
             let (item, slot) = (index / OUTPUTS, index % OUTPUTS);
             if found != expected {
