@@ -227,6 +227,15 @@ fn a_misaligned_sub_range_is_refused(subject: &Subject) -> Check {
     let part = queue.zeros::<u32>(7)?.slice(1..)?;
     // SAFETY: it would write six elements.
     let launched = unsafe { queue.launch(&shape, Grid::exact(1), (&part,)) };
+    if subject.device().is_checked() {
+        launched?;
+        assert_fails(
+            queue.finish(),
+            ErrorKind::Finding,
+            &["shape", &alignment.to_string()],
+        );
+        return Ok(());
+    }
     assert_fails(
         launched,
         ErrorKind::InvalidLaunch,

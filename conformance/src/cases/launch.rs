@@ -238,6 +238,9 @@ fn thousands_of_launches_keep_their_order(subject: &Subject) -> Check {
 
 fn a_launch_allocates_nothing(subject: &Subject) -> Check {
     const ROUNDS: u32 = 100;
+    if subject.device().is_checked() {
+        return Err(Stop::skip("the checker keeps a record of each launch"));
+    }
     let (queue, stepper) = (subject.queue()?, subject.stepper()?);
     let data = queue.zeros::<u32>(Stepper::LEN)?;
     let mut list = ArgList::new();

@@ -3,7 +3,7 @@
 use anyroc::{Arguments, Buffer, ErrorKind, Grid, GroupMemory, Kernel, Null, ParamKind, Queue};
 
 use crate::checks::{assert_fails, assert_same};
-use crate::{Case, Check, Subject};
+use crate::{Case, Check, Stop, Subject};
 
 pub(super) fn cases() -> Vec<Case> {
     vec![
@@ -249,6 +249,11 @@ fn too_much_group_memory(subject: &Subject) -> Check {
 
 /// Groups times their size must not wrap, which would run only a part of the grid.
 fn a_grid_that_overflows(subject: &Subject) -> Check {
+    if subject.device().is_checked() {
+        return Err(Stop::skip(
+            "the checker runs a grid that only other backends refuse",
+        ));
+    }
     let (trial, nothing, info) = (
         Trial::new(subject)?,
         subject.kernel("nothing")?,
