@@ -28,7 +28,8 @@
 //!   on the first that it conflicts with. Reads, and uses of different slices, run side by side.
 //! - **Dropping never stalls.** Memory and programs are released once every queue is past them.
 //! - **Every launch is checked** against the kernel's metadata before it reaches a driver. What
-//!   the kernel then does cannot be checked, which is why launching is `unsafe`.
+//!   the kernel then does cannot be checked on a GPU, which is why launching is `unsafe`. Test it
+//!   under the [checker](Selector::check).
 //! - **Errors are values**, with an [`ErrorKind`] to act on.
 
 mod batch;

@@ -125,7 +125,7 @@ impl<T: Pod> Buffer<T> {
 
     /// A buffer of some of its elements. As a kernel's argument, it must start at a multiple of the
     /// device's [`sub_range_alignment`](crate::DeviceInfo::sub_range_alignment). That is 1 except
-    /// on OpenCL, so a program that should run there passes an offset to the kernel instead.
+    /// on OpenCL and under the checker, so a portable program passes an offset to the kernel instead.
     ///
     /// # Errors
     /// [`InvalidArgument`](crate::ErrorKind::InvalidArgument) if the range is not within the buffer.

@@ -61,6 +61,8 @@ impl Queue {
     ///
     /// # Errors
     /// [`DeviceLost`](crate::ErrorKind::DeviceLost) if the device has faulted or stopped.
+    /// [`Finding`](crate::ErrorKind::Finding) if the [checker](crate::Selector::check) has found a bug in
+    /// that work, as from every call that waits for work or shows its results.
     pub fn finish(&self) -> Result<()> {
         let _span = tracing::debug_span!("finish").entered();
         self.event()?.wait()?;

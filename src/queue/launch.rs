@@ -12,7 +12,8 @@ use crate::order::{AnyQueue, Uses};
 use crate::program::Kernel;
 
 impl Queue {
-    /// Checks `grid` and `args` against the kernel and starts it. It makes no heap allocation.
+    /// Checks `grid` and `args` against the kernel and starts it. It makes no heap allocation,
+    /// except under the [checker](crate::Selector::check).
     ///
     /// ```
     /// # let device = anyroc::Selector::new().backend("emu").open()?;
