@@ -1,6 +1,7 @@
 //! Runs the `anyroc` binary as a user does.
 
 mod binaries;
+mod check;
 mod compile;
 mod hip_files;
 mod listing;
@@ -15,6 +16,7 @@ use std::process::ExitCode;
 fn main() -> ExitCode {
     let modules = [
         binaries::trials(),
+        check::trials(),
         compile::trials(),
         hip_files::trials(),
         listing::trials(),

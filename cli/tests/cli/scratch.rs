@@ -66,7 +66,12 @@ impl Scratch {
             .current_dir(self.0.path())
             .args(line.split_whitespace())
             .env("XDG_CONFIG_HOME", self.0.path());
-        for name in ["ANYROC_BACKEND", "ANYROC_DEVICE", "ANYROC_CONFIG"] {
+        for name in [
+            "ANYROC_BACKEND",
+            "ANYROC_DEVICE",
+            "ANYROC_CONFIG",
+            "ANYROC_CHECK",
+        ] {
             command.env_remove(name);
         }
         command
