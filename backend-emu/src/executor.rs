@@ -5,7 +5,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Mutex;
 
 use anyroc_code_object::{HiddenKind, HiddenValues};
-use anyroc_core::{Error, ErrorKind, Intent, Result};
+use anyroc_core::{Error, ErrorKind, Result};
 use anyroc_emulator::{
     Controls, Dispatch, Fault, FaultKind, MAX_GROUP_SIZE, PRIVATE_APERTURE, SHARED_APERTURE,
 };
@@ -82,10 +82,7 @@ impl Executor {
         arguments: &[u8],
     ) -> Result<()> {
         if let Some(checks) = &context.checks {
-            let work = checks.submit(Intent {
-                ranges: vec![(code.image_address..code.image_address, true)],
-                ..Intent::default()
-            });
+            let work = checks.submit_now(code.image_address..code.image_address, true);
             let launch = (code, shape, arguments);
             return checks.launch(context, self, launch, work, &Trail::default());
         }

@@ -12,7 +12,7 @@ use anyroc_core::{
 };
 use anyroc_support::{Notices, Shape, Waiting};
 
-use crate::checks::{Submitted, Trail};
+use crate::checks::{Replay, Submitted, Trail};
 use crate::context::Context;
 use crate::event::EmuEvent;
 use crate::executor::Executor;
@@ -62,6 +62,7 @@ pub struct EmuQueue {
     /// Under the checker, what the next work is meant to do, and the findings of all so far.
     announced: Option<Intent>,
     trail: Arc<Trail>,
+    replay: Option<Arc<Replay>>,
 }
 
 impl EmuQueue {
@@ -91,6 +92,7 @@ impl EmuQueue {
             thread: Some(thread),
             notices: Notices::new(Waiting::Sleep),
             announced: None,
+            replay: None,
             trail,
         })
     }
@@ -109,7 +111,8 @@ impl EmuQueue {
             ranges: work.ranges(),
             ..Intent::default()
         };
-        let submitted = checks.submit(self.announced.take().unwrap_or_else(unannounced));
+        let intent = self.announced.take().unwrap_or_else(unannounced);
+        let submitted = checks.submit(intent, &mut self.replay);
         self.send(Command::Check(work, Box::new(submitted)), bytes)
     }
 
@@ -118,10 +121,7 @@ impl EmuQueue {
         self.inbox.drain();
         self.context.perform(|| {
             if let Some(checks) = &self.context.checks {
-                let work = checks.submit(Intent {
-                    ranges: vec![(range, is_write)],
-                    ..Intent::default()
-                });
+                let work = checks.submit_now(range, is_write);
                 match is_write {
                     true => checks.write(&work, &self.trail),
                     false => checks.read(&work, &self.trail),
@@ -259,6 +259,7 @@ unsafe impl Queue for EmuQueue {
     }
 
     fn event(&mut self, _timed: bool) -> Result<Box<dyn Event>> {
+        self.replay = None;
         let event = EmuEvent::new(self.notices.ticket());
         self.send(Command::Complete(event.clone()), &[])?;
         Ok(Box::new(event))

@@ -167,7 +167,7 @@ fn the_same_program_gets_the_same_report() {
             &rig.queue,
             "put_through",
             Grid::cover([LEN, 8], [LEN, 1]),
-            { (rig.queue.upload(&[data.address().unwrap()]).unwrap(),) },
+            (rig.queue.upload(&[data.address().unwrap()]).unwrap(),),
         );
         let error = rig.run("put_at", (stale, 0)).unwrap_err();
         assert_eq!(error.findings().len(), 4, "{error}");

@@ -13,7 +13,7 @@ kernel void put_at(ulong address, int shift) {
 }
 
 kernel void put_through(global const ulong *table) {
-    ((global int *)table[0])[get_global_id(0)] = 3; // put_through
+    ((global int *)table[0])[get_global_id(0)] = 3 + get_global_id(1); // put_through
 }
 
 kernel void nothing(void) {}

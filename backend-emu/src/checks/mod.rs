@@ -15,7 +15,7 @@ use crate::memory::EmuMemory;
 use crate::space::Space;
 use ledger::Ledger;
 pub(crate) use trail::Trail;
-pub(crate) use work::Submitted;
+pub(crate) use work::{Replay, Submitted};
 
 pub(crate) struct EmuChecks {
     checker: Arc<Checker>,

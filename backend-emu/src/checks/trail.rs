@@ -53,7 +53,7 @@ impl Trail {
         for finding in findings {
             let takes_it =
                 |entry: &Entry| lock(entry).as_mut().is_some_and(|it| fold(it, &finding));
-            if earlier.len() < MOST_UNFOLDED || !earlier.iter().any(takes_it) {
+            if earlier.len() < MOST_UNFOLDED || !earlier.iter().rev().any(takes_it) {
                 lock(&self.0).push(Arc::new(Mutex::new(Some(finding))));
             }
         }

@@ -4,8 +4,8 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
-use anyroc_checker::{Launch, Reach, Turn};
-use anyroc_core::{Finding, FindingKind, Intent, Result, Site};
+use anyroc_checker::{Checker, Launch, Reach, Turn};
+use anyroc_core::{Finding, FindingKind, Intent, Result};
 use anyroc_emulator::FaultKind;
 use anyroc_support::Shape;
 
@@ -23,7 +23,17 @@ pub(crate) struct Submitted {
     /// The blocks that it names, which count it among their users, and whether it may write to each.
     named: Vec<(Arc<Block>, bool)>,
     reaches: Vec<Reach>,
+    _replay: Option<Arc<Replay>>,
     _unfinished: Arc<()>,
+}
+
+/// A replay, which its steps share with their queue until that gets anything else.
+pub(crate) struct Replay(u64, Arc<Checker>);
+
+impl Drop for Replay {
+    fn drop(&mut self) {
+        self.1.replay_ended(self.0);
+    }
 }
 
 impl Submitted {
@@ -55,7 +65,12 @@ impl Drop for Submitted {
 }
 
 impl EmuChecks {
-    pub(crate) fn submit(&self, intent: Intent) -> Submitted {
+    /// `replay` is that of the queue's last work, and becomes that of this.
+    pub(crate) fn submit(&self, intent: Intent, replay: &mut Option<Arc<Replay>>) -> Submitted {
+        *replay = intent.step.as_ref().map(|step| {
+            let same = replay.take().filter(|last| last.0 == step.replay);
+            same.unwrap_or_else(|| Arc::new(Replay(step.replay, self.checker.clone())))
+        });
         let (mut named, mut reaches) = (Vec::new(), Vec::new());
         for (range, is_writable) in intent.ranges.iter().cloned() {
             let Some(block) = self.space.block_from(range.start) else {
@@ -73,8 +88,18 @@ impl EmuChecks {
             intent,
             named,
             reaches,
+            _replay: replay.clone(),
             _unfinished: self.ledger.work.clone(),
         }
+    }
+
+    /// For work that the calling thread does at once.
+    pub(crate) fn submit_now(&self, range: Range<u64>, is_writable: bool) -> Submitted {
+        let intent = Intent {
+            ranges: vec![(range, is_writable)],
+            ..Intent::default()
+        };
+        self.submit(intent, &mut None)
     }
 
     /// A kernel's fault is a finding. Only an interruption or a failure of the emulator is an error.
@@ -117,26 +142,21 @@ impl EmuChecks {
         if let Some(stopped) = stopped {
             // The kernel may have left a request to the host half made.
             *executor = Executor::default();
-            let error = stopped.error(context, code, arguments);
             if *stopped.fault.kind() == FaultKind::Cancelled {
                 let mut all = self.ledger.all.take();
                 all.append(&mut findings);
-                return Err(error.with_findings(all));
-            }
-            if findings.is_empty() {
-                let mut site = Site::default();
-                site.kernel = Some(kernel.clone());
-                findings.push(Finding::new(
-                    FindingKind::Fault,
-                    error.to_string(),
-                    vec![site],
-                ));
+                return Err(stopped.error(context, code, arguments).with_findings(all));
             }
             let mut faults = findings.iter_mut();
             if let Some(fault) = faults.find(|finding| finding.kind == FindingKind::Fault)
                 && let Some(complaint) = stopped.complaint.lines().next()
             {
                 fault.message = format!("{}: {complaint}", fault.message);
+            }
+            // The checker keeps only so many findings of a kind, but a fault must never pass unseen.
+            if findings.is_empty() {
+                let message = stopped.fault.to_string();
+                findings.push(Finding::new(FindingKind::Fault, message, Vec::new()));
             }
         }
         self.pass_on(findings, &work, &touched, queue);
