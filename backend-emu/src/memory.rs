@@ -50,6 +50,7 @@ unsafe impl Memory for EmuMemory {
 pub(crate) struct Place {
     block: Arc<Block>,
     offset: usize,
+    pub(crate) is_on_host: bool,
 }
 
 impl Place {
@@ -58,6 +59,7 @@ impl Place {
         Ok(Self {
             block: Arc::clone(&memory.allocation),
             offset: memory.offset + region.offset,
+            is_on_host: memory.kind != MemoryKind::Device,
         })
     }
 

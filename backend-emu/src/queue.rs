@@ -121,10 +121,10 @@ impl EmuQueue {
         self.inbox.drain();
         self.context.perform(|| {
             if let Some(checks) = &self.context.checks {
-                let work = checks.submit_now(range, is_write);
+                let work = checks.submit_now(range.clone(), is_write);
                 match is_write {
                     true => checks.write(&work, &self.trail),
-                    false => checks.read(&work, &self.trail),
+                    false => checks.read(range, &work, &self.trail),
                 }
             }
             copy();

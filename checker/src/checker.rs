@@ -75,6 +75,11 @@ impl Checker {
         self.replays.transfer(turn, to..end, Some(from))
     }
 
+    /// Where a download of `range` would show the host bytes that nothing has written.
+    pub fn first_unwritten(&self, range: Range<u64>) -> Option<u64> {
+        values::first_unwritten(&self.buffers, range)
+    }
+
     /// No more steps of this replay will come, so what they used can be forgotten.
     pub fn replay_ended(&self, replay: u64) {
         self.replays.end(replay);

@@ -22,6 +22,10 @@ pub(super) fn declared_types(
     params: &mut [Param],
     in_source: Option<&[Parameter]>,
 ) -> Vec<Option<DeclaredType>> {
+    for name in params.iter_mut().filter_map(|param| param.name.as_mut()) {
+        // clang adds `.coerce` to the name of a parameter whose type the ABI changes.
+        name.truncate(name.find('.').unwrap_or(name.len()));
+    }
     // The demangler misprints the expansion of a parameter pack: `T*...` comes out as `float, int*`.
     let has_pack = symbol.contains("Dp") && symbol.contains('J');
     let in_symbol = demangle(symbol)

@@ -18,6 +18,7 @@ pub fn trials() -> Vec<Trial> {
         every_way_to_write_initialises,
         a_copy_carries_what_was_never_written,
         a_download_of_what_was_never_written_is_found,
+        padding_may_be_downloaded,
         a_dropped_buffer_is_freed_whatever_the_pool_does,
         a_buffer_may_be_dropped_while_work_names_it,
     )
@@ -175,6 +176,14 @@ fn a_download_of_what_was_never_written_is_found() {
         rig.queue.download(&partly.slice(..LEN).unwrap()).unwrap(),
         [9; LEN]
     );
+}
+
+fn padding_may_be_downloaded() {
+    let rig = Rig::new();
+    let padded = rig.uninit(1 << 16);
+    let rows = Rows::new(3, 1 << 14).destination_pitch(4);
+    (rig.queue.copy_2d(&padded, &rig.zeros(1 << 16), rows)).unwrap();
+    assert_eq!(rig.queue.download(&padded).unwrap()[..3], [0; 3]);
 }
 
 fn a_dropped_buffer_is_freed_whatever_the_pool_does() {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 use anyroc_checker::{Checker, Launch, Reach, Turn};
-use anyroc_core::{Finding, FindingKind, Intent, Result};
+use anyroc_core::{Finding, FindingKind, Intent, Result, Site};
 use anyroc_emulator::FaultKind;
 use anyroc_support::Shape;
 
@@ -166,9 +166,12 @@ impl EmuChecks {
     pub(crate) fn copy(&self, to: &Place, from: Range<u64>, work: &Submitted, queue: &Trail) {
         let findings = match work.is_continued() {
             true => Vec::new(),
-            false => self.checker.copy(work.turn(), to.address(), from),
+            false => self.checker.copy(work.turn(), to.address(), from.clone()),
         };
         self.pass_on(findings, work, &[], queue);
+        if to.is_on_host {
+            self.read(from, work, queue);
+        }
     }
 
     /// An upload or a fill, of the first range that `work` names.
@@ -182,9 +185,25 @@ impl EmuChecks {
         self.pass_on(findings, work, &[], queue);
     }
 
-    /// A download of the first range that `work` names.
-    pub(crate) fn read(&self, work: &Submitted, queue: &Trail) {
+    /// A copy to the host.
+    pub(crate) fn read(&self, from: Range<u64>, work: &Submitted, queue: &Trail) {
         self.pass_on(Vec::new(), work, &[], queue);
+        // A kernel that has a finding may well have left its output unwritten.
+        if queue.is_empty()
+            && let Some(address) = self.checker.first_unwritten(from)
+            && let Some(Block { span, .. }) = self.space.block_from(address).as_deref()
+        {
+            let message = format!(
+                "nothing has written byte {} of a buffer of {} bytes that is copied to the host",
+                address - span.address,
+                span.size
+            );
+            let mut site = Site::default();
+            site.action = "download".into();
+            site.step = work.intent.step.as_ref().map(|step| step.index);
+            let finding = Finding::new(FindingKind::Uninitialised, message, vec![site]);
+            self.pass_on(vec![finding], work, &[], queue);
+        }
     }
 
     /// Gives the queue the findings behind all that `work` used, and its own. Whatever it may have
@@ -219,7 +238,9 @@ fn pointers(code: &Code, arguments: &[u8]) -> Vec<(String, u64)> {
     let wide = (code.metadata.args().iter().enumerate()).filter(|(_, arg)| arg.size() == 8);
     wide.filter_map(|(index, arg)| {
         let bytes = arguments.get(arg.offset() as usize..)?.first_chunk()?;
-        let name = arg.name().map_or_else(|| index.to_string(), str::to_owned);
+        // clang adds `.coerce` to the name of a pointer in HIP.
+        let name = arg.name().and_then(|name| name.split('.').next());
+        let name = name.map_or_else(|| index.to_string(), str::to_owned);
         Some((name, u64::from_le_bytes(*bytes)))
     })
     .collect()

@@ -199,7 +199,8 @@ impl Held<'_> {
         }
     }
 
-    fn visit(&self, range: Range<u64>, mut visit: impl FnMut(Range<u64>) -> bool) -> bool {
+    /// Shows `visit` each undefined run, for as long as it returns `true`.
+    pub fn visit(&self, range: Range<u64>, mut visit: impl FnMut(Range<u64>) -> bool) -> bool {
         let whole = (self.of.range.start, self.of.size);
         (self.within(range)).is_none_or(|part| self.root.visit(whole, part, &mut visit))
     }

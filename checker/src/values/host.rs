@@ -43,3 +43,18 @@ pub fn copied(buffers: &Mutex<Buffers>, to: u64, from: &Range<u64>) {
         }
     }
 }
+
+/// The first undefined byte of `range`, unless there are only several short gaps, as padding leaves.
+pub fn first_unwritten(buffers: &Mutex<Buffers>, range: Range<u64>) -> Option<u64> {
+    const LONGEST_PADDING: u64 = 15;
+    let buffer = lock(buffers).at(range.start)?.clone();
+    let (mut gap, mut gaps) = (0..0, 0);
+    let are_all_short = buffer.definedness.as_ref()?.hold().visit(range, |run| {
+        if gaps == 0 || run.start != gap.end {
+            (gap.start, gaps) = (run.start, gaps + 1);
+        }
+        gap.end = run.end;
+        gap.end - gap.start <= LONGEST_PADDING
+    });
+    (gaps == 1 || !are_all_short).then_some(gap.start)
+}

@@ -27,7 +27,7 @@ use anyroc_emulator::{AccessKind, Listing, MemoryAccess, Segment};
 use self::access::Mover;
 use self::copies::Copies;
 pub use self::definedness::Definedness;
-pub use self::host::{copied, written};
+pub use self::host::{copied, first_unwritten, written};
 use self::local::Local;
 use self::origin::{Cell, Loads};
 use self::plan::{Plan, Shape, Step, Transit};
