@@ -56,6 +56,7 @@ const SPARE_WORKERS: usize = 8;
 pub struct Emulator {
     processor: Processor,
     threads: NonZeroUsize,
+    resident_groups: usize,
     /// Counts the calls of [`Self::invalidate_code`].
     generation: AtomicU64,
     #[expect(
@@ -81,6 +82,7 @@ impl Emulator {
         Self {
             processor,
             threads,
+            resident_groups: RESIDENT_GROUPS,
             generation: 0.into(),
             idle_workers: Mutex::default(),
         }
@@ -92,6 +94,13 @@ impl Emulator {
     #[must_use]
     pub fn with_threads(mut self, threads: NonZeroUsize) -> Self {
         self.threads = threads;
+        self
+    }
+
+    /// Lets this many groups wait for each other, if that is more than [`RESIDENT_GROUPS`].
+    #[must_use]
+    pub fn with_resident_groups(mut self, groups: usize) -> Self {
+        self.resident_groups = groups.max(RESIDENT_GROUPS);
         self
     }
 
@@ -138,7 +147,7 @@ impl Emulator {
     ) -> Result<(), Fault> {
         let launch = self.launch(memory, dispatch)?;
         let job = Job::new(&launch, memory, controls);
-        self.with_worker(|worker| worker.take_turns(&job, observer));
+        self.with_worker(|worker| worker.take_turns(&job, self.resident_groups, observer));
         job.finish()
     }
 
@@ -181,7 +190,7 @@ impl Emulator {
     ) {
         let (wanted, most) = match demand {
             Demand::LongDispatch => (job.waiting_groups(), self.threads.get()),
-            Demand::WaitingGroup => (job.waiting_groups().min(1), RESIDENT_GROUPS),
+            Demand::WaitingGroup => (job.waiting_groups().min(1), self.resident_groups),
         };
         for _ in (0..wanted).take_while(|_| job.admit_thread(most)) {
             let is_extra = job.threads() > self.threads.get();

@@ -12,7 +12,7 @@ use crate::observer::Watch;
 use crate::scheduler::{Round, Scheduler};
 use crate::wave::Wave;
 use crate::worker::Worker;
-use crate::{Fault, FaultKind, Observer, RESIDENT_GROUPS};
+use crate::{Fault, FaultKind, Observer};
 
 /// A group gives way after this many rounds in which it polled memory.
 const PATIENT_ROUNDS: u32 = 3;
@@ -30,13 +30,13 @@ struct Parked<'a> {
 }
 
 impl Worker {
-    pub fn take_turns(&mut self, job: &Job<'_>, observer: &dyn Observer) {
+    pub fn take_turns(&mut self, job: &Job<'_>, resident_groups: usize, observer: &dyn Observer) {
         let (mut scheduler, waves) = self.prepare(job, true);
         let mut queue = VecDeque::<Parked<'_>>::new();
         let (mut idle_turns, mut newcomers) = (0, 0);
         while !job.has_failed() {
             if idle_turns >= queue.len() && newcomers == 0 {
-                newcomers = queue.len().min(RESIDENT_GROUPS - queue.len());
+                newcomers = queue.len().min(resident_groups - queue.len());
                 newcomers = newcomers.max(queue.is_empty().into());
                 idle_turns = 0;
                 if !queue.is_empty() {
