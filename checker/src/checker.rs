@@ -50,6 +50,13 @@ impl Checker {
         });
     }
 
+    /// Whether the buffer at `address` still has a byte that nothing has written.
+    pub fn has_undefined_bytes(&self, address: u64) -> bool {
+        let buffers = lock(&self.buffers);
+        let definedness = buffers.at(address).and_then(|it| it.definedness.as_ref());
+        definedness.is_some_and(|definedness| !definedness.is_whole())
+    }
+
     /// Kernels print what they store in `range`, until it is [`freed`](Self::freed).
     pub fn prints_through(&self, range: Range<u64>) {
         lock(&self.buffers).printed.insert(range.start, range.end);

@@ -145,6 +145,13 @@ impl Card {
         }
     }
 
+    /// The most groups that ROCm believes can run at once, which is when each has one wave.
+    pub fn resident_groups(&self) -> usize {
+        let family = self.processor.facts().family;
+        let waves_per_unit = family.simds_per_compute_unit * family.max_waves_per_simd;
+        self.compute_units as usize * waves_per_unit as usize
+    }
+
     /// Shader arrays, on all dies together.
     pub fn arrays(&self) -> u64 {
         self.engines * self.generation.arrays_per_engine

@@ -1,24 +1,17 @@
-//! Runs a kernel, checks that the host has not changed its packet or arguments meanwhile, and
-//! delivers faults.
+//! Runs a kernel, and checks that the host has not changed its packet or arguments meanwhile.
 
 use std::sync::atomic::Ordering::SeqCst;
 
-use anyroc_emulator::{Controls, Dispatch, Fault, FaultKind, Segment};
+use anyroc_emulator::{Controls, Dispatch};
 
-use crate::events::PageFault;
+use crate::fault;
 use crate::fetched::{Fetched, Prepared};
-use crate::kernel::{Descriptor, Name};
-use crate::memory::{ADDRESS_LIMIT, PAGE};
+use crate::interrupt::Running;
+use crate::kernel::Descriptor;
 use crate::packet::{Launch, PACKET_SIZE};
 use crate::queue::{Queue, Stopped};
-use crate::report::{note, violation};
-use crate::topology::gpu_id;
+use crate::report::violation;
 use crate::view::KernelView;
-
-// What ROCm's trap handler stores in a queue's inactive signal.
-const ERROR_MEMORY_VIOLATION: u64 = 0x2000_0000;
-const ERROR_ILLEGAL_INSTRUCTION: u64 = 0x4000_0000;
-const ERROR_TRAP: u64 = 0x8000_0000;
 
 pub fn prepare(queue: &Queue, index: u64, launch: &Launch) -> Prepared {
     let descriptor = Descriptor::read(queue.view, launch.descriptor);
@@ -84,22 +77,7 @@ pub fn run(
     // Even a null device must copy, or no code would ever be loaded.
     if prepared.name.is_rocms_own || !machine.settings.null {
         require_unchanged(queue, fetched, launch, prepared);
-        let dispatch = Dispatch::new(launch.descriptor, launch.kernarg, launch.grid, launch.group)
-            .group_segment_size(launch.group_segment)
-            .private_segment_size(launch.private_segment)
-            .packet_address(queue.slot(fetched.index))
-            .queue_address(queue.descriptor())
-            .id(fetched.index);
-        let interrupt = |id| machine.events.interrupt(id);
-        let controls = Controls::default()
-            .cancel_flag(&queue.stopping)
-            .on_interrupt(&interrupt);
-        let result = machine
-            .emulator
-            .run(&KernelView::new(queue.view), &dispatch, &controls);
-        if let Err(fault) = result {
-            return Err(deliver(queue, fetched.index, &prepared.name, &fault));
-        }
+        execute(queue, fetched.index, launch, prepared)?;
     }
     require_unchanged(queue, fetched, launch, prepared);
     if !prepared.name.is_rocms_own {
@@ -108,6 +86,38 @@ pub fn run(
             .fetch_add(1, SeqCst);
     }
     Ok(())
+}
+
+fn execute(queue: &Queue, index: u64, launch: &Launch, prepared: &Prepared) -> Result<(), Stopped> {
+    let (machine, name) = (queue.machine, &prepared.name);
+    let dispatch = Dispatch::new(launch.descriptor, launch.kernarg, launch.grid, launch.group)
+        .group_segment_size(launch.group_segment)
+        .private_segment_size(launch.private_segment)
+        .packet_address(queue.slot(index))
+        .queue_address(queue.descriptor())
+        .id(index);
+    let interrupt = |id| machine.events.interrupt(id);
+    let limit = (machine.settings.instruction_limit).filter(|_| !name.is_rocms_own);
+    let controls = Controls::default()
+        .cancel_flag(&queue.stopping)
+        .on_interrupt(&interrupt);
+    let controls = limit
+        .into_iter()
+        .fold(controls, Controls::instruction_limit);
+
+    let running = (!name.is_rocms_own).then(Running::new);
+    let fault = match &machine.check {
+        Some(check) => check.run(queue, launch, prepared, &dispatch, &controls),
+        None => (machine.emulator)
+            .run(&KernelView::new(queue.view), &dispatch, &controls)
+            .err(),
+    };
+    let Some(fault) = fault else {
+        return Ok(());
+    };
+    fault::report(queue, index, name, &fault);
+    drop(running);
+    Err(fault::deliver(queue, &fault))
 }
 
 fn require_unchanged(queue: &Queue, fetched: &Fetched, launch: &Launch, prepared: &Prepared) {
@@ -144,47 +154,4 @@ fn require_unchanged(queue: &Queue, fetched: &Fetched, launch: &Launch, prepared
             );
         }
     }
-}
-
-fn deliver(queue: &Queue, index: u64, name: &Name, fault: &Fault) -> Stopped {
-    let (machine, gpu) = (queue.machine, queue.view.gpu);
-    match *fault.kind() {
-        FaultKind::Cancelled => return Stopped,
-        FaultKind::InvalidDispatch { .. } => {
-            violation!("malformed {} for {name}: {fault}", queue.place(index))
-        }
-        FaultKind::DroppedAtomic { address } => violation!(
-            "dropped atomic: {name} has one at {address:#x}, in fine-grained host memory, which PCIe does not carry"
-        ),
-        FaultKind::BadAddress { .. } if name.is_rocms_own => {
-            violation!("stray address: {name}: {fault}")
-        }
-        _ => note(format_args!("{name} faulted on GPU {gpu}: {fault}")),
-    }
-    match *fault.kind() {
-        FaultKind::BadAddress {
-            address,
-            size,
-            segment: Segment::Global,
-            ..
-        } if address < ADDRESS_LIMIT => {
-            let table = machine.memory.table();
-            let hole =
-                (address..address + u64::from(size)).find(|&byte| table.find(gpu, byte).is_none());
-            drop(table);
-            machine.gpus[gpu].evicted.store(true, SeqCst);
-            let address = hole.unwrap_or(address) & !(PAGE - 1);
-            machine.events.page_fault(PageFault {
-                address,
-                gpu_id: gpu_id(gpu),
-                read_only: hole.is_none(),
-            });
-        }
-        FaultKind::Trap { .. } => queue.inactive_signal().store(ERROR_TRAP),
-        FaultKind::UnsupportedInstruction { .. } => {
-            queue.inactive_signal().store(ERROR_ILLEGAL_INSTRUCTION)
-        }
-        _ => queue.inactive_signal().store(ERROR_MEMORY_VIOLATION),
-    }
-    queue.halt()
 }

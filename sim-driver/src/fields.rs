@@ -38,3 +38,9 @@ impl Fields for [u8] {
 pub fn bits(value: u32, low: u32, width: u32) -> u32 {
     (value >> low) & (u32::MAX >> (32 - width))
 }
+
+pub fn contains(bytes: &[u8], word: &str) -> bool {
+    let (start, wanted) = (bytes.as_ptr().cast(), word.as_ptr().cast());
+    // SAFETY: both pointers and lengths are those of slices.
+    !unsafe { libc::memmem(start, bytes.len(), wanted, word.len()) }.is_null()
+}

@@ -7,6 +7,8 @@ use std::sync::atomic::Ordering::SeqCst;
 use std::sync::{Arc, Mutex};
 use std::{fmt, slice};
 
+use anyroc_code_object::demangle;
+
 use crate::fields::Fields;
 use crate::memory::PAGE;
 use crate::view::View;
@@ -55,6 +57,13 @@ pub struct Name {
     pub symbol: Option<String>,
     /// One of the kernels with which ROCm copies, fills and sets itself up.
     pub is_rocms_own: bool,
+}
+
+impl Name {
+    pub fn demangled(&self) -> String {
+        let symbol = self.symbol.as_deref().unwrap_or("(nameless)");
+        demangle(symbol).unwrap_or_else(|| symbol.into())
+    }
 }
 
 impl fmt::Display for Name {

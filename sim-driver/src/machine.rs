@@ -8,6 +8,8 @@ use std::thread::Thread;
 
 use anyroc_emulator::Emulator;
 
+use crate::check::Check;
+use crate::code::Code;
 use crate::events::Events;
 use crate::kernel::Names;
 use crate::log::Log;
@@ -20,6 +22,9 @@ pub struct Machine {
     pub events: Events,
     pub emulator: Emulator,
     pub names: Names,
+    pub code: Code,
+    /// With `--check`.
+    pub check: Option<Check>,
     pub log: Log,
     pub gpus: [Gpu; MAX_GPUS],
     pub paused: AtomicBool,
@@ -41,7 +46,10 @@ impl Machine {
         Ok(Self {
             memory: Memory::new(&settings)?,
             events: Events::default(),
-            emulator: Emulator::new(settings.card.processor),
+            emulator: Emulator::new(settings.card.processor)
+                .with_resident_groups(settings.card.resident_groups()),
+            code: Code::new(settings.check),
+            check: settings.check.then(|| Check::new(&settings)).transpose()?,
             names: Names::default(),
             log: Log::open(settings.log.as_deref())?,
             gpus: Default::default(),

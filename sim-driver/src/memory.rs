@@ -95,10 +95,12 @@ pub struct Table {
 impl Table {
     /// The allocation that holds `address`, if it is mapped on `gpu`.
     pub fn find(&self, gpu: usize, address: u64) -> Option<&Allocation> {
+        self.holding(address).filter(|found| found.mapped[gpu])
+    }
+
+    pub fn holding(&self, address: u64) -> Option<&Allocation> {
         let (_, handle) = self.handles_by_address.range(..=address).next_back()?;
-        let allocation = &self.allocations[handle];
-        (address - allocation.address < allocation.size && allocation.mapped[gpu])
-            .then_some(allocation)
+        Some(&self.allocations[handle]).filter(|found| address - found.address < found.size)
     }
 
     pub fn live(&self) -> impl Iterator<Item = &Allocation> {

@@ -9,6 +9,7 @@ use std::sync::Once;
 use anyroc_emulator::Processor;
 
 use crate::choice::DeviceCode;
+use crate::fields::contains;
 use crate::process::{self, HIP, OPENCL, ROCR};
 use crate::report;
 
@@ -43,9 +44,7 @@ pub fn library_without(processor: Processor) -> Option<PathBuf> {
 fn mentions(file: &Path, word: &str) -> io::Result<bool> {
     let (mut file, mut window) = (File::open(file)?, Vec::new());
     while (&mut file).take(1 << 18).read_to_end(&mut window)? > 0 {
-        let (start, wanted) = (window.as_ptr().cast(), word.as_ptr().cast());
-        // SAFETY: both pointers and lengths are those of slices.
-        if !unsafe { libc::memmem(start, window.len(), wanted, word.len()) }.is_null() {
+        if contains(&window, word) {
             return Ok(true);
         }
         window.drain(..window.len().saturating_sub(word.len()));

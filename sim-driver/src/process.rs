@@ -1,9 +1,10 @@
 //! The files that this process has loaded. Only they tell which ROCm and which device code a program
 //! has, since it can bring its own, or be a script that loads them.
 
-use std::ffi::{CStr, OsStr, c_int, c_void};
+use std::ffi::{CStr, CString, OsStr, c_int, c_void};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
+use std::ptr::NonNull;
 
 pub const HIP: &str = "libamdhip64";
 pub const ROCR: &str = "libhsa-runtime64";
@@ -37,4 +38,17 @@ pub fn libraries_named(stems: &[&str]) -> Vec<PathBuf> {
     let mut files = libraries();
     files.retain(|file| is_named(file));
     files
+}
+
+/// A symbol of the loaded library whose name starts with `stem`. It may have been loaded privately,
+/// where `RTLD_NEXT` does not look.
+pub fn symbol_in(stem: &str, name: &CStr) -> Option<NonNull<c_void>> {
+    libraries_named(&[stem]).into_iter().find_map(|file| {
+        let file = CString::new(file.as_os_str().as_bytes()).ok()?;
+        // SAFETY: both are C strings, and with this flag nothing is loaded.
+        unsafe {
+            let library = libc::dlopen(file.as_ptr(), libc::RTLD_LAZY | libc::RTLD_NOLOAD);
+            NonNull::new(libc::dlsym(NonNull::new(library)?.as_ptr(), name.as_ptr()))
+        }
+    })
 }

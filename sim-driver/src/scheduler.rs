@@ -11,7 +11,7 @@ use crate::errno::Errno;
 use crate::machine::Machine;
 use crate::memory::DOORBELLS;
 use crate::queue::{Engine, Queue, Ring, poll_interval};
-use crate::report;
+use crate::{interrupt, report};
 
 pub struct Scheduler {
     machine: &'static Machine,
@@ -112,6 +112,9 @@ impl Scheduler {
     fn watch(&self) {
         let mut last_work = Instant::now();
         loop {
+            if interrupt::is_pending() {
+                self.for_each(|queue| queue.stopping.store(true, SeqCst));
+            }
             if self.is_dormant() || self.queues.read().unwrap().is_empty() {
                 thread::park();
                 last_work = Instant::now();

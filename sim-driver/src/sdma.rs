@@ -7,7 +7,6 @@ use crate::clock::gpu_clock;
 use crate::fields::{Fields, bits};
 use crate::queue::{Engine, Inbox, Queue, Stopped};
 use crate::report::violation;
-use crate::view::View;
 
 const ATOMIC_ADD_64: u32 = 47;
 const POLL_EQUAL: u32 = 3;
@@ -93,14 +92,17 @@ fn execute(queue: &Queue, command: Command, fields: &[u8]) -> Result<(), Stopped
                 .machine
                 .log
                 .copy(queue.origin(), source, destination, bytes);
-            copy(view, source, destination, bytes);
+            copy(queue, source, destination, bytes);
         }
         Command::CopyRectangle => {
             let widths = &queue.machine.settings.card.generation.rectangle;
-            copy_rectangle(view, fields, widths)
+            copy_rectangle(queue, fields, widths)
         }
         Command::Fill => {
             let dwords = bits(fields.u32_at(16), 2, 28) as usize + 1;
+            if let Some(check) = &queue.machine.check {
+                check.write(address..address + 4 * dwords as u64);
+            }
             view.write(
                 address,
                 &fields[12..16].repeat(dwords),
@@ -133,7 +135,11 @@ fn execute(queue: &Queue, command: Command, fields: &[u8]) -> Result<(), Stopped
     Ok(())
 }
 
-fn copy(view: View, source: u64, destination: u64, bytes: u64) {
+fn copy(queue: &Queue, source: u64, destination: u64, bytes: u64) {
+    let view = queue.view;
+    if let Some(check) = &queue.machine.check {
+        check.copy(view.memory, destination, source..source + bytes);
+    }
     let mut buffer = vec![0; bytes.min(CHUNK) as usize];
     for done in (0..bytes).step_by(CHUNK as usize) {
         let chunk = &mut buffer[..CHUNK.min(bytes - done) as usize];
@@ -142,7 +148,7 @@ fn copy(view: View, source: u64, destination: u64, bytes: u64) {
     }
 }
 
-fn copy_rectangle(view: View, fields: &[u8], widths: &RectangleFields) {
+fn copy_rectangle(queue: &Queue, fields: &[u8], widths: &RectangleFields) {
     let field = |at, low, width| u64::from(bits(fields.u32_at(at), low, width));
     let element = 1 << field(0, 29, 3);
     // Each side has an address, an origin and two pitches, which count elements.
@@ -160,7 +166,7 @@ fn copy_rectangle(view: View, fields: &[u8], widths: &RectangleFields) {
     for z in 0..=field(48, 0, widths.z) {
         for y in 0..=field(44, 16, widths.x_and_y) {
             copy(
-                view,
+                queue,
                 row(4, y, z),
                 row(24, y, z),
                 element * (field(44, 0, widths.x_and_y) + 1),

@@ -22,6 +22,9 @@ pub struct Settings {
     pub pcie_atomics: bool,
     /// Play an APU, whose driver can report more free memory than the GPU's total.
     pub apu: bool,
+    pub check: bool,
+    /// The most that one wave of a user's kernel may run.
+    pub instruction_limit: Option<u64>,
     pub log: Option<PathBuf>,
     /// The allocations that fail, counted from 1.
     pub failing_allocations: Range<u64>,
@@ -51,6 +54,10 @@ impl Settings {
             pcie_atomics: !is_set("ANYROC_SIM_NO_PCIE_ATOMICS"),
             apu: card.is_apu || is_set("ANYROC_SIM_APU"),
             card,
+            check: is_set("ANYROC_SIM_CHECK"),
+            instruction_limit: variable("ANYROC_SIM_INSTRUCTION_LIMIT", "a number", |limit| {
+                limit.parse().ok()
+            })?,
             log: env::var_os("ANYROC_SIM_LOG")
                 .filter(|path| !path.is_empty())
                 .map(PathBuf::from),

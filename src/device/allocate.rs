@@ -1,16 +1,26 @@
 //! Getting memory from the pool or the driver, and giving it back.
 
+use std::env;
+use std::sync::LazyLock;
+
 use anyroc_core::{Error, ErrorKind, Memory, MemoryKind, Result};
 
 use super::context::{Context, DeferredRelease};
 use super::pool::{Block, capacity_for};
 use crate::order::{Position, Timeline};
 
+/// `anyroc sim --check` sees only the driver's blocks, so each buffer must be exactly one of them.
+static IS_CHECKED_FROM_BELOW: LazyLock<bool> =
+    LazyLock::new(|| env::var_os("ANYROC_SIM_CHECK").is_some_and(|value| value == "1"));
+
 impl Context {
     /// Returns a block of at least `size` bytes that `timeline` may use from now on.
     pub fn take_block(&self, timeline: &Timeline, size: usize) -> Result<Block> {
         self.timelines.check_alive()?;
-        let capacity = capacity_for(size, &self.info);
+        let capacity = match *IS_CHECKED_FROM_BELOW {
+            true => size.max(1),
+            false => capacity_for(size, &self.info),
+        };
         let from_pool =
             || (self.pool).take(capacity, timeline.id, |end| self.timelines.is_past(end));
         let pooled = from_pool().or_else(|| {
@@ -19,7 +29,9 @@ impl Context {
             from_pool()
         });
         match pooled {
-            Some(block) if self.checks.is_some() => return self.renew(block),
+            Some(block) if self.checks.is_some() || *IS_CHECKED_FROM_BELOW => {
+                return self.renew(block);
+            }
             Some(block) => return Ok(block),
             None => {}
         }

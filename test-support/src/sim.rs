@@ -125,19 +125,12 @@ impl Sim {
         self.gpu
     }
 
-    /// Runs `program` on the simulated driver, through the `anyroc` command. The first call in a
-    /// process builds that, unless `ANYROC_SIM_DRIVER` names one. Nothing is fetched.
+    /// Runs `program` on the simulated driver, through [`anyroc_command`]. Nothing is fetched.
     pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
-        static DRIVER: OnceLock<String> = OnceLock::new();
-        let script = || {
-            let mut script = Command::new(workspace().join("scripts/sim"));
-            script.args(["--stack", self.stack.name(), "--gpu", self.gpu]);
-            script
-        };
-        let driver = DRIVER.get_or_init(|| succeed_within(1200, script().arg("--prepare")));
-        let mut command = script();
+        let mut command = Command::new(workspace().join("scripts/sim"));
         command
-            .env("ANYROC_SIM_DRIVER", driver.trim_end())
+            .args(["--stack", self.stack.name(), "--gpu", self.gpu])
+            .env("ANYROC_SIM_DRIVER", anyroc_command())
             .args(&self.options)
             .arg("--")
             .arg(program);
@@ -197,6 +190,13 @@ impl fmt::Display for Sim {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}-{}", self.stack.name(), self.gpu)
     }
+}
+
+/// The `anyroc` command. The first call in a process builds it, unless `ANYROC_SIM_DRIVER` names one.
+pub fn anyroc_command() -> &'static str {
+    static PATH: OnceLock<String> = OnceLock::new();
+    let mut script = Command::new(workspace().join("scripts/sim"));
+    (PATH.get_or_init(|| succeed_within(1200, script.arg("--prepare")))).trim_end()
 }
 
 /// The entries of a log that `--log` wrote. Inside the run, `ANYROC_SIM_LOG` holds its path.

@@ -1,11 +1,14 @@
 //! The real ROCm libraries on the simulated driver. Each case runs in a process of its own.
 
+mod check;
 mod control;
 mod hardware;
 mod hsa;
+mod planted;
 mod programs;
 mod script;
 mod violations;
+mod wrapper;
 
 use std::process::ExitCode;
 
@@ -22,6 +25,8 @@ fn clang() -> [Need; 2] {
 fn main() -> ExitCode {
     let modules = [
         script::cases,
+        wrapper::cases,
+        check::cases,
         programs::cases,
         hardware::cases,
         control::cases,

@@ -25,8 +25,8 @@ pub use linux::run;
 
 /// Run any program on this machine's ROCm, with a simulated GPU
 ///
-/// The exit status is the command's own. It is 70 if one of its processes broke a rule of the
-/// simulated driver, and 2 if its ROCm does not know the GPU.
+/// The exit status is the command's own. It is 1 if --check found something, 70 if a process broke
+/// a rule of the simulated driver, and 2 if its ROCm does not know the GPU.
 #[derive(clap::Args)]
 #[command(args_override_self = true)]
 #[allow(
@@ -37,6 +37,15 @@ pub struct Args {
     /// The GPU's processor, such as gfx942 [default: one that the program has code for]
     #[arg(long, value_name = "TARGET")]
     gpu: Option<String>,
+    /// Report races, bad accesses and uninitialised values in the program's kernels
+    #[arg(long, conflicts_with = "null")]
+    check: bool,
+    /// Also write the findings to this file, as JSON
+    #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath, requires = "check")]
+    json: Option<PathBuf>,
+    /// Stop a kernel when one of its waves has run this many instructions
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..))]
+    instruction_limit: Option<u64>,
     /// The number of GPUs: 1 or 2
     #[arg(long, value_name = "N", default_value = "1", value_parser = gpu_count)]
     gpus: u8,

@@ -11,8 +11,15 @@ use anyroc_emulator::Processor;
 use super::preload::Preload;
 use crate::commands::sim::Args;
 
-/// The driver's own entry in `LD_PRELOAD`.
+/// The driver's own entry in `LD_PRELOAD` and `HSA_TOOLS_LIB`.
 const LIBRARY: &str = "ANYROC_SIM_LIBRARY";
+
+/// Has ROCm give each block pages of its own, with 1 MiB of unused addresses on both sides.
+const BLOCKS_APART: [(&str, &str); 3] = [
+    ("HSA_DISABLE_FRAGMENT_ALLOCATOR", "1"),
+    ("HSA_SVM_GUARD_PAGES", "256"),
+    ("DEBUG_HIP_MEM_POOL_VMHEAP", "0"),
+];
 
 /// Sets every variable, so that a run inside another takes none of that one's settings.
 pub fn set(
@@ -23,12 +30,14 @@ pub fn set(
     preload: &Preload,
 ) -> io::Result<()> {
     let switches = [
+        ("ANYROC_SIM_CHECK", args.check),
         ("ANYROC_SIM_NULL", args.null),
         ("ANYROC_SIM_NO_PCIE_ATOMICS", args.no_pcie_atomics),
         ("ANYROC_SIM_APU", args.apu),
     ];
     let log = args.log.as_ref().map(path::absolute).transpose()?;
     let failing = args.fail_allocation.as_deref().unwrap_or_default();
+    let limit = args.instruction_limit.map(|limit| limit.to_string());
     // AddressSanitizer otherwise refuses to start after any preloaded library.
     let mut sanitizer = OsString::from("verify_asan_link_order=0:");
     sanitizer.extend(env::var_os("ASAN_OPTIONS"));
@@ -39,11 +48,16 @@ pub fn set(
         .env("ANYROC_SIM_GPUS", args.gpus.to_string())
         .env("ANYROC_SIM_LOG", log.unwrap_or_default())
         .env("ANYROC_SIM_FAIL_ALLOCATION", failing)
+        .env("ANYROC_SIM_INSTRUCTION_LIMIT", limit.unwrap_or_default())
+        .env("HSA_TOOLS_LIB", with_driver("HSA_TOOLS_LIB", b" ", preload))
         .env(LIBRARY, &preload.path)
         .env("LD_PRELOAD", with_driver("LD_PRELOAD", b":", preload))
         .env("ASAN_OPTIONS", sanitizer)
         // It would make ROCm load code for another processor than the one that is played.
         .env_remove("HSA_OVERRIDE_GFX_VERSION");
+    if args.check {
+        command.envs(BLOCKS_APART);
+    }
     Ok(())
 }
 

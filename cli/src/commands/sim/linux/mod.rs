@@ -5,10 +5,11 @@
 //! shows which ROCm it uses.
 
 mod environment;
+mod findings;
 mod preload;
 mod supervise;
 
-use std::fs::File;
+use std::fs::{self, File};
 use std::io::ErrorKind;
 use std::path::Path;
 use std::process::Command;
@@ -20,9 +21,11 @@ use anyroc_support::library::{LibrarySpec, locate};
 use super::Args;
 use crate::output::diagnose;
 use crate::usage::UsageError;
+use findings::Findings;
 use preload::Preload;
 use supervise::Ending;
 
+const FINDING: i32 = 1;
 const VIOLATION: i32 = 70;
 const REFUSAL: i32 = 2;
 
@@ -43,13 +46,15 @@ pub fn run(args: Args) -> anyhow::Result<()> {
 
 fn simulate(args: &Args) -> anyhow::Result<Ending> {
     let processor = args.gpu.as_deref().map(processor_named).transpose()?;
-    if let Some(log) = &args.log {
-        File::create(log).with_context(|| format!("cannot write {}", log.display()))?;
+    let cannot_write = |file: &Path| format!("cannot write {}", file.display());
+    for file in [&args.log, &args.json].into_iter().flatten() {
+        File::create(file).with_context(|| cannot_write(file))?;
     }
     let signals = supervise::Signals::catch();
     let folder = tempfile::Builder::new().prefix("anyroc-sim.").tempdir();
     let folder = folder.context("cannot make a temporary folder; set TMPDIR to a writable one")?;
     let preload = Preload::new().context("cannot put the simulated driver in memory")?;
+    let mut findings = Findings::new(folder.path())?;
 
     let program = &args.command[0];
     let mut command = Command::new(program);
@@ -63,14 +68,23 @@ fn simulate(args: &Args) -> anyhow::Result<Ending> {
             return Ok(Ending::Status(if is_missing { 127 } else { 126 }));
         }
     };
-    let ending = signals.wait(child)?;
-    Ok(judge(ending, folder.path()))
+    if !args.check {
+        return Ok(judge(signals.wait(child)?, folder.path(), &findings));
+    }
+    let ending = findings.follow(|| signals.wait(child))?;
+    findings.print_summary()?;
+    if let Some(file) = &args.json {
+        fs::write(file, format!("{:#}\n", findings.json()?)).with_context(|| cannot_write(file))?;
+    }
+    Ok(judge(ending, folder.path(), &findings))
 }
 
-fn judge(ending: Ending, folder: &Path) -> Ending {
+fn judge(ending: Ending, folder: &Path, findings: &Findings) -> Ending {
     let marked = |name| folder.join(name).exists();
     if ending.is_interruption() {
         ending
+    } else if !findings.is_empty() {
+        Ending::Status(FINDING)
     } else if marked("failed") {
         Ending::Status(VIOLATION)
     } else if marked("refused") {
