@@ -9,7 +9,7 @@ use anyroc_test_support::output_within;
 use anyroc_test_support::sim::read_log;
 use serde_json::Value;
 
-use crate::{SECONDS, sim};
+use crate::{Place, SECONDS, findings};
 
 /// What a program did, none of whose tests failed.
 pub struct Passed {
@@ -29,14 +29,16 @@ impl fmt::Display for Passed {
 
 /// Panics unless `program` passes. `configure` adds its arguments and variables.
 pub fn pass(
-    gpu: &'static str,
+    gpu: Place,
     program: &Path,
     libraries: &[PathBuf],
     configure: impl FnOnce(&mut Command) -> &mut Command,
 ) -> Passed {
     let folder = tempfile::tempdir().unwrap();
-    let [log, report] = ["packets.jsonl", "report.json"].map(|name| folder.path().join(name));
-    let mut command = sim(gpu)
+    let [log, report, found] =
+        ["packets.jsonl", "report.json", "findings.json"].map(|name| folder.path().join(name));
+    let mut command = gpu
+        .sim(&found)
         .options([Path::new("--log"), &log])
         .command(program);
     command
@@ -46,8 +48,9 @@ pub fn pass(
     let output = output_within(SECONDS, configure(&mut command));
     let [stdout, stderr] =
         [&output.stdout, &output.stderr].map(|text| String::from_utf8_lossy(text));
+    let has_real_bugs = gpu.is_checked && findings::require_real(&found, &stderr) > 0;
     assert!(
-        output.status.success(),
+        output.status.code() == Some(has_real_bugs.into()) && report.exists(),
         "{program:?} on {gpu}: {}\n{}\n{stderr}",
         output.status,
         without_passes(&stdout)

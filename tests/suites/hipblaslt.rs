@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use anyroc_test_support::Trial;
 
 use crate::spread::{DataFile, Record, Spread};
-use crate::{fetched, gtest, libraries, suite_case};
+use crate::{Place, fetched, gtest, libraries, suite_case};
 
 const PACKAGE: &str = "hipblaslt-7.2";
 /// Debian builds the library for these.
@@ -52,18 +52,23 @@ fn run(gpu: &'static str) {
     // The program leaves out the cases that are for other processors.
     SPREAD.write(data.path(), |_| true);
     let program = fetched(PACKAGE).join("usr/libexec/rocm/libhipblaslt1-tests/hipblaslt-test");
-    let passed = gtest::pass(gpu, &program, &[libraries(PACKAGE)], |command| {
-        command
-            .env(
-                "HIPBLASLT_TENSILE_LIBPATH",
-                libraries(PACKAGE).join("hipblaslt/library"),
-            )
-            .env("GTEST_FILTER", "_/matmul_test.*")
-            .env("GTEST_LISTENER", "PASS_LINE_IN_LOG")
-            .env("OMP_NUM_THREADS", "1")
-            .arg("--data")
-            .arg(data.path())
-    });
+    let passed = gtest::pass(
+        Place::plain(gpu),
+        &program,
+        &[libraries(PACKAGE)],
+        |command| {
+            command
+                .env(
+                    "HIPBLASLT_TENSILE_LIBPATH",
+                    libraries(PACKAGE).join("hipblaslt/library"),
+                )
+                .env("GTEST_FILTER", "_/matmul_test.*")
+                .env("GTEST_LISTENER", "PASS_LINE_IN_LOG")
+                .env("OMP_NUM_THREADS", "1")
+                .arg("--data")
+                .arg(data.path())
+        },
+    );
     println!("hipblaslt-test on {gpu}: {passed}");
     let products = passed
         .launches

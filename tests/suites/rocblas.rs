@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 use anyroc_test_support::Trial;
 
 use crate::spread::{DataFile, Record, Spread};
-use crate::{GPUS, fetched, gtest, libraries, suite_case};
+use crate::{Place, fetched, gtest, libraries, suite_case};
 
 pub const PACKAGE: &str = "rocblas-7.2";
 
@@ -65,7 +65,11 @@ pub fn tensile_folder() -> PathBuf {
 pub fn cases() -> Vec<Trial> {
     let parts = GEMM_PARTS.iter().map(|part| part.0).chain([OTHER_PART]);
     let cases = parts.flat_map(|part| {
-        GPUS.map(|gpu| suite_case(["rocblas", gpu, part], &[PACKAGE], move || run(gpu, part)))
+        Place::all().map(move |gpu| {
+            suite_case(["rocblas", &gpu.to_string(), part], &[PACKAGE], move || {
+                run(gpu, part)
+            })
+        })
     });
     cases.collect()
 }
@@ -82,10 +86,6 @@ fn classify(record: &Record) -> Option<(Kind, u32)> {
         return None;
     }
 
-    // ROCr can abort in these on a driver without SVM: see `docs/internals/outside-suites.md`.
-    if function.starts_with("set_get_matrix") {
-        return None;
-    }
     let is_gemm = function == "gemm" || function.starts_with("gemm_");
     // The data has combinations of types that rocBLAS lacks, for which the program has no test.
     if is_gemm && matches!(types, [.., BF16] | [F32, _, F16, ..]) {
@@ -124,7 +124,7 @@ fn rank(record: &Record, sizes: [i64; 3], batch: i64) -> u32 {
         .fold(0, |rank, flaw| 2 * rank + u32::from(*flaw))
 }
 
-fn run(gpu: &'static str, part: &str) {
+fn run(gpu: Place, part: &str) {
     let data = tempfile::NamedTempFile::new().unwrap();
     let chosen = SPREAD.write(data.path(), |kind| kind.part == part);
     let program = fetched(PACKAGE).join("usr/libexec/rocm/librocblas5-tests/rocblas-test");

@@ -3,7 +3,7 @@
 
 use anyroc_test_support::Trial;
 
-use crate::{GPUS, fetched, gtest, libraries, suite_case};
+use crate::{Place, fetched, gtest, libraries, suite_case};
 
 const PACKAGE: &str = "rocrand-7.2";
 
@@ -44,17 +44,19 @@ pub fn cases() -> Vec<Trial> {
         .into_iter()
         .chain(library)
         .flat_map(|(program, filter)| {
-            GPUS.map(|gpu| {
+            Place::all().map(move |gpu| {
                 let name = program.clone();
-                suite_case(["rocrand", gpu, &program], &[PACKAGE], move || {
-                    run(gpu, &name, filter)
-                })
+                suite_case(
+                    ["rocrand", &gpu.to_string(), &program],
+                    &[PACKAGE],
+                    move || run(gpu, &name, filter),
+                )
             })
         });
     cases.collect()
 }
 
-fn run(gpu: &'static str, name: &str, filter: &str) {
+fn run(gpu: Place, name: &str, filter: &str) {
     let folder = fetched(PACKAGE).join("usr/libexec/rocm/librocrand1-tests");
     let program = folder.join(format!("test_rocrand_{name}"));
     let passed = gtest::pass(gpu, &program, &[libraries(PACKAGE)], |command| {

@@ -9,23 +9,27 @@ use anyroc::{ArgList, Grid, Null, Queue, Selector, f16};
 use anyroc_test_support::{Need, Trial, succeed_within, workspace};
 use serde_json::Value;
 
-use crate::{GPUS, SECONDS, fetched, needs, sim};
+use crate::{Place, SECONDS, fetched, needs, sim};
 
 const PACKAGES: [&str; 2] = ["triton", "numpy"];
 
 pub fn cases() -> Vec<Trial> {
     let needs = [needs(&PACKAGES), vec![Need::tool("python3")]].concat();
     // Triton does not compile for gfx1030.
-    let gpus = GPUS.into_iter().filter(|gpu| *gpu != "gfx1030");
-    gpus.map(|gpu| {
-        sim(gpu).case(format!("triton::{gpu}::dot"), &needs, SECONDS, || {
-            check(gpu)
-        })
-    })
-    .collect()
+    let places = Place::all().filter(|place| place.gpu != "gfx1030");
+    Vec::from_iter(places.map(|place| {
+        // These have no real bugs, so any finding fails the run.
+        let sim = sim(place.gpu).options(place.is_checked.then_some("--check"));
+        sim.case(
+            format!("triton::{place}::dot"),
+            &needs,
+            SECONDS,
+            move || check(place),
+        )
+    }))
 }
 
-fn check(gpu: &str) {
+fn check(Place { gpu, is_checked }: Place) {
     let folder = tempfile::tempdir().unwrap();
     let cache = Path::new(env!("CARGO_TARGET_TMPDIR")).join("triton");
     let mut python = Command::new("python3");
@@ -51,7 +55,12 @@ fn check(gpu: &str) {
 
     // OpenCL has no way to give such a kernel its dynamic group memory.
     let mut failures = Vec::new();
-    for backend in ["emu", "hip", "hsa"] {
+    let backends: &[_] = if is_checked {
+        &["hip"]
+    } else {
+        &["emu", "hip", "hsa"]
+    };
+    for &backend in backends {
         let device = Selector::new().backend(backend).device(gpu).open().unwrap();
         let queue = device.queue().unwrap();
         for case in &cases {
