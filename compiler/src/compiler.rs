@@ -297,7 +297,13 @@ impl Compiler {
             let mut reply = self.run_marked(source, choice, &job)?;
             if reply.outcome == Outcome::Done {
                 if source.insight != Insight::None && unit.input != Input::LlvmIr {
-                    add_sources(&mut reply.bytes, source, unit, includes);
+                    add_sources(
+                        &mut reply.bytes,
+                        source,
+                        unit,
+                        includes,
+                        choice.info.provider,
+                    );
                 }
                 break reply;
             } else if !translator.learns_from(&reply.log)

@@ -68,14 +68,15 @@ impl DebugInfo {
     /// The mark of a checked build at `pc`.
     pub(crate) fn mark(&self, pc: u64) -> Option<Arc<Mark>> {
         let (base, object) = self.object_at(pc)?;
-        let section = || Elf::parse(object.bytes()).map(|elf| elf.section(table::SECTION));
-        let marks = (object.marks).get_or_init(|| table::read(section().unwrap_or_default()));
-        marks.get(&(pc - base)).cloned()
+        object.marks().get(&(pc - base)).cloned()
     }
 
     /// The language of the kernel whose descriptor is at this device address.
     pub(crate) fn language(&self, descriptor: u64) -> Language {
         let found = self.object_at(descriptor).and_then(|(base, object)| {
+            if object.marks().values().any(|mark| mark.is_opencl) {
+                return Some(Language::OpenCl);
+            }
             let languages = (object.languages).get_or_init(|| language::languages(object.bytes()));
             languages.get(&(descriptor - base)).copied()
         });
@@ -101,6 +102,11 @@ impl DebugInfo {
 }
 
 impl Loaded {
+    fn marks(&self) -> &MarkTable {
+        let section = || Elf::parse(self.bytes()).map(|elf| elf.section(table::SECTION));
+        (self.marks).get_or_init(|| table::read(section().unwrap_or_default()))
+    }
+
     fn bytes(&self) -> &[u8] {
         (*self.file).as_ref()
     }

@@ -122,7 +122,8 @@ impl Sources {
 
 impl Source {
     fn is_copy(&self, key: &Path) -> bool {
-        self.name.is_some() && key.to_string_lossy().starts_with("anyroc-input")
+        let key = key.to_string_lossy();
+        self.name.is_some() && (key.starts_with("anyroc-input") || key == "<stdin>")
     }
 }
 

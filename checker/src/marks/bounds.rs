@@ -5,13 +5,16 @@ use std::sync::Arc;
 use anyroc_core::{Finding, FindingKind};
 use anyroc_emulator::WaveView;
 
-use super::MarkCheck;
 use super::pointers::{Pointers, is_global};
 use super::table::{Mark, Operand};
 use super::variable::Variable;
+use super::{MarkCheck, Overrun};
 use crate::findings::Key;
 use crate::observer::Now;
 use crate::scene::lanes_of;
+
+/// Other findings name the first work-item that they met, so later ones need not be kept.
+const MOST_WORK_ITEMS: usize = 4096;
 
 impl MarkCheck {
     pub(super) fn check_access(
@@ -87,11 +90,21 @@ impl MarkCheck {
             let argument = global_address.and_then(|address| here.scene.argument_at(address));
             finding.argument = argument.map(|(name, _)| name.clone());
             if kind == FindingKind::OutOfBounds {
-                self.reported.push(finding.sites[0].lines.clone());
-                self.messages.push(finding.message.clone());
+                let overrun = Overrun {
+                    message: finding.message.clone(),
+                    lines: finding.sites[0].lines.clone(),
+                    work_items: Default::default(),
+                };
+                self.overruns.insert(here.wave.pc(), overrun);
             }
             finding
         });
+        if let Some(overrun) = self.overruns.get_mut(&here.wave.pc())
+            && kind == FindingKind::OutOfBounds
+            && overrun.work_items.len() < MOST_WORK_ITEMS
+        {
+            (overrun.work_items).insert(here.group.work_item(here.wave.index(), lane));
+        }
     }
 }
 

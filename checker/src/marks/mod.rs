@@ -10,8 +10,9 @@ mod variable;
 
 use std::sync::Arc;
 
-use anyroc_core::{Finding, FindingKind, SourceLine};
+use anyroc_core::{Finding, FindingKind, Site, SourceLine};
 use anyroc_emulator::{Listing, MemoryAccess, PRIVATE_APERTURE, SHARED_APERTURE, Segment};
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::observer::{Check, Now};
 use crate::scene::{Group, Scene, lanes_of};
@@ -48,10 +49,16 @@ impl NewVariable {
 
 #[derive(Default)]
 pub struct MarkCheck {
-    /// The lines of each access that it has reported.
-    reported: Vec<Vec<SourceLine>>,
-    /// The messages of those findings.
-    messages: Vec<String>,
+    /// By the addresses of their marks.
+    overruns: FxHashMap<u64, Overrun>,
+}
+
+/// An access that has left its array.
+struct Overrun {
+    message: String,
+    lines: Vec<SourceLine>,
+    /// The first of those in which it did.
+    work_items: FxHashSet<[u32; 3]>,
 }
 
 pub struct GroupMarks {
@@ -151,11 +158,17 @@ impl MarkCheck {
     /// An access that leaves its array also reads what nothing wrote, races with its neighbour's owner,
     /// or leaves its segment. Those findings would only distract from the first.
     pub fn drop_consequences(&self, findings: &mut Vec<Finding>) {
+        let overruns = || self.overruns.values();
+        let is_overrun = |site: &Site| {
+            let is_here =
+                |overrun: &&Overrun| !site.lines.is_empty() && overrun.lines == site.lines;
+            let mut here = overruns().filter(is_here);
+            here.any(|overrun| (site.work_item).is_some_and(|id| overrun.work_items.contains(&id)))
+        };
         findings.retain(|finding| {
-            let mut sites = finding.sites.iter().filter(|site| !site.lines.is_empty());
             finding.kind == FindingKind::Misaligned
-                || (self.messages.iter()).any(|own| finding.message.starts_with(own))
-                || !sites.any(|site| self.reported.contains(&site.lines))
+                || overruns().any(|overrun| finding.message.starts_with(&overrun.message))
+                || !finding.sites.iter().any(is_overrun)
         });
     }
 }

@@ -54,6 +54,8 @@ pub struct Mark {
     pub is_member: bool,
     /// It is group memory whose size the launch gives.
     pub is_dynamic: bool,
+    /// The barrier follows OpenCL's rules, whichever compiler took the source.
+    pub is_opencl: bool,
 }
 
 pub fn read(mut section: &[u8]) -> MarkTable {
@@ -97,6 +99,7 @@ impl Mark {
             shape: lengths.filter_map(number).filter(|&n| n > 0).collect(),
             is_member: has("member"),
             is_dynamic: has("dynamic"),
+            is_opencl: has("opencl"),
         })
     }
 

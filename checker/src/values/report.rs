@@ -161,7 +161,13 @@ impl<'a> Reporter<'a> {
             let mut what = format!("uninitialised {memory} memory");
             if let Some((pc, name)) = declared {
                 what = format!("`{name}`, which is uninitialised");
-                sites.push(scene.site(pc, format!("`{name}` is declared here")));
+                let mut declaration = scene.site(pc, format!("`{name}` is declared here"));
+                declaration.kernel = None;
+                // A variable in a register is read at its declaration, which says nothing more.
+                if sites.len() > 1 && sites[1].lines == declaration.lines {
+                    sites.pop();
+                }
+                sites.push(declaration);
             }
             let mut finding = finding(&what, sites);
             finding.argument = argument.map(|(name, _)| name.clone());

@@ -15,6 +15,8 @@ pub(super) struct Call<'a> {
     /// `@name`, or `%name` for a call through a pointer.
     pub(super) callee: &'a str,
     pub(super) arguments: Vec<&'a str>,
+    /// The callee and its arguments, as the line has them.
+    pub(super) text: &'a str,
 }
 
 pub(super) struct Access<'a> {
@@ -59,8 +61,14 @@ impl<'a> Instruction<'a> {
     /// Inline assembly does not count as a call.
     pub(super) fn call(&self) -> Option<Call<'a>> {
         let first = self.operands.first().filter(|_| self.opcode == "call")?;
-        let (callee, arguments) = words(first).into_iter().find_map(name_and_list)?;
-        Some(Call { callee, arguments })
+        words(first).into_iter().find_map(|text| {
+            let (callee, arguments) = name_and_list(text)?;
+            Some(Call {
+                callee,
+                arguments,
+                text,
+            })
+        })
     }
 
     /// Each pointer that a `phi` may give, with the label of the block that it comes from.

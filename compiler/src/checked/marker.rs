@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::instruction::{Access, Instruction, Size};
+use super::instruction::{Access, Call, Instruction, Size};
 use super::mark::{Mark, divider};
 use super::module::{BARRIERS, Function, Module};
 use super::origin::{Origin, Values, Variable};
@@ -37,6 +37,7 @@ impl<'m, 'a> Marker<'m, 'a> {
             values: Values {
                 module,
                 definitions,
+                parameters: &of.parameters,
             },
             instructions,
             text: String::new(),
@@ -129,7 +130,8 @@ impl<'m, 'a> Marker<'m, 'a> {
             self.divide();
         }
         if callee.is_some_and(|callee| BARRIERS.contains(&callee)) {
-            self.write(&Mark::new("barrier").statement());
+            let mark = Mark::new("barrier").flag("opencl", module.has_opencls_rules);
+            self.write(&mark.statement());
         } else if is_meeting_of_lanes(line, callee) {
             self.write(&Mark::new("meeting").statement());
         }
@@ -139,7 +141,12 @@ impl<'m, 'a> Marker<'m, 'a> {
                 is_set_apart |= self.access(&access);
             }
         }
-        self.text += &self.with_aligned_array(line, instruction);
+        self.text += &match instruction.call() {
+            Some(call) if self.must_inline(&call) => {
+                line.replacen(call.text, &format!("{} alwaysinline", call.text), 1)
+            }
+            _ => self.with_aligned_array(line, instruction),
+        };
         self.text.push('\n');
         if is_set_apart {
             self.divide();
@@ -158,6 +165,16 @@ impl<'m, 'a> Marker<'m, 'a> {
             let mark = Mark::new("pointer").pointer("at", Pointer { space, value });
             self.write(&mark.statement());
         }
+    }
+
+    /// A library's access has no line but that of its call, and a helper's barrier is another barrier
+    /// in each call.
+    fn must_inline(&self, call: &Call<'a>) -> bool {
+        let module = self.values.module;
+        let takes_pointer = || call.arguments.iter().any(|a| Pointer::read(a).is_some());
+        self.is_followed(call.callee)
+            && (module.synchronising.contains(call.callee)
+                || !module.with_lines.contains(call.callee) && takes_pointer())
     }
 
     /// An array that the ordinary build keeps in registers can be read there as any type.
@@ -193,7 +210,7 @@ impl<'m, 'a> Marker<'m, 'a> {
         let (size, space) = (variable.kind.size(), PRIVATE);
         let name = self.values.module.users_name(variable.pointer.value);
         let mark = Mark::new("new").fact("size", size).fact("name", name);
-        if variable.kind.is_empty_class() {
+        if variable.kind.is_empty_class() || variable.is_external {
         } else if size > BLANK_BYTES || matches!(variable.kind.form, Form::Array(..)) {
             self.write(&mark.pointer("at", variable.pointer).statement());
         } else {

@@ -9,7 +9,7 @@ use super::marker::{COPY, Marker};
 use super::origin::Variable;
 use super::syntax::{Pointer, address_space, from, items, name_and_list, plain_name, words};
 use super::types::Types;
-use crate::Source;
+use crate::{Language, Source};
 
 /// gfx12 has the second in place of the first.
 pub(super) const BARRIERS: [&str; 2] = ["@llvm.amdgcn.s.barrier", "@llvm.amdgcn.s.barrier.signal"];
@@ -36,15 +36,21 @@ pub(super) struct Module<'a> {
     pub(super) globals: HashMap<&'a str, Variable<'a>>,
     /// The functions whose accesses get marks.
     pub(super) followed: HashSet<&'a str>,
+    pub(super) with_lines: HashSet<&'a str>,
     pub(super) callers: HashMap<&'a str, Vec<&'a str>>,
     /// The functions that may reach a barrier.
     pub(super) synchronising: HashSet<&'a str>,
+    /// A portable source keeps OpenCL's rules, even where it is compiled as C++.
+    pub(super) has_opencls_rules: bool,
     users_words: HashSet<&'a str>,
 }
 
 impl<'a> Module<'a> {
     pub(super) fn read(text: &'a str, source: &'a Source) -> Self {
-        let mut module = Self::default();
+        let mut module = Self {
+            has_opencls_rules: source.language != Language::Hip,
+            ..Self::default()
+        };
         let texts = source.headers.values().chain([&source.text]);
         let is_separator = |c: char| !c.is_alphanumeric() && c != '_';
         module.users_words = (texts.filter_map(|text| str::from_utf8(text).ok()))
@@ -76,6 +82,10 @@ impl<'a> Module<'a> {
         };
         if let Some(definition) = rest.strip_prefix("type ") {
             self.types.named.insert(name, definition);
+        } else if name.starts_with("@_Z") && words(rest).contains(&"alias") {
+            // The libraries keep one body for built-in functions that are alike.
+            let body = items(rest).get(1).and_then(|body| Pointer::read(body));
+            (self.followed).extend(body.into_iter().flat_map(|body| [name, body.value]));
         } else if name.starts_with('@')
             && let Some(global) = self.global(name, rest)
         {
@@ -108,6 +118,7 @@ impl<'a> Module<'a> {
         if function.has_lines || function.name.starts_with("@_Z") {
             self.followed.insert(function.name);
         }
+        (self.with_lines).extend(function.has_lines.then_some(function.name));
         let calls = function.lines.iter().filter(|line| line.contains("call "));
         for call in calls.filter_map(|line| Instruction::read(line)?.call()) {
             let callers = self.callers.entry(call.callee).or_default();

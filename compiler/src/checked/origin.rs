@@ -48,6 +48,7 @@ pub(super) struct Origin<'a> {
 pub(super) struct Values<'m, 'a> {
     pub(super) module: &'m Module<'a>,
     pub(super) definitions: HashMap<&'a str, Instruction<'a>>,
+    pub(super) parameters: &'m [&'a str],
 }
 
 impl<'a> Values<'_, 'a> {
@@ -62,18 +63,33 @@ impl<'a> Values<'_, 'a> {
     }
 
     pub(super) fn variable(&self, value: &'a str) -> Option<Variable<'a>> {
-        let Some(definition) = self.definitions.get(value) else {
-            return self.module.globals.get(value).cloned();
-        };
-        match (definition.opcode, &definition.operands[..]) {
-            // Any other second operand is a count.
-            ("alloca", [kind, second, ..]) if second.starts_with("align ") => {
-                let space = PRIVATE;
-                let kind = self.module.types.read(kind)?;
-                Some(Variable::new(Pointer { space, value }, kind))
+        let (kind, is_counted) = match self.definitions.get(value) {
+            Some(alloca) if alloca.opcode == "alloca" => {
+                // Any other second operand is a count.
+                let is_counted = !alloca.operands.get(1)?.starts_with("align ");
+                (alloca.operands[0], is_counted)
             }
-            _ => None,
-        }
+            Some(_) => return None,
+            None if value.starts_with('@') => return self.module.globals.get(value).cloned(),
+            None => (self.type_of_copy(value)?, false),
+        };
+        let (types, space) = (&self.module.types, PRIVATE);
+        let kind = types.read(kind).filter(|_| !is_counted);
+        Some(Variable {
+            is_external: kind.is_none(),
+            ..Variable::new(Pointer { space, value }, kind.or_else(|| types.read("i8"))?)
+        })
+    }
+
+    /// A `byval` parameter points to a copy that the call itself makes.
+    fn type_of_copy(&self, value: &str) -> Option<&'a str> {
+        let copies = self
+            .parameters
+            .iter()
+            .filter(|text| text.contains(" byval("));
+        let mut parameters = copies.map(|text| words(text));
+        let words = parameters.find(|words| words.last() == Some(&value))?;
+        (words.into_iter()).find_map(|word| inside(word.strip_prefix("byval")?))
     }
 
     fn derived(&self, pointer: Pointer<'a>) -> Option<Origin<'a>> {

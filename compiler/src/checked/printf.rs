@@ -7,13 +7,13 @@ pub(super) const KEEP_ALLOCATOR: &str = "\n#line 1 \"<anyroc>/printf\"\n\
     __global char *__printf_alloc(unsigned);\n\
     static __attribute__((used, nodebug)) __global char *__anyroc_printf(void) { return __printf_alloc(0); }\n";
 
-fn printf_call(line: &str) -> Option<Vec<&str>> {
+fn format_in(line: &str) -> Option<&str> {
     let line = Some(line).filter(|line| line.starts_with(' ') && line.contains("@printf("))?;
-    Some(Instruction::read(line)?.call()?.arguments)
+    Instruction::read(line)?.call()?.arguments.first().copied()
 }
 
 pub(super) fn is_called(text: &str) -> bool {
-    text.lines().any(|line| printf_call(line).is_some())
+    text.lines().any(|line| format_in(line).is_some())
 }
 
 /// The pass skips a `printf` that has a body, and some libraries give it an empty one.
@@ -24,9 +24,9 @@ pub(super) fn ready_for_lowering(text: &str, llvm: u32) -> String {
             lines.find(|line| *line == "}");
             ready += "declare i32 @printf(ptr addrspace(4), ...)";
         } else if llvm <= 15
-            && let Some(arguments) = printf_call(line)
+            && let Some(format) = format_in(line)
         {
-            ready += &with_strings_in_expressions(line, &arguments);
+            ready += &with_format_in_expression(line, format);
         } else {
             ready += line;
         }
@@ -35,14 +35,13 @@ pub(super) fn ready_for_lowering(text: &str, llvm: u32) -> String {
     ready
 }
 
-/// LLVM 15 looks for a string only inside a constant expression, of which it then ignores the rest.
-fn with_strings_in_expressions(line: &str, arguments: &[&str]) -> String {
-    let wrap = |argument: &&str| match argument.split_once(" @") {
-        Some((kind, name)) if kind.starts_with("ptr addrspace(4)") && !name.contains(' ') => {
-            format!("{kind} getelementptr (i8, ptr addrspace(4) @{name}, i64 1)")
+/// LLVM 15 looks for the format only inside a constant expression, of which it then ignores the rest.
+fn with_format_in_expression(line: &str, format: &str) -> String {
+    match format.split_once(" @") {
+        Some((kind, name)) if !name.contains(' ') => {
+            let wrapped = format!("{kind} getelementptr (i8, ptr addrspace(4) @{name}, i64 1)");
+            line.replacen(format, &wrapped, 1)
         }
-        _ => argument.to_string(),
-    };
-    let wrapped = Vec::from_iter(arguments.iter().map(wrap));
-    line.replacen(&arguments.join(", "), &wrapped.join(", "), 1)
+        _ => line.into(),
+    }
 }

@@ -11,11 +11,17 @@ use crate::hosted::Input;
 use crate::includes::Includes;
 use crate::source::{PORTABLE_HEADER_NAME, read_file};
 use crate::unit::{Unit, marked_name};
-use crate::{Source, text};
+use crate::{Provider, Source, text};
 
 const SECTION: &[u8] = b".anyroc.sources\0";
 
-pub(crate) fn add_sources(object: &mut Vec<u8>, source: &Source, unit: &Unit, includes: &Includes) {
+pub(crate) fn add_sources(
+    object: &mut Vec<u8>,
+    source: &Source,
+    unit: &Unit,
+    includes: &Includes,
+    provider: Provider,
+) {
     let mut records = Vec::new();
     let mut add = |compilers_name: &str, name: &str, added_lines: usize, text: &[u8]| {
         let added_lines = added_lines.to_string();
@@ -42,6 +48,7 @@ pub(crate) fn add_sources(object: &mut Vec<u8>, source: &Source, unit: &Unit, in
         }
     }
     let compilers_name = match unit.input {
+        Input::Assembly if provider == Provider::Comgr => "<stdin>".into(),
         Input::Assembly => unit.input.file_name(0, &[]),
         _ => marked_name(&source.name),
     };

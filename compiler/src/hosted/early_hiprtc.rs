@@ -12,13 +12,13 @@ use std::path::Path;
 const LANDMARK: &[u8] = b"#define launch_bounds_impl0";
 
 /// Whether the hiprtc that goes with this comgr may link the wrong library. That of ROCm 5.7 is
-/// right for each processor's default wave size.
+/// right for each processor's default wave size, but cannot read back its own unoptimised bitcode if
+/// that has a vote.
 pub fn gets_wrong(comgr: (usize, usize), job: &Job) -> bool {
-    let asks_for_64 = job
-        .options
-        .iter()
-        .any(|option| option == "-mwavefrontsize64");
-    comgr < (2, 6) || comgr == (2, 6) && asks_for_64 && job.defaults_to_wave32
+    let has = |wanted| job.options.iter().any(|option| option == wanted);
+    let is_unusual =
+        has("-mwavefrontsize64") && job.defaults_to_wave32 || has("-disable-llvm-passes");
+    comgr < (2, 6) || comgr == (2, 6) && is_unusual
 }
 
 pub struct EarlyHiprtc {

@@ -19,6 +19,10 @@ pub fn load(args: &Args) -> anyhow::Result<(Program, Kernel)> {
         args.source_flags.check_unused(&args.file)?;
         with_kernel(load_binary(args)?, &args.kernel)?
     };
+    // The compiler's warnings are hints at bugs too, and one says if the checker sees less than usual.
+    if program.device().is_checked() && !program.log().trim().is_empty() {
+        crate::output::diagnose(program.log().trim());
+    }
     if program.device().is_last_resort() {
         diagnose(
             "note: no device here can run this, so it runs on the emulator; `anyroc devices` lists the devices",
