@@ -3,6 +3,7 @@
 mod binaries;
 mod check;
 mod compile;
+mod debugging;
 mod hip_files;
 mod listing;
 mod run;
@@ -18,6 +19,7 @@ fn main() -> ExitCode {
         binaries::trials(),
         check::trials(),
         compile::trials(),
+        debugging::trials(),
         hip_files::trials(),
         listing::trials(),
         run::trials(),
