@@ -184,6 +184,8 @@ fn padding_may_be_downloaded() {
     let rows = Rows::new(3, 1 << 14).destination_pitch(4);
     (rig.queue.copy_2d(&padded, &rig.zeros(1 << 16), rows)).unwrap();
     assert_eq!(rig.queue.download(&padded).unwrap()[..3], [0; 3]);
+    let one = padded.slice(..4).unwrap();
+    assert_eq!(rig.queue.download(&one).unwrap()[..3], [0; 3]);
 }
 
 fn a_dropped_buffer_is_freed_whatever_the_pool_does() {

@@ -87,8 +87,15 @@ fn is_built(name: &str) -> Need {
     Need::new("", "cargo build --examples", built(name).is_file())
 }
 
+const SELF_CHECKING: [&str; 4] = ["saxpy", "matmul", "stencil", "server"];
+
+/// They inherit the wish for the checker.
+pub fn under_the_checker() -> Vec<Trial> {
+    SELF_CHECKING.map(|name| trial(name, false)).into()
+}
+
 pub fn trials() -> Vec<Trial> {
-    ["saxpy", "matmul", "stencil", "server"]
+    SELF_CHECKING
         .into_iter()
         .flat_map(|name| [trial(name, false), trial(name, true)])
         .collect()

@@ -32,6 +32,8 @@ fn others() -> Vec<Trial> {
         others.extend(kernels::trials());
         others.extend(faults::trials());
         others.extend(examples::trials());
+    } else if std::env::var_os("ANYROC_CHECK").is_some() {
+        others.extend(examples::under_the_checker());
     }
     others
 }

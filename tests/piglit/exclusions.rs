@@ -39,12 +39,17 @@ pub fn has_own_compiler(device: &Device) -> bool {
 }
 
 /// These reach past the buffers that they declare, into the slack of a driver's allocations. They
-/// get some; for all others `emu` keeps its exact bounds.
-pub const OVERRUN_THEIR_BUFFERS: &[&str] = &[
-    "bswap.cl",
-    "clz-optimizations.cl",
-    "constant-load.cl",
-    "pyrit-wpa-psk.cl",
+/// get some; for all others `emu` keeps its exact bounds. Without it, the checker has to name
+/// exactly these kernels, and find nothing else.
+pub const OVERRUN_THEIR_BUFFERS: &[(&str, &[&str])] = &[
+    // 24 work-items each read an element of a buffer of 8.
+    ("bswap.cl", &["v_bswap_v2u16"]),
+    // These take the file's grid of 34 work-items, and have buffers of 18.
+    ("clz-optimizations.cl", &["v_clz_u16", "v_firstbit_u16"]),
+    // It stores an `int2` in a buffer of one `int`.
+    ("constant-load.cl", &["constant_load_global_store_1"]),
+    // It stores a struct of 10 words in a buffer of 8.
+    ("pyrit-wpa-psk.cl", &["opencl_pmk_kernel"]),
 ];
 
 pub const EXCLUSIONS: &[Exclusion] = &[

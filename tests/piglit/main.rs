@@ -14,7 +14,8 @@ use std::process::ExitCode;
 use std::{fs, thread};
 
 use anyroc::{
-    ArgList, Feature, Grid, GroupMemory, Language, Null, ParamKind, Program, Queue, Source,
+    ArgList, Feature, FindingKind, Grid, GroupMemory, Language, Null, ParamKind, Program, Queue,
+    Source,
 };
 use anyroc_conformance::{Case, Check, Stop, Subject};
 use anyroc_test_support::{Need, case, downloads, test_all};
@@ -62,7 +63,9 @@ fn main() -> ExitCode {
 
 /// Half of the files test atomics, and differ little.
 fn is_chosen(index: usize, name: &str) -> bool {
+    let has_finding = OVERRUN_THEIR_BUFFERS.iter().any(|(file, _)| *file == name);
     test_all()
+        || has_finding && std::env::var_os("ANYROC_CHECK").is_some()
         || index.is_multiple_of(if name.starts_with("builtin/atomic/") {
             20
         } else {
@@ -94,11 +97,9 @@ fn cases_of(root: &Path, name: &str) -> Vec<Case> {
         .iter()
         .filter_map(|exclusion| exclusion.launch)
         .collect();
-    let slack = if OVERRUN_THEIR_BUFFERS.contains(&name) {
-        4096
-    } else {
-        0
-    };
+    let overruns = (OVERRUN_THEIR_BUFFERS.iter())
+        .find_map(|(file, kernels)| (*file == name).then_some(*kernels))
+        .unwrap_or_default();
     let case_of = |part: Option<&'static str>| {
         let (path, exclusions, apart) = (root.join(name), exclusions.clone(), apart.clone());
         let run = move |subject: &Subject| {
@@ -112,7 +113,7 @@ fn cases_of(root: &Path, name: &str) -> Vec<Case> {
             let mut spec = Spec::read(&path).map_err(Stop::fail)?;
             spec.launches
                 .retain(|launch| apart.iter().copied().find(|name| *name == launch.name) == part);
-            run_file(subject, &spec, slack)
+            run_file(subject, &spec, overruns)
         };
         let name = part.map_or(name.to_owned(), |launch| format!("{name}::{launch}"));
         Case::new(name, run).needs(anyroc_conformance::Need::Compiler(Language::OpenCl))
@@ -126,7 +127,7 @@ fn cases_of(root: &Path, name: &str) -> Vec<Case> {
         .collect()
 }
 
-fn run_file(subject: &Subject, spec: &Spec, slack: usize) -> Check {
+fn run_file(subject: &Subject, spec: &Spec, overruns: &[&str]) -> Check {
     let (device, info) = (subject.device(), subject.device().info());
     if spec.amd_only && !info.has(Feature::CodeObjects) {
         return Err(Stop::skip("it is written for AMD GPUs"));
@@ -155,6 +156,10 @@ fn run_file(subject: &Subject, spec: &Spec, slack: usize) -> Check {
     })?;
     let queue = device.queue()?;
     assert!(!spec.launches.is_empty(), "it has no launches");
+    if device.is_checked() && !overruns.is_empty() {
+        assert_eq!(overrunning_kernels(&queue, &program, spec), overruns);
+    }
+    let slack = if overruns.is_empty() { 0 } else { 4096 };
     let failures = spec.launches.iter().filter_map(|launch| {
         let failure = run_launch(&queue, &program, launch, slack)
             .unwrap_or_else(|error| Some(error.to_string()));
@@ -164,6 +169,19 @@ fn run_file(subject: &Subject, spec: &Spec, slack: usize) -> Check {
         failures if failures.is_empty() => Ok(()),
         failures => Err(Stop::fail(failures)),
     }
+}
+
+/// The kernels that the checker finds to leave buffers of the declared sizes.
+fn overrunning_kernels<'a>(queue: &Queue, program: &Program, spec: &'a Spec) -> Vec<&'a str> {
+    let overruns = |launch: &&Launch| {
+        run_launch(queue, program, launch, 0).is_err_and(|error| {
+            let kinds = Vec::from_iter(error.findings().iter().map(|finding| finding.kind));
+            assert_eq!(kinds, [FindingKind::OutOfBounds], "{error}");
+            true
+        })
+    };
+    let launches = spec.launches.iter().filter(overruns);
+    launches.map(|launch| launch.kernel.as_str()).collect()
 }
 
 /// Describes the first wrong result.

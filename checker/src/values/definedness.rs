@@ -122,6 +122,7 @@ pub struct Definedness {
     size: u64,
     root: Mutex<Node>,
     is_whole: AtomicBool,
+    was_whole: AtomicBool,
 }
 
 /// A buffer's shadow, while one thread holds it.
@@ -142,6 +143,7 @@ impl Definedness {
             size,
             root: Mutex::new(Node::Uniform(false)),
             is_whole: true.into(),
+            was_whole: false.into(),
         };
         definedness.hold().set(range, true);
         definedness
@@ -151,6 +153,11 @@ impl Definedness {
     #[inline]
     pub fn is_whole(&self) -> bool {
         self.is_whole.load(Relaxed)
+    }
+
+    /// Whether there has been a time when every byte was defined.
+    pub fn was_whole(&self) -> bool {
+        self.was_whole.load(Relaxed)
     }
 
     pub fn hold(&self) -> Held<'_> {
@@ -196,6 +203,9 @@ impl Held<'_> {
             self.root.set(self.of.size, part, undefined);
             let is_whole = matches!(*self.root, Node::Uniform(false));
             self.of.is_whole.store(is_whole, Relaxed);
+            if is_whole {
+                self.of.was_whole.store(true, Relaxed);
+            }
         }
     }
 

@@ -44,17 +44,22 @@ pub fn copied(buffers: &Mutex<Buffers>, to: u64, from: &Range<u64>) {
     }
 }
 
-/// The first undefined byte of `range`, unless there are only several short gaps, as padding leaves.
+/// An undefined byte of `range` that cannot be padding. A kernel may store padding over values, so a
+/// buffer that has once been whole has none.
 pub fn first_unwritten(buffers: &Mutex<Buffers>, range: Range<u64>) -> Option<u64> {
     const LONGEST_PADDING: u64 = 15;
+    /// A lone short gap is an element that was left out, unless all of this may be one struct.
+    const LONGEST_STRUCT: u64 = 128;
     let buffer = lock(buffers).at(range.start)?.clone();
+    let shadow = (buffer.definedness.as_ref()).filter(|shadow| !shadow.was_whole())?;
     let (mut gap, mut gaps) = (0..0, 0);
-    let are_all_short = buffer.definedness.as_ref()?.hold().visit(range, |run| {
+    let are_all_short = shadow.hold().visit(range.clone(), |run| {
         if gaps == 0 || run.start != gap.end {
             (gap.start, gaps) = (run.start, gaps + 1);
         }
         gap.end = run.end;
         gap.end - gap.start <= LONGEST_PADDING
     });
-    (gaps == 1 || !are_all_short).then_some(gap.start)
+    let is_lone = gaps == 1 && (gap == range || range.end - range.start > LONGEST_STRUCT);
+    (is_lone || !are_all_short).then_some(gap.start)
 }
