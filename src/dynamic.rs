@@ -6,6 +6,7 @@
 use anyroc_core::Result;
 
 use crate::batch::Batch;
+pub use crate::launch::Sizing;
 use crate::launch::{Argument, Arguments, RawArgument, Sealed};
 use crate::memory::{Buffer, ElementType, Pinned};
 use crate::order::Mode;
@@ -93,7 +94,12 @@ impl<'b, I: Iterator<Item = Arg<'b>> + Clone> Arguments for Args<'b, I> {
     #[inline(always)]
     fn each<'a>(&'a self, mut visit: impl FnMut(RawArgument<'a>)) {
         for argument in self.0.clone() {
-            visit(argument.raw);
+            // With a call in each arm, the visitor's own match on the usual two is compiled away.
+            match argument.raw {
+                RawArgument::Value(bytes, element) => visit(RawArgument::Value(bytes, element)),
+                RawArgument::Buffer(view, of) => visit(RawArgument::Buffer(view, of)),
+                other => visit(other),
+            }
         }
     }
 

@@ -62,6 +62,15 @@ pub struct Grid {
     group_memory: usize,
 }
 
+/// Which of [`Grid`]'s constructors to follow.
+#[derive(Clone, Copy)]
+#[allow(missing_docs, reason = "each is the constructor of its name")]
+pub enum Sizing {
+    Groups,
+    Cover,
+    Exact,
+}
+
 impl Grid {
     /// `count` groups of `group_size` work-items.
     #[inline]
@@ -103,6 +112,21 @@ impl Grid {
             rank,
             group_memory: 0,
         }
+    }
+
+    /// A grid of a form that is known only at run time. `rank` is 1 to 3, and the axes past it are 1.
+    #[doc(hidden)]
+    #[inline(always)]
+    pub fn of_rank(rank: u8, sizing: Sizing, counts: [u64; 3], group_size: [u64; 3]) -> Self {
+        // Changing the fields of one value keeps them in registers.
+        let mut grid = Self::groups(counts, group_size);
+        grid.rank = rank;
+        match sizing {
+            Sizing::Groups => {}
+            Sizing::Cover => grid.counts = Self::cover(counts, group_size).counts,
+            Sizing::Exact => grid.group_size = None,
+        }
+        grid
     }
 
     /// Gives each group this many bytes of dynamic group memory: HIP's `extern __shared__`.

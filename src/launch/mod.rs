@@ -19,7 +19,7 @@ pub use arg_list::ArgList;
 pub use args::{AddressOf, Argument, Arguments, ByValue, GroupMemory, Null, PackedArgs, Reaching};
 pub(crate) use args::{RawArgument, Sealed};
 pub(crate) use checked::CheckedLaunch;
-pub use grid::{Extent, Grid};
+pub use grid::{Extent, Grid, Sizing};
 pub(crate) use relaunch::PackedBlock;
 pub(crate) use signature::Signature;
 pub(crate) use stack::StackBlock;

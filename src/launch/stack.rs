@@ -82,6 +82,16 @@ impl<'a> OnStack<'a> {
     }
 }
 
+/// Copies `bytes` if there are `N` of them. The compiler would merge copies of slices into one call.
+#[inline(always)]
+fn copy_word<const N: usize>(place: &mut [u8], bytes: &[u8]) -> bool {
+    match (place.first_chunk_mut::<N>(), <[u8; N]>::try_from(bytes)) {
+        (Some(place), Ok(word)) => *place = word,
+        _ => return false,
+    }
+    true
+}
+
 impl Storage for OnStack<'_> {
     #[inline(always)]
     fn put(&mut self, param: &ParamLayout, bytes: &[u8], _: SlotKind) -> bool {
@@ -89,10 +99,8 @@ impl Storage for OnStack<'_> {
         if fits {
             let place = &mut self.block[param.offset as usize..];
             // An `ArgList`'s sizes are known only at run time. The usual two need no call of `memcpy`.
-            match bytes.len() {
-                4 => place[..4].copy_from_slice(bytes),
-                8 => place[..8].copy_from_slice(bytes),
-                len => place[..len].copy_from_slice(bytes),
+            if !copy_word::<4>(place, bytes) && !copy_word::<8>(place, bytes) {
+                place[..bytes.len()].copy_from_slice(bytes);
             }
         }
         fits
