@@ -3,6 +3,8 @@
 //! Each sample is a burst of submissions while the simulated device is paused. The device then runs,
 //! untimed, and must complete exactly that many kernels. An untimed burst of the same kind comes first.
 
+mod from_c;
+
 use std::ffi::{c_char, c_void};
 use std::hint::black_box;
 use std::ptr::null_mut;
@@ -13,6 +15,7 @@ use anyroc_core::Settings;
 use anyroc_support::library::{Library, LibrarySpec};
 use anyroc_test_support::bench::{Report, interleaved, time};
 use anyroc_test_support::sim::Driver;
+use from_c::FromC;
 
 const ROUNDS: usize = 151;
 const BURST: usize = 500;
@@ -39,13 +42,14 @@ fn main() {
             &hsa,
             &hip,
             &BareHip::new(&object, stream, [&hip.x, &hip.y]),
+            &object,
         );
     };
     // SAFETY: the bare launches use these two buffers, and end inside the call.
     unsafe { hip.queue.with_raw(&[&hip.x, &hip.y], on_our_stream) }.unwrap();
 }
 
-fn measure(driver: Driver, hsa: &Ours, hip: &Ours, bare: &BareHip) {
+fn measure(driver: Driver, hsa: &Ours, hip: &Ours, bare: &BareHip, object: &[u8]) {
     let (mut hsa_batch, mut hip_batch) = (hsa.record(), hip.record());
 
     let burst = |calls: usize, submit: &mut dyn FnMut(), finish: &dyn Fn()| -> Duration {
@@ -113,6 +117,21 @@ fn measure(driver: Driver, hsa: &Ours, hip: &Ours, bare: &BareHip) {
         bare_launch,
     );
     report.row("hip replay", hip_replay, "hipGraphLaunch", bare_replay);
+
+    let hsa_from_c = FromC::new(c"hsa", object, null_mut());
+    let hip_from_c = FromC::new(c"hip", object, bare.stream);
+    let [hsa_c, hsa_rust, hip_c, hip_rust] = interleaved(
+        ROUNDS,
+        [
+            &mut || burst(BURST, &mut || hsa_from_c.launch(), &|| hsa_from_c.finish()),
+            &mut || burst(BURST, &mut || hsa.launch(), &|| hsa.finish()),
+            &mut || burst(BURST, &mut || hip_from_c.launch(), &|| bare.finish()),
+            &mut || burst(BURST, &mut || hip.launch(), &|| bare.finish()),
+        ],
+    )
+    .map(|ns| ns / BURST as f64);
+    report.row("hsa launch from C", hsa_c, "the same from Rust", hsa_rust);
+    report.row("hip launch from C", hip_c, "the same from Rust", hip_rust);
 
     let beside_hip = |ours: &Ours, grid: GridOf| {
         let mut numbers = (0..BURST as u32).cycle();

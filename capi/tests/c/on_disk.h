@@ -1,0 +1,1 @@
+#define ON_DISK 30
