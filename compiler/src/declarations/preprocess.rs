@@ -1,6 +1,6 @@
 //! Preprocesses a source without asking a compiler, so that whatever depends on one stays unknown.
 
-use std::collections::HashSet;
+use std::collections::BTreeSet;
 use std::env;
 use std::sync::LazyLock;
 
@@ -108,7 +108,7 @@ fn may_be_predefined(name: &str) -> bool {
     const NAMES: &[&str] = &[
         "true", "defined", "linux", "unix", "NULL", "NDEBUG", "MAXFLOAT", "CHAR_BIT", "assert",
     ];
-    static IN_HEADER: LazyLock<HashSet<&str>> = LazyLock::new(|| {
+    static IN_HEADER: LazyLock<BTreeSet<&str>> = LazyLock::new(|| {
         let definitions = PORTABLE_HEADER.split("#define ").skip(1);
         definitions
             .filter_map(|rest| rest.split([' ', '(', '\r', '\n']).next())

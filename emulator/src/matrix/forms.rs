@@ -1,6 +1,6 @@
 //! The matrix instructions of each generation, by mnemonic.
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
 use super::Generation::{self, Cdna2, Cdna3, Rdna3, Rdna4};
@@ -10,8 +10,8 @@ use super::layout::{Layout, Shape};
 
 /// The instruction that has this mnemonic, as LLVM spells it for `generation`.
 pub fn find(name: &str, generation: Generation) -> Option<&'static Op> {
-    static OPS: LazyLock<[HashMap<String, Op>; 4]> =
-        LazyLock::new(|| [cdna2(), cdna3(), rdna3(), rdna4()].map(HashMap::from_iter));
+    static OPS: LazyLock<[BTreeMap<String, Op>; 4]> =
+        LazyLock::new(|| [cdna2(), cdna3(), rdna3(), rdna4()].map(BTreeMap::from_iter));
     OPS[generation as usize].get(name)
 }
 

@@ -4,7 +4,7 @@
 //! In SOP1, a second argument is the destination's old value. In SOPK, the first argument is the
 //! 16-bit constant, and the second the register.
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 use std::mem::replace;
 use std::sync::LazyLock;
 
@@ -39,7 +39,7 @@ pub struct Op {
 }
 
 pub fn find(name: &str) -> Option<&'static Op> {
-    static BY_NAME: LazyLock<HashMap<&str, &Op>> = LazyLock::new(|| {
+    static BY_NAME: LazyLock<BTreeMap<&str, &Op>> = LazyLock::new(|| {
         let entries = |op: &'static Op| op.names.iter().map(move |name| (*name, op));
         OPS.iter().flat_map(entries).collect()
     });

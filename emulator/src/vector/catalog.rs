@@ -1,6 +1,6 @@
 //! Every vector operation, by mnemonic.
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
 use super::table::{Flags, Op};
@@ -9,7 +9,7 @@ use super::{bits, compare, convert, divide, extremes, float, integer, media};
 /// `stem` is a mnemonic without its prefix, such as `add_f32`. The scalar, packed and dual forms of
 /// an operation share it.
 pub fn find(stem: &str) -> Option<(&'static Op, Flags)> {
-    static BY_STEM: LazyLock<HashMap<&str, (&Op, Flags)>> = LazyLock::new(|| {
+    static BY_STEM: LazyLock<BTreeMap<&str, (&Op, Flags)>> = LazyLock::new(|| {
         let tables = [
             integer::OPS,
             bits::OPS,
