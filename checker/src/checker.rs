@@ -108,7 +108,7 @@ impl Checker {
             processor: emulator.processor(),
             memory,
             arguments: scene::arguments(memory, dispatch),
-            language: Default::default(),
+            facts: Default::default(),
             debug_info,
             buffers: &self.buffers,
             recent: Default::default(),

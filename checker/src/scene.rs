@@ -10,7 +10,7 @@ use anyroc_emulator::{AccessKind, AddressSpace, Dispatch, Processor, read_words}
 use anyroc_support::lock;
 
 use crate::buffers::{Buffer, Buffers};
-use crate::debug_info::Language;
+use crate::debug_info::{KernelFacts, Language};
 use crate::{DebugInfo, Launch, Turn};
 
 /// How many buffers a launch finds again without the table's lock.
@@ -59,7 +59,7 @@ pub struct Scene<'a> {
     pub memory: &'a dyn AddressSpace,
     /// Where the kernel's arguments lie.
     pub arguments: Range<u64>,
-    pub language: OnceCell<Language>,
+    pub facts: OnceCell<KernelFacts>,
     pub debug_info: &'a DebugInfo,
     /// Other threads use it too, so nothing holds its lock while the kernel runs.
     pub buffers: &'a Mutex<Buffers>,
@@ -69,9 +69,22 @@ pub struct Scene<'a> {
 }
 
 impl Scene<'_> {
-    pub fn language(&self) -> Language {
+    fn facts(&self) -> KernelFacts {
         let (descriptor, _) = self.dispatch.addresses();
-        *(self.language).get_or_init(|| self.debug_info.language(descriptor))
+        *(self.facts).get_or_init(|| self.debug_info.kernel(descriptor))
+    }
+
+    pub fn language(&self) -> Language {
+        self.facts().language
+    }
+
+    /// Whether a global address may be one that `malloc` manages in this kernel.
+    pub fn may_be_heap(&self, address: u64) -> bool {
+        self.facts().uses_heap
+            && match self.buffer_at(address) {
+                Some(_) => self.argument_at(address).is_none(),
+                None => self.debug_info.variable(address).is_none(),
+            }
     }
 
     /// The group that started after `number` others.

@@ -1,6 +1,6 @@
 //! Turns the device address of an instruction into lines of source.
 
-mod language;
+mod kernels;
 mod lines;
 mod sources;
 
@@ -13,7 +13,7 @@ use object::read::elf::ElfFile64;
 use object::{LittleEndian, Object, ObjectSection, ObjectSymbol};
 
 use crate::marks::table::{self, Mark, MarkTable};
-pub(crate) use language::Language;
+pub(crate) use kernels::{KernelFacts, Language};
 use lines::Lines;
 
 /// The code objects that are loaded on a device. It serves ordinary faults as well as the checker.
@@ -27,7 +27,7 @@ struct Loaded {
     file: Box<dyn AsRef<[u8]> + Send + Sync>,
     lines: OnceLock<Option<Mutex<Lines>>>,
     marks: OnceLock<MarkTable>,
-    languages: OnceLock<BTreeMap<u64, Language>>,
+    kernels: OnceLock<BTreeMap<u64, KernelFacts>>,
 }
 
 impl DebugInfo {
@@ -37,7 +37,7 @@ impl DebugInfo {
             file: Box::new(object),
             lines: OnceLock::new(),
             marks: OnceLock::new(),
-            languages: OnceLock::new(),
+            kernels: OnceLock::new(),
         };
         lock(&self.objects).insert(base, Arc::new(loaded));
     }
@@ -71,16 +71,17 @@ impl DebugInfo {
         object.marks().get(&(pc - base)).cloned()
     }
 
-    /// The language of the kernel whose descriptor is at this device address.
-    pub(crate) fn language(&self, descriptor: u64) -> Language {
+    /// The kernel whose descriptor is at this device address.
+    pub(crate) fn kernel(&self, descriptor: u64) -> KernelFacts {
         let found = self.object_at(descriptor).and_then(|(base, object)| {
+            let kernels = (object.kernels).get_or_init(|| kernels::read(object.bytes()));
+            let mut facts = *kernels.get(&(descriptor - base))?;
             if object.marks().values().any(|mark| mark.is_opencl) {
-                return Some(Language::OpenCl);
+                facts.language = Language::OpenCl;
             }
-            let languages = (object.languages).get_or_init(|| language::languages(object.bytes()));
-            languages.get(&(descriptor - base)).copied()
+            Some(facts)
         });
-        found.unwrap_or(Language::Other)
+        found.unwrap_or_default()
     }
 
     /// The name of the variable that holds a device address, and the offset in it.

@@ -11,7 +11,7 @@ mod variable;
 use std::sync::Arc;
 
 use anyroc_core::{Finding, FindingKind, Site, SourceLine};
-use anyroc_emulator::{Listing, MemoryAccess, PRIVATE_APERTURE, SHARED_APERTURE, Segment};
+use anyroc_emulator::{Listing, MemoryAccess, PRIVATE_APERTURE, SHARED_APERTURE, Scope, Segment};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::observer::{Check, Now};
@@ -31,6 +31,10 @@ pub struct Marks {
     pub is_barrier: bool,
     /// The source has another operation here at which the lanes of a wave meet, such as a shuffle.
     pub joins_lanes: bool,
+    /// The source has a fence or an atomic here that releases earlier accesses in this scope.
+    pub releases: Option<Scope>,
+    /// The source says whether the next barrier orders group memory, and global memory.
+    pub barrier_flags: Option<[bool; 2]>,
 }
 
 /// A private variable begins its life in the active lanes, and holds no value.
@@ -126,6 +130,10 @@ impl MarkCheck {
         match (mark.kind, mark.at, mark.from) {
             (Kind::Barrier, ..) => now.marks.is_barrier = true,
             (Kind::Meeting, ..) => now.marks.joins_lanes = true,
+            (Kind::Release(scope), ..) => {
+                (now.marks.joins_lanes, now.marks.releases) = (true, Some(scope))
+            }
+            (Kind::BarrierFlags(flags), ..) => now.marks.barrier_flags = Some(flags),
             (Kind::New, Some(at), _) => {
                 now.new_variable = Some(Box::new(NewVariable {
                     address: at.address(wave, lane).wrapping_sub(PRIVATE_APERTURE),

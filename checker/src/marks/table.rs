@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use anyroc_emulator::{PRIVATE_APERTURE, SHARED_APERTURE, WaveView};
+use anyroc_emulator::{PRIVATE_APERTURE, SHARED_APERTURE, Scope, WaveView};
 use rustc_hash::FxHashMap;
 
 pub const SECTION: &str = ".anyroc.marks";
@@ -21,6 +21,10 @@ pub enum Kind {
     Barrier,
     /// The lanes of a wave meet, as in a shuffle or a fence.
     Meeting,
+    /// A fence or an atomic releases earlier accesses. The lanes meet there too.
+    Release(Scope),
+    /// Whether the next barrier orders group memory, and whether it orders global memory.
+    BarrierFlags([bool; 2]),
 }
 
 /// A value in one VGPR or in two.
@@ -79,6 +83,9 @@ impl Mark {
             "new" => Kind::New,
             "barrier" => Kind::Barrier,
             "meeting" => Kind::Meeting,
+            "flags" => Kind::BarrierFlags(["local", "global"].map(|flag| text.contains(flag))),
+            "release" if text.ends_with("device") => Kind::Release(Scope::Device),
+            "release" => Kind::Release(Scope::Group),
             _ => return None,
         };
         let has = |flag| text.split(' ').any(|word| word == flag);

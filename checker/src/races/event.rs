@@ -97,11 +97,16 @@ impl Event {
         format!("{} of {}", self.kind.name(), count_bytes(self.size.into()))
     }
 
+    pub fn is_declared_atomic(&self) -> bool {
+        self.declared == Some(Declared::Atomic)
+    }
+
     pub fn release(&self) -> Option<Release> {
         Some(Release {
             stamp: self.stamp,
             complete: self.complete,
             view: self.view.clone()?,
+            is_declared: self.is_declared_atomic(),
         })
     }
 

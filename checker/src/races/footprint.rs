@@ -66,7 +66,8 @@ impl Run {
 /// The runs of a launch: first those of its loads and updates, then those of its stores.
 pub fn runs(shadow: &Shadow, scene: &Scene<'_>, lanes: usize, state: &LaunchState) -> Vec<Run> {
     let (mut runs, mut sites) = (Vec::<Run>::new(), FxHashMap::default());
-    let pages = shadow.pages.sorted();
+    let mut pages = shadow.pages.sorted();
+    pages.retain(|(start, _)| !scene.may_be_heap(*start));
     for plane in SHARED.into_iter().chain([WRITTEN]) {
         let mut previous = 0;
         for (start, page) in &pages {

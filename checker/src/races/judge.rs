@@ -114,6 +114,11 @@ impl<'b> Judge<'_, 'b> {
         )
     }
 
+    /// ROCm's `malloc` hands a freed block to another wave with no fence.
+    fn is_in_heap(&self, at: Place) -> bool {
+        self.segment == Segment::Global && self.here.scene.may_be_heap(at.address)
+    }
+
     fn key(&self, other: &Event) -> Key {
         let pcs = [other.pc, self.event.pc];
         Key::new(
@@ -126,7 +131,7 @@ impl<'b> Judge<'_, 'b> {
     /// A plain load beside an atomic write is a race, unless it proves to be the first guess of a
     /// compare-and-swap loop.
     fn suspect(&mut self, load: u64, other: &Event, cell: Cell, at: Place) {
-        if self.state.guesses.contains(&load) {
+        if self.state.guesses.contains(&load) || self.is_in_heap(at) {
             return;
         }
         let (key, story) = (self.key(other), self.story(other, cell, at));
@@ -139,6 +144,9 @@ impl<'b> Judge<'_, 'b> {
     }
 
     pub fn race(&mut self, other: &Event, cell: Cell, at: Place) {
+        if self.is_in_heap(at) {
+            return;
+        }
         let (key, story) = (self.key(other), self.story(other, cell, at));
         (self.findings).report(key, 1, || story.finding(other, &self.event));
     }
@@ -171,6 +179,10 @@ impl<'b> Judge<'_, 'b> {
             }
         } else if self.segment == Segment::Global && self.follows(theirs, Need::Seen) {
             "this wave has no acquire fence after it learns that they are written"
+        } else if ours.group == theirs.group && self.follows(theirs, Need::Issued) {
+            "what orders the two waves has no fence for global memory, such as CLK_GLOBAL_MEM_FENCE"
+        } else if ours.group == theirs.group && self.follows(theirs, Need::Seen) {
+            "the barrier between the two waves lacks CLK_LOCAL_MEM_FENCE"
         } else if ours.group == theirs.group {
             "two waves of a group use them with no barrier in between"
         } else if has_heard() {

@@ -108,7 +108,7 @@ impl<'a> Races<'a> {
             wave.chains = wave.chains.saturating_add(1);
         }
         let chain = (is_single && wave.chains <= MOST_CHAINS).then_some(first);
-        let release = wave.order.release(access.segment);
+        let release = wave.order.release(access.segment, now.marks.is_atomic);
         if !is_alone {
             state.updates.add(access.segment, chain, &release, model);
         }
@@ -130,7 +130,7 @@ fn describe(wave: &WaveState, now: &Now<'_>, access: &MemoryAccess<'_>) -> Event
     match access.kind {
         AccessKind::Load => {}
         AccessKind::Store => {
-            let release = wave.order.release(access.segment);
+            let release = wave.order.release(access.segment, now.marks.is_atomic);
             (event.kind, event.complete, event.view) =
                 (Kind::Store, release.complete, Some(release.view));
         }
@@ -163,6 +163,12 @@ impl Check for Races<'_> {
         let wave = &mut state.waves[index];
         if now.marks.is_barrier || now.marks.joins_lanes {
             wave.lanes_met_at = wave.order.stamp.time;
+            if let Some(scope) = now.marks.releases {
+                wave.order.declare_release(scope, self.state.model);
+            }
+        }
+        if let Some(flags) = now.marks.barrier_flags {
+            wave.order.declare_barrier(flags);
         }
         if !listing.counters.is_empty() {
             wave.order.counted += u64::from(listing.counters.contains(&self.store_counter));
@@ -240,15 +246,15 @@ impl Check for Races<'_> {
             self.follow_updates(state, now, access);
         }
         let wave = &mut state.waves[now.wave.index()];
-        if is_global && returns && wave.order.has_clean_caches {
+        if is_global && returns && event.scope > Scope::Wave && wave.order.has_just_fenced {
             // The usual last-group reduction has one fence, just before it draws its ticket.
-            if event.kind == Kind::Update {
+            if event.kind == Kind::Update && !event.is_probe {
                 wave.order.invalidate(Scope::Device);
             }
-            wave.order.has_clean_caches = false;
+            wave.order.has_just_fenced = false;
         }
         // Lanes can take a lock in turns.
-        if returns && matches!(event.declared, Some(Declared::Atomic | Declared::Volatile)) {
+        if returns && event.is_declared_atomic() {
             wave.lanes_met_at = wave.order.stamp.time;
         }
         match event.kind {

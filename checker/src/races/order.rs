@@ -53,7 +53,7 @@ struct Known {
     seen: u32,
     /// No cache holds anything older, so that a plain load gets their values.
     fresh: u32,
-    /// They were written back for other groups.
+    /// They were written back for other groups, or the source has released them to the device.
     written_back: u32,
 }
 
@@ -93,14 +93,18 @@ impl View {
     pub fn join_release(&mut self, release: &Release, model: Model) {
         self.join(&release.view);
         let Stamp { wave, time, .. } = release.stamp;
-        let complete = if model.shares_cache {
-            time
-        } else {
+        let issued = if release.is_declared {
             release.complete
+        } else {
+            time
         };
         let known = self.near_mut(wave.into(), model);
-        known.issued = known.issued.max(time);
-        known.seen = known.seen.max(complete);
+        known.issued = known.issued.max(issued);
+        known.seen = (known.seen).max(if model.shares_cache {
+            issued
+        } else {
+            release.complete
+        });
     }
 
     /// The group's caches no longer hold anything older than what it has seen.
@@ -116,21 +120,25 @@ pub struct Release {
     /// The writer had waited for its own accesses up to this time.
     pub complete: u32,
     pub view: Rc<View>,
+    /// The source declares the write atomic. It then passes on what the source has released, which
+    /// `complete` and the view's `written_back` hold, whatever the machine code waits for.
+    pub is_declared: bool,
 }
 
 impl Release {
     /// Adds to `clock` what the waves of other groups can learn from it.
     pub fn publish(&self, clock: &mut Clock, model: Model) {
         let (Stamp { group, wave, .. }, view) = (self.stamp, &self.view);
+        let needs_write_back = model.needs_write_back || self.is_declared;
         clock.join(&view.fresh);
         for (other, known) in view.near.iter().enumerate() {
-            if model.needs_write_back {
+            if needs_write_back {
                 clock.raise(model.key(group, other), known.written_back);
             } else if other != wave.into() {
                 clock.raise(model.key(group, other), known.seen);
             }
         }
-        let own = if model.needs_write_back {
+        let own = if needs_write_back {
             HEARD_OF
         } else {
             self.complete
@@ -156,10 +164,14 @@ pub struct WaveOrder {
     stores: VecDeque<(u64, u32)>,
     /// How many instructions that counter has counted.
     pub counted: u64,
+    /// The time of the latest release in the source of a checked build.
+    released_at: u32,
+    /// The times up to which its next barrier orders group and global memory, if its flags say.
+    barrier_covers: Option<[u32; 2]>,
     /// The time of its latest invalidation of a cache.
     pub invalidated_at: u32,
-    /// Whether it has invalidated the device's caches, and loaded nothing into them since.
-    pub has_clean_caches: bool,
+    /// Whether it has invalidated the device's caches, and has made no atomic read since.
+    pub has_just_fenced: bool,
 }
 
 impl WaveOrder {
@@ -173,8 +185,10 @@ impl WaveOrder {
             view,
             stores: VecDeque::new(),
             counted: 0,
+            released_at: 0,
+            barrier_covers: None,
             invalidated_at: 0,
-            has_clean_caches: false,
+            has_just_fenced: false,
         }
     }
 
@@ -217,8 +231,13 @@ impl WaveOrder {
     }
 
     /// What its latest access passes on, if that is a write.
-    pub fn release(&self, segment: Segment) -> Release {
-        let oldest = self.stores.front().map_or(self.stamp.time, |store| store.1);
+    pub fn release(&self, segment: Segment, is_declared: bool) -> Release {
+        let time = self.stamp.time;
+        let complete = match is_declared {
+            true if self.released_at == time - 1 => time,
+            true => self.released_at,
+            false => self.stores.front().map_or(time, |store| store.1) - 1,
+        };
         let mut view = self.view.clone();
         // Only what it has acquired reaches other groups. To keep the rest with each store would
         // keep a clock alive for each wave that has used a counter.
@@ -227,8 +246,9 @@ impl WaveOrder {
         }
         Release {
             stamp: self.stamp,
-            complete: oldest - 1,
+            complete,
             view,
+            is_declared,
         }
     }
 
@@ -260,8 +280,27 @@ impl WaveOrder {
         self.invalidated_at = self.stamp.time;
         if scope >= Scope::Device {
             view.fresh = view.seen.clone();
-            self.has_clean_caches = true;
+            self.has_just_fenced = true;
         }
+    }
+
+    pub fn declare_release(&mut self, scope: Scope, model: Model) {
+        self.released_at = self.stamp.time;
+        if scope >= Scope::Device {
+            self.write_back(model);
+        }
+    }
+
+    /// A memory that the flags leave out is still ordered as far as an earlier fence has released it.
+    pub fn declare_barrier(&mut self, flags: [bool; 2]) {
+        let covered = |is_named| {
+            if is_named {
+                self.stamp.time
+            } else {
+                self.released_at
+            }
+        };
+        self.barrier_covers = Some(flags.map(covered));
     }
 
     pub fn write_back(&mut self, model: Model) {
@@ -271,11 +310,12 @@ impl WaveOrder {
     }
 
     /// Adds all that it has done and knows to `barrier`, which passes it on to the whole group.
-    pub fn arrive(&self, barrier: &mut Rc<View>, model: Model) {
+    pub fn arrive(&mut self, barrier: &mut Rc<View>, model: Model) {
         let barrier = Rc::make_mut(barrier);
         barrier.join(&self.view);
         let known = barrier.near_mut(self.stamp.wave.into(), model);
-        (known.issued, known.seen) = (self.stamp.time, self.stamp.time);
+        let [issued, seen] = self.barrier_covers.take().unwrap_or([self.stamp.time; 2]);
+        (known.issued, known.seen) = (known.issued.max(issued), known.seen.max(seen));
         barrier.refresh();
     }
 }

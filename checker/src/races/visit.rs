@@ -6,6 +6,7 @@ use super::event::{Declared, Event, Kind};
 use super::judge::Judge;
 use super::order::Need;
 use super::shadow::{Cell, Events, PAGE, Page, SHARED, Shadow, WRITTEN};
+use crate::debug_info::Language;
 use crate::scene::lanes_of;
 
 /// A store counts as the end of a read-modify-write if the load was at most so many accesses before.
@@ -32,7 +33,8 @@ struct Plan {
     plane: usize,
     /// What it replaces there is the same wave's, since the wave's lanes last met.
     follows_own: bool,
-    /// What it replaces there is an update, which later loads must still follow.
+    /// What it replaces there is an update, which later loads must still follow, so it moves
+    /// to the plane of stores.
     keeps_update: bool,
     /// The plane with this wave's load of the same bytes just before.
     own_load: Option<usize>,
@@ -68,6 +70,11 @@ impl Visit<'_, '_> {
             let value = match is_store {
                 true => self.judge.here.wave.operand(access, 0, lane),
                 false => 0,
+            };
+            let lane = if access.is_scalar {
+                self.judge.here.first_lane()
+            } else {
+                lane
             };
             let (shift, mut offset) = ((start | size).trailing_zeros().min(2), 0);
             while offset < size {
@@ -105,10 +112,10 @@ impl Visit<'_, '_> {
     fn plan(&mut self, ids: [u32; 3], events: &Events) -> Plan {
         let Judge { event, wave, .. } = &self.judge;
         let model = self.judge.state.model;
-        let is_own = |other: &Event| {
+        let is_same_wave = |other: &Event| {
             (other.stamp.group, other.stamp.wave) == (event.stamp.group, event.stamp.wave)
-                && other.stamp.time > wave.lanes_met_at
         };
+        let is_own = |other: &Event| is_same_wave(other) && other.stamp.time > wave.lanes_met_at;
         let follows = |other: &Event, need| match self.access.segment {
             Segment::Global => wave.order.follows(other.stamp, need, model),
             _ => wave.order.follows(other.stamp, Need::Issued, model),
@@ -142,7 +149,9 @@ impl Visit<'_, '_> {
         let shared = |plane: usize| &events[ids[plane]];
         if event.kind != Kind::Load {
             plan.own_load = SHARED.into_iter().find(|&plane| {
-                ids[plane] != 0 && shared(plane).kind == Kind::Load && is_own(shared(plane))
+                let load = shared(plane);
+                let is_recent = is_own(load) || (event.is_compare_swap && is_same_wave(load));
+                ids[plane] != 0 && load.kind == Kind::Load && is_recent
             });
         }
         if event.kind == Kind::Store {
@@ -157,7 +166,7 @@ impl Visit<'_, '_> {
             (plan.plane, plan.follows_own) = (plane, is_own(shared(plane)));
         } else if let Some(plane) = find(&|plane| ids[plane] == 0) {
             plan.plane = plane;
-        } else if let Some(plane) = find(&|plane| event.kind == Kind::Load && is_before(plane)) {
+        } else if let Some(plane) = find(&|plane| event.kind == Kind::Load && !is_alike(plane)) {
             (plan.plane, plan.keeps_update) = (plane, true);
         } else {
             // The two that remain differ as much as they can, so that any writer races with one.
@@ -190,7 +199,8 @@ impl Visit<'_, '_> {
         if plan.keeps_update {
             page.set(WRITTEN, at.index, old, events);
         }
-        let has_several = plan.follows_own && (old.has_several() || old.lane() != at.lane);
+        let has_several = plan.follows_own && (old.has_several() || old.lane() != at.lane)
+            || self.access.is_scalar && self.judge.here.wave.exec().count_ones() > 1;
         let cell = Cell::new(self.id, at.lane).with_several(has_several);
         page.set(plan.plane, at.index, cell, events);
     }
@@ -251,7 +261,10 @@ impl Visit<'_, '_> {
         }
         let mut own_loads = self.own_loads.iter();
         let load = own_loads.find(|(lane, _)| *lane == first.lane());
-        if let Some((_, load)) = load.filter(|_| event.declared != Some(Declared::Plain)) {
+        // A checked build has reported it already, and Triton gives several lanes the same element.
+        let is_new = event.declared != Some(Declared::Plain);
+        let language = || self.judge.here.scene.language();
+        if let Some((_, load)) = load.filter(|_| is_new && language() != Language::Other) {
             self.judge
                 .lost_update(&events[load.event()], first.lane(), at);
         } else if !is_same {

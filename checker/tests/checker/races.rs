@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use anyroc_core::{Finding, FindingKind::Race, Report};
-use anyroc_emulator::Processor;
+use anyroc_emulator::{Emulator, Processor};
 use anyroc_test_support::Trial;
 
 use crate::gpu::{Gpu, kinds};
@@ -18,6 +18,7 @@ pub fn cases() -> Vec<Trial> {
         on_each("races::ordered", GENERATIONS, ordered),
         on_each("races::unordered", GENERATIONS, unordered),
         on_each("races::both_sides", &[GFX900], both_sides),
+        on_each("races::many_groups", &[GFX900], many_groups),
         on_each("races::split_barrier", &[GFX1201], split_barrier),
     ]
     .into_iter()
@@ -106,6 +107,24 @@ fn both_sides(target: Target) {
     assert_eq!(sides, expected);
     assert_eq!((race.count, race.argument.as_deref()), (7, Some("0")));
     assert!(race.message.contains("offset 256 "), "{race}");
+}
+
+/// The clocks grow several levels, and the report must not depend on the number of threads.
+fn many_groups(target: Target) {
+    for is_ordered in [true, false] {
+        let file = target.hip(ORDERED, &[&format!("-DORDERED={}", u8::from(is_ordered))]);
+        let reports = [1, 8].map(|threads| {
+            let mut gpu = Gpu::new(target);
+            gpu.emulator =
+                Emulator::new(target.processor).with_threads(threads.try_into().unwrap());
+            let (module, buffers) = (gpu.load(file.clone()), [gpu.zeros(1), gpu.zeros(2)]);
+            let findings = gpu.launch(&module, "device_ticket_lock", (5000 * 128, 128), &buffers);
+            assert_eq!(gpu.download::<u32>(buffers[0]), [10_000]);
+            findings
+        });
+        assert_eq!(reports[0].is_empty(), is_ordered, "{}", Report(&reports[0]));
+        assert_eq!(reports[0], reports[1]);
+    }
 }
 
 /// A write between the signal and the wait is not ordered before what follows the barrier.

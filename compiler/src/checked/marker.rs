@@ -4,7 +4,8 @@ use std::collections::{HashMap, HashSet};
 
 use super::instruction::{Access, Call, Instruction, Size};
 use super::mark::{Mark, divider};
-use super::module::{BARRIERS, Function, Module};
+use super::module::{Function, Module};
+use super::ordering;
 use super::origin::{Origin, Values, Variable};
 use super::syntax::{GROUP, PRIVATE, Pointer, after, alignment, inside, items, words};
 use super::types::Form;
@@ -129,11 +130,8 @@ impl<'m, 'a> Marker<'m, 'a> {
         if is_set_apart {
             self.divide();
         }
-        if callee.is_some_and(|callee| BARRIERS.contains(&callee)) {
-            let mark = Mark::new("barrier").flag("opencl", module.has_opencls_rules);
+        if let Some(mark) = ordering::mark(line, callee, module.has_opencls_rules) {
             self.write(&mark.statement());
-        } else if is_meeting_of_lanes(line, callee) {
-            self.write(&Mark::new("meeting").statement());
         }
         (self.handed_over(instruction).into_iter()).for_each(|pointer| self.passed_on(pointer));
         for access in instruction.accesses(&module.types) {
@@ -316,22 +314,4 @@ fn pointers_in(typed_value: &str) -> Vec<Pointer<'_>> {
             .flat_map(pointers_in)
             .collect(),
     }
-}
-
-/// Whether the lanes of a wave may count on each other's earlier accesses after this instruction.
-fn is_meeting_of_lanes(line: &str, callee: Option<&str>) -> bool {
-    const WORDS: [&str; 8] = [
-        "wave.barrier",
-        "perm",
-        "swizzle",
-        "lane",
-        "dpp",
-        "ballot",
-        "icmp",
-        "fcmp",
-    ];
-    let intrinsic = callee.and_then(|callee| callee.strip_prefix("@llvm.amdgcn."));
-    intrinsic.is_some_and(|name| WORDS.iter().any(|word| name.contains(word)))
-        || line.trim_start().starts_with("fence ")
-        || line.contains(" asm sideeffect ")
 }

@@ -7,6 +7,7 @@ mod instruction;
 mod mark;
 mod marker;
 mod module;
+mod ordering;
 mod origin;
 mod printf;
 mod sources;

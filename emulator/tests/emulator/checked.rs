@@ -1,13 +1,12 @@
 //! The kernels of these tests are correct, so they also show that the checker raises no false alarm.
 
 use anyroc_checker::{Checker, DebugInfo, Launch, Turn};
-use anyroc_core::FindingKind::{MissingWait, Uninitialised};
 use anyroc_emulator::{Controls, Dispatch};
 
 use crate::gpu::{Gpu, Module};
 
 impl Gpu {
-    /// Runs a dispatch under the checker. The error is its first finding about values or waits.
+    /// Runs a dispatch under the checker. The error is its first finding.
     pub fn run_checked(&self, dispatch: &Dispatch) -> Result<(), String> {
         let launch = Launch {
             kernel: "kernel",
@@ -24,9 +23,7 @@ impl Gpu {
             &launch,
             &debug_info,
         );
-        let mut findings = outcome.findings.iter();
-        let alarm = findings.find(|found| matches!(found.kind, Uninitialised | MissingWait));
-        let failure = alarm
+        let failure = (outcome.findings.first())
             .map(ToString::to_string)
             .or(outcome.fault.map(|x| x.to_string()));
         failure.map_or(Ok(()), Err)

@@ -2,6 +2,8 @@
 //!
 //! All contenders use all cores, and must give the right product.
 
+mod checked;
+
 use std::process::{Command, Stdio};
 use std::time::Duration;
 use std::{env, fs};
@@ -23,9 +25,10 @@ fn main() {
     let folder = tempfile::tempdir().unwrap();
     env::set_current_dir(&folder).unwrap();
     for (name, text) in [
-        ("matmul.cl", include_str!("matmul.cl")),
-        ("matrix_product.cl", include_str!("matrix_product.cl")),
-        ("numpy_product.py", include_str!("numpy_product.py")),
+        ("matmul.cl", include_str!("../matmul.cl")),
+        ("matrix_product.cl", include_str!("../matrix_product.cl")),
+        ("scale.cl", include_str!("../scale.cl")),
+        ("numpy_product.py", include_str!("../numpy_product.py")),
     ] {
         fs::write(name, text).unwrap();
     }
@@ -34,10 +37,12 @@ fn main() {
     let mut report = Report::new("emu", &format!("the emulator on {cores} CPU cores"));
     let small = Problem::write(128);
     beside_oclgrind(&mut report, &small);
+    checked::beside_oclgrind(&mut report, &small);
     rdna_beside_gfx900(&mut report, &small);
     // At this size the start of the process no longer counts.
     rdna_beside_gfx900(&mut report, &Problem::write(384));
     matrix_instructions_beside_numpy(&mut report);
+    checked::at_two_sizes(&mut report);
     report.save();
 }
 
@@ -145,6 +150,15 @@ fn matrix_instructions_beside_numpy(report: &mut Report) {
     }
 }
 
+fn anyroc() -> Command {
+    let mut command = Command::new(env::var_os(CLI).unwrap());
+    let cache = env::current_dir().unwrap().join("cache");
+    command.env("ANYROC_CACHE_DIR", cache);
+    // The device libraries of Debian 12 know no processor after gfx1030.
+    command.env("ROCM_PATH", downloads().join("stacks/6.3"));
+    command
+}
+
 /// Multiplies the `n` by `n` matrices in `a.npy` and `b.npy` into `c.npy`.
 fn anyroc_run(
     [source, kernel, gpu]: [&str; 3],
@@ -153,14 +167,8 @@ fn anyroc_run(
     local: [usize; 2],
 ) -> Command {
     let [global, local] = [global, local].map(|[x, y]| format!("{x},{y}"));
-    let mut command = Command::new(env::var_os(CLI).unwrap());
+    let mut command = anyroc();
     command
-        .env(
-            "ANYROC_CACHE_DIR",
-            env::current_dir().unwrap().join("cache"),
-        )
-        // The device libraries of Debian 12 know no processor after gfx1030.
-        .env("ROCM_PATH", downloads().join("stacks/6.3"))
         .args(["run", source, kernel, "--backend", "emu", "--device", gpu])
         .args([
             "--global", &global, "--local", &local, "in:a.npy", "in:b.npy",
