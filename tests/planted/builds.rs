@@ -14,6 +14,7 @@ const OVERRUN: &str = "kernel void k(global int *out, global const int *in) {
     PRINT;
     out[get_global_id(0)] = pair[in[2]];
 }";
+const LONG: &str = "a string of more than 64 characters, which no vector type of OpenCL C holds";
 
 pub fn trials() -> Vec<Trial> {
     let mut trials = cases!([Stack::V5_2.need()];
@@ -29,7 +30,11 @@ pub fn trials() -> Vec<Trial> {
         let judge = |output: std::process::Output| {
             let text = String::from_utf8_lossy(&output.stdout);
             assert!(output.status.success(), "{output:?}");
-            assert_eq!(text.matches("<7 and 0.50>").count(), 2, "{text}");
+            assert_eq!(
+                text.matches(&format!("<7, a\\b, {LONG} 0.50>")).count(),
+                2,
+                "{text}"
+            );
         };
         trials.push(Sim::new(stack).checked_case(name, &needs, 300, printf_prints, judge));
     }
@@ -127,11 +132,13 @@ fn a_group_of_one_wave_keeps_its_barriers() {
 }
 
 fn printf_prints() {
-    let print = "if (get_global_id(0) == 7) printf(\"<%d and %.2f>\\n\", in[7], 0.5f)";
+    let print = format!(
+        r#"if (get_global_id(0) == 7) printf("<%d, %s, %s %.2f>\n", in[7], "a\\b", "{LONG}", 0.5f)"#
+    );
     for provider in [None, Some(Provider::Hiprtc)] {
         let device = open("gfx900", provider, true);
         let source = Source::portable(OVERRUN.replace("pair[in[2]]", "pair[in[2] - 1]"));
-        let program = device.compile(source.define("PRINT", print)).unwrap();
+        let program = device.compile(source.define("PRINT", &*print)).unwrap();
         assert!(!program.log().contains("machine code"), "{}", program.log());
         assert_eq!(run(&device, &program, "k").unwrap(), [2; 256]);
     }

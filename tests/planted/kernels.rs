@@ -93,9 +93,12 @@ fn planted_in((file, text): File) -> Vec<Planted> {
 impl Bug {
     fn is(&self, finding: &Finding) -> bool {
         let mut lines = finding.sites.iter().flat_map(|site| site.lines.first());
+        // Our ROCm 7.2 declares and defines `async_work_group_copy` with different types, so
+        // the compiler cannot inline it, and its accesses have no line.
+        let lacks_line = Stack::current() == Some(Stack::V7_2) && self.text.contains("staged");
         finding.kind.name() == self.kind
             && finding.message.contains(self.text)
-            && lines.any(|at| (&*at.file, at.line) == (self.file, self.line))
+            && (lacks_line || lines.any(|at| (&*at.file, at.line) == (self.file, self.line)))
     }
 }
 

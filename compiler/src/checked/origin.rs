@@ -101,7 +101,8 @@ impl<'a> Values<'_, 'a> {
             }
         };
         match opcode {
-            "addrspacecast" => Some(self.origin(Pointer::read(operands.first()?)?)),
+            // A `bitcast` is left over where comgr 2.4 has compiled with typed pointers.
+            "addrspacecast" | "bitcast" => Some(self.origin(Pointer::read(operands.first()?)?)),
             "getelementptr" => self.element(&operands),
             _ => None,
         }

@@ -120,12 +120,18 @@ impl std::fmt::Display for Pointer<'_> {
 
 /// A value's name without its sigil, quotes and escapes.
 pub(super) fn plain_name(name: &str) -> String {
-    let mut parts = name[1..].trim_matches('"').split('\\');
+    String::from_utf8_lossy(&unescaped(name[1..].trim_matches('"'))).into_owned()
+}
+
+/// The bytes of what stands between quotes.
+pub(super) fn unescaped(text: &str) -> Vec<u8> {
+    let text = text.replace("\\\\", "\\5C");
+    let mut parts = text.split('\\');
     let mut bytes = Vec::from(parts.next().unwrap_or_default());
     for part in parts {
         let (code, rest) = part.split_at_checked(2).unwrap_or(("", part));
         bytes.extend(u8::from_str_radix(code, 16));
         bytes.extend(rest.bytes());
     }
-    String::from_utf8_lossy(&bytes).into_owned()
+    bytes
 }

@@ -6,6 +6,11 @@ TEST(a_wait_for_what_nothing_writes) {
     while (*flag == 0) {} // fault
 }
 
+/* With a printf anywhere in the source, some compilers take another route. */
+TEST(a_print_that_never_happens) {
+    if (in[G] < 0) printf("%d is %s\n", in[G], "negative");
+}
+
 TEST(past_an_array_in_a_copy) {
     local int staged[128], beside[128];
     beside[L] = L;
