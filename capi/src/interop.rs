@@ -170,13 +170,15 @@ pub unsafe extern "C" fn anyroc_buffer_get_raw(
     })
 }
 
+type Buffers<'a> = Vec<&'a dyn AnyBuffer>;
+
 /// The buffers that the application's work uses, and the call that submits it.
 unsafe fn outside_work<'a>(
     buffers: *const *mut anyroc_buffer,
     count: usize,
     submit: anyroc_submit_callback,
     user_data: *mut c_void,
-) -> Result<(Vec<&'a dyn AnyBuffer>, impl FnOnce(RawHandle) -> Result<()>)> {
+) -> Result<(Buffers<'a>, impl FnOnce(RawHandle) -> Result<()>)> {
     let buffers = borrow_all(buffers, count, "buffers")?.into_iter();
     let submit = submit.ok_or_else(|| refuse_null("submit"))?;
     Ok(
