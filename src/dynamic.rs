@@ -6,8 +6,8 @@
 use anyroc_core::Result;
 
 use crate::batch::Batch;
-pub use crate::launch::Sizing;
 use crate::launch::{Argument, Arguments, RawArgument, Sealed};
+pub use crate::launch::{Sizing, Usual};
 use crate::memory::{Buffer, ElementType, Pinned};
 use crate::order::Mode;
 use crate::queue::Queue;

@@ -1,20 +1,19 @@
 //! The arguments of a kernel.
 //!
-//! A launch checks the caller's array once, and the facade then reads it in place.
+//! The facade reads the caller's array in place, so a launch allocates nothing.
 
 use std::borrow::Cow;
 use std::ffi::c_void;
 use std::mem::MaybeUninit;
-use std::ptr::NonNull;
 use std::slice;
 
-use anyroc::dynamic::{Arg, Args};
+use anyroc::dynamic::{Arg, Args, Usual};
 use anyroc::{Arguments, ElementType, Error, Result, Variable};
 
 use self::anyroc_arg_kind::*;
 use crate::boundary::{
-    NewHandle, Numbered, array, borrow, bytes, call, is_handle, numbered, peek, read_struct,
-    read_structs, refuse, release,
+    NewHandle, Numbered, array, borrow, bytes, call, is_handle, numbered, of_this_release, peek,
+    read_struct, read_structs, refuse, release,
 };
 use crate::buffer::{anyroc_buffer, anyroc_type, element_of};
 use crate::status::anyroc_status;
@@ -113,15 +112,16 @@ impl anyroc_arg {
     /// It has passed [`check`](Self::check).
     #[inline(always)]
     unsafe fn view(&self) -> Arg<'_> {
+        let element = || self.r#type.assume_init().into();
         let buffer = || &peek(self.value.buffer).0;
         let data = || match self.size {
             0 => &[],
             size => slice::from_raw_parts(self.value.data.cast::<u8>(), size),
         };
         match self.kind.assume_init() {
-            ANYROC_ARG_NUMBER => self.view_number(),
+            ANYROC_ARG_NUMBER => Arg::value(self.number(), element()),
             ANYROC_ARG_BUFFER => Arg::of(buffer()),
-            ANYROC_ARG_VALUE => Arg::value(data(), self.r#type.assume_init().into()),
+            ANYROC_ARG_VALUE => Arg::value(data(), element()),
             ANYROC_ARG_NULL => Arg::NULL,
             ANYROC_ARG_GROUP_MEMORY => Arg::group_memory(self.size),
             ANYROC_ARG_ADDRESS => Arg::address(buffer()),
@@ -132,20 +132,25 @@ impl anyroc_arg {
     }
 
     #[inline(always)]
-    unsafe fn view_number(&self) -> Arg<'_> {
-        let bytes = slice::from_raw_parts((&raw const self.value).cast(), self.size);
-        Arg::value(bytes, self.r#type.assume_init().into())
+    unsafe fn number(&self) -> &[u8] {
+        slice::from_raw_parts((&raw const self.value).cast(), self.size)
     }
+}
 
-    /// Whether it is one number or a buffer, and would pass its check.
-    #[inline(always)]
-    unsafe fn is_usual(&self) -> bool {
-        match Numbered::from_number(self.kind) {
-            Some(ANYROC_ARG_BUFFER) => is_handle(self.value.buffer),
-            Some(ANYROC_ARG_NUMBER) => Numbered::from_number(self.r#type)
-                .is_some_and(|given| ElementType::from(given).size() as usize == self.size),
-            _ => false,
+/// The argument at this aligned address, if it is one number or a buffer, of this release, that would
+/// pass its check.
+#[inline(always)]
+pub(crate) unsafe fn usual<'a>(arg: *const anyroc_arg) -> Option<Usual<'a>> {
+    let arg = of_this_release(arg)?;
+    match Numbered::from_number(arg.kind)? {
+        ANYROC_ARG_NUMBER => {
+            let element = ElementType::from(anyroc_type::from_number(arg.r#type)?);
+            (arg.size == element.size() as usize).then(|| Usual::Value(arg.number(), element))
         }
+        ANYROC_ARG_BUFFER if is_handle(arg.value.buffer) => {
+            Some(Usual::Buffer(&peek(arg.value.buffer).0))
+        }
+        _ => None,
     }
 }
 
@@ -157,47 +162,16 @@ fn refuse_size(size: usize, element: ElementType, most: usize) -> Error {
     ))
 }
 
-/// The caller's array, if it is of this release and `holds` for each element.
-#[inline(always)]
-unsafe fn in_place<'a>(
-    first: *const anyroc_arg,
-    count: usize,
-    holds: impl Fn(&anyroc_arg) -> bool,
-) -> Option<&'a [anyroc_arg]> {
-    let first = array(first, count, "args").ok()?;
-    // Until an element's size is known, only that may be read.
-    let fits = |arg: NonNull<anyroc_arg>| {
-        arg.cast::<usize>().read() == size_of::<anyroc_arg>() && holds(arg.as_ref())
-    };
-    ((0..count).all(|index| fits(first.add(index))))
-        .then(|| slice::from_raw_parts(first.as_ptr(), count))
-}
-
-/// The arguments of the usual launch, which has only numbers and buffers. With two kinds, the facade's
-/// own choice among the kinds is compiled away.
-#[inline(always)]
-pub(crate) unsafe fn usual_args<'a>(
-    first: *const anyroc_arg,
-    count: usize,
-) -> Option<impl Arguments + 'a> {
-    let args = in_place(first, count, |arg| arg.is_usual())?;
-    Some(Args(args.iter().map(
-        #[inline(always)]
-        |arg| match arg.kind.assume_init() {
-            ANYROC_ARG_BUFFER => Arg::of(&peek(arg.value.buffer).0),
-            _ => arg.view_number(),
-        },
-    )))
-}
-
 /// An array of arguments that has passed its checks. It is copied only if it is of another release.
 pub(crate) struct CheckedArgs<'a>(Cow<'a, [anyroc_arg]>);
 
 impl CheckedArgs<'_> {
     pub unsafe fn of(first: *const anyroc_arg, count: usize) -> Result<Self> {
-        let args = match in_place(first, count, |_| true) {
-            Some(args) => Cow::Borrowed(args),
-            None => Cow::Owned(read_structs(first, count, "args")?),
+        let start = array(first, count, "args")?.as_ptr();
+        let args = if (0..count).all(|index| of_this_release(start.add(index)).is_some()) {
+            Cow::Borrowed(slice::from_raw_parts(start, count))
+        } else {
+            Cow::Owned(read_structs(first, count, "args")?)
         };
         for (index, arg) in args.iter().enumerate() {
             let in_context = |error: Error| error.context(format_args!("`args[{index}]`"));

@@ -6,8 +6,10 @@ use anyroc::dynamic::Sizing;
 use anyroc::{Error, Grid, Kernel, Queue, Result};
 
 use self::anyroc_grid_kind::*;
-use crate::argument::{CheckedArgs, anyroc_arg, usual_args};
-use crate::boundary::{Numbered, borrow, call, numbered, read_struct, refuse};
+use crate::argument::{CheckedArgs, anyroc_arg, usual};
+use crate::boundary::{
+    Numbered, borrow, call, is_handle, numbered, of_this_release, peek, read_struct, refuse,
+};
 use crate::kernel::anyroc_kernel;
 use crate::queue::anyroc_queue;
 use crate::status::anyroc_status;
@@ -91,27 +93,72 @@ pub unsafe extern "C" fn anyroc_queue_launch(
     arg_count: usize,
 ) -> anyroc_status {
     call(|| {
-        let (queue, kernel) = (&borrow(queue, "queue")?.0, &borrow(kernel, "kernel")?.inner);
-        if !grid.is_null()
-            && grid.is_aligned()
-            && grid.cast::<usize>().read() == size_of::<anyroc_grid>()
-            && let Some(args) = usual_args(args, arg_count)
+        let is_usable = |address: usize| address != 0 && address.is_multiple_of(size_of::<usize>());
+        if is_handle(queue)
+            && is_handle(kernel)
+            && is_usable(grid.addr())
+            && is_usable(args.addr())
+            && let Some(grid) = of_this_release(grid)
         {
-            return queue.launch(kernel, (*grid).to_grid()?, args);
+            let (queue, kernel) = (&peek(queue).0, &peek(kernel).inner);
+            // The same twice, so that the compiler drops two axes from the checks of the first.
+            let is_launched = match grid.rank {
+                1 => launch_usual(
+                    queue,
+                    kernel,
+                    anyroc_grid { rank: 1, ..*grid },
+                    args,
+                    arg_count,
+                ),
+                _ => launch_usual_of_any_rank(queue, kernel, grid, args, arg_count),
+            };
+            if is_launched? {
+                return Ok(());
+            }
         }
         launch_any(queue, kernel, grid, args, arg_count)
     })
 }
 
-/// For the other kinds of argument, for structs of another release, and for the words of a refusal.
-#[inline(never)]
-unsafe fn launch_any(
+#[inline(always)]
+unsafe fn launch_usual(
     queue: &Queue,
     kernel: &Kernel,
+    grid: anyroc_grid,
+    args: *const anyroc_arg,
+    arg_count: usize,
+) -> Result<bool> {
+    queue.launch_usual(
+        kernel,
+        grid.to_grid()?,
+        arg_count,
+        #[inline(always)]
+        |index| usual(args.add(index)),
+    )
+}
+
+#[inline(never)]
+unsafe fn launch_usual_of_any_rank(
+    queue: &Queue,
+    kernel: &Kernel,
+    grid: &anyroc_grid,
+    args: *const anyroc_arg,
+    arg_count: usize,
+) -> Result<bool> {
+    launch_usual(queue, kernel, *grid, args, arg_count)
+}
+
+/// For the other kinds of argument, for structs of another release, and for the words of a refusal.
+#[cold]
+#[inline(never)]
+unsafe fn launch_any(
+    queue: *mut anyroc_queue,
+    kernel: *const anyroc_kernel,
     grid: *const anyroc_grid,
     args: *const anyroc_arg,
     arg_count: usize,
 ) -> Result<()> {
+    let (queue, kernel) = (&borrow(queue, "queue")?.0, &borrow(kernel, "kernel")?.inner);
     let (grid, args) = (grid_of(grid)?, CheckedArgs::of(args, arg_count)?);
     queue.launch(kernel, grid, args.get())
 }

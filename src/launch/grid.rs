@@ -86,7 +86,7 @@ impl Grid {
 
     /// Enough groups of `group_size` for `work_items`. The last can reach past them, so the kernel
     /// has to check its index.
-    #[inline]
+    #[inline(always)]
     pub fn cover(work_items: impl Extent, group_size: impl Extent) -> Self {
         let (grid, size) = (
             Self::groups(work_items, group_size),
@@ -161,7 +161,7 @@ impl Grid {
         let fits_axis =
             |axis: usize| (1..=u64::from(device.max_group_dims[axis])).contains(&size[axis]);
         let largest = kernel.max_group_size.min(device.max_group_size);
-        if !(0..3).all(fits_axis)
+        if !(fits_axis(0) && fits_axis(1) && fits_axis(2))
             || size[0].saturating_mul(size[1]).saturating_mul(size[2]) > u64::from(largest)
         {
             return Err(group_too_large(size, largest, kernel, device));

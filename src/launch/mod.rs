@@ -13,6 +13,7 @@ mod stack;
 #[cfg(all(test, feature = "emu"))]
 mod tests;
 mod uses;
+mod usual;
 mod variable;
 
 pub use arg_list::ArgList;
@@ -24,4 +25,6 @@ pub(crate) use relaunch::PackedBlock;
 pub(crate) use signature::Signature;
 pub(crate) use stack::StackBlock;
 pub(crate) use uses::{UsesOf, uses_of};
+pub use usual::Usual;
+pub(crate) use usual::UsualUses;
 pub use variable::Variable;

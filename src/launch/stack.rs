@@ -10,6 +10,7 @@ use super::grid::Grid;
 use super::layout::{MAX_STACK_BLOCK, ParamLayout};
 use super::pack::{Storage, pack};
 use super::signature::Signature;
+use super::usual::{Usual, UsualUses};
 use crate::device::Device;
 
 /// Room on the stack for a launch's arguments.
@@ -31,15 +32,51 @@ impl StackBlock {
         grid: &Grid,
         args: &impl Arguments,
     ) -> Option<Launch<'a>> {
+        self.packed_by(
+            kernel,
+            device,
+            grid,
+            #[inline(always)]
+            |storage| {
+                let count = pack(kernel, device, args, storage);
+                (storage.is_complete && count == kernel.layout.params.len()).then_some(())
+            },
+        )
+    }
+
+    /// As [`launch`](Self::launch), with an argument for each parameter. Their buffers go into `uses`.
+    #[inline(always)]
+    pub fn usual_launch<'a, 'b>(
+        &'a mut self,
+        kernel: &'a Signature,
+        device: &Device,
+        grid: &Grid,
+        argument_at: impl Fn(usize) -> Option<Usual<'b>>,
+        uses: &mut UsualUses<'b>,
+    ) -> Option<Launch<'a>> {
+        self.packed_by(
+            kernel,
+            device,
+            grid,
+            #[inline(always)]
+            |storage| uses.pack(kernel, device, argument_at, storage),
+        )
+    }
+
+    #[inline(always)]
+    fn packed_by<'a>(
+        &'a mut self,
+        kernel: &'a Signature,
+        device: &Device,
+        grid: &Grid,
+        pack: impl FnOnce(&mut OnStack<'a>) -> Option<()>,
+    ) -> Option<Launch<'a>> {
         let slots = kernel.layout.fixed_slots.as_deref()?;
         let mut shape = grid.check(&kernel.properties, device.info()).ok()?;
         shape.dynamic_group_memory =
             kernel.fit_group_memory(device, grid.dynamic_group_memory() as u64)?;
         let mut storage = OnStack::new(self.zeroed(kernel.layout.len));
-        let count = pack(kernel, device, args, &mut storage);
-        if !storage.is_complete || count != kernel.layout.params.len() {
-            return None;
-        }
+        pack(&mut storage)?;
         let mut launch = shape.launch(&*kernel.backend, storage.block, slots)?;
         launch.read_only = storage.read_only;
         Some(launch)

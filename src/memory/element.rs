@@ -54,12 +54,9 @@ impl ElementType {
     /// The size of one number in bytes.
     #[inline]
     pub fn size(self) -> u32 {
-        match self {
-            Self::Untyped | Self::I8 | Self::U8 => 1,
-            Self::I16 | Self::U16 | Self::F16 | Self::Bf16 => 2,
-            Self::I32 | Self::U32 | Self::F32 => 4,
-            Self::I64 | Self::U64 | Self::F64 => 8,
-        }
+        // In the order of `ALL`. In a binding's launch, a `match` becomes an indirect jump.
+        const SIZES: [u8; ElementType::ALL.len()] = [1, 1, 1, 2, 2, 4, 4, 8, 8, 2, 2, 4, 8];
+        SIZES[self as usize].into()
     }
 
     /// Whether it is a floating-point type.
@@ -93,6 +90,15 @@ impl fmt::Display for ElementType {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_number_has_the_size_that_its_name_says() {
+        for element in &ElementType::ALL[1..] {
+            let name = element.to_string();
+            let bits = name.trim_start_matches(char::is_alphabetic);
+            assert_eq!((element.size() * 8).to_string(), bits);
+        }
+    }
 
     #[test]
     fn an_array_has_the_type_of_its_numbers() {

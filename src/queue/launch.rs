@@ -5,7 +5,9 @@ use tracing::level_filters::LevelFilter;
 
 use super::handle::Queue;
 use crate::check::announce;
-use crate::launch::{Arguments, CheckedLaunch, Grid, Signature, StackBlock, UsesOf};
+use crate::launch::{
+    Arguments, CheckedLaunch, Grid, Signature, StackBlock, UsesOf, Usual, UsualUses,
+};
 use crate::locks::lock;
 use crate::memory::View;
 use crate::order::{AnyQueue, Uses};
@@ -56,21 +58,69 @@ impl Queue {
         let (device, mut block) = (self.device(), StackBlock::new());
         let signature = kernel.signature_on(device)?;
         let is_traced = LevelFilter::current() == LevelFilter::TRACE;
-        if !is_traced && let Some(launch) = block.launch(signature, device, &grid, &args) {
-            let started = match self.begin(&UsesOf(signature, &args)) {
-                // SAFETY: the caller's terms.
-                Ok(mut submission) => unsafe {
-                    self.start(submission.queue()?, signature, &launch)
-                },
-                Err(error) => Err(error),
-            };
-            match started {
-                Ok(()) => return Ok(()),
-                Err(error) => device.context().make_room(error)?,
-            }
+        if !is_traced
+            && let Some(launch) = block.launch(signature, device, &grid, &args)
+            // SAFETY: the caller's terms.
+            && unsafe { self.try_start(signature, &launch, &UsesOf(signature, &args)) }?
+        {
+            return Ok(());
         }
         // SAFETY: as above.
         unsafe { self.launch_from_heap(signature, grid, args) }
+    }
+
+    /// Tries the quickest way to [`launch`](Self::launch) `count` arguments of a binding, and says
+    /// whether it has launched them. If not, `launch` decides. `argument_at` gets indices below `count`,
+    /// in order, until it gives `None`.
+    ///
+    /// # Errors
+    /// Those of `launch` that are no refusals of the kernel, the grid or the arguments.
+    ///
+    /// # Safety
+    /// As for `launch`.
+    #[doc(hidden)]
+    #[inline(always)]
+    pub unsafe fn launch_usual<'a>(
+        &self,
+        kernel: &Kernel,
+        grid: Grid,
+        count: usize,
+        argument_at: impl Fn(usize) -> Option<Usual<'a>>,
+    ) -> Result<bool> {
+        let (device, signature) = (self.device(), kernel.signature());
+        let (mut block, mut uses) = (StackBlock::new(), UsualUses::new());
+        if kernel.device() == device
+            && count == signature.param_count()
+            && LevelFilter::current() != LevelFilter::TRACE
+            && let Some(launch) =
+                block.usual_launch(signature, device, &grid, argument_at, &mut uses)
+        {
+            // SAFETY: the caller's terms.
+            return unsafe { self.try_start(signature, &launch, &uses) };
+        }
+        Ok(false)
+    }
+
+    /// Returns `false` if it has made room after a lack of memory, so that another try may succeed.
+    ///
+    /// # Safety
+    /// As for [`launch_checked`](Self::launch_checked).
+    #[inline(always)]
+    unsafe fn try_start(
+        &self,
+        signature: &Signature,
+        launch: &Launch<'_>,
+        uses: &impl Uses,
+    ) -> Result<bool> {
+        let started = match self.begin(uses) {
+            // SAFETY: the caller's terms.
+            Ok(mut submission) => unsafe { self.start(submission.queue()?, signature, launch) },
+            Err(error) => Err(error),
+        };
+        match started {
+            Ok(()) => Ok(true),
+            Err(error) => self.device().context().make_room(error).map(|()| false),
+        }
     }
 
     /// # Safety

@@ -17,7 +17,7 @@ use anyroc::{Error, ErrorKind, Result};
 pub(crate) use call::{Failure, call, report, with_last_failure};
 pub(crate) use handle::{NewHandle, borrow, borrow_all, is_handle, lend, peek, release};
 pub(crate) use memory::{Out, array, bytes, bytes_mut, list};
-pub(crate) use structs::{OutStruct, read_struct, read_structs};
+pub(crate) use structs::{OutStruct, of_this_release, read_struct, read_structs};
 pub(crate) use text::{Texts, optional_text, path, text, text_bytes, texts};
 
 #[cold]

@@ -61,6 +61,12 @@ unsafe fn stated_size(start: *const u8, name: &str) -> Result<usize> {
     )))
 }
 
+/// The struct at this aligned address, if it has our size. Until that is known, no more may be read.
+#[inline(always)]
+pub(crate) unsafe fn of_this_release<'a, T: Extensible>(given: *const T) -> Option<&'a T> {
+    (given.cast::<usize>().read() == size_of::<T>()).then(|| &*given)
+}
+
 /// Copies a struct of any release. Fields that it lacks are zero, and so must those be that we lack.
 #[inline(never)]
 pub(crate) unsafe fn read_struct<T: Extensible>(given: *const T, name: &str) -> Result<T> {

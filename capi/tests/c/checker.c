@@ -48,4 +48,10 @@ void test_checker(void) {
     grid = anyroc_grid_exact(4);
     OK(anyroc_queue_launch(its_queue, kernel, &grid, &arg, 1));
     OK(anyroc_queue_finish(its_queue));
+
+    OWN(buffer, input);
+    OK(anyroc_buffer_read_only(out, &input));
+    arg = anyroc_arg_buffer(input);
+    OK(anyroc_queue_launch(its_queue, kernel, &grid, &arg, 1));
+    FAILS(FINDING, "read-only", anyroc_queue_finish(its_queue));
 }
