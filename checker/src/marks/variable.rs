@@ -52,11 +52,15 @@ impl Variable {
         let lengths = Vec::from_iter(shape.iter().map(u64::to_string)).join(" by ");
         let plural = if elements == 1 { "" } else { "s" };
         let array = format!("an array of {lengths} element{plural} in {memory}");
+        let element = match name {
+            "" => format!("element {indices}"),
+            _ => format!("`{name}{indices}`"),
+        };
         match (0..bytes as i64).contains(&offset) {
             true => {
-                format!("{verb} of {size} bytes at `{name}{indices}` runs over the end of {array}")
+                format!("{verb} of {size} bytes at {element} runs over the end of {array}")
             }
-            false => format!("{verb} of `{name}{indices}`, which is outside {array}"),
+            false => format!("{verb} of {element}, which is outside {array}"),
         }
     }
 }

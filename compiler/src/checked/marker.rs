@@ -166,12 +166,13 @@ impl<'m, 'a> Marker<'m, 'a> {
     }
 
     /// A library's access has no line but that of its call, and a helper's barrier is another barrier
-    /// in each call.
+    /// in each call. HIP's headers keep a failed `assert` out of line, where it has no caller's line.
     fn must_inline(&self, call: &Call<'a>) -> bool {
         let module = self.values.module;
         let takes_pointer = || call.arguments.iter().any(|a| Pointer::read(a).is_some());
         self.is_followed(call.callee)
             && (module.synchronising.contains(call.callee)
+                || call.callee == "@__assert_fail"
                 || !module.with_lines.contains(call.callee) && takes_pointer())
     }
 
@@ -240,12 +241,12 @@ impl<'m, 'a> Marker<'m, 'a> {
             Size::Bytes(bytes) => mark.fact("size", bytes),
             Size::Variable(kind, name) => mark.register("size", "", format!("{kind} {name}")),
         };
-        if let Some(member) = &origin.member {
+        if let Some(member) = &origin.member
+            && (origin.offset.is_none() || origin.leaves_member)
+        {
             let mark = sized(Mark::new(access.kind)).flag("member", true);
             let mark = mark.pointer("at", access.pointer);
-            if origin.offset.is_none() {
-                self.write(&self.described(mark, member).statement());
-            }
+            self.write(&self.described(mark, member).statement());
         }
         let constants = origin.variable.iter().filter(|global| global.is_constant);
         for pointer in constants.flat_map(|global| pointers_in(global.initialiser)) {

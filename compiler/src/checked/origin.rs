@@ -40,6 +40,8 @@ pub(super) struct Origin<'a> {
     pub(super) offset: Option<i64>,
     /// The member of a struct that the pointer subscripts.
     pub(super) member: Option<Variable<'a>>,
+    /// Whether a constant subscript is outside that member.
+    pub(super) leaves_member: bool,
     /// Whether the pointer is the address of a member.
     is_member: bool,
 }
@@ -58,6 +60,7 @@ impl<'a> Values<'_, 'a> {
             variable: self.variable(pointer.value),
             offset: Some(0),
             member: None,
+            leaves_member: false,
             is_member: false,
         })
     }
@@ -116,12 +119,13 @@ impl<'a> Values<'_, 'a> {
         let indices = operands[2..].iter().filter(|text| !text.starts_with('!'));
         let indices = Vec::from_iter(indices.map(|text| words(text).last()?.parse::<i64>().ok()));
         let step = kind.as_ref().and_then(|kind| offset_of(kind, &indices));
-        if let (Some(kind), [Some(0), _]) = (&kind, &indices[..])
+        if let (Some(kind), [Some(0), index]) = (&kind, &indices[..])
             // An array of one element may stand for any number at the end of a struct.
-            && matches!(kind.form, Form::Array(2.., _))
+            && let Form::Array(length @ 2.., _) = kind.form
             && origin.is_member_of_type(kind)
         {
             origin.member = Some(Variable::new(base, kind.clone()));
+            origin.leaves_member = index.is_some_and(|index| index as u64 >= length);
         }
         origin.is_member =
             indices.len() == 2 && kind.is_some_and(|kind| matches!(kind.form, Form::Struct(_)));

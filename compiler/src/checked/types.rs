@@ -37,10 +37,11 @@ impl Type {
         self.stored.next_multiple_of(self.align)
     }
 
-    /// The length of each dimension, if it is an array.
+    /// The length of each dimension, if it is an array or only wraps one, as `std::array` does.
     pub(super) fn shape(&self) -> Vec<u64> {
         match &self.form {
             Form::Array(length, element) => [vec![*length], element.shape()].concat(),
+            Form::Struct(fields) if fields.len() == 1 => fields[0].1.shape(),
             _ => Vec::new(),
         }
     }

@@ -64,6 +64,25 @@ TEST(in_a_lambda) {
     out[G] = at(L % BUG(5, 4));
 }
 
+TEST(past_a_member_at_a_constant_index) {
+    struct {
+        int keys[4], count;
+    } bucket = {{1, 2, 3, L}, 4};
+    out[G] = bucket.keys[BUG(4, 3)]; // out-of-bounds: `keys[4]`
+}
+
+__device__ int sign_of(int value) {
+    if (value > BUG(0, -1)) return 1;
+}
+
+TEST(a_missing_return) {
+    out[G] = sign_of(in[G]); // uninitialised
+}
+
+TEST(a_failed_assertion) {
+    assert(in[G] < BUG(255, 256)); // fault
+}
+
 TEST(a_misaligned_vector) {
     if (G < 32) reinterpret_cast<int4 *>(out + BUG(1, 4))[G] = make_int4(1, 2, 3, 4); // misaligned: multiple of 16
 }
