@@ -39,7 +39,7 @@ pub enum Insight {
 }
 
 /// It is a part of the cache's key. Change it with the marks.
-pub(crate) const FORMAT: &str = "marks 11";
+pub(crate) const FORMAT: &str = "marks 12";
 const LINE_OPTIONS: [&str; 2] = ["-gline-tables-only", "-fdebug-compilation-dir=."];
 const TEXT_OPTIONS: [&str; 5] = [
     // A missing `return` then gives an uninitialised value, and is not taken to be out of reach.
@@ -121,6 +121,8 @@ impl Compiler {
         }
         let mut second = job.clone();
         (second.input, second.inputs) = (Input::LlvmIr, vec![module.marked().into()]);
+        // The mark of a new variable can move, and must not reach the place of another that is alive.
+        (second.options).extend(["-mllvm", "-no-stack-coloring"].map(String::from));
         // As in the ordinary build, which would otherwise be the only one to drop unused functions.
         if job.input == Input::Hip
             && (choice.info.provider == Provider::Clang || choice.info.llvm() < 18)

@@ -11,8 +11,8 @@ fn marks(globals: &str, body: &[&str]) -> Vec<String> {
         format!("{globals}\ndefine void @f(i64 %i) !dbg !1 {{\nentry:\n  {body}\n  ret void\n}}\n");
     let source = Source::opencl("int tile, größe, row2;");
     let marked = Module::read(&text, &source).marked();
-    let descriptions = marked.split("\\22").skip(1).step_by(2);
-    descriptions.map(String::from).collect()
+    let descriptions = marked.split(".asciz \\22").skip(1);
+    (descriptions.flat_map(|rest| rest.split('\\').next().map(String::from))).collect()
 }
 
 #[test]
@@ -36,7 +36,7 @@ fn types_have_llvms_sizes() {
 #[test]
 fn a_constant_address_leads_to_its_variable() {
     let global = "@_ZZ1kPiE4tile = internal addrspace(3) global [4 x [2 x i32]] undef, align 4";
-    let store = "store atomic i32 1, ptr getelementptr inbounds nuw (i8, ptr addrspacecast (ptr addrspace(3) @_ZZ1kPiE4tile to ptr), i64 32) syncscope(\"agent\") release, align 4, !dbg !2";
+    let store = "store atomic i32 1, ptr getelementptr inbounds nuw (i8, ptr addrspacecast (ptr addrspace(3) @_ZZ1kPiE4tile to ptr), i64 32) syncscope(\"agent\") monotonic, align 4, !dbg !2";
     assert_eq!(
         marks(global, &[store]),
         ["write size=4 align=4 atomic at=3:$0 from=3:$1 name=tile bytes=32 shape=4,2"]
