@@ -104,7 +104,7 @@ fn load_loader(settings: &Settings) -> Result<()> {
 
 fn discover() -> Result<Vec<Found>> {
     library::admit_opencl_drivers()?;
-    let platforms = match get_platforms() {
+    let platforms = match crate::path_lists::keeping(get_platforms) {
         Err(error) if error.0 == CL_PLATFORM_NOT_FOUND_KHR => Vec::new(),
         other => other.map_err(failure_of("clGetPlatformIDs"))?,
     };

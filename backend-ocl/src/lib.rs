@@ -24,6 +24,7 @@ mod memory;
 mod ordering;
 mod os;
 mod params;
+mod path_lists;
 mod pocl;
 mod program;
 mod ptx;
