@@ -38,6 +38,7 @@ mod config;
 mod device;
 #[doc(hidden)]
 pub mod dynamic;
+mod foreign;
 mod identity;
 mod launch;
 mod library;

@@ -89,6 +89,21 @@ impl Context {
         }
     }
 
+    /// Takes a block back from its buffer, and frees it once the queues have finished with it.
+    pub fn give_to_driver(&self, memory: Box<dyn Memory>, capacity: usize) {
+        if self.timelines.is_inherited() {
+            return std::mem::forget(memory);
+        }
+        let block = Block {
+            memory,
+            capacity,
+            last_use: Position::default(),
+        };
+        if let Some(block) = self.pool.give_back(block, false) {
+            self.retire(DeferredRelease::free(block));
+        }
+    }
+
     /// Allocates from the driver. If that runs out of memory, it frees what the pool holds and tries again.
     pub fn allocate(&self, size: usize, kind: MemoryKind) -> Result<Box<dyn Memory>> {
         let _span = tracing::debug_span!("allocate", size, ?kind).entered();

@@ -152,7 +152,7 @@ impl Context {
                 < MOST_POSTPONED
     }
 
-    fn is_idle(&self) -> bool {
+    pub(super) fn is_idle(&self) -> bool {
         self.timelines.poll();
         self.timelines.is_idle(Poll::Fences)
     }
@@ -169,6 +169,12 @@ pub(crate) fn close_idle_orphans() {
         })
         .collect();
     drop(idle);
+}
+
+/// Whether the devices that were busy when they were dropped have all finished since.
+pub(super) fn are_orphans_idle() -> bool {
+    let is_idle = |context: &Context| context.timelines.is_inherited() || context.is_idle();
+    lock(&ORPHANS).iter().all(is_idle)
 }
 
 /// Owns a [`Context`]. Dropping it never waits: a busy device joins [`ORPHANS`].

@@ -13,4 +13,5 @@ pub(crate) use bounce::BOUNCE_BLOCK;
 pub(crate) use context::DeferredRelease;
 pub use handle::Device;
 pub use pool::PoolStats;
+pub(crate) use shortage::are_all_idle;
 pub(crate) use staging::{PinnedBlock, StagingLease};

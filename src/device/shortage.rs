@@ -4,7 +4,7 @@ use std::sync::{Arc, Mutex, Weak};
 
 use anyroc_core::{Error, ErrorKind, Result};
 
-use super::context::{Context, Shared, close_idle_orphans};
+use super::context::{Context, Shared, are_orphans_idle, close_idle_orphans};
 use crate::locks::lock;
 
 /// Every open device. One GPU can be open several times, and through several backends.
@@ -14,6 +14,13 @@ pub(super) fn register(device: &Arc<Shared>) {
     let mut open = lock(&OPEN);
     open.retain(|other| other.strong_count() > 0);
     open.push(Arc::downgrade(device));
+}
+
+/// Whether no device of this process has unfinished work.
+pub(crate) fn are_all_idle() -> bool {
+    let open: Vec<_> = lock(&OPEN).iter().filter_map(Weak::upgrade).collect();
+    let is_idle = |device: Arc<Shared>| device.timelines.is_inherited() || device.is_idle();
+    open.into_iter().all(is_idle) && are_orphans_idle()
 }
 
 /// Empties the pools of the open devices that `competes` accepts. A device that fails is passed over,

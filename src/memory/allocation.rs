@@ -3,6 +3,7 @@
 use std::mem::ManuallyDrop;
 use std::ptr::NonNull;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use anyroc_core::{Error, ErrorKind, Memory, MemoryKind, Result};
 
@@ -14,9 +15,13 @@ use crate::order::{Mode, Timeline, Usage};
 pub(crate) enum Origin {
     Pool {
         capacity: usize,
+        /// Whether other code's streams may use it.
+        is_shared: AtomicBool,
     },
     Host,
     Imported,
+    /// Other code's memory, with what keeps it allocated.
+    Foreign(Option<Box<dyn Send + Sync>>),
     /// The caller's own memory. It is `None` once that has been given back.
     Loan(Option<Box<Lent>>),
     Global(#[allow(dead_code, reason = "held to keep the code loaded")] Arc<dyn Send + Sync>),
@@ -78,7 +83,10 @@ impl Allocation {
     pub fn pooled(device: &Device, timeline: &Timeline, size: usize) -> Result<Self> {
         let block = device.context().take_block(timeline, size)?;
         let (capacity, usage) = (block.capacity, Usage::inherited(size, block.last_use));
-        let origin = Origin::Pool { capacity };
+        let origin = Origin::Pool {
+            capacity,
+            is_shared: AtomicBool::new(false),
+        };
         Ok(Self::with_usage(device, block.memory, size, origin, usage))
     }
 
@@ -96,6 +104,13 @@ impl Allocation {
 
     pub fn is_on_host(&self) -> bool {
         matches!(self.origin, Origin::Host | Origin::Loan(_))
+    }
+
+    /// Keeps its memory out of the pool.
+    pub fn share(&self) {
+        if let Origin::Pool { is_shared, .. } = &self.origin {
+            is_shared.store(true, Ordering::Relaxed);
+        }
     }
 
     fn lent(&self) -> Option<&Lent> {
@@ -145,8 +160,15 @@ impl Drop for Allocation {
             checks.dropped(&*memory);
         }
         match &mut self.origin {
-            &mut Origin::Pool { capacity } => {
-                context.give_back(memory, capacity, self.usage.ends())
+            Origin::Pool {
+                capacity,
+                is_shared,
+            } => match is_shared.get_mut() {
+                false => context.give_back(memory, *capacity, self.usage.ends()),
+                true => context.give_to_driver(memory, *capacity),
+            },
+            Origin::Foreign(owner) => {
+                context.retire(DeferredRelease::Loan(memory, size, Box::new(owner.take())))
             }
             Origin::Loan(lent) => {
                 context.retire(DeferredRelease::Loan(memory, size, Box::new(lent.take())))
