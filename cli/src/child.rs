@@ -1,7 +1,9 @@
 //! This program as its own child process, where a driver can abort or hang and do no harm.
 
 use std::env;
+use std::ffi::OsString;
 use std::process::Command;
+use std::sync::OnceLock;
 use std::time::Duration;
 
 use anyhow::{Context, bail};
@@ -12,7 +14,19 @@ use crate::selection::SelectionArgs;
 
 const TIME_LIMIT: Duration = Duration::from_secs(60);
 
+/// The command line that starts this program, if its own file is another's, such as Python's.
+static RESTART: OnceLock<Vec<OsString>> = OnceLock::new();
+
+pub fn restart_with(command_line: Vec<OsString>) {
+    RESTART.get_or_init(|| command_line);
+}
+
 pub fn this_program() -> anyhow::Result<Command> {
+    if let Some((program, arguments)) = RESTART.get().and_then(|line| line.split_first()) {
+        let mut command = Command::new(program);
+        command.args(arguments);
+        return Ok(command);
+    }
     Ok(Command::new(
         env::current_exe().context("cannot find this program's own file")?,
     ))

@@ -12,6 +12,7 @@ mod selftest;
 mod sim;
 
 use clap::CommandFactory;
+pub use inspect::describe_binary;
 
 use crate::output::Output;
 

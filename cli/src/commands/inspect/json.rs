@@ -7,7 +7,15 @@ use crate::binary::BinaryArgs;
 use crate::output::Output;
 
 pub fn print(binary: &BinaryArgs, out: &mut Output) -> anyhow::Result<()> {
-    // Everything is parsed first, so that a bad file leaves no half-written document.
+    out.json(&read(binary)?)
+}
+
+pub fn describe_binary(binary: &BinaryArgs) -> anyhow::Result<String> {
+    Ok(serde_json::to_string(&read(binary)?)?)
+}
+
+/// Everything is parsed first, so that a bad file leaves no half-written document.
+fn read(binary: &BinaryArgs) -> anyhow::Result<FileJson> {
     let mut objects = Vec::new();
     let walked = binary.for_each_object(|found| {
         let object = found.entry.load()?;
@@ -39,7 +47,7 @@ pub fn print(binary: &BinaryArgs, out: &mut Output) -> anyhow::Result<()> {
             format: format.to_string(),
         })
         .collect();
-    out.json(&FileJson {
+    Ok(FileJson {
         objects,
         unsupported,
     })

@@ -2,6 +2,8 @@ mod json;
 mod kernels;
 mod summary;
 
+pub use json::describe_binary;
+
 use crate::binary::BinaryArgs;
 use crate::output::Output;
 
