@@ -1,0 +1,6 @@
+"""`python -m anyroc`, which is the `anyroc` command."""
+
+from ._command import main
+
+if __name__ == "__main__":
+    main()
