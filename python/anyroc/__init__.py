@@ -30,6 +30,3 @@ else:
 
     def __dir__() -> list[str]:
         return list(_load()["__all__"])
-
-
-del TYPE_CHECKING

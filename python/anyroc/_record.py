@@ -1,11 +1,13 @@
 """A frozen dataclass in all but name. Making real ones would take a third of the package's import."""
 
-from typing import Any, NoReturn, dataclass_transform
+from typing import Any, ClassVar, NoReturn, dataclass_transform
 
 
 @dataclass_transform(kw_only_default=True, frozen_default=True)
 class Record:
     """Values that are given by keyword, never change, and are compared, hashed and shown by their fields."""
+
+    __dataclass_transform__: ClassVar[dict[str, object]]
 
     def __init__(self, **fields: Any) -> None:
         vars(self).update((name, fields[name]) for name in type(self).__annotations__)

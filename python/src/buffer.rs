@@ -93,7 +93,10 @@ pub struct HostGuard {
 #[pymethods]
 impl HostGuard {
     fn release(&self, py: Python<'_>) -> PyResult<()> {
-        detached(py, || Ok(drop(lock(&self.guard).take())))
+        detached(py, || {
+            lock(&self.guard).take();
+            Ok(())
+        })
     }
 }
 

@@ -75,7 +75,7 @@ unsafe extern "C" fn launch(
 /// Calls `method` with the same arguments. The stable ABI of Python 3.11 cannot pass them on as they are.
 ///
 /// # Safety
-/// As for [`launch`].
+/// As for `launch`.
 #[cold]
 unsafe fn forward(
     method: &Bound<'_, PyAny>,

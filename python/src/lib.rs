@@ -3,7 +3,7 @@
 //!
 //! - **No Python code runs on a thread of anyroc's or of a driver's.** Text and finished events are
 //!   put aside for a Python thread to fetch.
-//! - **Every call that can wait lets go of the interpreter**, through [`blocking`].
+//! - **Every call that can wait lets go of the interpreter**, through `blocking.rs`.
 //! - **The Python layer vouches** for the addresses, streams and kernels that it passes in.
 
 mod arguments;

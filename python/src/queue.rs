@@ -12,7 +12,7 @@ use crate::grid::Grid;
 use crate::launch::Kernel;
 use crate::{printing, raw};
 
-/// The base of `anyroc.Queue`. Its `launch` is in [`crate::launch_method`].
+/// The base of `anyroc.Queue`. Its `launch` is in `launch_method.rs`.
 #[pyclass(frozen, subclass, module = "anyroc._native")]
 pub struct Queue(pub anyroc::Queue);
 
@@ -162,7 +162,10 @@ impl Queue {
             turn.map_or_else(|| self.0.event(), Ok)
         })?;
         wait(py, &end, None)?;
-        detached(py, || Ok(self.0.device().release_finished()))
+        detached(py, || {
+            self.0.device().release_finished();
+            Ok(())
+        })
     }
 
     /// Notes a use of `buffers`, and returns the vendor's handle.

@@ -3,9 +3,9 @@
 import asyncio
 import signal
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager
 from queue import SimpleQueue
 
 import anyroc
@@ -29,14 +29,13 @@ WAITS: dict[str, Callable[[Queue, anyroc.Buffer], object]] = {
 }
 
 
-@contextmanager
-def interrupted() -> Iterator[None]:
-    """The signal comes from another thread, which runs only if the block lets go of the interpreter."""
+def interrupt(wait: Callable[[], object]) -> None:
+    """The signal comes from another thread, which runs only if `wait` lets go of the interpreter."""
     timer = threading.Timer(0.03, signal.raise_signal, [signal.SIGINT])
     with pytest.raises(KeyboardInterrupt):
         timer.start()
         try:
-            yield
+            wait()
         finally:
             timer.cancel()
 
@@ -47,16 +46,15 @@ def test_a_wait_lets_other_threads_run_and_ends_on_ctrl_c(device: Device, hold: 
     x, sevens = queue.host_zeros(1 << 17, np.int32), queue.upload(np.full(1 << 17, 7, np.int32))
     with hold(queue):
         queue.copy(x, sevens)
-        with interrupted():
-            WAITS[name](queue, x)
+        interrupt(lambda: WAITS[name](queue, x))
         assert not queue.event().is_done()
     assert queue.download(x)[-1] == 7
 
 
 def test_an_interrupted_read_never_writes_later(queue: Queue, hold: Hold) -> None:
     x, array = queue.upload(np.ones(100)), np.zeros(100)
-    with hold(queue), interrupted():
-        queue.read(array, x)
+    with hold(queue):
+        interrupt(lambda: queue.read(array, x))
     assert not array.any()
 
 
