@@ -1,9 +1,12 @@
 //! A vector clock for millions of waves.
 //!
 //! It is a trie whose copies share their nodes. Copying takes constant time, and joining two clocks
-//! takes time in proportion to what differs between them.
+//! takes time in proportion to what has changed since clocks like them were last joined.
 
+use std::cell::RefCell;
 use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
 
 const LEAF_BITS: u32 = 4;
 const BRANCH_BITS: u32 = 3;
@@ -22,6 +25,27 @@ type Link = Option<Arc<Node>>;
 enum Node {
     Leaf([u32; 1 << LEAF_BITS]),
     Branch([Link; 1 << BRANCH_BITS]),
+}
+
+/// The results of recent joins of two branches. Each wave that takes a lock joins two clocks that
+/// differ everywhere, and yet are almost the two that the wave before it joined.
+#[derive(Default)]
+struct Joins {
+    /// Each entry keeps its two branches, so that their addresses are not used again.
+    results: FxHashMap<[*const Node; 2], [Link; 3]>,
+    /// The most entries that one join has added.
+    largest: usize,
+}
+
+const LEAST_JOINS_KEPT: usize = 4096;
+
+thread_local! {
+    static JOINS: RefCell<Joins> = RefCell::default();
+}
+
+/// Frees the nodes that this thread keeps only to speed up later joins.
+pub fn forget_joins() {
+    JOINS.take();
 }
 
 /// The bits of a key that a node at this height tells apart.
@@ -91,7 +115,14 @@ impl Clock {
         while other.height < self.height {
             other.grow();
         }
-        self.root = joined(&self.root, &other.root);
+        JOINS.with_borrow_mut(|joins| {
+            if joins.results.len() > LEAST_JOINS_KEPT + 4 * joins.largest {
+                joins.results.clear();
+            }
+            let before = joins.results.len();
+            self.root = joined(&self.root, &other.root, joins);
+            joins.largest = joins.largest.max(joins.results.len() - before);
+        });
     }
 
     fn grow(&mut self) {
@@ -105,12 +136,19 @@ impl Clock {
 }
 
 /// It makes a new node only where neither side has the result already.
-fn joined(a: &Link, b: &Link) -> Link {
+fn joined(a: &Link, b: &Link, joins: &mut Joins) -> Link {
     let (Some(first), Some(second)) = (a, b) else {
         return a.as_ref().or(b.as_ref()).cloned();
     };
     if Arc::ptr_eq(first, second) {
         return a.clone();
+    }
+    let (key, is_branch) = (
+        [first, second].map(Arc::as_ptr),
+        matches!(**first, Node::Branch(_)),
+    );
+    if is_branch && let Some([.., result]) = joins.results.get(&key) {
+        return result.clone();
     }
     let (node, is_first, is_second) = match (&**first, &**second) {
         (Node::Leaf(x), Node::Leaf(y)) => {
@@ -118,18 +156,24 @@ fn joined(a: &Link, b: &Link) -> Link {
             (Node::Leaf(times), times == *x, times == *y)
         }
         (Node::Branch(x), Node::Branch(y)) => {
-            let children = std::array::from_fn(|index| joined(&x[index], &y[index]));
+            let children = std::array::from_fn(|index| joined(&x[index], &y[index], joins));
             let is = |side: &[Link]| side.iter().zip(&children).all(|(a, b)| is_same(a, b));
             let (is_first, is_second) = (is(x), is(y));
             (Node::Branch(children), is_first, is_second)
         }
         _ => unreachable!("both clocks have the same height"),
     };
-    match (is_first, is_second) {
+    let result = match (is_first, is_second) {
         (_, true) => b.clone(),
         (true, _) => a.clone(),
         _ => Some(Arc::new(node)),
+    };
+    if is_branch {
+        joins
+            .results
+            .insert(key, [a.clone(), b.clone(), result.clone()]);
     }
+    result
 }
 
 #[cfg(test)]

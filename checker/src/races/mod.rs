@@ -268,6 +268,7 @@ impl Check for Races<'_> {
     }
 
     fn end_launch(&mut self, scene: &Scene<'_>, findings: &mut Findings) {
+        clock::forget_joins();
         for (&(load, id), &times) in &self.state.suspects {
             if !self.state.guesses.contains(&load) {
                 findings.confirm(DoubtId(id), times, || None);

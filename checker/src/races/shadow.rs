@@ -46,11 +46,13 @@ impl Cell {
     }
 }
 
-/// Each plane is empty until something is put in it.
+/// A plane is empty while none of its cells names an event.
 pub struct Page {
     /// A cell stands for `1 << shift` bytes.
     pub shift: u32,
     planes: [Box<[Cell]>; 3],
+    /// How many cells of each plane name one.
+    used: [u16; 3],
     /// What the stores in the first plane wrote.
     values: Option<Box<[u8; PAGE as usize]>>,
 }
@@ -75,6 +77,11 @@ impl Page {
         if old.event() != cell.event() {
             events.hold(cell.event(), 1);
             events.release(old.event());
+            self.used[plane] += u16::from(old.event() == 0);
+            self.used[plane] -= u16::from(cell.event() == 0);
+            if self.used[plane] == 0 {
+                self.planes[plane] = Box::default();
+            }
         }
     }
 
@@ -105,6 +112,7 @@ impl Page {
                 .flat_map(|cell| std::iter::repeat_n(*cell, parts));
             *plane = cells.collect();
         }
+        self.used = self.used.map(|used| used * parts as u16);
         self.shift = shift;
     }
 }
@@ -200,6 +208,7 @@ impl Pages {
             self.pages.push(Page {
                 shift,
                 planes: Default::default(),
+                used: [0; 3],
                 values: None,
             });
             self.pages.len() as u32 - 1

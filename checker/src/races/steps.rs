@@ -11,7 +11,7 @@ use anyroc_core::{Finding, FindingKind, Site};
 use anyroc_support::lock;
 use rustc_hash::FxHashMap;
 
-use super::clock::Clock;
+use super::clock::{self, Clock};
 use super::event::Kind;
 use super::footprint::Run;
 use crate::Turn;
@@ -80,6 +80,7 @@ impl Replays {
         let replay = self.find(replay);
         let mut replay = lock(&replay);
         let step = replay.step(index, after);
+        clock::forget_joins();
         let (mut races, mut by_origins) = (Vec::<Finding>::new(), FxHashMap::default());
         for run in runs {
             let run = Arc::new(run);
