@@ -7,19 +7,19 @@ use crate::gpu::{Gpu, Module};
 
 impl Gpu {
     /// Runs a dispatch under the checker. The error is its first finding.
-    pub fn run_checked(&self, dispatch: &Dispatch) -> Result<(), String> {
+    pub fn run_checked(&self, dispatch: &Dispatch, controls: &Controls<'_>) -> Result<(), String> {
         let launch = Launch {
             kernel: "kernel",
             turn: Turn::InOrder,
             pointers: &[],
             reaches: &[],
         };
-        let (controls, debug_info) = (Controls::default(), DebugInfo::default());
+        let debug_info = DebugInfo::default();
         let outcome = Checker::default().run(
             &self.emulator,
             self,
             dispatch,
-            &controls,
+            controls,
             &launch,
             &debug_info,
         );
@@ -39,6 +39,7 @@ impl Gpu {
         arguments: &[u64],
     ) {
         let dispatch = self.prepare(module, name, [grid as u32, 1, 1], [group, 1, 1], arguments);
-        (self.run_checked(&dispatch)).unwrap_or_else(|failure| panic!("{name}: {failure}"));
+        (self.run_checked(&dispatch, &Controls::default()))
+            .unwrap_or_else(|failure| panic!("{name}: {failure}"));
     }
 }

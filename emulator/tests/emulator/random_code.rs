@@ -121,10 +121,14 @@ fn round(target: Target, mut random: Random) -> u32 {
     let controls = Controls::default().instruction_limit(1000);
     gpu.emulator.run(&gpu, &fill, &controls).unwrap();
     let controls = controls.instruction_limit(20);
-    let launch = |_: &u32| {
+    let launch = |index: &u32| {
         let code: [u64; 2] = bytemuck::cast(instruction(target, &mut random));
         (0..2).for_each(|index| gpu.words(entry)[index].store(code[index], SeqCst));
         gpu.emulator.invalidate_code();
+        if index.is_multiple_of(4) {
+            // Whatever the checker finds, it must not panic either.
+            let _ = gpu.run_checked(&dispatch, &controls);
+        }
         gpu.emulator.run(&gpu, &dispatch, &controls).is_ok()
     };
     (0..LAUNCHES_PER_ROUND).filter(launch).count() as u32

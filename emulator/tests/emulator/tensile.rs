@@ -192,7 +192,7 @@ impl<'a> Gemm<'a> {
             &block,
         );
         let outcome = match is_checked {
-            true => gpu.run_checked(&dispatch),
+            true => gpu.run_checked(&dispatch, &Default::default()),
             false => gpu.run(&dispatch).map_err(|fault| fault.to_string()),
         };
         outcome.map_err(|failure| format!("{failure}: {name}"))?;

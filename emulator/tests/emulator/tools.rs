@@ -39,6 +39,7 @@ impl Build {
         let usual = builds.len();
         for target in Target::each(&FAMILIES) {
             let further = [
+                build(19, target, 1),
                 build(19, target, 2),
                 build(22, target, 0),
                 build(22, target, 3),
