@@ -27,6 +27,10 @@ pub struct Marks {
     pub is_checked_build: bool,
     pub is_atomic: bool,
     pub is_volatile: bool,
+    /// The value that is written has no padding.
+    pub is_filled: bool,
+    /// Where the first lane's access starts in the source, which may have become several.
+    pub start: Option<u64>,
     /// The source has a barrier here. The compiler leaves out its instruction if a group has one wave.
     pub is_barrier: bool,
     /// The source has another operation here at which the lanes of a wave meet, such as a shuffle.
@@ -148,6 +152,8 @@ impl MarkCheck {
                     is_checked_build: true,
                     is_atomic: mark.is_atomic,
                     is_volatile: mark.is_volatile,
+                    is_filled: mark.is_filled,
+                    start: Some(at.address(wave, lane)),
                     ..Marks::default()
                 };
                 let latest = Announced {

@@ -48,6 +48,8 @@ pub struct Mark {
     pub align: u64,
     pub is_atomic: bool,
     pub is_volatile: bool,
+    /// The value that is written has no padding.
+    pub is_filled: bool,
     /// Set if `from` is the address of a variable.
     pub name: Option<String>,
     /// That variable's size.
@@ -101,6 +103,7 @@ impl Mark {
             align: (fact("align").and_then(number)).map_or(1, u64::next_power_of_two),
             is_atomic: has("atomic"),
             is_volatile: has("volatile"),
+            is_filled: has("filled"),
             name: fact("name").map(String::from),
             bytes: fact("bytes").and_then(number),
             shape: lengths.filter_map(number).filter(|&n| n > 0).collect(),

@@ -381,10 +381,11 @@ impl Mover<'_, '_> {
         };
         let mut sent: Vec<(usize, [Cell; 4])> =
             lanes_of(senders).map(|lane| (lane, cells(lane))).collect();
-        let wave = self.now.wave;
+        let (wave, marks) = (self.now.wave, self.now.marks);
         copies.add(
             access,
             wave,
+            marks,
             &mut sent,
             &mut Reporter::new(self.loads, self.now),
         );

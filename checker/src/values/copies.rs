@@ -12,6 +12,7 @@ use anyroc_support::lock;
 
 use super::origin::{Cell, Kind, Origin};
 use super::report::{Reporter, Usage, Use};
+use crate::marks::Marks;
 
 /// How many stores before a store and after it can belong to its object.
 const NEIGHBOURS: usize = 24;
@@ -34,6 +35,8 @@ struct Store {
     /// Tells the rounds of a loop apart.
     executed: u64,
     lanes: u64,
+    /// Where its object starts, if a mark says so.
+    start: Option<u64>,
     /// The bytes of the first lane.
     bytes: Range<u64>,
     /// How far those of the last lane are from them.
@@ -74,9 +77,9 @@ fn holes_of(undefined: u32) -> u16 {
 }
 
 /// The origin of bits that a lane stores, if they cannot be padding whatever lies around them.
-fn misuse(cells: &[Cell; 4], is_printed: bool) -> Option<Origin> {
+fn misuse(cells: &[Cell; 4], is_printed: bool, is_filled: bool) -> Option<Origin> {
     // An unwritten register may be the fourth element of a printed 3-vector.
-    let is_shown = |kind| kind == Kind::Excess || is_printed && kind == Kind::Load;
+    let is_shown = |kind| is_filled || kind == Kind::Excess || is_printed && kind == Kind::Load;
     let mut undefined = cells.iter().filter(|cell| cell.undefined != 0);
     if let Some(cell) = undefined.clone().find(|cell| is_shown(cell.origin.kind)) {
         return Some(cell.origin);
@@ -103,6 +106,7 @@ impl Copies {
         &mut self,
         access: &MemoryAccess<'_>,
         wave: WaveView<'_>,
+        marks: Marks,
         sent: &mut Vec<(usize, [Cell; 4])>,
         reporter: &mut Reporter<'_>,
     ) {
@@ -112,6 +116,7 @@ impl Copies {
             pc: wave.pc(),
             executed: wave.state().executed,
             lanes: access.lanes,
+            start: marks.start,
             bytes: first..first.saturating_add(access.size.into()),
             spread: last.wrapping_sub(first),
             holes: Vec::new(),
@@ -120,7 +125,7 @@ impl Copies {
             let is_printed = lock(reporter.scene.buffers).is_printed(first);
             let (mut guilty, mut first_origin) = (0, None);
             sent.retain(|&(lane, ref cells)| {
-                let Some(origin) = misuse(cells, is_printed) else {
+                let Some(origin) = misuse(cells, is_printed, marks.is_filled) else {
                     store
                         .holes
                         .extend(holes(lane, cells, access.addresses[lane], reporter));
@@ -175,6 +180,7 @@ impl Copies {
         let own_lines = LazyCell::new(|| lines(store));
         let mut others: Vec<_> = (self.stores.iter().enumerate())
             .filter(|(_, other)| (other.spread, other.lanes) == (store.spread, store.lanes))
+            .filter(|(_, other)| other.start == store.start)
             .filter(|(_, other)| other.pc != store.pc || other.executed == store.executed)
             .collect();
         others.sort_by_key(|(at, _)| at.abs_diff(index));

@@ -27,6 +27,8 @@ pub(super) struct Access<'a> {
     pub(super) align: u64,
     pub(super) is_atomic: bool,
     pub(super) is_volatile: bool,
+    /// What a `store` writes, with its type.
+    pub(super) stored: Option<&'a str>,
 }
 
 #[derive(Clone, Copy)]
@@ -109,6 +111,7 @@ impl<'a> Instruction<'a> {
             align: (self.operands.iter().skip(2)).find_map(|operand| alignment(operand))?,
             is_atomic: kind == "update" || keywords.contains("atomic"),
             is_volatile: keywords.contains("volatile"),
+            stored: (kind == "write").then_some(value),
         })
     }
 }
@@ -133,6 +136,7 @@ impl<'a> Call<'a> {
                 align: alignment(argument).unwrap_or(1),
                 is_atomic: false,
                 is_volatile: self.arguments.get(3) == Some(&"i1 true"),
+                stored: None,
             })
         };
         (kinds.iter().zip(&self.arguments).filter_map(access)).collect()

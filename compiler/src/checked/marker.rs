@@ -257,8 +257,32 @@ impl<'m, 'a> Marker<'m, 'a> {
         }
         let mark = sized(Mark::new(access.kind)).fact("align", access.align);
         let mark = (mark.flag("atomic", access.is_atomic)).flag("volatile", access.is_volatile);
-        self.mark(mark, access.pointer, &origin);
+        let is_filled = access
+            .stored
+            .is_some_and(|value| self.has_no_padding(value));
+        self.mark(mark.flag("filled", is_filled), access.pointer, &origin);
         true
+    }
+
+    /// Whether every bit of a value is meant. That is not so for a word of bit-fields, for a vector
+    /// that is made of a shorter one, or for a copy of integers, which may be pieces of a struct.
+    fn has_no_padding(&self, typed_value: &str) -> bool {
+        let [kind, .., name] = words(typed_value)[..] else {
+            return false;
+        };
+        let element = kind
+            .trim_end_matches('>')
+            .rsplit(' ')
+            .next()
+            .unwrap_or(kind);
+        match self.values.definitions.get(name).map(|made| made.opcode) {
+            // A constant may have undefined elements.
+            _ if !name.starts_with('%') => false,
+            _ if kind.starts_with(['%', '{', '[']) || name.starts_with("%bf.") => false,
+            Some("shufflevector" | "insertelement") => false,
+            Some("load" | "call" | "phi" | "select") => !element.starts_with('i'),
+            _ => true,
+        }
     }
 
     fn mark(&mut self, mark: Mark, pointer: Pointer<'a>, origin: &Origin<'a>) {

@@ -91,3 +91,18 @@ TEST(a_halo_that_is_never_loaded) {
     SYNC;
     out[G] = padded[L] + padded[L + 2]; // uninitialised
 }
+
+TEST(the_last_element_of_an_unrolled_copy) {
+    int parts[4];
+    for (int i = 0; i < BUG(3, 4); i++) parts[i] = in[i];
+    if (G >= 64) return;
+#pragma unroll
+    for (int i = 0; i < 4; i++) out[4 * G + i] = parts[i]; // uninitialised
+}
+
+TEST(a_value_that_is_only_shifted) {
+    local int counts[128];
+    BUG(, counts[L] = L);
+    SYNC;
+    out[G] = 256 * counts[127 - L]; // uninitialised
+}
