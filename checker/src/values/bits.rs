@@ -186,6 +186,7 @@ impl Mul for Bits {
     type Output = Self;
 
     /// Undefined bits spoil those above them, up to the length of the greatest product.
+    #[allow(clippy::suspicious_arithmetic_impl, reason = "it works on masks too")]
     fn mul(self, other: Self) -> Self {
         let first = |a: Self, b: Self| a.undefined.trailing_zeros() + b.greatest().trailing_zeros();
         let from = u64::MAX.unbounded_shl(first(self, other).min(first(other, self)));

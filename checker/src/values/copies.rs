@@ -85,7 +85,7 @@ fn misuse(cells: &[Cell; 4], is_printed: bool, is_filled: bool) -> Option<Origin
         return Some(cell.origin);
     }
     let computed = cells.iter().rev().fold(0, |all, cell| {
-        all << 32 | u128::from(cell.undefined) * u128::from(cell.origin.is_computed)
+        (all << 32) | (u128::from(cell.undefined) * u128::from(cell.origin.is_computed))
     });
     // Compilers also compute with the fourth element of a 3-vector, which is only padding.
     let each = |bits: u64| u128::from(bits) << 64 | u128::from(bits);
