@@ -41,9 +41,8 @@ void test_checker(void) {
     CHECK(strcmp(finding.kind, "out-of-bounds") == 0 && finding.argument && strcmp(finding.argument, "out") == 0);
     CHECK(strstr(finding.report, finding.message) && finding.count == 1 && finding.site_count >= 1);
     OK(anyroc_error_get_site(error, 0, 0, &site));
-    CHECK(site.file && site.text && site.kernel);
-    CHECK(strstr(site.file, "overrun.cl") && site.line == 2 && strstr(site.text, "= 1;"));
-    CHECK(strcmp(site.kernel, "overrun") == 0 && site.work_item[0] == 4 && site.step == -1);
+    CHECK(site.file && strstr(site.file, "overrun.cl") && site.line == 2 && site.text && strstr(site.text, "= 1;"));
+    CHECK(site.kernel && strcmp(site.kernel, "overrun") == 0 && site.work_item[0] == 4 && site.step == -1);
 
     grid = anyroc_grid_exact(4);
     OK(anyroc_queue_launch(its_queue, kernel, &grid, &arg, 1));
