@@ -91,7 +91,8 @@ fn a_step_races_with_a_copy_and_a_fill() {
     let rig = Rig::new();
     let (hidden, other) = (rig.zeros(3 * LEN), rig.zeros(3 * LEN));
     let end = hidden.slice(2 * LEN..).unwrap().address().unwrap();
-    let steps_of: [&dyn Fn(&mut Batch) -> anyroc::Result<()>; 3] = [
+    type Record<'a> = &'a dyn Fn(&mut Batch) -> anyroc::Result<()>;
+    let steps_of: [Record<'_>; 3] = [
         &|graph| graph.fill(&hidden.cast()?, [1, 2, 3]),
         &|graph| graph.copy(&hidden, &other),
         &|graph| graph.copy(&other, &hidden),

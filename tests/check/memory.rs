@@ -119,7 +119,8 @@ fn every_way_to_write_initialises() {
     let (queue, out, values) = (&rig.queue, rig.zeros(LEN), [9; LEN]);
     let other = Rig::new();
     let rows = Rows::new(8, LEN / 8);
-    let ways: [&dyn Fn(&Buffer<i32>) -> anyroc::Result<()>; 8] = [
+    type Write<'a> = &'a dyn Fn(&Buffer<i32>) -> anyroc::Result<()>;
+    let ways: [Write<'_>; 8] = [
         &|to| queue.write(to, &values),
         &|to| queue.fill(to, 9),
         &|to| queue.fill(&to.cast()?, [9u8; 256]),
