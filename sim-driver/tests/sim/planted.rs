@@ -31,7 +31,7 @@ pub fn program(stack: Stack) -> &'static Path {
         compiler.args([WAVE64, WAVE32].map(|gpu| format!("--offload-arch={gpu}")));
         compiler.args(["-std=c++17", "-O1", "-gline-tables-only", "-c", SOURCE]);
         compiler.args(["-Wall", "-Wextra", "-Werror", "-o"]);
-        succeed_within(SECONDS, compiler.arg(built("planted.o")));
+        succeed_within(5 * SECONDS, compiler.arg(built("planted.o")));
         built("planted.o")
     });
     static PROGRAMS: [OnceLock<PathBuf>; 4] = [const { OnceLock::new() }; _];
