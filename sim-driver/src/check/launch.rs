@@ -8,7 +8,6 @@ use anyroc_emulator::{Controls, Dispatch, Fault};
 
 use super::Check;
 use crate::fetched::Prepared;
-use crate::fields::Fields;
 use crate::packet::Launch;
 use crate::queue::Queue;
 use crate::report;
@@ -26,7 +25,9 @@ impl Check {
     ) -> Option<Fault> {
         let (machine, name) = (queue.machine, &prepared.name);
         let view = KernelView::new(queue.view);
-        if name.is_rocms_own && name.symbol.is_none() && !self.is_copy_of_a_block(queue, launch) {
+        let ends = (name.is_rocms_own).then(|| self.blocks_of_a_copy(queue, launch, prepared));
+        // Most often ROCr's kernel loads code, which is large and is in no block.
+        if name.symbol.is_none() && ends.as_ref().is_some_and(Vec::is_empty) {
             return machine.emulator.run(&view, dispatch, controls).err();
         }
         if !self.is_watching.load(SeqCst) {
@@ -35,7 +36,12 @@ impl Check {
             ));
         }
         if let Some(host_writes) = &self.host_writes {
-            host_writes.collect(&self.checker, &machine.memory);
+            let collect_at = |start| host_writes.collect_at(&self.checker, &machine.memory, start);
+            match ends {
+                Some(ends) => ends.into_iter().for_each(collect_at),
+                // A user's kernel can follow pointers to any block.
+                None => host_writes.collect(&self.checker, &machine.memory),
+            }
         }
         let symbol = name.symbol.as_deref().filter(|_| !name.is_rocms_own);
         let pointers = symbol.and_then(|symbol| {
@@ -74,13 +80,20 @@ impl Check {
             .for_each(|block| self.checker.prints_through(block));
     }
 
-    /// The first two arguments of ROCr's copy and fill kernels include the destination. Most often
-    /// they load code, which is large and is in no block.
-    fn is_copy_of_a_block(&self, queue: &Queue, launch: &Launch) -> bool {
-        let arguments: [u8; 16] = (queue.view).read(launch.kernarg, "a block of kernel arguments");
-        [0, 8]
-            .iter()
-            .any(|&at| self.block_at(arguments.u64_at(at)).is_some())
+    /// The starts of the blocks that the arguments of one of ROCm's own kernels point into.
+    fn blocks_of_a_copy(&self, queue: &Queue, launch: &Launch, prepared: &Prepared) -> Vec<u64> {
+        // ROCr's declare no arguments. Their first two are the ends of a copy or a fill.
+        let first_two: [u8; 16];
+        let arguments = match prepared.name.symbol {
+            Some(_) => &prepared.arguments[..],
+            None => {
+                first_two = (queue.view).read(launch.kernarg, "a block of kernel arguments");
+                &first_two
+            }
+        };
+        let words = arguments.as_chunks().0.iter();
+        let blocks = words.filter_map(|word| self.block_at(u64::from_le_bytes(*word)));
+        Vec::from_iter(blocks.map(|block| block.start))
     }
 }
 
