@@ -102,7 +102,7 @@ const PRINTS: &str = r#"
         printf("%F\n", 2.5f);
         printf("%*d\n", 4, 1);
         printf("[% d][%s][%v2hhd] 100%%\n", 7, "", (char2)(-1, 2));
-        printf("last %u\n", data[0]);
+        printf("%s %u %s %d %s %.1f\n", "last", data[0], "seven", 7, "and then", 0.5f);
     }
     kernel void flood(global uint *data) {
         ulong2 x = 10000000000000000000ul + data[0];
@@ -121,7 +121,7 @@ fn lost_text_is_reported(device: &Device) {
     assert_eq!(lines.len(), 5, "{output}");
     assert_eq!(
         [lines[0], lines[3], lines[4]],
-        ["first", "[ 7][][-1,2] 100%", "last 0"]
+        ["first", "[ 7][][-1,2] 100%", "last 0 seven 7 and then 0.5"]
     );
     assert!(
         lines[1] == "2.500000" || errors.contains(r#"printf("%F\n") lost"#),

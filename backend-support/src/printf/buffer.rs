@@ -8,6 +8,7 @@ use std::ptr::{self, NonNull};
 use anyroc_core::{ErrorKind, Result};
 
 use super::format::little_endian;
+use super::records::UNWRITTEN;
 use super::{Formats, Loss, Stream};
 
 /// Bytes in a printf buffer, as in ROCm. In a launch that fills it, further calls return -1.
@@ -55,7 +56,13 @@ impl PrintfBuffer {
             none => {
                 let memory = allocate(SIZE)?;
                 // SAFETY: the memory is new, and has this size.
-                unsafe { memory.host.write_bytes(0, SIZE) };
+                unsafe {
+                    memory.host.write_bytes(0, SIZE);
+                    erase(
+                        NonNull::slice_from_raw_parts(memory.host, SIZE).as_mut(),
+                        SIZE,
+                    );
+                }
                 none.insert(Box::new(memory))
             }
         };
@@ -88,10 +95,15 @@ fn records(buffer: &[u8]) -> &[u8] {
     &buffer[HEADER..][..used.min(AVAILABLE)]
 }
 
-/// Old records are erased, so that a call that a fault interrupts cannot be taken for one of them.
 fn empty(buffer: &mut [u8]) {
-    let end = HEADER + records(buffer).len();
-    buffer[..end].fill(0);
+    erase(buffer, HEADER + records(buffer).len());
+}
+
+/// Marks the words before `end` as unwritten, so that the reader knows those that a call leaves out.
+fn erase(buffer: &mut [u8], end: usize) {
+    let (words, _) = buffer[HEADER..end.next_multiple_of(4)].as_chunks_mut();
+    words.fill(UNWRITTEN);
+    buffer[..4].fill(0);
     buffer[4..HEADER].copy_from_slice(&(AVAILABLE as u32).to_le_bytes());
 }
 
@@ -105,6 +117,6 @@ mod tests {
         assert_eq!(records(&buffer).len(), AVAILABLE);
         empty(&mut buffer);
         assert_eq!(buffer[..HEADER], [0, 0, 0, 0, 0xf8, 0xff, 0x3f, 0]);
-        assert!(buffer[HEADER..] == vec![0; AVAILABLE]);
+        assert!(buffer[HEADER..] == UNWRITTEN.repeat(AVAILABLE / 4));
     }
 }

@@ -15,6 +15,7 @@ mod buffer;
 mod float;
 mod format;
 mod hostcall;
+mod literals;
 mod loss;
 mod records;
 mod sink;

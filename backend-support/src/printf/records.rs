@@ -5,7 +5,12 @@ use std::collections::{BTreeSet, HashMap};
 use anyroc_code_object::CodeObject;
 
 use super::format::{Arguments, Words, format, little_endian, until_nul};
+use super::literals::true_sizes;
 use super::{Loss, Stream};
+
+/// What each word of a buffer holds until a kernel writes it. No record starts with it, and an
+/// argument is unlikely to end with it: it is a signalling NaN.
+pub(super) const UNWRITTEN: [u8; 4] = 0xffa5_c3f9u32.to_le_bytes();
 
 /// The format strings of a code object, to which its kernels' records refer.
 #[derive(Debug, Default)]
@@ -24,8 +29,10 @@ struct Call {
 }
 
 #[derive(Debug)]
-struct StoredArgument {
-    size: usize,
+pub(super) struct StoredArgument {
+    pub size: usize,
+    /// Whether the compiler took it for the argument of a `%s`.
+    pub is_literal: bool,
     /// If not, a string was stored as its address, which means nothing on the host.
     may_be_text: bool,
 }
@@ -39,12 +46,16 @@ impl Call {
 /// OpenCL's arguments, whose sizes the table gives.
 struct SizedArguments<'a> {
     stored: &'a [StoredArgument],
+    /// These take the place of the table's.
+    true_sizes: &'a [usize],
     bytes: &'a [u8],
 }
 
 impl Arguments for SizedArguments<'_> {
     fn number(&mut self) -> Option<&[u8]> {
-        self.bytes.split_off(..self.stored.split_off_first()?.size)
+        let listed = &self.stored.split_off_first()?.size;
+        let size = *self.true_sizes.split_off_first().unwrap_or(listed);
+        self.bytes.split_off(..size)
     }
 
     fn string(&mut self) -> Option<&[u8]> {
@@ -92,7 +103,7 @@ impl Formats {
             records = &records[4..];
             let understood = match first_word {
                 // A wave reserved this room, and was stopped before it wrote there.
-                0 => Some(()),
+                _ if first_word == little_endian(&UNWRITTEN) => Some(()),
                 control if self.from_hip => self.hip_record(control, &mut records, &mut text),
                 id => self.opencl_record(id, &mut records, &mut text),
             };
@@ -107,9 +118,12 @@ impl Formats {
 
     fn opencl_record(&self, id: u64, records: &mut &[u8], text: &mut Text) -> Option<()> {
         let call = self.calls.get(&id)?;
+        let bytes = records.split_off(..call.argument_bytes())?;
+        let true_sizes = true_sizes(&call.stored, bytes).unwrap_or_default();
         let mut arguments = SizedArguments {
             stored: &call.stored,
-            bytes: records.split_off(..call.argument_bytes())?,
+            true_sizes: &true_sizes,
+            bytes,
         };
         let loss = match format(&call.format, &mut arguments, &mut text.output) {
             Some(Loss::Conversion(format)) if call.lacks_arguments => {
@@ -169,10 +183,14 @@ fn numbered_call(entry: &str) -> Option<(u64, Call)> {
             text.replace(escape, plain)
         });
     let lacks_arguments = sizes.len() < count as usize;
-    let mut conversions = conversions_as_compiled(&format);
-    let stored = sizes.into_iter().map(|size| StoredArgument {
-        size: size as usize,
-        may_be_text: conversions.next() == Some('s') || !lacks_arguments,
+    let mut conversions = conversions_as_compiled(&format, lacks_arguments);
+    let stored = sizes.into_iter().map(|size| {
+        let is_literal = conversions.next() == Some('s');
+        StoredArgument {
+            size: size as usize,
+            is_literal,
+            may_be_text: is_literal || !lacks_arguments,
+        }
     });
     let call = Call {
         stored: stored.collect(),
@@ -184,8 +202,9 @@ fn numbered_call(entry: &str) -> Option<(u64, Call)> {
 
 /// The conversions that LLVM finds in `format`. It pairs them with the arguments in order, so after
 /// one that it misses, such as `%F`, it stores each argument in the way that suits the next.
-fn conversions_as_compiled(format: &str) -> impl Iterator<Item = char> {
-    let is_known = |letter| "cdieEfgGaosuxXp".contains(letter);
+fn conversions_as_compiled(format: &str, missed_some: bool) -> impl Iterator<Item = char> {
+    let is_known =
+        move |letter| "cdieEfgGaosuxXp".contains(letter) || (!missed_some && "FA".contains(letter));
     format.split_inclusive(is_known).filter_map(move |piece| {
         let signs = piece[..=piece.rfind('%')?].bytes().rev();
         let is_escaped = signs.take_while(|&byte| byte == b'%').count() % 2 == 0;
@@ -241,6 +260,34 @@ mod tests {
             "a:b -2 1.5 4294967296 é\nplain 100%\n1,-1,3 200,7 1.000000,-2.000000|abcd[  ]";
         assert_eq!(decoded(&OPENCL, &OPENCL_RECORDS), [expected, ""]);
         assert_eq!(losses(&OPENCL, &OPENCL_RECORDS), []);
+    }
+
+    #[test]
+    fn a_literal_without_its_nul_does_not_shift_the_later_arguments() {
+        let [text, abcd, unwritten] = [*b"text", *b"abcd", UNWRITTEN].map(u32::from_le_bytes);
+        let table = ["1:4:8:4:8:4:%s %d %s %d"];
+        let print = |record: [u32; 7]| decoded(&table, &record)[0].clone();
+        let [m, e] = [b'M', b'e'].map(u32::from);
+        assert_eq!(print([1, text, 0, 77, abcd, 0, 0]), "text 77 abcd 0");
+        assert_eq!(print([1, text, m, 1, abcd, e, 0]), "textM 1 abcde 0");
+        assert_eq!(
+            print([1, text, 77, abcd, e, 0, unwritten]),
+            "text 77 abcde 0"
+        );
+        assert_eq!(print([1, text, m, 1, abcd, 0, unwritten]), "textM 1 abcd 0");
+        assert_eq!(
+            print([1, text, 0, abcd, 0, unwritten, unwritten]),
+            "text 0 abcd 0"
+        );
+    }
+
+    #[test]
+    fn room_that_a_stopped_wave_never_wrote_is_passed_over() {
+        let unwritten = u32::from_le_bytes(UNWRITTEN);
+        assert_eq!(
+            decoded(&OPENCL, &[unwritten, unwritten, 1])[0],
+            "plain 100%\n"
+        );
     }
 
     #[test]
