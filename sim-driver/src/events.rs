@@ -1,6 +1,7 @@
 //! Events: what the host sleeps on, and what the device's interrupts set.
 
 use std::collections::BTreeMap;
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::sync::{Condvar, Mutex};
 use std::time::Duration;
 
@@ -16,6 +17,8 @@ const SIGNAL_SLOTS: u32 = 4096;
 pub struct Events {
     table: Mutex<BTreeMap<u32, Event>>,
     changed: Condvar,
+    /// Whether a wait has told the host of a page fault.
+    pub has_told_of_fault: AtomicBool,
 }
 
 struct Event {
@@ -200,6 +203,7 @@ impl Events {
             };
             event.waiters = event.waiters.saturating_sub(1);
             if let Some(fault) = event.fault.filter(|_| over) {
+                self.has_told_of_fault.store(true, SeqCst);
                 entry.set_u32(0, (!fault.read_only).into());
                 entry.set_u32(4, fault.read_only.into());
                 entry.set_u64(16, fault.address);

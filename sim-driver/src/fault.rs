@@ -1,6 +1,8 @@
 //! Tells the user why a kernel stopped, and then the program, as hardware would.
 
 use std::sync::atomic::Ordering::SeqCst;
+use std::time::{Duration, Instant};
+use std::{process, thread};
 
 use anyroc_core::{Finding, FindingKind, Report};
 use anyroc_emulator::{Fault, FaultKind, Segment, UnfinishedWaves};
@@ -92,6 +94,7 @@ pub fn deliver(queue: &Queue, fault: &Fault) -> Stopped {
                 gpu_id: gpu_id(gpu),
                 read_only: hole.is_none(),
             });
+            abort_unless_noticed(queue);
         }
         FaultKind::Trap { .. } | FaultKind::InstructionLimit { .. } | FaultKind::Endless => {
             queue.inactive_signal().store(ERROR_TRAP)
@@ -102,4 +105,20 @@ pub fn deliver(queue: &Queue, fault: &Fault) -> Stopped {
         _ => queue.inactive_signal().store(ERROR_MEMORY_VIOLATION),
     }
     queue.halt()
+}
+
+/// ROCr learns of a page fault only by asking the driver. At times its thread for events spins on
+/// signals instead, which the fault has stopped for good, and the program would hang.
+fn abort_unless_noticed(queue: &Queue) {
+    const PATIENCE: Duration = Duration::from_secs(10);
+    let since = Instant::now();
+    while !queue.machine.events.has_told_of_fault.load(SeqCst) && !queue.stopping.load(SeqCst) {
+        if since.elapsed() > PATIENCE {
+            note(format_args!(
+                "ROCr has not noticed the memory fault, so the process ends here"
+            ));
+            process::abort();
+        }
+        thread::park_timeout(Duration::from_millis(10));
+    }
 }
