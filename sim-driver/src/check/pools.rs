@@ -8,6 +8,8 @@ use std::collections::BTreeMap;
 use std::ffi::{CStr, c_int, c_void};
 use std::ptr::NonNull;
 use std::sync::{Mutex, OnceLock};
+use std::thread;
+use std::time::Duration;
 
 use anyroc_support::lock;
 
@@ -74,9 +76,9 @@ unsafe extern "C" fn hipMallocFromPoolAsync(
 extern "C" fn hipFreeAsync(address: u64, stream: u64) -> Status {
     let pool = lock(&POOLS).remove(&address).filter(|_| is_checked(stream));
     let status = hip!(c"hipFreeAsync"(address => u64, stream => u64));
-    if let Some(pool) = pool {
+    if let (SUCCESS, Some(pool)) = (status, pool) {
         hip!(c"hipStreamSynchronize"(stream => u64));
-        empty(pool);
+        release(address, pool);
     }
     status
 }
@@ -85,7 +87,9 @@ extern "C" fn hipFreeAsync(address: u64, stream: u64) -> Status {
 extern "C" fn hipFree(address: u64) -> Status {
     let pool = lock(&POOLS).remove(&address);
     let status = hip!(c"hipFree"(address => u64));
-    pool.into_iter().for_each(empty);
+    if let (SUCCESS, Some(pool)) = (status, pool) {
+        release(address, pool);
+    }
     status
 }
 
@@ -95,8 +99,18 @@ extern "C" fn hipMemPoolDestroy(pool: u64) -> Status {
     hip!(c"hipMemPoolDestroy"(pool => u64))
 }
 
-fn empty(pool: u64) {
-    hip!(c"hipMemPoolTrimTo"(pool => u64, 0 => usize));
+/// A pool keeps a block until HIP's own thread has seen that its last use is over, which can be a
+/// moment after the stream has finished.
+fn release(address: u64, pool: u64) {
+    const MOST_TRIES: usize = 1000;
+    let check = Driver::started().and_then(|driver| driver.machine.check.as_ref());
+    for _ in 0..MOST_TRIES {
+        hip!(c"hipMemPoolTrimTo"(pool => u64, 0 => usize));
+        if check.and_then(|check| check.block_at(address)).is_none() {
+            return;
+        }
+        thread::sleep(Duration::from_millis(1));
+    }
 }
 
 /// A stream that is being captured allocates nothing yet, and may not be waited for.
