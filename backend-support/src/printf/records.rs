@@ -324,7 +324,7 @@ mod tests {
     #[test]
     fn an_argument_that_the_compiler_dropped_costs_only_itself() {
         let table = ["1:1:%F|", "2:3:4:8:%A %s %d|", "3:0:end"];
-        let records = [1, 1, 2, 2.5f32.to_bits(), 0x4141_4141, 0x7f00, 0, 3];
+        let records = [1, 1, 2, 2.5f32.to_bits(), 0x4141_4141, 0x7f00, 3];
         assert_eq!(decoded(&table, &records)[0], "%F|%F|0X1.4P+1 %s %d|end");
         let expected = ["%A %s %d|", "%F|"].map(|format| Loss::ArgumentsNotStored(format.into()));
         assert_eq!(losses(&table, &records), expected);
