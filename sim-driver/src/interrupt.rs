@@ -3,11 +3,12 @@
 //!
 //! A program with a handler of its own still gets the signal. But such a handler often only sets a
 //! flag, as Python's does, which a thread that waits for an endless kernel never sees. So a second
-//! signal during the same kernel ends that program too.
+//! signal during the same kernel ends that program too. While no kernel runs, the program's own
+//! handlers are in place.
 
 use std::ffi::{c_int, c_void};
-use std::sync::OnceLock;
 use std::sync::atomic::{AtomicI32, AtomicU64, AtomicUsize, Ordering::SeqCst};
+use std::sync::{Mutex, PoisonError};
 use std::{mem, process, ptr};
 
 use crate::clock::host_clock;
@@ -17,8 +18,10 @@ const SIGNALS: [c_int; 2] = [libc::SIGINT, libc::SIGTERM];
 /// `timeout` signals both `anyroc sim` and its group, so the program gets the signal twice.
 const ECHO_NANOSECONDS: u64 = 200_000_000;
 
-/// What the program had set for each of [`SIGNALS`].
-static PREVIOUS: OnceLock<[libc::sigaction; 2]> = OnceLock::new();
+/// What the program had set for each of [`SIGNALS`]. The number of kernels changes under this lock.
+static DISPLACED: Mutex<[Option<libc::sigaction>; 2]> = Mutex::new([None; 2]);
+/// The handlers of [`DISPLACED`], where a handler can read them.
+static HANDLERS: [AtomicUsize; 2] = [const { AtomicUsize::new(libc::SIG_DFL) }; 2];
 static RUNNING_KERNELS: AtomicUsize = AtomicUsize::new(0);
 /// When the first signal came since a kernel last ended, or 0.
 static FIRST_SIGNAL_AT: AtomicU64 = AtomicU64::new(0);
@@ -34,9 +37,10 @@ pub struct Running(());
 
 impl Running {
     pub fn new() -> Self {
-        static INSTALL: std::sync::Once = std::sync::Once::new();
-        INSTALL.call_once(install);
-        RUNNING_KERNELS.fetch_add(1, SeqCst);
+        let mut displaced = DISPLACED.lock().unwrap_or_else(PoisonError::into_inner);
+        if RUNNING_KERNELS.fetch_add(1, SeqCst) == 0 {
+            *displaced = [0, 1].map(displace);
+        }
         Self(())
     }
 }
@@ -44,32 +48,54 @@ impl Running {
 impl Drop for Running {
     fn drop(&mut self) {
         FIRST_SIGNAL_AT.store(0, SeqCst);
-        if RUNNING_KERNELS.fetch_sub(1, SeqCst) == 1 && is_pending() {
+        let displaced = DISPLACED.lock().unwrap_or_else(PoisonError::into_inner);
+        if RUNNING_KERNELS.fetch_sub(1, SeqCst) > 1 {
+            return;
+        }
+        for (signal, action) in SIGNALS.into_iter().zip(*displaced) {
+            // The program may have set another meanwhile.
+            if let Some(action) = action.filter(|_| is_ours(&action_for(signal))) {
+                // SAFETY: the program itself had set this.
+                unsafe { libc::sigaction(signal, &action, ptr::null_mut()) };
+            }
+        }
+        if is_pending() {
             die(PENDING.load(SeqCst));
         }
     }
 }
 
-fn install() {
-    // SAFETY: zeros are a valid `sigaction`, and `on_signal` is safe in a handler.
+fn action_for(signal: c_int) -> libc::sigaction {
+    // SAFETY: zeros are a valid `sigaction`, which the call only writes.
     unsafe {
-        let mut previous: [libc::sigaction; 2] = mem::zeroed();
-        for (signal, old) in SIGNALS.into_iter().zip(&mut previous) {
-            libc::sigaction(signal, ptr::null(), old);
-        }
-        for (signal, mut action) in SIGNALS.into_iter().zip(*PREVIOUS.get_or_init(|| previous)) {
-            if action.sa_sigaction != libc::SIG_IGN {
-                action.sa_sigaction = on_signal as *const () as usize;
-                action.sa_flags |= libc::SA_SIGINFO;
-                libc::sigaction(signal, &action, ptr::null_mut());
-            }
-        }
+        let mut action = mem::zeroed();
+        libc::sigaction(signal, ptr::null(), &mut action);
+        action
     }
+}
+
+fn is_ours(action: &libc::sigaction) -> bool {
+    action.sa_sigaction == on_signal as *const () as usize
+}
+
+/// Puts our handler in front of the program's for one of [`SIGNALS`], and returns what it displaced.
+fn displace(index: usize) -> Option<libc::sigaction> {
+    let theirs = action_for(SIGNALS[index]);
+    if theirs.sa_sigaction == libc::SIG_IGN || is_ours(&theirs) {
+        return None;
+    }
+    HANDLERS[index].store(theirs.sa_sigaction, SeqCst);
+    let mut ours = theirs;
+    ours.sa_sigaction = on_signal as *const () as usize;
+    ours.sa_flags |= libc::SA_SIGINFO;
+    // SAFETY: `on_signal` is safe in a handler.
+    unsafe { libc::sigaction(SIGNALS[index], &ours, ptr::null_mut()) };
+    Some(theirs)
 }
 
 extern "C" fn on_signal(signal: c_int, info: *mut libc::siginfo_t, context: *mut c_void) {
     let index = usize::from(signal == SIGNALS[1]);
-    let handler = (PREVIOUS.get()).map_or(libc::SIG_DFL, |all| all[index].sa_sigaction);
+    let handler = HANDLERS[index].load(SeqCst);
     // A forked child has the count, but not the kernels.
     let is_running = || {
         RUNNING_KERNELS.load(SeqCst) > 0
