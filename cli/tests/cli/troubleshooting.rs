@@ -10,7 +10,7 @@ use crate::scratch::{Scratch, exits_with, npy};
 use crate::sources::opencl;
 
 /// Whether these can be provoked depends on what the machine has or lacks.
-const NOT_PROVOKED: [&str; 9] = [
+const NOT_PROVOKED: [&str; 10] = [
     "/dev/kfd does not exist",
     "no permission on /dev/kfd",
     "lacks ROCm's device libraries",
@@ -21,6 +21,8 @@ const NOT_PROVOKED: [&str; 9] = [
     "a second copy would crash",
     "of another ROCm",
     "fork",
+    // tests/check provokes this one, which is printed when a process ends.
+    "in work that nothing waited for",
 ];
 
 pub fn trials() -> Vec<Trial> {
@@ -66,6 +68,7 @@ fn from_the_command() -> Vec<String> {
         "common.hipfb visit --backend hsa --config damaged.toml",
         "common.hipfb visit --backend hsa --config other.toml",
         "common.hipfb visit --backend opencl --device cpu",
+        "common.hipfb visit --backend hsa --check",
         "common.hipfb visit --config typo.toml",
         "common.hipfb visit --config cuda.toml",
         "k.cl k --backend emu --config no-compiler.toml",
@@ -122,6 +125,7 @@ fn from_the_library() -> Vec<String> {
         .unwrap();
     let doubles = emu.queue().unwrap().upload(&[1.0]).unwrap();
     let errors = [
+        a_finding(prebuilt("common-v4.hipfb")),
         emu.batch()
             .launch(&saxpy, Grid::exact(1), (2f32, &doubles, Null, 0))
             .err(),
@@ -134,4 +138,14 @@ fn from_the_library() -> Vec<String> {
             .err(),
     ];
     errors.map(|error| error.unwrap().to_string()).into()
+}
+
+fn a_finding(code: Code<'_>) -> Option<anyroc::Error> {
+    let device = Selector::new().backend("emu").check(true).open().unwrap();
+    let visit = device.load_first([code]).unwrap().kernel("visit").unwrap();
+    let queue = device.queue().unwrap();
+    let odd_slice = queue.zeros::<u32>(2).unwrap().slice(1..).unwrap();
+    // SAFETY: the one work-item counts its visit in the first element.
+    unsafe { queue.launch(&visit, Grid::exact(1), (&odd_slice,)) }.unwrap();
+    queue.finish().err()
 }
