@@ -28,9 +28,14 @@ impl DeviceCode {
         Self::of(Path::new("/proc/self/exe"))
     }
 
-    /// The first bundle speaks for all, since a large library has thousands to inflate.
+    /// The first bundle speaks for all, since a large library has thousands to inflate. What a scan would
+    /// find is mere data, which the program may never load.
     fn of(file: &Path) -> Option<Self> {
-        let bundle = Container::open(file).ok()?.bundles().next()?.ok()?;
+        let bundle = Container::open_unscanned(file)
+            .ok()?
+            .bundles()
+            .next()?
+            .ok()?;
         let targets = Vec::from_iter(bundle.entries().iter().filter_map(Entry::target_hint));
         (!targets.is_empty()).then_some(Self(targets))
     }

@@ -22,7 +22,7 @@ const OFFLOAD_BINARY_MAGIC: &[u8] = b"\x10\xff\x10\xad";
 /// This magic replaces `FPIH` when the device code has been moved to a kpack archive.
 const KPACK_REGISTRATION: &[u8] = b"HIPK";
 
-pub(super) fn locate<'a>(file: &Source<'a>) -> Result<Vec<Part<'a>>> {
+pub(super) fn locate<'a>(file: &Source<'a>, may_scan: bool) -> Result<Vec<Part<'a>>> {
     let start = file.peek(0, Header::SIZE as u64)?;
     if let Some(format) = ForeignFormat::detect(&start) {
         return Err(Error::Unsupported(format));
@@ -37,7 +37,7 @@ pub(super) fn locate<'a>(file: &Source<'a>) -> Result<Vec<Part<'a>>> {
     } else if starts_bundle(&start) {
         locator.sequence(file)?;
     } else {
-        locator.host_file(file)?;
+        locator.host_file(file, may_scan)?;
     }
     if locator.parts.is_empty() {
         let format = ForeignFormat::detect_by_text(&file.peek(0, ForeignFormat::TEXT_BYTES)?);
@@ -90,7 +90,7 @@ impl<'a> Locator<'a> {
         self.push_listed(source.start(), format, vec![Entry::new("", source)])
     }
 
-    fn host_file(&mut self, file: &Source<'a>) -> Result<()> {
+    fn host_file(&mut self, file: &Source<'a>, may_scan: bool) -> Result<()> {
         let mut entries = Vec::new();
         let (mut moved_to_kpack, mut has_fatbins) = (false, false);
         for host::Section { contents, source } in host::sections(file)? {
@@ -113,7 +113,7 @@ impl<'a> Locator<'a> {
             )?;
             self.push_listed(offset, BundleFormat::Sections, entries)?;
         }
-        if self.parts.is_empty() && !moved_to_kpack {
+        if may_scan && self.parts.is_empty() && !moved_to_kpack {
             self.scan(file)?;
         }
         match self.parts[..] {

@@ -55,6 +55,12 @@ impl Container<'static> {
         Self::locate(Source::open(path.as_ref())?)
     }
 
+    /// As [`open`](Self::open), but of a host file it reads only the sections that are for device code.
+    #[doc(hidden)]
+    pub fn open_unscanned(path: &Path) -> Result<Self> {
+        locate::locate(&Source::open(path)?, false).map(|parts| Self { parts })
+    }
+
     /// Reads from bytes that the objects then share, so that loading one copies nothing.
     ///
     /// # Errors
@@ -85,7 +91,7 @@ impl<'a> Container<'a> {
     }
 
     fn locate(file: Source<'a>) -> Result<Self> {
-        locate::locate(&file).map(|parts| Self { parts })
+        locate::locate(&file, true).map(|parts| Self { parts })
     }
 }
 
