@@ -1,13 +1,17 @@
 //! An event, which marks a point in a stream.
 
 use std::sync::Arc;
-use std::time::Duration;
+use std::thread;
+use std::time::{Duration, Instant};
 
 use anyroc_core::{Event, Notice, Result, downcast};
 use anyroc_support::Ticket;
 
 use crate::stream::Stream;
 use crate::sys::Handle;
+
+const LONGEST_SPIN: Duration = Duration::from_millis(4);
+const LONGEST_NAP: Duration = Duration::from_millis(1);
 
 /// An event that has been handed out.
 pub struct HipEvent {
@@ -46,6 +50,20 @@ impl Marker {
     }
 }
 
+impl HipEvent {
+    /// HIP's own wait spins too. The naps of a long one make it at most a few percent late.
+    fn poll_until_done(&self) -> Result<()> {
+        let start = Instant::now();
+        while !self.is_done()? {
+            match start.elapsed() {
+                waited if waited < LONGEST_SPIN => thread::yield_now(),
+                waited => thread::sleep((waited / 64).min(LONGEST_NAP)),
+            }
+        }
+        Ok(())
+    }
+}
+
 // SAFETY: an event completes after its stream's earlier work, with a system-wide release.
 unsafe impl Event for HipEvent {
     fn is_done(&self) -> Result<bool> {
@@ -56,6 +74,9 @@ unsafe impl Event for HipEvent {
     }
 
     fn wait(&self) -> Result<()> {
+        if self.marker.stream.context.api.quirks.wait_locks_event {
+            self.poll_until_done()?;
+        }
         self.marker.wait()
     }
 

@@ -25,6 +25,8 @@ pub struct Quirks {
     pub registers_only_fine_grained: bool,
     /// If an allocation of its own fails, it drops the command and reports success, or crashes.
     pub ignores_failed_allocations: bool,
+    /// While one thread waits for an event, no other can query it or make a stream wait for it.
+    pub wait_locks_event: bool,
     /// Each update of a graph's node takes new argument memory, which is freed only with the graph.
     pub graph_updates_leak: bool,
     /// A fill that lies strictly inside one 8-byte word writes far past its end.
@@ -61,6 +63,7 @@ impl Quirks {
             capture_misses_launches: version < (5, 6),
             registers_only_fine_grained: true,
             ignores_failed_allocations: true,
+            wait_locks_event: true,
             graph_updates_leak: true,
             small_fills_overrun: version < (5, 6),
             frees_busy_signal_with_stream: version > (6, 3),

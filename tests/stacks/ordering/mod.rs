@@ -5,6 +5,7 @@ mod dropping;
 mod gate;
 mod held;
 mod on_gpus;
+mod waiting;
 
 use std::sync::mpsc;
 use std::thread;
@@ -18,7 +19,12 @@ const KERNELS: &[u8] = include_bytes!("../../../conformance/kernels/prebuilt/com
 const LEN: usize = 64;
 
 pub fn trials() -> Vec<Trial> {
-    let groups = [held::trials(), dropping::trials(), on_gpus::trials()];
+    let groups = [
+        held::trials(),
+        dropping::trials(),
+        on_gpus::trials(),
+        waiting::trials(),
+    ];
     groups.into_iter().flatten().collect()
 }
 
