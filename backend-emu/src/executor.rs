@@ -242,9 +242,6 @@ impl Executor {
 
 fn printf_memory(context: &Context, size: usize) -> Result<HostMemory> {
     let block = context.space.allocate(size as u64, Purpose::Printing)?;
-    if let Some(checker) = &context.space.checker {
-        checker.prints_through(block.span.address..block.span.end());
-    }
     Ok(HostMemory {
         host: block.host(),
         address: block.span.address,

@@ -85,13 +85,17 @@ impl Space {
     }
 
     pub(crate) fn allocate(self: &Arc<Self>, size: u64, purpose: Purpose) -> Result<Allocation> {
-        self.insert(size, charge(size, purpose), |address| {
+        let block = self.insert(size, charge(size, purpose), |address| {
             Block::new(Span {
                 address,
                 size,
                 purpose,
             })
-        })
+        })?;
+        if let (Purpose::Printing, Some(checker)) = (purpose, &self.checker) {
+            checker.prints_through(block.span.address..block.span.end());
+        }
+        Ok(block)
     }
 
     /// Gives the caller's bytes an address that is aligned as they are.

@@ -7,7 +7,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::hash::{Hash, Hasher};
 
-use anyroc_emulator::decoded::{EXEC, M0, VCC};
+use anyroc_emulator::decoded::{EXEC, Instruction, M0, VCC};
 use anyroc_emulator::{AccessKind, Listing, Register, WaveView};
 use rustc_hash::FxHasher;
 
@@ -92,14 +92,8 @@ impl Probe {
         let unnamed = vcc.iter().filter(|_| has(&["_vcc", "div_fmas"]));
         let varies = has_changed
             || reads_scc && self.is_scc_varying
-            || has(&[
-                "memtime",
-                "memrealtime",
-                "getreg",
-                "sendmsg",
-                "movrel",
-                "gpr_idx",
-            ])
+            || matches!(listing.steps(), [.., Instruction::Control(it)] if it.reads_clock())
+            || has(&["sendmsg", "movrel", "gpr_idx"])
             || (listing.reads.iter().chain(unnamed)).any(|it| self.varying.contains(it));
         let sets_scc = ["s_cmp", "s_bitcmp", "s_and", "s_or", "s_xor"];
         if is_scalar && (varies || sets_scc.iter().any(|start| name.starts_with(start))) {

@@ -23,9 +23,11 @@ use variable::Variable;
 /// What the marks say about the current instruction or access, for the checks that follow.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Marks {
-    /// The access has a mark, so the next two are known.
+    /// The access has a mark, so the next three are known.
     pub is_checked_build: bool,
     pub is_atomic: bool,
+    /// It is atomic only within its group.
+    pub is_narrow: bool,
     pub is_volatile: bool,
     /// The value that is written has no padding.
     pub is_filled: bool,
@@ -151,6 +153,7 @@ impl MarkCheck {
                 let marks = Marks {
                     is_checked_build: true,
                     is_atomic: mark.is_atomic,
+                    is_narrow: mark.is_narrow,
                     is_volatile: mark.is_volatile,
                     is_filled: mark.is_filled,
                     start: Some(at.address(wave, lane)),

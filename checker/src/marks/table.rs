@@ -47,6 +47,8 @@ pub struct Mark {
     pub size_in: Option<Operand>,
     pub align: u64,
     pub is_atomic: bool,
+    /// It is atomic only within its group.
+    pub is_narrow: bool,
     pub is_volatile: bool,
     /// The value that is written has no padding.
     pub is_filled: bool,
@@ -102,6 +104,7 @@ impl Mark {
             size_in: fact("size").and_then(Operand::read),
             align: (fact("align").and_then(number)).map_or(1, u64::next_power_of_two),
             is_atomic: has("atomic"),
+            is_narrow: has("narrow"),
             is_volatile: has("volatile"),
             is_filled: has("filled"),
             name: fact("name").map(String::from),

@@ -65,6 +65,8 @@ pub struct Event {
     pub scope: Scope,
     /// What the source says, in a checked build.
     pub declared: Option<Declared>,
+    /// The source makes it atomic only within its group.
+    pub is_narrow: bool,
     /// Bytes for each lane.
     pub size: u8,
     /// An update of the sort that takes a lock or reads a flag, and does not count.
@@ -87,6 +89,7 @@ impl Event {
         kind: Kind::Load,
         scope: Scope::Wave,
         declared: None,
+        is_narrow: false,
         size: 0,
         is_probe: false,
         is_compare_swap: false,
@@ -95,6 +98,16 @@ impl Event {
 
     pub fn action(&self) -> String {
         format!("{} of {}", self.kind.name(), count_bytes(self.size.into()))
+    }
+
+    /// Whether the scope of either leaves out the other's group.
+    pub fn is_out_of_scope(&self, other: &Self) -> bool {
+        (self.is_narrow || other.is_narrow) && self.stamp.group != other.stamp.group
+    }
+
+    pub fn conflicts_with(&self, other: &Self) -> bool {
+        self.kind.conflicts_with(other.kind)
+            || self.kind == Kind::Update && self.is_out_of_scope(other)
     }
 
     pub fn is_declared_atomic(&self) -> bool {
@@ -114,6 +127,7 @@ impl Event {
     pub fn is_surely_atomic(&self, is_far: bool, model: Model) -> bool {
         let needed = if is_far { Scope::Device } else { Scope::Group };
         match (self.kind, self.declared) {
+            _ if is_far && self.is_narrow => false,
             (Kind::Update, _) => true,
             (Kind::Load, Some(Declared::Atomic)) => !is_far || self.scope >= needed,
             (Kind::Store, Some(Declared::Atomic)) => {

@@ -177,6 +177,8 @@ impl<'b> Judge<'_, 'b> {
             } else {
                 "two work-items use them with no barrier in between"
             }
+        } else if self.event.is_out_of_scope(other) {
+            "two groups use them, and one of the accesses is atomic only within its group"
         } else if self.segment == Segment::Global && self.follows(theirs, Need::Seen) {
             "this wave has no acquire fence after it learns that they are written"
         } else if ours.group == theirs.group && self.follows(theirs, Need::Issued) {

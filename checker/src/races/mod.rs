@@ -124,6 +124,7 @@ fn describe(wave: &WaveState, now: &Now<'_>, access: &MemoryAccess<'_>) -> Event
         stamp: wave.order.stamp,
         scope: access.scope,
         declared: Declared::by(now.marks),
+        is_narrow: now.marks.is_narrow,
         size: access.size as u8,
         ..Event::NONE
     };

@@ -125,7 +125,7 @@ impl Visit<'_, '_> {
             let is_far = other.stamp.group != event.stamp.group;
             let passes_caches = event.scope >= if is_far { Scope::Device } else { Scope::Group };
             let is_cached = event.kind == Kind::Load && !passes_caches;
-            if id == 0 || id == self.id || !other.kind.conflicts_with(event.kind) {
+            if id == 0 || id == self.id || !other.conflicts_with(event) {
                 Relation::Harmless
             } else if !follows(other, if is_cached { Need::Fresh } else { Need::Seen }) {
                 Relation::Unordered

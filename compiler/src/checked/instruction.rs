@@ -26,6 +26,8 @@ pub(super) struct Access<'a> {
     pub(super) size: Size<'a>,
     pub(super) align: u64,
     pub(super) is_atomic: bool,
+    /// It is atomic only among the work-items of one group, or fewer.
+    pub(super) is_narrow: bool,
     pub(super) is_volatile: bool,
     /// What a `store` writes, with its type.
     pub(super) stored: Option<&'a str>,
@@ -110,10 +112,17 @@ impl<'a> Instruction<'a> {
             size: Size::Bytes(types.read(value)?.stored),
             align: (self.operands.iter().skip(2)).find_map(|operand| alignment(operand))?,
             is_atomic: kind == "update" || keywords.contains("atomic"),
+            is_narrow: self.operands.iter().any(|it| has_narrow_scope(it)),
             is_volatile: keywords.contains("volatile"),
             stored: (kind == "write").then_some(value),
         })
     }
+}
+
+/// Whether an atomic or a fence names a scope that leaves out the other groups.
+pub(super) fn has_narrow_scope(text: &str) -> bool {
+    let scope = text.split_once("syncscope(\"").map_or("", |parts| parts.1);
+    (["workgroup", "wavefront", "singlethread"].iter()).any(|name| scope.starts_with(name))
 }
 
 impl<'a> Call<'a> {
@@ -135,6 +144,7 @@ impl<'a> Call<'a> {
                 },
                 align: alignment(argument).unwrap_or(1),
                 is_atomic: false,
+                is_narrow: false,
                 is_volatile: self.arguments.get(3) == Some(&"i1 true"),
                 stored: None,
             })

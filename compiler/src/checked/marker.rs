@@ -256,7 +256,8 @@ impl<'m, 'a> Marker<'m, 'a> {
             return false;
         }
         let mark = sized(Mark::new(access.kind)).fact("align", access.align);
-        let mark = (mark.flag("atomic", access.is_atomic)).flag("volatile", access.is_volatile);
+        let mark = (mark.flag("atomic", access.is_atomic)).flag("narrow", access.is_narrow);
+        let mark = mark.flag("volatile", access.is_volatile);
         let is_filled = access
             .stored
             .is_some_and(|value| self.has_no_padding(value));

@@ -1,5 +1,6 @@
 //! The marks of instructions that order memory. Machine code often has nothing to show for them.
 
+use super::instruction::has_narrow_scope;
 use super::mark::Mark;
 use super::module::BARRIERS;
 
@@ -49,5 +50,5 @@ fn release(line: &str) -> Option<Mark> {
     let releases = has(&["release", "acq_rel", "seq_cst"])
         && has(&["fence", "atomic", "atomicrmw", "cmpxchg"])
         && !(is_for("wavefront") || is_for("singlethread"));
-    releases.then(|| Mark::new("release").flag("device", !is_for("workgroup")))
+    releases.then(|| Mark::new("release").flag("device", !has_narrow_scope(line)))
 }

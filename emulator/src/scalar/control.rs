@@ -2,7 +2,7 @@
 
 use std::sync::atomic::{Ordering, fence};
 
-use super::hardware::{RegisterField, nanoseconds};
+use super::hardware::{HardwareRegister, RegisterField, nanoseconds};
 use crate::fault::{FaultKind, Step, Stop};
 use crate::operand::Operand;
 use crate::wave::{M0, State, Wave};
@@ -35,6 +35,16 @@ pub enum Control {
 const DEBUG_TRAP: u8 = 3;
 
 impl Control {
+    /// Whether its result depends on the time.
+    pub fn reads_clock(&self) -> bool {
+        match self {
+            Self::GetRegister { field, .. } => {
+                matches!(field.register, HardwareRegister::Cycles(_))
+            }
+            _ => matches!(self, Self::Clock { .. }),
+        }
+    }
+
     /// `most_signals` is the most times that a wavefront of the group has signalled the barrier.
     #[inline(always)]
     pub(crate) fn execute(

@@ -120,6 +120,12 @@ TEST(a_histogram_that_is_never_zeroed) {
     out[G] = bins[L % 16];
 }
 
+TEST(a_print_of_what_was_never_set) {
+    int value BUG(, = 0); // uninitialised: a printed value
+    if (in[0]) value = 1;
+    if (G == 0) printf("%d is %s\n", value, "printed");
+}
+
 TEST(no_barrier_before_a_read) {
     __shared__ int tile[128];
     tile[L] = L + 1;
@@ -153,6 +159,30 @@ TEST(a_wait_for_what_nothing_writes) {
     volatile int *flag = out + G;
     BUG(, *flag = 1);
     while (*flag == 0) {} // fault
+}
+
+TEST(a_lock_that_the_lanes_of_a_wave_wait_for) {
+    __shared__ int lock;
+    if (L == 0) lock = 0;
+    __syncthreads();
+    if (L >= BUG(2, 1)) return;
+    while (atomicExch(&lock, 1)) {} // fault
+    out[G] = 1;
+    atomicExch(&lock, 0);
+}
+
+TEST(a_wait_for_the_clock) {
+    for (long start = __builtin_readcyclecounter(); G == 0 && (__builtin_readcyclecounter() - start & 0xfffff) < 100000;) {}
+    out[G] = 1;
+}
+
+TEST(an_atomic_for_one_group_that_groups_share) {
+    constexpr int scope = BUG(__HIP_MEMORY_SCOPE_WORKGROUP, __HIP_MEMORY_SCOPE_AGENT);
+    __hip_atomic_fetch_add(out, 1, __ATOMIC_RELAXED, scope); // race: is atomic only within its group
+}
+
+TEST(an_atomic_for_one_group) {
+    __hip_atomic_fetch_add(out + blockIdx.x, 1, __ATOMIC_RELAXED, __HIP_MEMORY_SCOPE_WORKGROUP);
 }
 
 /* Right code that marks could break. */
