@@ -39,7 +39,7 @@ pub enum Insight {
 }
 
 /// It is a part of the cache's key. Change it with the marks.
-pub(crate) const FORMAT: &str = "marks 13";
+pub(crate) const FORMAT: &str = "marks 14";
 const LINE_OPTIONS: [&str; 2] = ["-gline-tables-only", "-fdebug-compilation-dir=."];
 const TEXT_OPTIONS: [&str; 5] = [
     // A missing `return` then gives an uninitialised value, and is not taken to be out of reach.
