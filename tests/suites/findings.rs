@@ -8,7 +8,10 @@ use std::path::Path;
 use serde_json::Value;
 
 /// The kind of a real bug, and a part of the name of each kernel that has it.
-const REAL: [(&str, &str); 1] = [("race", "void rocblas_check_numerics_")];
+const REAL: [(&str, &str); 2] = [
+    ("race", "void rocblas_check_numerics_"),
+    ("race", "void rocblas_trsv_device<"),
+];
 
 /// Panics if the report in `file` has any other finding. Returns how many it has.
 pub fn require_real(file: &Path, stderr: &str) -> usize {
