@@ -18,6 +18,9 @@ use crate::findings::{DoubtId, Key};
 use crate::observer::{Check, Excess, Now};
 use crate::scene::{Group, Scene, action, lanes_of};
 
+/// Tensile reads at 15 MiB. A wrong index is seldom off by so much.
+const FIRST_ADDRESS_FOR_ZEROS: i32 = 8 << 20;
+
 pub struct Bounds {
     homes: Homes,
     /// For each dword of the arguments, the number of the pointer that starts there.
@@ -95,15 +98,16 @@ impl Bounds {
         if extent(access).end <= size.into() {
             return;
         }
-        // Tuned kernels discard a value by writing it far past any LDS.
-        let is_discarded = |address: u64| {
-            access.segment == Segment::Group
-                && access.kind != AccessKind::Load
-                && (address as i32).unsigned_abs() >= MAX_GROUP_SEGMENT
-                && scene.language() == Language::Other
+        // Tuned kernels discard a value by writing it far past any LDS, and get zeros by reading there.
+        let is_meant = |address: u64| {
+            let is_far = match access.kind {
+                AccessKind::Load => address as i32 >= FIRST_ADDRESS_FOR_ZEROS,
+                _ => (address as i32).unsigned_abs() >= MAX_GROUP_SEGMENT,
+            };
+            is_far && access.segment == Segment::Group && scene.language() == Language::Other
         };
         self.latest = report(now, access, |bytes| {
-            (bytes.end > size.into() && !is_discarded(bytes.start)).then(|| Trespass {
+            (bytes.end > size.into() && !is_meant(bytes.start)).then(|| Trespass {
                 bytes,
                 wrong: Wrong::Outside(0..size.into(), what),
                 pointer: None,

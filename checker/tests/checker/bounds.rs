@@ -200,6 +200,21 @@ fn segments(target: Target) {
         "past the end of private memory",
     );
     assert_one(&run("shared", &[to, 0, 1]), OutOfBounds, None, past);
+    let far = run("shared", &[to, 0, 15 << 18]);
+    assert_one(&far, OutOfBounds, None, "past the end");
+
+    for (address, expected) in [
+        (15 << 20, &[][..]),
+        (1 << 16, &[OutOfBounds]),
+        (-4, &[OutOfBounds]),
+    ] {
+        let module = gpu.load(target.assembly(&format!(
+            "s_load_dwordx2 s[4:5], s[0:1], 0; v_mov_b32 v1, {address}; ds_read_b32 v2, v1; \
+             v_lshlrev_b32 v0, 2, v0; s_waitcnt lgkmcnt(0); global_store_dword v0, v2, s[4:5]"
+        )));
+        let findings = gpu.launch(&module, "kernel", (32, 32), &[to, to]);
+        assert_eq!(Vec::from_iter(findings.iter().map(|it| it.kind)), expected);
+    }
 }
 
 fn faults(target: Target) {
